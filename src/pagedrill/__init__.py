@@ -1,0 +1,1 @@
+"""Acceptance tests for 24/7 GPU-cluster monitoring."""

@@ -1,0 +1,83 @@
+"""The three programs that a rehearsal runs, and what makes a copy of one usable."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pagedrill.binaries.process import Server, run, serve
+from pagedrill.model.errors import Unreproducible
+
+Version = tuple[int, ...]
+
+OLDEST: dict[str, Version] = {"prometheus": (2, 42), "promtool": (2, 42), "alertmanager": (0, 25)}
+
+# What each upstream project ships. Prometheus and promtool must agree on PromQL, so they come from one place.
+PROJECTS = {"prometheus": ("prometheus", "promtool"), "alertmanager": ("alertmanager",)}
+
+
+class Unusable(Exception):
+    """One way of getting a program did not work; the next may."""
+
+
+@dataclass(frozen=True)
+class Program:
+    path: Path
+    version: Version
+
+
+@dataclass(frozen=True)
+class Toolset:
+    prometheus: Program
+    promtool: Program
+    alertmanager: Program
+
+    def versions(self) -> dict[str, str]:
+        return {name: dotted(program.version) for name, program in vars(self).items()}
+
+
+def dotted(version: Version) -> str:
+    return ".".join(map(str, version))
+
+
+def inspect(name: str, path: Path) -> Program:
+    """Check that a file is this program, new enough, and able to run here."""
+    try:
+        _, output = run([path, "--version"], timeout=30)
+    except (OSError, Unreproducible) as error:
+        raise Unusable(f"{path} cannot run: {getattr(error, 'strerror', error)}") from None
+    found = re.search(rf"{name}, version (\d+)\.(\d+)\.(\d+)", output)
+    if not found:
+        raise Unusable(f"{path} is not {name}, or cannot run on this machine")
+    program = Program(path, tuple(map(int, found.groups())))
+    if program.version < OLDEST[name]:
+        raise Unusable(f"{path} is version {dotted(program.version)}, older than {dotted(OLDEST[name])}")
+    if name == "alertmanager":
+        try:
+            with alertmanager(program, "{route: {receiver: nobody}, receivers: [{name: nobody}]}"):
+                pass
+        except Unreproducible as error:
+            raise Unusable(f"{path} cannot start: {error}") from None
+    return program
+
+
+@contextmanager
+def alertmanager(
+    program: Program, config: str, files: Mapping[str, bytes] | None = None, scratch: Path | None = None
+) -> Iterator[Server]:
+    """Serve a config, which must hold loopback addresses only. `files` are written beside it."""
+    with tempfile.TemporaryDirectory(prefix="pagedrill-", dir=scratch) as name:
+        folder = Path(name)
+        for file, content in {"alertmanager.yml": config.encode(), **(files or {})}.items():
+            (folder / file).write_bytes(content)
+        flags = [
+            f"--config.file={folder / 'alertmanager.yml'}",
+            f"--storage.path={folder / 'data'}",
+            "--cluster.listen-address=",
+            "--web.external-url=http://alertmanager.invalid",
+            "--log.level=debug",
+        ]
+        with serve("Alertmanager", program.path, flags, folder, {"ZONEINFO": name}) as server:
+            yield server

@@ -1,0 +1,80 @@
+"""The projects' own release archives, checked against their published SHA-256."""
+
+import hashlib
+import os
+import platform
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+import requests
+
+from pagedrill.binaries.programs import PROJECTS, Unusable
+
+RELEASES = {"prometheus": "3.5.0", "alertmanager": "0.28.1"}
+MIRROR_SETTING = "PAGEDRILL_RELEASES_URL"
+
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+
+
+def archive_name(project: str) -> str:
+    machine = platform.machine().lower()
+    return f"{project}-{RELEASES[project]}.{platform.system().lower()}-{_ARCHITECTURES.get(machine, machine)}.tar.gz"
+
+
+def unpack(project: str, into: Path, say: Callable[[str], None]) -> None:
+    base = os.environ.get(MIRROR_SETTING, "https://github.com/prometheus").rstrip("/")
+    release = f"{base}/{project}/releases/download/v{RELEASES[project]}"
+    name = archive_name(project)
+    say(f"downloading {name}")
+    with tempfile.TemporaryFile() as archive:
+        # The messages leave out the address, because a mirror's may hold a password.
+        try:
+            expected = _published_digest(f"{release}/sha256sums.txt", name)
+            actual = _download(f"{release}/{name}", archive, say)
+        except requests.HTTPError as error:
+            raise Unusable(f"the server answered {error.response.status_code} for {name}") from None
+        except requests.RequestException as error:
+            raise Unusable(f"{name} could not be downloaded ({type(error).__name__})") from None
+        if actual != expected:
+            raise Unusable(f"{name} does not match its published SHA-256, and was discarded")
+        archive.seek(0)
+        try:
+            _extract(archive, PROJECTS[project], into)
+        except tarfile.TarError as error:
+            raise Unusable(f"{name} could not be unpacked: {error}") from None
+
+
+def _published_digest(url: str, name: str) -> str:
+    reply = requests.get(url, timeout=30)
+    reply.raise_for_status()
+    for line in reply.text.splitlines():
+        if line.split()[1:] == [name]:
+            return line.split()[0]
+    raise Unusable(f"the release has no checksum for {name}")
+
+
+def _download(url: str, file: IO[bytes], say: Callable[[str], None]) -> str:
+    digest = hashlib.sha256()
+    with requests.get(url, stream=True, timeout=30) as reply:
+        reply.raise_for_status()
+        for megabytes, chunk in enumerate(reply.iter_content(2**20), start=1):
+            file.write(chunk)
+            digest.update(chunk)
+            if megabytes % 20 == 0:
+                say(f"  {file.tell() // 2**20} MB")
+    return digest.hexdigest()
+
+
+def _extract(archive: IO[bytes], programs: tuple[str, ...], into: Path) -> None:
+    """Copy out the programs by name, so that no path in the archive decides where anything is written."""
+    with tarfile.open(fileobj=archive) as tar:
+        for member in tar:
+            name = PurePosixPath(member.name).name
+            if name in programs and member.isfile() and (content := tar.extractfile(member)):
+                with (into / name).open("wb") as file:
+                    shutil.copyfileobj(content, file)
+                (into / name).chmod(0o755)

@@ -1,0 +1,1 @@
+"""Exporter profiles: how real exporters turn the state of a fleet into series."""

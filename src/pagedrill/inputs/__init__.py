@@ -1,0 +1,1 @@
+"""Reading the files that people write, with a line number for every value."""

@@ -1,0 +1,159 @@
+"""YAML as a tree of text that remembers its lines.
+
+No scalar is given a type: `2.10`, `17:00` and `yes` stay as written, and mean whatever their reader says.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from pagedrill.inputs.text import read_text
+from pagedrill.model.errors import InputError, Place
+
+MAX_DEPTH = 100
+MAX_VALUES = 1_000_000
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class Text(str):
+    line = 0
+    quoted = False
+
+
+class Map(dict[str, Any]):
+    line = 0
+
+
+class Seq(list[Any]):
+    line = 0
+
+
+def line_of(tree: object, *path: str | int) -> int:
+    """The line of the deepest key or item on `path` that exists."""
+    line: int = getattr(tree, "line", 0)
+    for step in path:
+        if isinstance(tree, dict) and step in tree:
+            line = getattr(next(key for key in tree if key == step), "line", line)
+            tree = tree[step]
+        elif isinstance(tree, list) and isinstance(step, int) and step < len(tree):
+            tree = tree[step]
+            line = getattr(tree, "line", line)
+    return line or 1
+
+
+def texts_in(tree: object) -> Iterator[Text]:
+    """Every scalar value, in file order."""
+    if isinstance(tree, Text):
+        yield tree
+    elif isinstance(tree, dict | list):
+        for child in tree.values() if isinstance(tree, dict) else tree:
+            yield from texts_in(child)
+
+
+def load_documents(path: Path, named_at: Place | None = None) -> list[Any]:
+    text = read_text(path, named_at)
+    try:
+        _refuse_deep_nesting(path, text)
+        builder = _Builder(path)
+        return [builder.build(node) for node in yaml.compose_all(text, _Loader)]
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
+        raise InputError(Place(path, line), f"not valid YAML: {error.problem}{context}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise InputError(Place(path, line), f"not valid YAML: {error.reason}") from None
+
+
+def load_map(path: Path, named_at: Place | None = None) -> Map:
+    """The only document of a file, which must be a mapping."""
+    documents = [document for document in load_documents(path, named_at) if document is not None]
+    if not documents:
+        raise InputError(Place(path), "the file is empty")
+    if len(documents) > 1:
+        raise InputError(Place(path, line_of(documents[1])), "a second YAML document starts here; expected only one")
+    if not isinstance(documents[0], Map):
+        raise InputError(Place(path, line_of(documents[0])), "expected keys and values")
+    return documents[0]
+
+
+def map_at(path: Path, parent: dict[str, Any], key: str) -> Map:
+    """The mapping under a key, empty if there is none."""
+    value = parent.get(key)
+    if value is not None and not isinstance(value, Map):
+        raise InputError(Place(path, line_of(parent, key)), f"'{key}' must hold keys and values")
+    return value or Map()
+
+
+def maps_at(path: Path, parent: dict[str, Any], key: str) -> list[Map]:
+    """The list of mappings under a key, empty if there is none."""
+    value = parent.get(key)
+    if value is not None and not (isinstance(value, list) and all(isinstance(item, Map) for item in value)):
+        raise InputError(Place(path, line_of(parent, key)), f"'{key}' must be a list whose items have keys and values")
+    return value or []
+
+
+def labels_at(path: Path, parent: dict[str, Any], key: str) -> dict[str, str]:
+    labels = map_at(path, parent, key)
+    for name, value in labels.items():
+        if isinstance(value, dict | list):
+            raise InputError(Place(path, line_of(labels, name)), f"the value of '{name}' must be text; quote it")
+    return {str(name): str(value or "") for name, value in labels.items()}
+
+
+def _refuse_deep_nesting(path: Path, text: str) -> None:
+    """libyaml composes by recursion in C, so depth is checked on the flat event stream first."""
+    depth = 0
+    for event in yaml.parse(text, _Loader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise InputError(Place(path, event.start_mark.line + 1), f"nested more than {MAX_DEPTH} levels deep")
+
+
+class _Builder:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._values = 0
+
+    def build(self, node: yaml.Node, depth: int = 0) -> Any:
+        line = node.start_mark.line + 1
+        self._values += 1
+        if depth > MAX_DEPTH or self._values > MAX_VALUES:
+            raise InputError(Place(self._path, line), f"too large once aliases are expanded (limit {MAX_VALUES:,})")
+        tree: Text | Seq | Map
+        if isinstance(node, yaml.ScalarNode):
+            if node.tag.endswith(":null"):
+                return None
+            tree = Text(node.value)
+            tree.quoted = bool(node.style)
+        elif isinstance(node, yaml.SequenceNode):
+            tree = Seq(self.build(item, depth + 1) for item in node.value)
+        else:
+            tree = self._map(node, depth + 1)
+        tree.line = line
+        return tree
+
+    def _map(self, node: yaml.Node, depth: int) -> Map:
+        own, merged = Map(), []
+        for key_node, value_node in node.value:
+            place = Place(self._path, key_node.start_mark.line + 1)
+            if not isinstance(key_node, yaml.ScalarNode):
+                raise InputError(place, "a key must be text; an unquoted {{ template }} reads as a mapping")
+            value = self.build(value_node, depth)
+            if key_node.tag.endswith(":merge"):
+                merged += value if isinstance(value, list) else [value]
+                if not all(isinstance(other, Map) for other in merged):
+                    raise InputError(place, "'<<' can merge only mappings")
+                continue
+            key = Text(key_node.value)
+            key.line = place.line
+            if key in own:
+                raise InputError(place, f"the key '{key}' is already set on line {line_of(own, key)}")
+            own[key] = value
+        for other in merged:
+            for inherited, value in other.items():
+                own.setdefault(inherited, value)
+        return own

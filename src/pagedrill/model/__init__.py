@@ -1,0 +1,1 @@
+"""Plain typed data: contract, site, fleet, fault, history and verdicts."""

@@ -1,0 +1,116 @@
+"""What was promised."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from pagedrill.model import catalogue
+from pagedrill.model.errors import did_you_mean
+from pagedrill.model.schema import Channel, Duration, Edition, Misfit, Name, OneOrMany, Schema, one_of
+
+FRESHNESS = "freshness"
+NAMEABLE = ("node", "gpu", "link", "port", "device", "exporter")
+
+
+def _known_fault(pattern: str) -> str:
+    if not catalogue.expand([pattern]):
+        raise ValueError(f"'{pattern}' matches no fault in the catalogue{did_you_mean(pattern, catalogue.DOMAINS)}")
+    return pattern
+
+
+Faults = Annotated[tuple[Annotated[str, AfterValidator(_known_fault)], ...], OneOrMany]
+
+
+class Desk(Schema):
+    owner: str = ""
+
+
+class Clause(Schema):
+    """Either an inclusion (`covers`) or an exclusion (`excludes`)."""
+
+    id: Name
+    title: str = ""
+    desks: Annotated[tuple[Name, ...], OneOrMany, Field(alias="desk", min_length=1)]
+
+    covers: Faults = ()
+    within: Duration = 0
+    requires: Annotated[tuple[Channel, ...], OneOrMany, Field(min_length=1)] = ("page",)
+    names: Annotated[tuple[Annotated[str, one_of("name", NAMEABLE)], ...], OneOrMany] = ()
+    action: str = ""
+
+    excludes: Faults = ()
+    quiet_for: Duration = 600
+    forbids: Annotated[tuple[Channel, ...], OneOrMany, Field(min_length=1)] = ("page",)
+    handed_to: str = ""
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        return catalogue.expand(self.covers or self.excludes)
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if bool(self.covers) == bool(self.excludes):
+            raise Misfit(f"clause {self.id} needs either 'covers' or 'excludes', and not both")
+        if self.covers and not self.within:
+            raise Misfit(f"clause {self.id} covers faults, so it needs a deadline under 'within'")
+        if self.covers:
+            kind, foreign = "covers", {"quiet_for", "forbids", "handed_to"}
+        else:
+            kind, foreign = "excludes", {"within", "requires", "names", "action"}
+        if misplaced := sorted(foreign & self.model_fields_set):
+            raise Misfit(f"'{misplaced[0]}' has no meaning in a clause that {kind} faults", misplaced[0])
+        if catalogue.HEALTHY_BASELINE in catalogue.expand(self.covers):
+            raise Misfit("healthy_baseline is not a fault, so it belongs under 'excludes'", "covers")
+        return self
+
+
+class Freshness(Schema):
+    max_age: Duration
+
+
+class Contract(Schema):
+    format: Edition
+    catalogue: Edition = 1
+    title: str = ""
+    desks: dict[Name, Desk]
+    clauses: Annotated[tuple[Clause, ...], Field(min_length=1)]
+    freshness: Freshness | None = None
+    thresholds: dict[
+        Annotated[str, one_of("threshold", catalogue.DEFAULT_THRESHOLDS)],
+        Annotated[float, Field(gt=0, allow_inf_nan=False)],
+    ] = Field(default_factory=dict)
+
+    def inclusions(self, fault: str) -> list[Clause]:
+        return [clause for clause in self.clauses if clause.covers and fault in clause.faults]
+
+    def exclusions(self, fault: str) -> list[Clause]:
+        return [clause for clause in self.clauses if clause.excludes and fault in clause.faults]
+
+    def mentioning(self, fault: str) -> list[Clause]:
+        return [clause for clause in self.clauses if fault in clause.faults]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        taken = {FRESHNESS}
+        for index, clause in enumerate(self.clauses):
+            if clause.id in taken:
+                raise Misfit(f"the clause id '{clause.id}' is already taken", "clauses", index, "id")
+            taken.add(clause.id)
+            for key, desks in (("desk", clause.desks), ("handed_to", [clause.handed_to])):
+                for desk in desks:
+                    if desk and desk not in self.desks:
+                        raise Misfit(f"unknown desk '{desk}'{did_you_mean(desk, self.desks)}", "clauses", index, key)
+            if clause.excludes and (cause := self._contradiction(clause)):
+                raise Misfit(cause, "clauses", index, "excludes")
+        return self
+
+    def _contradiction(self, exclusion: Clause) -> str:
+        for fault in exclusion.faults:
+            for other in self.inclusions(fault):
+                shared = [desk for desk in other.desks if desk in exclusion.desks]
+                if shared and set(other.requires) & set(exclusion.forbids):
+                    return (
+                        f"clause {exclusion.id} keeps {fault} from the {shared[0]} desk, "
+                        f"but clause {other.id} sends it there"
+                    )
+        return ""

@@ -1,0 +1,45 @@
+"""The errors that reach a user as a message, never as a traceback."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Place:
+    """A line in one of the user's files."""
+
+    path: Path
+    line: int = 1
+
+    def __str__(self) -> str:
+        """The short form, which is safe in a report: it holds no local folder."""
+        return f"{self.path.name}:{self.line}"
+
+
+class DrillError(Exception):
+    """Something that the user must mend before any scenario can run."""
+
+
+class InputError(DrillError):
+    def __init__(self, place: Place, cause: str) -> None:
+        path = place.path
+        if path.is_relative_to(Path.cwd()):
+            path = path.relative_to(Path.cwd())
+        super().__init__(f"{path}:{place.line}: {cause}")
+        self.place = place
+        self.cause = cause
+
+
+class Unreproducible(Exception):
+    """The harness cannot show this scenario faithfully, so it says nothing about the monitoring."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A clause that ends a sentence about an unknown word."""
+    choices = sorted(known)
+    by_lowercase = {choice.lower(): choice for choice in choices}
+    if close := get_close_matches(word.lower(), by_lowercase, n=1):
+        return f"; did you mean '{by_lowercase[close[0]]}'?"
+    return f"; expected one of: {', '.join(choices)}" if 0 < len(choices) <= 12 else ""

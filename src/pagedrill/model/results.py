@@ -1,0 +1,135 @@
+"""Verdicts: on one check, one scenario, one clause and one run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+from pagedrill.model.history import History
+
+
+class Code(StrEnum):
+    """The link that broke."""
+
+    NO_SIGNAL = "no_signal"
+    STALE = "stale"
+    NO_RULE = "no_rule"
+    NEVER_TRUE = "never_true"
+    PENDING_ONLY = "pending_only"
+    RULE_ERROR = "rule_error"
+    INHIBITED = "inhibited"
+    MUTED = "muted"
+    DROPPED = "dropped"
+    WRONG_DESK = "wrong_desk"
+    LATE = "late"
+    DELIVERY_FAILED = "delivery_failed"
+    UNNAMED = "unnamed"
+    NO_TICKET = "no_ticket"
+    PAGED_EXCLUSION = "paged_exclusion"
+    FALSE_PAGE = "false_page"
+    NOT_WITNESSED = "not_witnessed"
+    NO_CONTROL = "no_control"
+    NO_ROUTING = "no_routing"
+    UNSUPPORTED = "unsupported"
+    INTERRUPTED = "interrupted"
+
+
+INCONCLUSIVE = frozenset({Code.NOT_WITNESSED, Code.NO_CONTROL, Code.NO_ROUTING, Code.UNSUPPORTED, Code.INTERRUPTED})
+
+Verdict = Literal["pass", "fail", "inconclusive", "not_shown", "out_of_scope"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The outcome of a check. With no code it is a pass, and the message is the evidence."""
+
+    code: Code | None
+    message: str
+    remedy: str = ""
+    time_to_page: float | None = None
+    margin: float | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.code is None:
+            return "pass"
+        return "inconclusive" if self.code in INCONCLUSIVE else "fail"
+
+
+@dataclass(frozen=True)
+class Check:
+    """A finding, and the term of the contract that it speaks to."""
+
+    clause: str
+    fault: str
+    term: str
+    finding: Finding
+
+
+@dataclass
+class StepResult:
+    text: str
+    started: float
+    stopped: float = 0
+    verdict: Verdict = "inconclusive"
+    checks: list[Check] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ScenarioPlan:
+    """What is known about a scenario before it runs."""
+
+    id: str
+    title: str
+    feature: str
+    tags: Sequence[str]
+    steps: Sequence[str]
+
+
+@dataclass(frozen=True)
+class ScenarioResult:
+    plan: ScenarioPlan
+    faults: Sequence[str]
+    clauses: Sequence[str]
+    verdict: Verdict
+    finding: Finding
+    steps: Sequence[StepResult] = ()
+    history: History | None = None
+
+    @property
+    def checks(self) -> list[Check]:
+        return [check for step in self.steps for check in step.checks]
+
+
+@dataclass(frozen=True)
+class ClauseResult:
+    id: str
+    promise: str
+    verdict: Literal["pass", "fail", "not_shown"]
+    findings: Sequence[Finding]
+
+
+@dataclass(frozen=True)
+class Run:
+    """`doubts` are the reasons, besides its clauses, why a run cannot be accepted."""
+
+    subject: str
+    contract: str
+    target: str
+    verdict: Literal["accepted", "rejected", "incomplete"]
+    clauses: Sequence[ClauseResult]
+    scenarios: Sequence[ScenarioResult]
+    doubts: Sequence[str]
+    untested: Sequence[str]
+    gaps: Sequence[str]
+    tools: dict[str, str]
+    wall_s: float
+
+    @property
+    def simulated_s(self) -> float:
+        return sum(scenario.history.observed_until for scenario in self.scenarios if scenario.history)
+
+    @property
+    def assumptions(self) -> list[str]:
+        histories = [scenario.history for scenario in self.scenarios if scenario.history]
+        return list(dict.fromkeys(text for history in histories for text in history.assumptions))

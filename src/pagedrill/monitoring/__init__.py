@@ -1,0 +1,1 @@
+"""The vendor's files: rules, Prometheus settings and Alertmanager routing."""

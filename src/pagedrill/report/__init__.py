@@ -1,0 +1,1 @@
+"""The run folder and the terminal summary, all written from one `Run`."""

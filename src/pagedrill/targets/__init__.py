@@ -1,0 +1,1 @@
+"""Targets turn faults into a recorded history."""

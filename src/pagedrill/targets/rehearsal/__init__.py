@@ -1,0 +1,1 @@
+"""The vendor's files on real local binaries, in virtual time."""
