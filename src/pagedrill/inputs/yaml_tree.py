@@ -3,6 +3,7 @@
 No scalar is given a type: `2.10`, `17:00` and `yes` stay as written, and mean whatever their reader says.
 """
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import yaml
 
 from pagedrill.inputs.text import read_text
+from pagedrill.model.durations import parse_duration
 from pagedrill.model.errors import InputError, Place
 
 MAX_DEPTH = 100
@@ -44,13 +46,23 @@ def line_of(tree: object, *path: str | int) -> int:
     return line or 1
 
 
-def texts_in(tree: object) -> Iterator[Text]:
+def _texts_in(tree: object) -> Iterator[Text]:
     """Every scalar value, in file order."""
     if isinstance(tree, Text):
         yield tree
     elif isinstance(tree, dict | list):
         for child in tree.values() if isinstance(tree, dict) else tree:
-            yield from texts_in(child)
+            yield from _texts_in(child)
+
+
+def line_quoted_in(complaint: str, tree: Map) -> int:
+    """For a complaint with no line number: the line of the last value that it quotes."""
+    texts = list(_texts_in(tree))
+    for quoted in reversed([a or b for a, b in re.findall(r"\"([^\"]+)\"|`([^`]+)`", complaint)]):
+        if found := [text for text in texts if text == quoted] or [text for text in texts if quoted in text]:
+            return found[0].line
+    unquoted = [text for text in texts if len(text) > 3 and complaint.endswith(text)]
+    return unquoted[0].line if unquoted else line_of(tree)
 
 
 def load_documents(path: Path, named_at: Place | None = None) -> list[Any]:
@@ -104,13 +116,23 @@ def labels_at(path: Path, parent: dict[str, Any], key: str) -> dict[str, str]:
     return {str(name): str(value or "") for name, value in labels.items()}
 
 
+def duration_at(path: Path, parent: dict[str, Any], key: str, default: float) -> float:
+    if parent.get(key) is None:
+        return default
+    try:
+        return parse_duration(str(parent[key]))
+    except ValueError as error:
+        raise InputError(Place(path, line_of(parent, key)), f"{key}: {error}") from None
+
+
 def _refuse_deep_nesting(path: Path, text: str) -> None:
     """libyaml composes by recursion in C, so depth is checked on the flat event stream first."""
     depth = 0
     for event in yaml.parse(text, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
-            raise InputError(Place(path, event.start_mark.line + 1), f"nested more than {MAX_DEPTH} levels deep")
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise InputError(Place(path, line), f"nested more than {MAX_DEPTH} levels deep")
 
 
 class _Builder:

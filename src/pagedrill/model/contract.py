@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from pagedrill.model import catalogue
+from pagedrill.model.catalogue import DEFAULT_THRESHOLDS, DOMAINS, HEALTHY_BASELINE, expand
 from pagedrill.model.errors import did_you_mean
 from pagedrill.model.schema import Channel, Duration, Edition, Misfit, Name, OneOrMany, Schema, one_of
 
@@ -13,8 +13,8 @@ NAMEABLE = ("node", "gpu", "link", "port", "device", "exporter")
 
 
 def _known_fault(pattern: str) -> str:
-    if not catalogue.expand([pattern]):
-        raise ValueError(f"'{pattern}' matches no fault in the catalogue{did_you_mean(pattern, catalogue.DOMAINS)}")
+    if not expand([pattern]):
+        raise ValueError(f"'{pattern}' matches no fault in the catalogue{did_you_mean(pattern, DOMAINS)}")
     return pattern
 
 
@@ -45,7 +45,7 @@ class Clause(Schema):
 
     @property
     def faults(self) -> tuple[str, ...]:
-        return catalogue.expand(self.covers or self.excludes)
+        return expand(self.covers or self.excludes)
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -59,7 +59,7 @@ class Clause(Schema):
             kind, foreign = "excludes", {"within", "requires", "names", "action"}
         if misplaced := sorted(foreign & self.model_fields_set):
             raise Misfit(f"'{misplaced[0]}' has no meaning in a clause that {kind} faults", misplaced[0])
-        if catalogue.HEALTHY_BASELINE in catalogue.expand(self.covers):
+        if HEALTHY_BASELINE in expand(self.covers):
             raise Misfit("healthy_baseline is not a fault, so it belongs under 'excludes'", "covers")
         return self
 
@@ -76,7 +76,7 @@ class Contract(Schema):
     clauses: Annotated[tuple[Clause, ...], Field(min_length=1)]
     freshness: Freshness | None = None
     thresholds: dict[
-        Annotated[str, one_of("threshold", catalogue.DEFAULT_THRESHOLDS)],
+        Annotated[str, one_of("threshold", DEFAULT_THRESHOLDS)],
         Annotated[float, Field(gt=0, allow_inf_nan=False)],
     ] = Field(default_factory=dict)
 

@@ -3,8 +3,8 @@
 Times are seconds from the first injection.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from pagedrill.model.fault import Fault
@@ -23,7 +23,10 @@ class Signal:
 
 @dataclass(frozen=True)
 class Reader:
-    """An alerting rule that reads one of a fault's signals, and how far it got."""
+    """An alerting rule that reads one of a fault's signals, and how far it got.
+
+    `undecided` means that it was still pending when the longest possible rehearsal ended.
+    """
 
     name: str
     source: str
@@ -31,6 +34,7 @@ class Reader:
     hold: float
     pending_at: float | None = None
     true_for: float = 0
+    undecided: bool = False
     fires_when_healthy: bool = False
     error: str = ""
     limitation: str = ""
@@ -53,13 +57,30 @@ class Injection:
 
 
 @dataclass(frozen=True)
-class Fate:
-    """What Alertmanager did with an alert on one of the routes that it took."""
+class Audience:
+    desk: str
+    channel: str
 
-    outcome: Literal["delivered", "failed", "inhibited", "muted", "merged", "unsent", "too_brief"]
+
+class _Addressed:
+    audiences: Sequence[Audience]
+
+    def reaches(self, desk: str, channels: Collection[str]) -> bool:
+        return any(audience.desk == desk and audience.channel in channels for audience in self.audiences)
+
+
+Setback = Literal["relabelled_away", "unsent", "too_brief", "inhibited", "muted", "failed", "merged"]
+
+
+@dataclass(frozen=True)
+class Loss(_Addressed):
+    """Why an alert notified nobody on one of its routes, and whom it was meant for."""
+
+    setback: Setback
     receiver: str
     route: str
     detail: str = ""
+    audiences: Sequence[Audience] = ()
 
 
 @dataclass(frozen=True)
@@ -75,17 +96,12 @@ class Alert:
     causes: Sequence[int] = ()
     heartbeat: bool = False
     limitation: str = ""
-    fates: Sequence[Fate] = ()
+    text_is_faithful: bool = True
+    losses: Sequence[Loss] = ()
 
 
 @dataclass(frozen=True)
-class Audience:
-    desk: str
-    channel: str
-
-
-@dataclass(frozen=True)
-class Delivery:
+class Delivery(_Addressed):
     """A notification that arrived. `alerts` indexes the firing alerts that it was about.
 
     `stand_in` says how it differs from what the real receiver would get, if it does.
@@ -110,6 +126,7 @@ class Feed:
     exporter: str
     max_age: float | None
     basis: str
+    assumed: bool = False
 
 
 @dataclass(frozen=True)
@@ -126,7 +143,19 @@ class History:
     slack: float = 0
     unmodelled_readers: Sequence[str] = ()
     exporters_assumed: bool = False
-    assumptions: Sequence[str] = field(default_factory=tuple)
+    assumptions: Sequence[str] = ()
+
+    @property
+    def last_hop(self) -> str:
+        """The furthest that anything caused by the faults was seen to get."""
+        caused = {index for index, alert in enumerate(self.alerts) if alert.causes}
+        hops = {
+            "delivered": any(caused.intersection(delivery.alerts) for delivery in self.deliveries),
+            "fired": bool(caused),
+            "pending": any(r.pending_at is not None for injection in self.injections for r in injection.readers),
+            "witnessed": any(injection.signals for injection in self.injections),
+        }
+        return next((hop for hop, reached in hops.items() if reached), "injected")
 
 
 class Target(Protocol):

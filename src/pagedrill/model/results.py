@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
+from pagedrill.model.catalogue import DOMAINS
 from pagedrill.model.history import History
 
 
@@ -85,20 +86,32 @@ class ScenarioPlan:
     tags: Sequence[str]
     steps: Sequence[str]
 
+    @property
+    def faults(self) -> list[str]:
+        return [tag for tag in self.tags if tag in DOMAINS]
+
 
 @dataclass(frozen=True)
 class ScenarioResult:
+    """A scenario that is not `finished` was skipped or cut short, so none of its clauses can pass."""
+
     plan: ScenarioPlan
     faults: Sequence[str]
     clauses: Sequence[str]
     verdict: Verdict
     finding: Finding
+    finished: bool = True
     steps: Sequence[StepResult] = ()
     history: History | None = None
 
     @property
     def checks(self) -> list[Check]:
         return [check for step in self.steps for check in step.checks]
+
+    @property
+    def time_to_page(self) -> float | None:
+        """From the onset until the last of the desks that had to be paged was."""
+        return max((c.finding.time_to_page for c in self.checks if c.finding.time_to_page is not None), default=None)
 
 
 @dataclass(frozen=True)
@@ -111,7 +124,10 @@ class ClauseResult:
 
 @dataclass(frozen=True)
 class Run:
-    """`doubts` are the reasons, besides its clauses, why a run cannot be accepted."""
+    """`doubts` are the reasons, besides its clauses, why a run cannot be accepted.
+
+    A `partial` run is one for which the user chose only some scenarios.
+    """
 
     subject: str
     contract: str
@@ -124,6 +140,13 @@ class Run:
     gaps: Sequence[str]
     tools: dict[str, str]
     wall_s: float
+    partial: bool
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether the run was accepted, or all of the part that was asked for passed."""
+        verdicts = {scenario.verdict for scenario in self.scenarios} - {"out_of_scope"}
+        return self.verdict == "accepted" or (self.partial and verdicts == {"pass"} and not self.doubts)
 
     @property
     def simulated_s(self) -> float:

@@ -1,5 +1,6 @@
 """What the contract and site schemas share."""
 
+import re
 from collections.abc import Iterable
 from typing import Annotated, Any
 
@@ -7,6 +8,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from pagedrill.model.durations import DAY, parse_duration
 from pagedrill.model.errors import did_you_mean
+
+LABEL_NAME = r"[a-zA-Z_][a-zA-Z0-9_]*"
 
 
 class Misfit(ValueError):
@@ -45,6 +48,12 @@ def _as_list(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _label_name(name: str) -> str:
+    if not re.fullmatch(LABEL_NAME, name) or name.startswith("__"):
+        raise ValueError(f"'{name}' is not a valid label name")
+    return name
+
+
 def _edition(number: int) -> int:
     if number != 1:
         raise ValueError(f"this version of pagedrill reads 1, not {number}; upgrade pagedrill if the file is newer")
@@ -68,4 +77,5 @@ OneOrMany = BeforeValidator(_as_list)
 Duration = Annotated[float, BeforeValidator(_seconds)]
 Edition = Annotated[int, AfterValidator(_edition)]
 Name = Annotated[str, Field(min_length=1)]
+Labels = Annotated[dict[Annotated[str, AfterValidator(_label_name)], str], Field(default_factory=dict)]
 Channel = Annotated[str, one_of("kind of notification", ("page", "ticket", "chat", "automation"))]

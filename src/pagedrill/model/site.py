@@ -6,19 +6,12 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pagedrill.model.errors import did_you_mean
-from pagedrill.model.schema import Channel, Duration, Edition, Misfit, Name, OneOrMany, Schema
+from pagedrill.model.schema import Channel, Duration, Edition, Labels, Misfit, Name, OneOrMany, Schema
 
-LABEL_NAME = r"[a-zA-Z_][a-zA-Z0-9_]*"
 MAX_NODES = 4096
 
 # The settings that only one exporter has.
 _OWN_KEYS = {"dcgm": {"version", "fields"}, "node": set(), "ufm": set(), "pushgateway": {"metric", "pushed_job"}}
-
-
-def _label_name(name: str) -> str:
-    if not re.fullmatch(LABEL_NAME, name) or name.startswith("__"):
-        raise ValueError(f"'{name}' is not a valid Prometheus name")
-    return name
 
 
 def _exporter_version(text: str) -> str:
@@ -27,10 +20,6 @@ def _exporter_version(text: str) -> str:
     if not found:
         raise ValueError(f"'{text}' is not a version; write it as 4.8.2, or as the image tag 4.5.3-4.8.2")
     return found[1]
-
-
-LabelName = Annotated[str, AfterValidator(_label_name)]
-Labels = Annotated[dict[LabelName, str], Field(default_factory=dict)]
 
 
 class Monitoring(Schema):
@@ -60,8 +49,8 @@ def _roles(value: Any) -> Any:
 
 
 class FleetSize(Schema):
-    nodes: int = Field(4, ge=1, le=MAX_NODES)
-    gpus_per_node: int = Field(8, ge=1, le=16)
+    nodes: int = Field(default=4, ge=1, le=MAX_NODES)
+    gpus_per_node: int = Field(default=8, ge=1, le=16)
 
 
 class Exporter(Schema):
@@ -71,7 +60,7 @@ class Exporter(Schema):
     collection_interval: Duration | None = None
     version: Annotated[str, AfterValidator(_exporter_version)] = "4.8.2"
     fields: str = ""
-    metric: LabelName = "model_eval_score"
+    metric: Annotated[str, Field(pattern=r"^[a-zA-Z_:][a-zA-Z0-9_:]*$")] = "model_eval_score"
     pushed_job: Name = "model-evals"
 
 

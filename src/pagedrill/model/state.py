@@ -4,6 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,12 @@ from pagedrill.model.fault import Change, Event, Fault
 from pagedrill.model.fleet import Component
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+# Every rehearsal starts at this moment, so that no result depends on the day of the run. It is the hour at which
+# a round-the-clock promise is least likely to hold.
+START = datetime(2025, 1, 5, 3, 0, tzinfo=UTC)
+START_SPOKEN = "Sunday 03:00 UTC"
 
 UPTIME = 20 * DAY
 _WOBBLE_PERIOD = 431  # prime, so that no scrape interval samples the same phase each time

@@ -1,0 +1,64 @@
+# The fields of dcgm-exporter, by their names up to 4.8. From 4.9.0 the default list uses the `renamed` names.
+default:
+  DCGM_FI_DEV_SM_CLOCK: {shows: sm_clock, scale: 1e-6, whole: true, renamed: DCGM_FI_DEV_SM_CLOCK_HERTZ, unit: 1e6}
+  DCGM_FI_DEV_MEM_CLOCK: {base: 2619, renamed: DCGM_FI_DEV_MEMORY_CLOCK_HERTZ, unit: 1e6}
+  DCGM_FI_DEV_GPU_TEMP: {shows: temperature, whole: true, renamed: DCGM_FI_DEV_GPU_TEMP_CELSIUS}
+  DCGM_FI_DEV_MEMORY_TEMP: {shows: memory_temperature, whole: true, renamed: DCGM_FI_DEV_MEMORY_TEMP_CELSIUS}
+  DCGM_FI_DEV_POWER_USAGE: {shows: power, renamed: DCGM_FI_DEV_BOARD_POWER_WATTS}
+  DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION:
+    {counts: power, scale: 1000, whole: true, renamed: DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL, unit: 1e-3}
+  DCGM_FI_DEV_PCIE_REPLAY_COUNTER: {renamed: DCGM_FI_DEV_PCIE_REPLAY_TOTAL}
+  DCGM_FI_DEV_GPU_UTIL: {shows: utilisation, scale: 100, whole: true, renamed: DCGM_FI_DEV_GPU_UTIL_RATIO, unit: 0.01}
+  DCGM_FI_DEV_MEM_COPY_UTIL:
+    {shows: memory_utilisation, scale: 100, whole: true, renamed: DCGM_FI_DEV_MEMORY_UTIL_RATIO, unit: 0.01}
+  DCGM_FI_DEV_ENC_UTIL: {renamed: DCGM_FI_DEV_ENC_UTIL_RATIO}
+  DCGM_FI_DEV_DEC_UTIL: {renamed: DCGM_FI_DEV_DEC_UTIL_RATIO}
+  DCGM_FI_DEV_XID_ERRORS: {xid: last_code, renamed: DCGM_FI_DEV_XID_ERROR}
+  DCGM_FI_DEV_FB_FREE:
+    {base: 81079, shows: memory_used, scale: -9.5367431640625e-7, renamed: DCGM_FI_DEV_FB_FREE_BYTES, unit: 1048576}
+  DCGM_FI_DEV_FB_USED:
+    {shows: memory_used, scale: 9.5367431640625e-7, renamed: DCGM_FI_DEV_FB_USED_BYTES, unit: 1048576}
+  DCGM_FI_DEV_FB_RESERVED: {base: 480, default_since: 4.4.0, renamed: DCGM_FI_DEV_FB_RESERVED_BYTES, unit: 1048576}
+  DCGM_FI_DEV_FB_CAPACITY_BYTES: {base: 85520809984, since: 4.9.0}
+  # Typed as a counter, but a rate in MB/s.
+  DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL:
+    shows: nvlink_throughput
+    scale: 1e-6
+    whole: true
+    renamed: DCGM_FI_DEV_NVLINK_THROUGHPUT_BYTES_PER_SECOND
+    unit: 1e6
+  DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS: {renamed: DCGM_FI_DEV_ROW_REMAP_UNCORRECTABLE_TOTAL}
+  DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS: {renamed: DCGM_FI_DEV_ROW_REMAP_CORRECTABLE_TOTAL}
+  DCGM_FI_DEV_ROW_REMAP_FAILURE: {renamed: DCGM_FI_DEV_ROW_REMAP_FAILED}
+  DCGM_FI_DEV_VGPU_LICENSE_STATUS: {}
+  DCGM_FI_PROF_GR_ENGINE_ACTIVE:
+    {shows: utilisation, scale: 0.97, default_since: 4.0.0, renamed: DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO}
+  DCGM_FI_PROF_PIPE_TENSOR_ACTIVE:
+    {shows: tensor_activity, default_since: 4.0.0, renamed: DCGM_FI_PROF_TENSOR_UTIL_RATIO}
+  DCGM_FI_PROF_DRAM_ACTIVE:
+    {shows: memory_utilisation, scale: 0.9, default_since: 4.0.0, renamed: DCGM_FI_PROF_DRAM_UTIL_RATIO}
+  DCGM_FI_PROF_PCIE_TX_BYTES: {shows: pcie_throughput, whole: true}
+  DCGM_FI_PROF_PCIE_RX_BYTES: {shows: pcie_throughput, whole: true}
+
+# Served only when the site's own field list names them.
+optional:
+  DCGM_EXP_XID_ERRORS_COUNT: {xid: recent_count, since: 3.4.0}
+  DCGM_EXP_XID_ERRORS_TOTAL: {xid: total, since: 4.8.3}
+  DCGM_EXP_GPU_HEALTH_STATUS: {xid: health, since: 4.0.1}
+  DCGM_FI_DEV_ECC_SBE_VOL_TOTAL: {}
+  DCGM_FI_DEV_ECC_DBE_VOL_TOTAL: {}
+  DCGM_FI_DEV_ECC_SBE_AGG_TOTAL: {}
+  DCGM_FI_DEV_ECC_DBE_AGG_TOTAL: {}
+  DCGM_FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL: {}
+  DCGM_FI_DEV_NVLINK_CRC_DATA_ERROR_COUNT_TOTAL: {}
+  DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL: {}
+  DCGM_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL: {}
+  DCGM_FI_DEV_POWER_VIOLATION: {}
+  DCGM_FI_DEV_THERMAL_VIOLATION: {}
+  DCGM_FI_DEV_CLOCKS_EVENT_REASONS: {shows: clock_event_mask}
+  DCGM_FI_DEV_CLOCK_THROTTLE_REASONS: {shows: clock_event_mask}
+  DCGM_FI_DEV_ROW_REMAP_PENDING: {}
+  DCGM_FI_DEV_FB_TOTAL: {base: 81559}
+  DCGM_FI_DEV_PCIE_LINK_GEN: {base: 5}
+  DCGM_FI_DEV_PCIE_LINK_WIDTH: {base: 16}
+  DCGM_FI_PROF_SM_ACTIVE: {shows: utilisation, scale: 0.85}
