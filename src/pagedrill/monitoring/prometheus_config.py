@@ -1,0 +1,83 @@
+"""What a rehearsal takes from the vendor's prometheus.yml. No server is ever started on that file."""
+
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+
+from pagedrill.inputs.yaml_tree import Map, duration_at, labels_at, line_of, load_map, map_at, maps_at
+from pagedrill.model.errors import InputError, Place
+from pagedrill.monitoring.relabel import Relabel, read_relabels
+
+DEFAULT_INTERVAL = 60
+
+_KEYS_READ = (
+    *("global", "scrape_configs", "scrape_config_files", "alerting", "alertmanagers", "alert_relabel_configs"),
+    *("scrape_interval", "evaluation_interval", "rule_query_offset", "external_labels"),
+    *("job_name", "honor_labels", "static_configs", "relabel_configs", "metric_relabel_configs"),
+)
+
+
+@dataclass(frozen=True)
+class Scrape:
+    interval: float
+    honor_labels: bool | None = None
+    static_labels: dict[str, str] = field(default_factory=dict)
+    target_relabels: tuple[Relabel, ...] = ()
+    metric_relabels: tuple[Relabel, ...] = ()
+
+
+@dataclass(frozen=True)
+class PrometheusConfig:
+    """`lists_every_job` is false when jobs may come from elsewhere, so that a missing one proves nothing."""
+
+    path: Path | None = None
+    scrape_interval: float = DEFAULT_INTERVAL
+    evaluation_interval: float = DEFAULT_INTERVAL
+    query_offset: float = 0
+    external_labels: dict[str, str] = field(default_factory=dict)
+    alert_relabels: tuple[Relabel, ...] = ()
+    scrapes: dict[str, Scrape] = field(default_factory=dict)
+    lists_every_job: bool = False
+
+
+def load_prometheus_config(path: Path) -> PrometheusConfig:
+    tree = load_map(path)
+    settings, alerting = map_at(path, tree, "global"), map_at(path, tree, "alerting")
+    jobs = maps_at(path, tree, "scrape_configs")
+    for section in (tree, settings, alerting, *jobs):
+        _refuse_near_misses(path, section)
+    interval = duration_at(path, settings, "scrape_interval", 0) or DEFAULT_INTERVAL
+    scrapes = {}
+    for job in jobs:
+        if not job.get("job_name"):
+            raise InputError(Place(path, job.line), "this scrape config has no 'job_name'")
+        statics = [labels_at(path, static, "labels") for static in maps_at(path, job, "static_configs")] or [{}]
+        for name in {static.get("job", str(job["job_name"])) for static in statics}:
+            own = [static for static in statics if static.get("job", job["job_name"]) == name]
+            scrapes[name] = Scrape(
+                duration_at(path, job, "scrape_interval", 0) or interval,
+                str(job.get("honor_labels")).lower() in ("true", "yes", "on"),
+                {label: value for label, value in own[0].items() if all(o.get(label) == value for o in own)},
+                read_relabels(path, job, "relabel_configs"),
+                read_relabels(path, job, "metric_relabel_configs"),
+            )
+    renames_jobs = any(rule.target == "job" for scrape in scrapes.values() for rule in scrape.target_relabels)
+    first_alertmanager = (maps_at(path, alerting, "alertmanagers") or [Map()])[0]
+    return PrometheusConfig(
+        path=path,
+        scrape_interval=interval,
+        evaluation_interval=duration_at(path, settings, "evaluation_interval", 0) or DEFAULT_INTERVAL,
+        query_offset=duration_at(path, settings, "rule_query_offset", 0),
+        external_labels=labels_at(path, settings, "external_labels"),
+        alert_relabels=read_relabels(path, alerting, "alert_relabel_configs")
+        + read_relabels(path, first_alertmanager, "alert_relabel_configs"),
+        scrapes=scrapes,
+        lists_every_job=bool(jobs) and not renames_jobs and not tree.get("scrape_config_files"),
+    )
+
+
+def _refuse_near_misses(path: Path, section: Map) -> None:
+    """Most keys are not read here, so only one that looks like a slip for a key that is read can be called wrong."""
+    for key in section:
+        if key not in _KEYS_READ and (close := get_close_matches(key, _KEYS_READ, n=1, cutoff=0.88)):
+            raise InputError(Place(path, line_of(section, key)), f"unknown key '{key}'; did you mean '{close[0]}'?")

@@ -1,0 +1,145 @@
+"""The vendor's rules, and which of them feed which."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from pagedrill.inputs.yaml_tree import duration_at, labels_at, maps_at
+from pagedrill.model.errors import Place
+from pagedrill.monitoring.prometheus_config import PrometheusConfig
+from pagedrill.monitoring.promql import Query, Selector, analyse
+from pagedrill.monitoring.rule_files import RuleFile
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    interval: float
+    limit: int
+    query_offset: float
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """`number` is its position among all rules; names need not be unique."""
+
+    number: int
+    name: str
+    is_alert: bool
+    expression: str
+    query: Query
+    hold: float
+    keep_firing_for: float
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    group: Group
+    place: Place
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.place})"
+
+    @property
+    def queries_in_labels(self) -> bool:
+        return _calls_query(self.labels.values())
+
+    @property
+    def queries_in_annotations(self) -> bool:
+        return _calls_query(self.annotations.values())
+
+
+def _calls_query(templates: Iterable[str]) -> bool:
+    return any(re.search(r"\{\{[^}]*(?<![\w.$])query\b", template) for template in templates)
+
+
+def _read_rules(files: list[RuleFile], config: PrometheusConfig) -> Iterator[Rule]:
+    number = 0
+    for file in files:
+        path = file.path
+        for written in maps_at(path, file.tree, "groups"):
+            group = Group(
+                duration_at(path, written, "interval", 0) or config.evaluation_interval,
+                int(written.get("limit") or 0),
+                duration_at(path, written, "query_offset", config.query_offset),
+            )
+            for rule in maps_at(path, written, "rules"):
+                yield Rule(
+                    number=number,
+                    name=str(rule.get("alert") or rule["record"]),
+                    is_alert=bool(rule.get("alert")),
+                    expression=str(rule["expr"]),
+                    query=analyse(str(rule["expr"])),
+                    hold=duration_at(path, rule, "for", 0),
+                    keep_firing_for=duration_at(path, rule, "keep_firing_for", 0),
+                    labels=labels_at(path, written, "labels") | labels_at(path, rule, "labels"),
+                    annotations=labels_at(path, rule, "annotations"),
+                    group=group,
+                    place=Place(path, rule.line),
+                )
+                number += 1
+
+
+class RuleSet:
+    def __init__(self, files: list[RuleFile], config: PrometheusConfig) -> None:
+        rules = list(_read_rules(files, config))
+        self.alerts = [rule for rule in rules if rule.is_alert]
+        self._recordings: dict[str, list[Rule]] = {}
+        for rule in rules:
+            if not rule.is_alert:
+                self._recordings.setdefault(rule.name, []).append(rule)
+        self._feeders = {
+            rule: {feeder for selector in rule.query.selectors for feeder in self.recordings_read_by(selector)}
+            for rule in rules
+        }
+        self._upstream = {rule: _reachable(rule, self._feeders) for rule in rules}
+
+    def recordings_read_by(self, selector: Selector) -> list[Rule]:
+        names = [selector.metric] if selector.metric else filter(selector.matches_name, self._recordings)
+        return [rule for name in names for rule in self._recordings.get(name, [])]
+
+    def upstream(self, rule: Rule) -> list[Rule]:
+        """The rule, then every recording rule that it depends on."""
+        return [rule, *sorted(self._upstream[rule] - {rule}, key=lambda other: other.number)]
+
+    def selectors(self, rule: Rule) -> list[Selector]:
+        """Everything that the rule reads, directly or through recording rules."""
+        return [selector for step in self.upstream(rule) for selector in step.query.selectors]
+
+    def reach(self, rule: Rule, visiting: frozenset[Rule] = frozenset()) -> float:
+        """How far into the past the rule's result depends on."""
+        reach = 0.0
+        for selector in rule.query.selectors:
+            feeders = [feeder for feeder in self.recordings_read_by(selector) if feeder not in visiting]
+            reach = max(reach, selector.reach + max((self.reach(f, visiting | {f}) for f in feeders), default=0))
+        return reach
+
+    def reads_alerts(self, rule: Rule) -> bool:
+        return any(selector.metric in ("ALERTS", "ALERTS_FOR_STATE") for selector in self.selectors(rule))
+
+    def stages(self, alerts: Iterable[Rule]) -> list[list[Rule]]:
+        """These alerts and all that feeds them, feeders first.
+
+        Rules share a stage when they must advance together, one evaluation at a time: they feed each other, or one
+        reads a later rule of its own group and so sees that rule's previous result.
+        """
+        needed = {step for alert in alerts for step in self._upstream[alert]}
+        edges = {rule: set(self._feeders[rule]) for rule in needed}
+        for rule in needed:
+            for feeder in self._feeders[rule]:
+                if feeder.group is rule.group and feeder.number > rule.number:
+                    edges[feeder].add(rule)
+        reachable = {rule: _reachable(rule, edges) for rule in needed}
+        stages: dict[frozenset[Rule], list[Rule]] = {}
+        for rule in sorted(needed, key=lambda rule: (len(reachable[rule]), rule.number)):
+            stages.setdefault(reachable[rule], []).append(rule)
+        return list(stages.values())
+
+    def feeds_itself(self, rule: Rule) -> bool:
+        return rule in self._feeders[rule]
+
+
+def _reachable(start: Rule, edges: dict[Rule, set[Rule]]) -> frozenset[Rule]:
+    seen, frontier = {start}, [start]
+    while frontier:
+        new = edges[frontier.pop()] - seen
+        seen |= new
+        frontier += new
+    return frozenset(seen)
