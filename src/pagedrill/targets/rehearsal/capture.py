@@ -1,0 +1,133 @@
+"""Loopback HTTP and SMTP servers that stand where the vendor's receivers would deliver."""
+
+import json
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler
+from socketserver import BaseRequestHandler, StreamRequestHandler, ThreadingTCPServer
+from typing import Any
+
+from pagedrill.monitoring.receivers import Integration
+from pagedrill.targets.rehearsal import messages
+from pagedrill.targets.rehearsal.messages import Message, Refused
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """`at` is real time. `refusal` is what the real service would have answered instead of taking it."""
+
+    at: float
+    entry: Integration
+    message: Message
+    refusal: str = ""
+
+
+@dataclass
+class Capture:
+    entries: dict[int, Integration]
+    arrivals: list[Arrival] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+    http: str = ""
+    smtp: str = ""
+
+    def take(self, number: str, read: Callable[[Integration], Message | None]) -> bool:
+        """Record a request, and say whether the real service would have accepted it."""
+        at = time.time()
+        try:
+            entry = self.entries[int(number)]
+            if message := read(entry):
+                self.arrivals.append(Arrival(at, entry, message))
+        except Refused as refusal:
+            self.arrivals.append(Arrival(at, entry, Message(), str(refusal)))
+            return False
+        except (LookupError, ValueError, TypeError, StopIteration) as error:
+            self.unreadable.append(type(error).__name__)
+            return False
+        return True
+
+
+class _Server(ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 1024
+    capture: Capture
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """Alertmanager is killed with its connections open. Anything really lost fails the replay's audit."""
+
+
+class _Http(BaseHTTPRequestHandler):
+    server: _Server
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self) -> None:
+        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        accepted = self.server.capture.take(self.path.split("/")[1], lambda entry: self._read(entry, json.loads(data)))
+        self.send_response(200 if accepted else 400)
+        self.send_header("Content-Length", "2")
+        self.end_headers()
+        self.wfile.write(b"ok" if accepted else b"no")  # Slack's client wants exactly `ok`
+
+    do_PUT = do_POST
+
+    def _read(self, entry: Integration, body: Any) -> Message | None:
+        if entry.runs_as == "opsgenie":
+            return messages.read_opsgenie(body, self.path, self.headers.get("Authorization", ""))
+        readers = {"webhook": messages.read_webhook, "pagerduty": messages.read_pagerduty, "slack": messages.read_slack}
+        return readers[entry.runs_as](body)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+class _Smtp(StreamRequestHandler):
+    """Just enough SMTP for Go's client. The sender's name is the number of the receiver entry."""
+
+    server: _Server
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        addresses: list[str] = []
+        self.wfile.write(b"220 pagedrill\r\n")
+        for line in self.rfile:
+            command = line[:4].upper()
+            if command in (b"MAIL", b"RCPT"):
+                addresses += re.findall(r"<(.*)>", line.decode(errors="replace"))
+            elif command == b"DATA":
+                self._take_mail(addresses[0].partition("@")[0], addresses[1:])
+            elif command == b"QUIT":
+                self.wfile.write(b"221 bye\r\n")
+                return
+            self.wfile.write(b"250 ok\r\n")
+
+    def _take_mail(self, sender: str, recipients: list[str]) -> None:
+        self.wfile.write(b"354 go on\r\n")
+        data = bytearray()
+        for line in self.rfile:
+            if line == b".\r\n":
+                break
+            data += line.removeprefix(b".")
+        # Alertmanager ends the message even when a template fails half-way. Only its log tells the two apart.
+        self.server.capture.take(sender, lambda _: messages.read_email(bytes(data), recipients))
+
+
+@contextmanager
+def _listening(handler: type[BaseRequestHandler], capture: Capture) -> Iterator[str]:
+    with _Server(("127.0.0.1", 0), handler) as server:
+        server.capture = capture
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_address[1]}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def capturing(entries: Sequence[Integration]) -> Iterator[Capture]:
+    capture = Capture({entry.number: entry for entry in entries})
+    with _listening(_Http, capture) as capture.http, _listening(_Smtp, capture) as capture.smtp:
+        yield capture

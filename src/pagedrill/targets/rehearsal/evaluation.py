@@ -1,0 +1,194 @@
+"""Run the vendor's expressions, verbatim, over a simulated timeline."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from pagedrill.binaries.programs import Toolset
+from pagedrill.model.durations import HOUR
+from pagedrill.model.state import Floats
+from pagedrill.monitoring.rules import Rule, RuleSet
+from pagedrill.targets.rehearsal.firing import add_spells
+from pagedrill.targets.rehearsal.outcome import Outcome
+from pagedrill.targets.rehearsal.telemetry import Samples, Stream, Telemetry, grid
+from pagedrill.targets.rehearsal.tsdb import ExpressionError, LabelSet, Result, Tsdb, throwaway_prometheus
+
+# How far a rehearsal looks back, and how long it waits for a pending alert.
+LONGEST_SPAN = 25 * HOUR
+
+# A real scrape never falls exactly on an evaluation. If ours did, Prometheus 2 would see one more sample in each
+# range than Prometheus 3, and pass rules whose range is too short to work.
+_SCRAPE_LEAD = 0.25
+_LOOKBACK = 300
+
+
+class Evaluator:
+    def __init__(self, rules: RuleSet, external_labels: dict[str, str], tools: Toolset, scratch: Path | None) -> None:
+        self._rules = rules
+        self._external_labels = external_labels
+        self._tools = tools
+        self._scratch = scratch
+
+    def evaluate(
+        self, alerts: list[Rule], telemetry: Telemetry, until: float, known: Mapping[Rule, Outcome]
+    ) -> dict[Rule, Outcome]:
+        """The outcomes of these alerting rules and their feeders, on top of the `known` outcomes of the others."""
+        outcomes = dict(known)
+        if not alerts:
+            return outcomes
+        starts = self._starts(alerts)
+        times = {rule: grid(start, until, rule.group.interval) for rule, start in starts.items()}
+        watchers = [rule for rule in alerts if self._rules.reads_alerts(rule)]
+        with throwaway_prometheus(self._tools.prometheus, self._scratch) as tsdb:
+            tsdb.write(_selected_samples(times, telemetry, until), shift=-_SCRAPE_LEAD)
+            done: set[Rule] = set()
+            outcomes |= self._run([rule for rule in alerts if rule not in watchers], times, tsdb, done)
+            if watchers:
+                others = {rule: outcome for rule, outcome in outcomes.items() if not self._rules.reads_alerts(rule)}
+                tsdb.write(_alerts_series(others, min(starts.values()), until))
+                outcomes |= self._run(watchers, times, tsdb, done)
+        return outcomes
+
+    def _starts(self, alerts: list[Rule]) -> dict[Rule, float]:
+        """Each rule starts early enough to be in its steady state at zero, and to feed those that read it."""
+        starts = {rule: -min(rule.hold, LONGEST_SPAN) - 2 * rule.group.interval for rule in alerts}
+        earliest = min(starts.values()) - LONGEST_SPAN
+        for stage in reversed(self._rules.stages(alerts)):
+            for rule in stage * 2:  # the second pass reaches those that only the stage itself reads
+                for selector in rule.query.selectors if rule in starts else ():
+                    needed = max(starts[rule] - selector.reach - rule.group.query_offset, earliest)
+                    for feeder in self._rules.recordings_read_by(selector):
+                        starts[feeder] = min(starts.get(feeder, 0), needed)
+            starts |= dict.fromkeys(stage, min(starts.get(rule, 0) for rule in stage))
+        return starts
+
+    def _run(self, alerts: list[Rule], times: dict[Rule, Floats], tsdb: Tsdb, done: set[Rule]) -> dict[Rule, Outcome]:
+        outcomes: dict[Rule, Outcome] = {}
+        for stage in self._rules.stages(alerts):
+            if stage[0] in done:
+                continue
+            done.update(stage)
+            if len(stage) > 1 or self._rules.feeds_itself(stage[0]):
+                outcomes |= _advance_together(stage, times, tsdb)
+            else:
+                outcomes[stage[0]] = _evaluate(stage[0], times[stage[0]], tsdb)
+                _record(stage[0], outcomes[stage[0]], tsdb)
+        alerting = {rule: outcomes[rule] for rule in alerts}
+        add_spells(alerting, self._external_labels, self._tools.promtool, self._scratch)
+        return outcomes
+
+
+def _selected_samples(times: dict[Rule, Floats], telemetry: Telemetry, until: float) -> Iterator[Samples]:
+    """Ingest is most of the cost, so only what some rule selects is written, and only as far back as it reads."""
+    starts: dict[Stream, float] = {}
+    for rule, evaluations in times.items():
+        for selector in rule.query.selectors:
+            start = evaluations[0] - min(selector.reach, LONGEST_SPAN) - rule.group.query_offset
+            for stream in telemetry.select(selector):
+                starts[stream] = min(starts.get(stream, 0), start - min(stream.job.interval, _LOOKBACK))
+    # Relabelling can make two series one. Prometheus then keeps the first of each scrape.
+    distinct: dict[LabelSet, list[Stream]] = {}
+    for stream in starts:
+        distinct.setdefault(frozenset(stream.series.labels.items()), []).append(stream)
+    for first, *twins in distinct.values():
+        samples = first.sample(telemetry.state, starts[first], until)
+        for twin in twins:
+            if twin.job is first.job:
+                other = twin.sample(telemetry.state, starts[first], until)
+                values = np.where(samples.present, samples.values, other.values)
+                samples = Samples(samples.labels, samples.times, values, samples.present | other.present, other.lingers)
+        yield samples
+
+
+def _evaluate(rule: Rule, times: Floats, tsdb: Tsdb) -> Outcome:
+    outcome = Outcome(times)
+    asked = times - rule.group.query_offset
+    stepwise = rule.query.stepwise
+    if not stepwise:
+        try:
+            outcome.true = tsdb.query_range(rule.expression, asked, rule.group.interval)
+        except ExpressionError:
+            stepwise = True  # a range fails as a whole, while a rule fails one evaluation at a time
+    for step in range(len(times)) if stepwise else ():
+        try:
+            for series, value in tsdb.query(rule.expression, asked[step]).items():
+                outcome.true.setdefault(series, {})[step] = value
+        except ExpressionError as error:
+            outcome.errors[float(times[step])] = str(error)
+    if not rule.is_alert:
+        _apply_recording_labels(rule, outcome)
+    if rule.group.limit:
+        for step, count in Counter(step for values in outcome.true.values() for step in values).items():
+            if count > rule.group.limit:
+                outcome.fail_at(step, f"exceeded limit of {rule.group.limit} with {count} results")
+    return outcome
+
+
+def _apply_recording_labels(rule: Rule, outcome: Outcome) -> None:
+    renamed: Result = {}
+    clashes: set[int] = set()
+    for series, values in outcome.true.items():
+        labels = {**dict(series), **rule.labels, "__name__": rule.name}
+        merged = renamed.setdefault(frozenset((name, value) for name, value in labels.items() if value), {})
+        clashes |= merged.keys() & values.keys()
+        merged |= values
+    outcome.true = renamed
+    for step in clashes:
+        outcome.fail_at(step, "vector contains metrics with the same labelset after applying rule labels")
+
+
+def _as_samples(series: LabelSet, times: Floats, values: dict[int, float]) -> Samples:
+    dense, present = np.zeros(len(times)), np.zeros(len(times), dtype=bool)
+    dense[list(values)], present[list(values)] = list(values.values()), True
+    return Samples(dict(series), times, dense, present)
+
+
+def _record(rule: Rule, outcome: Outcome, tsdb: Tsdb) -> None:
+    if not rule.is_alert:
+        samples = (_as_samples(series, outcome.times, values) for series, values in outcome.true.items())
+        tsdb.write(samples, shift=-rule.group.query_offset)
+
+
+def _advance_together(stage: list[Rule], times: dict[Rule, Floats], tsdb: Tsdb) -> dict[Rule, Outcome]:
+    """One evaluation at a time, in file order, each seeing only what came before it."""
+    outcomes = {rule: Outcome(times[rule]) for rule in stage}
+    turns = [(time, rule, step) for rule in stage for step, time in enumerate(times[rule])]
+    for _, rule, step in sorted(turns, key=lambda turn: (turn[0], turn[1].number)):
+        whole, now = outcomes[rule], _evaluate(rule, times[rule][step : step + 1], tsdb)
+        whole.errors |= now.errors
+        for series, values in now.true.items():
+            whole.true.setdefault(series, {})[step] = values[0]
+        if not rule.is_alert:
+            _record(rule, now, tsdb)
+            gone = whole.present_at(step - 1) - now.true.keys()
+            tsdb.mark_stale(map(dict, gone), times[rule][step] - rule.group.query_offset)
+    return outcomes
+
+
+def _alerts_series(outcomes: Mapping[Rule, Outcome], start: float, until: float) -> Iterator[Samples]:
+    """The ALERTS series that Prometheus would have written for these rules."""
+    seen: set[LabelSet] = set()
+    for rule, outcome in outcomes.items():
+        if not rule.is_alert:
+            continue
+        times = grid(start, until, rule.group.interval)
+        spans: dict[LabelSet, list[tuple[float, float]]] = {}
+        for spell in outcome.spells:
+            labels = {**spell.labels, "__name__": "ALERTS", "alertstate": "firing"}
+            span = (-np.inf if spell.start < 0 else spell.start, np.inf if spell.end is None else spell.end)
+            spans.setdefault(frozenset(labels.items()), []).append(span)
+        for series in outcome.true if rule.hold else ():
+            labels = {**dict(series), **rule.labels, "__name__": "ALERTS", "alertstate": "pending"}
+            spans.setdefault(frozenset({**labels, "alertname": rule.name}.items()), []).extend(
+                (first, min(first + rule.hold, last + rule.group.interval))
+                for first, last in outcome.runs(series)
+                if first > outcome.times[0] or rule.hold > LONGEST_SPAN
+            )
+        for series in spans.keys() - seen:
+            present = np.zeros(len(times), dtype=bool)
+            for first, end in spans[series]:
+                present |= (times >= first) & (times < end)
+            yield Samples(dict(series), times, np.ones(len(times)), present)
+        seen |= spans.keys()

@@ -1,0 +1,110 @@
+"""Notifications as each receiver type sends them, and what the real service would make of one."""
+
+import email
+import email.policy
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pagedrill.monitoring.receivers import MARKER, key_digest
+
+
+class Refused(Exception):
+    """The real service would answer this request with an error."""
+
+
+@dataclass(frozen=True)
+class Message:
+    """`incident` is the key under which a pager merges messages. With no fingerprints, it closes that incident."""
+
+    fingerprints: frozenset[str] = frozenset()
+    text: str = ""
+    destinations: tuple[str, ...] = ()
+    incident: str = ""
+    truncated: bool = False
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from [f"{key}: {item}"] if isinstance(item, str) else _strings(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item)
+    elif value:
+        yield str(value)
+
+
+def _text(*parts: Any) -> str:
+    return "\n".join(_strings(list(parts)))
+
+
+def _fingerprints(marker: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[0-9a-f]{16}", marker))
+
+
+def _key(sent: str) -> str:
+    return sent if re.fullmatch(r"key:[0-9a-f]{8}", sent) else key_digest(sent)
+
+
+def read_webhook(body: Any) -> Message:
+    firing = [alert for alert in body["alerts"] if alert["status"] == "firing"]
+    return Message(
+        frozenset(alert["fingerprint"] for alert in firing),
+        _text([[alert["annotations"], alert["labels"]] for alert in firing]),
+        truncated=bool(body.get("truncatedAlerts")),
+    )
+
+
+def read_pagerduty(body: Any) -> Message:
+    key = _key(body["routing_key"])
+    incident = f"{key}/{body['dedup_key']}"
+    if body["event_action"] != "trigger":
+        return Message(incident=incident)
+    payload = body["payload"]
+    if payload.get("severity") not in ("critical", "error", "warning", "info"):
+        raise Refused(f"PagerDuty refuses the severity '{payload.get('severity')}'")
+    for required in ("summary", "source"):
+        if not payload.get(required, "").strip():
+            raise Refused(f"PagerDuty refuses an event whose {required} is empty")
+    marker = next(link["text"] for link in body["links"] if link["href"] == MARKER)
+    shown = [payload.get(field) for field in ("summary", "source", "component", "group", "class", "custom_details")]
+    return Message(_fingerprints(marker), _text(shown), (key,), incident)
+
+
+def read_opsgenie(body: Any, path: str, authorization: str) -> Message | None:
+    key = _key(authorization.removeprefix("GenieKey").strip())
+    if closed := re.search(r"/alerts/(\w+)/close", path):
+        return Message(incident=f"{key}/{closed[1]}")
+    if not path.endswith("/alerts"):
+        return None  # an edit to an open alert, which notifies nobody
+    if body.get("priority", "P3") not in ("P1", "P2", "P3", "P4", "P5"):
+        raise Refused(f"Opsgenie refuses the priority '{body['priority']}'")
+    if not body.get("message", "").strip():
+        raise Refused("Opsgenie refuses an alert whose message is empty")
+    marker = body["details"].pop(MARKER)
+    responders = [who.get("name") or who.get("username") or who.get("id") for who in body.get("responders", [])]
+    shown = [body.get(field) for field in ("message", "description", "entity", "tags", "note", "details")]
+    return Message(_fingerprints(marker), _text(shown), tuple(responders) or (key,), f"{key}/{body['alias']}")
+
+
+def read_slack(body: Any) -> Message:
+    attachment = body["attachments"][0]
+    fields = [f"{field.get('title', '')}: {field.get('value', '')}" for field in attachment.get("fields") or []]
+    # `fallback` and the links are left out: a reader of the channel does not see them.
+    shown = [body.get("text"), *(attachment.get(part) for part in ("pretext", "title", "text", "footer")), fields]
+    return Message(_fingerprints(attachment.get("callback_id", "")), _text(shown), (body.get("channel", ""),))
+
+
+def read_email(data: bytes, recipients: list[str]) -> Message:
+    mail = email.message_from_bytes(data, policy=email.policy.default)
+    shown = [str(mail["Subject"] or "")]
+    for part in mail.walk():
+        if part.get_content_type() == "text/plain":
+            shown.append(part.get_content())
+        elif part.get_content_type() == "text/html":
+            visible = re.sub(r"(?s)<(head|style)\b.*?</\1>|<[^>]*>", " ", part.get_content())
+            shown.append(" ".join(html.unescape(visible).split()))
+    return Message(_fingerprints(str(mail[MARKER] or "")), _text(shown), tuple(recipients))

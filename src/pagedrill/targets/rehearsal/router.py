@@ -1,0 +1,102 @@
+"""From firing alerts to delivered notifications, through the vendor's routing on a real Alertmanager."""
+
+import re
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from pagedrill.binaries.programs import Program
+from pagedrill.model.errors import Unreproducible
+from pagedrill.monitoring.desks import Desks
+from pagedrill.monitoring.receivers import Integration
+from pagedrill.monitoring.routing import Routing
+from pagedrill.targets.rehearsal.audit import Audit, OutOfStep, Routed, stalled_entries
+from pagedrill.targets.rehearsal.outcome import Spell
+from pagedrill.targets.rehearsal.replay import fingerprint, post_alerts, replay
+from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
+from pagedrill.targets.rehearsal.schedule import Group, Schedule
+
+_SLOWDOWNS = (1, 3, 9, 27)
+_LONGEST_REPLAY = 600
+_SORTING_TIMEOUT = 30
+# Template functions that arrived after the oldest supported Alertmanager.
+_NEWER_FUNCTIONS = {
+    *("trimSpace", "date", "tz", "since", "humanizeDuration", "toJson", "safeUrl", "urlUnescape"),
+    *("dict", "list", "append", "now"),
+}
+
+
+class Router:
+    def __init__(self, routing: Routing, desks: Desks, program: Program, scratch: Path | None) -> None:
+        self._routing = routing
+        self._desks = desks
+        self._safe = SafeAlertmanager(routing, program, scratch)
+        self._groups: dict[str, list[Group]] = {}
+
+    def route(self, spells: Sequence[Spell]) -> Routed:
+        if not spells:
+            return Routed()
+        self._sort([spell.labels for spell in spells])
+        schedule = Schedule(spells, [self._groups[fingerprint(spell.labels)] for spell in spells])
+        routed = self._replay_until_sound(schedule)
+        for losses in routed.losses.values():
+            for loss in losses:
+                if loss.setback == "failed":
+                    self._refuse_to_blame(loss.detail)
+        return routed
+
+    def _sort(self, label_sets: list[dict[str, str]]) -> None:
+        """Ask Alertmanager which routes and groups each new label set falls into."""
+        new = {key: labels for labels in label_sets if (key := fingerprint(labels)) not in self._groups}
+        if not new:
+            return
+        with self._safe.sorting() as server:
+            post_alerts(server, [{"labels": labels} for labels in new.values()])
+            due = sum(len(alert["receivers"]) for alert in server.request("GET", "/api/v2/alerts").json())
+            deadline = time.monotonic() + _SORTING_TIMEOUT
+            while time.monotonic() < deadline:
+                found: dict[str, list[Group]] = {}
+                for group in server.request("GET", "/api/v2/alerts/groups").json():
+                    route = self._routing.routes[int(group["receiver"]["name"])]
+                    for alert in group["alerts"]:
+                        found.setdefault(alert["fingerprint"], []).append((route, frozenset(group["labels"].items())))
+                if found.keys() == new.keys() and sum(map(len, found.values())) == due:
+                    self._groups |= {key: sorted(groups, key=lambda g: g[0].number) for key, groups in found.items()}
+                    return
+                time.sleep(0.01)
+        raise Unreproducible("Alertmanager did not sort every alert into a group.")
+
+    def _replay_until_sound(self, schedule: Schedule) -> Routed:
+        everything = [entry for entries in self._routing.receivers.values() for entry in entries]
+        inhibits = bool(self._routing.tree.get("inhibit_rules"))
+        stalled: dict[Integration, str] = {}
+        why = f"the alerts span {schedule.ticks:,} steps, which is too many"
+        for slowdown in _SLOWDOWNS:
+            tick_length = round((0.06 + 0.001 * len(schedule.posted)) * slowdown, 3)
+            if schedule.ticks * tick_length > _LONGEST_REPLAY:
+                break
+            while True:
+                entries = [entry for entry in everything if entry not in stalled]
+                trace = replay(self._safe, schedule, entries, tick_length, inhibits)
+                if not (newly_stalled := stalled_entries(trace)):
+                    break
+                stalled |= newly_stalled
+            try:
+                return Audit(self._routing, self._desks, schedule, trace, stalled).result()
+            except OutOfStep as error:
+                why = f"{error}, even at the slowest pace"
+        raise Unreproducible(f"The routing could not be replayed faithfully: {why}.")
+
+    def _refuse_to_blame(self, error: str) -> None:
+        """A template can fail here for reasons that would not hold on the vendor's own host."""
+        if re.search(r'template "[^"]*" not defined|no such template', error) and self._routing.missing_templates:
+            raise Unreproducible(
+                f"A receiver uses a template from {', '.join(self._routing.missing_templates)}, which was not "
+                f"supplied; put it beside {self._routing.path.name}, or list it under monitoring.templates."
+            )
+        missing = re.search(r'function "(\w+)" not defined', error)
+        if missing and missing[1] in _NEWER_FUNCTIONS:
+            raise Unreproducible(
+                f"A receiver's template calls {missing[1]}, which needs a newer Alertmanager; "
+                "set PAGEDRILL_ALERTMANAGER to the vendor's version."
+            )

@@ -1,0 +1,129 @@
+"""The Alertmanager configs that a rehearsal runs. Each is built up from parts, and holds no outside address."""
+
+import re
+import struct
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pagedrill.binaries.process import ExitedAtStart, Server
+from pagedrill.binaries.programs import Program, alertmanager, dotted
+from pagedrill.inputs.yaml_tree import line_of, line_quoted_in, maps_at
+from pagedrill.inputs.yaml_writer import dump_yaml
+from pagedrill.model.errors import InputError, Place
+from pagedrill.model.state import START
+from pagedrill.monitoring.receivers import Integration
+from pagedrill.monitoring.routing import INTERVAL_SECTIONS, Route, Routing
+from pagedrill.targets.rehearsal.server_log import read_log
+
+# A matcher that every alert satisfies. It puts the route's number in the group keys that Alertmanager logs.
+ROUTE_LABEL = "__route"
+
+Settings = Callable[[Route], Mapping[str, Any]]
+
+
+class SafeAlertmanager:
+    def __init__(self, routing: Routing, program: Program, scratch: Path | None) -> None:
+        self._routing = routing
+        self._program = program
+        self._scratch = scratch
+
+    def check(self) -> None:
+        """Have the real binary load the config, and turn any complaint into a line of the vendor's file."""
+        everything = [entry for entries in self._routing.receivers.values() for entry in entries]
+        # Nothing is posted, so nothing is sent, and port 0 could not be reached if it were.
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self.delivering(lambda route: {}, everything, "127.0.0.1:0", "127.0.0.1:0", 0))
+            except ExitedAtStart as failure:
+                raise self._explain(failure) from None
+
+    @contextmanager
+    def sorting(self) -> Iterator[Server]:
+        """The same tree with an empty receiver for each route, named by its number. It only sorts alerts."""
+
+        def settings(route: Route) -> dict[str, Any]:
+            timeless: dict[str, Any] = {"mute_time_intervals": [], "active_time_intervals": []}
+            return {"receiver": str(route.number), "group_wait": "1d", **timeless}
+
+        config = {
+            "route": self._tree(self._routing.root, settings),
+            "receivers": [{"name": str(route.number)} for route in self._routing.routes],
+        }
+        with alertmanager(self._program, dump_yaml(config), scratch=self._scratch) as server:
+            yield server
+
+    @contextmanager
+    def delivering(
+        self, settings: Settings, entries: list[Integration], http: str, smtp: str, virtual_now: float
+    ) -> Iterator[Server]:
+        """The vendor's routing, delivering through `entries` to the capture at the two loopback addresses."""
+        routing = self._routing
+        files = {f"template-{index}": text.encode() for index, text in enumerate(routing.templates.values())}
+        receivers: dict[str, dict[str, Any]] = {name: {"name": name} for name in routing.receivers}
+        for entry in entries:
+            receivers[entry.receiver].setdefault(f"{entry.runs_as}_configs", []).append(entry.rebuilt(http, smtp))
+        sections = {
+            "templates": list(files),
+            "route": self._tree(routing.root, settings),
+            "receivers": list(receivers.values()),
+            "inhibit_rules": [
+                {key: value for key, value in rule.items() if key != "name"}
+                for rule in maps_at(routing.path, routing.tree, "inhibit_rules")
+            ],
+            **{section: self._intervals(section, virtual_now, files) for section in INTERVAL_SECTIONS},
+        }
+        in_file_order = dict(sorted(sections.items(), key=lambda section: line_of(routing.tree, section[0])))
+        with alertmanager(self._program, dump_yaml(in_file_order), files, self._scratch) as server:
+            yield server
+
+    def _tree(self, route: Route, settings: Settings) -> dict[str, Any]:
+        node = {**route.written, **settings(route), "routes": [self._tree(child, settings) for child in route.children]}
+        if route is not self._routing.root:
+            node["matchers"] = [*(node.get("matchers") or []), f'{ROUTE_LABEL}!="{route.number}"']
+        return node
+
+    def _intervals(self, section: str, virtual_now: float, files: dict[str, bytes]) -> list[dict[str, Any]]:
+        """Give each period a private time zone, whose offset makes the real clock read as the virtual one."""
+        path = self._routing.path
+        intervals = []
+        for interval in maps_at(path, self._routing.tree, section):
+            periods = []
+            for period in maps_at(path, interval, "time_intervals"):
+                name = str(period.get("location") or "UTC")
+                try:
+                    zone = ZoneInfo("UTC" if name == "Local" else name)
+                except (ZoneInfoNotFoundError, ValueError, OSError):
+                    raise InputError(Place(path, line_of(period, "location")), f"unknown time zone '{name}'") from None
+                moment = (START + timedelta(seconds=virtual_now)).astimezone(zone)
+                offset = moment.timestamp() + (moment.utcoffset() or timedelta()).total_seconds() - time.time()
+                file = f"zone-{len(files)}"
+                files[file] = _fixed_zone(int(offset) + 1)
+                periods.append({**period, "location": file})
+            intervals.append({**interval, "time_intervals": periods})
+        return intervals
+
+    def _explain(self, failure: ExitedAtStart) -> InputError:
+        routing = self._routing
+        errors = [
+            line["err"] for line in read_log(failure.log) if line.get("level", "").lower() == "error" and "err" in line
+        ]
+        complaint = " ".join((errors or [str(failure)])[0].split())
+        if template := re.search(r"template: template-(\d+):(\d+): (.*)", complaint):
+            return InputError(Place(list(routing.templates)[int(template[1])], int(template[2])), template[3])
+        if unknown := re.search(r"line (\d+): field (\S+) not found", complaint):
+            cause = f"Alertmanager {dotted(self._program.version)} has no key '{unknown[2]}' here"
+            hint = "check the spelling, or set PAGEDRILL_ALERTMANAGER to a newer one"
+            return InputError(Place(routing.path, int(unknown[1])), f"{cause}; {hint}")
+        if located := re.search(r"line (\d+): (.*)", complaint):
+            return InputError(Place(routing.path, int(located[1])), located[2])
+        return InputError(Place(routing.path, line_quoted_in(complaint, routing.tree)), complaint)
+
+
+def _fixed_zone(offset: int) -> bytes:
+    """A version 1 TZif file with no transitions and one offset."""
+    return b"TZif" + bytes(16) + struct.pack(">6l", 0, 0, 0, 0, 1, 4) + struct.pack(">lBB", offset, 0, 0) + b"SIM\0"
