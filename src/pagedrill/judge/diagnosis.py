@@ -1,0 +1,178 @@
+"""Follow a fault from signal to rule to route to receiver, and name the first link that broke."""
+
+from collections.abc import Collection, Sequence
+
+from pagedrill.model.durations import spoken
+from pagedrill.model.history import Alert, Delivery, History, Injection, Loss, Reader
+from pagedrill.model.results import Code, Finding
+
+
+def named(rule: Alert | Reader) -> str:
+    return f"{rule.name} ({rule.source})"
+
+
+def why_not_notified(history: History, index: int, desk: str, channels: Collection[str]) -> Finding:
+    caused = sorted((alert for alert in history.alerts if index in alert.causes), key=lambda alert: alert.fired_at)
+    if not caused:
+        return _why_nothing_fired(history, history.injections[index])
+    if not history.routed:
+        return Finding(
+            Code.NO_ROUTING,
+            f"{named(caused[0])} fired, but the site gives no Alertmanager config to show who is told.",
+            "Ask for the Alertmanager config, and name it under monitoring.alertmanager.",
+        )
+    losses = [(alert, loss) for alert in caused for loss in alert.losses]
+    for alert, loss in losses:
+        if loss.reaches(desk, channels):
+            return _explain_loss(alert, loss)
+    # An alert that went elsewhere may be a side effect, while the rule meant for this desk is the one that broke.
+    for reader in history.injections[index].readers:
+        if not any(alert.source == reader.source for alert in caused) and (stuck := _why_stuck(reader)):
+            return stuck
+    deliveries = [(alert, d) for d in history.deliveries for alert in caused_in(history, d, index)]
+    for alert, delivery in deliveries:
+        if delivery.audiences:
+            return _went_elsewhere(alert, delivery, desk, channels)
+    if losses:
+        return _explain_loss(*losses[0])
+    alert, delivery = deliveries[0]
+    return Finding(
+        Code.DROPPED,
+        f"{named(alert)} was routed to '{delivery.receiver}' ({delivery.route}), which reaches no desk.",
+        f"Ask for a route that takes {alert.name} to the {desk} desk.",
+    )
+
+
+def caused_in(history: History, delivery: Delivery, index: int) -> list[Alert]:
+    """The alerts in a delivery that one injection caused."""
+    return [history.alerts[number] for number in delivery.alerts if index in history.alerts[number].causes]
+
+
+def _went_elsewhere(alert: Alert, delivery: Delivery, desk: str, channels: Collection[str]) -> Finding:
+    reached = " and ".join(f"the {audience.desk} desk as {audience.channel}" for audience in delivery.audiences)
+    wanted = f"the {desk} desk" + (f" as {next(iter(channels))}" if len(channels) == 1 else "")
+    return Finding(
+        Code.WRONG_DESK,
+        f"{named(alert)} went through '{delivery.receiver}' ({delivery.route}) to {reached}, not to {wanted}.",
+        f"Ask for a route that takes {alert.name} to {wanted}, ahead of the one at {delivery.route}.",
+    )
+
+
+def _explain_loss(alert: Alert, loss: Loss) -> Finding:
+    receiver = f"'{loss.receiver}' ({loss.route})"
+    code, cause, ask = {
+        "relabelled_away": (
+            Code.DROPPED,
+            f"alert relabelling ({loss.route}) drops it before Alertmanager",
+            "that relabelling to let it through",
+        ),
+        "unsent": (Code.DROPPED, f"it is routed to {receiver}, which sends nothing", "a route to a real receiver"),
+        "too_brief": (
+            Code.DROPPED,
+            f"it resolved before its group for {receiver} was next sent ({loss.detail})",
+            "an alert that outlasts the group timers",
+        ),
+        "inhibited": (
+            Code.INHIBITED,
+            f"{loss.detail} inhibited it on the way to {receiver}",
+            "a narrower inhibit rule, with `equal` labels that both alerts carry",
+        ),
+        "muted": (
+            Code.MUTED,
+            f"the time interval '{loss.detail}' muted its route to {receiver}",
+            "a route that is open at every hour",
+        ),
+        "failed": (
+            Code.DELIVERY_FAILED,
+            f"delivery through {receiver} failed: {loss.detail.rstrip('.')}",
+            "the receiver's templates to be repaired",
+        ),
+        "merged": (
+            Code.DROPPED,
+            f"nobody was notified through {receiver}: {loss.detail}",
+            "a `group_by` that gives each fault an incident of its own",
+        ),
+    }[loss.setback]
+    return Finding(code, f"{named(alert)} fired, but {cause}.", f"Ask for {ask}.")
+
+
+def _why_nothing_fired(history: History, injection: Injection) -> Finding:
+    if not injection.signals:
+        return Finding(
+            Code.NO_SIGNAL,
+            f"Nothing in the telemetry shows {injection.summary}: {injection.unseen}.",
+            "Ask for the metric to be collected, or list its exporter in the site file if it already is.",
+        )
+    readers = injection.readers
+    for reader in readers:
+        if reader.limitation:
+            return cannot_rehearse(reader)
+    for reader in readers:
+        if stuck := _why_stuck(reader):
+            return stuck
+    if history.exporters_assumed and history.unmodelled_readers and not readers:
+        return Finding(
+            Code.UNSUPPORTED,
+            f"No rule reads what {injection.summary} changes, but the list of exporters is only assumed and "
+            f"{history.unmodelled_readers[0]} reads series that are not simulated.",
+            "Confirm the list of exporters, and remove it from `assumed`.",
+        )
+    for reader in readers:
+        if reader.fires_when_healthy:
+            return Finding(
+                Code.FALSE_PAGE,
+                f"{named(reader)} fires on a healthy cluster too, so it says nothing about {injection.summary}.",
+                "Ask for an expression that is false while the cluster is healthy.",
+            )
+    return _never_true(injection, readers[0], len(readers) - 1) if readers else _no_rule(injection)
+
+
+def cannot_rehearse(rule: Alert | Reader) -> Finding:
+    return Finding(Code.UNSUPPORTED, f"{named(rule)} cannot be rehearsed faithfully: {rule.limitation}.")
+
+
+def _why_stuck(reader: Reader) -> Finding | None:
+    if reader.error:
+        return Finding(
+            Code.RULE_ERROR,
+            f"{named(reader)} fails to evaluate: {reader.error.rstrip('.')}.",
+            "Ask for the rule to be repaired; Prometheus shows the same error on its rules page.",
+        )
+    if reader.pending_at is None or reader.fires_when_healthy:
+        return None
+    hold = f"`for: {spoken(reader.hold)}`"
+    if reader.true_for >= reader.hold:
+        cause = f"its labels change from one evaluation to the next, which restarts {hold}"
+        remedy = "Ask for changing values to go in annotations, not labels."
+    else:
+        cause = f"stayed true for only {spoken(reader.true_for)}, short of {hold}"
+        remedy = "Ask for a shorter `for`, or an expression that stays true while the fault lasts."
+    return Finding(Code.PENDING_ONLY, f"{named(reader)} became pending, but {cause}.", remedy)
+
+
+def _never_true(injection: Injection, reader: Reader, others: int) -> Finding:
+    born = any(signal.how == "appeared" and signal.metric == reader.metric for signal in injection.signals)
+    nor = f" (nor did that of {others} other rule{'s' * (others > 1)})" if others else ""
+    remedy = f"Ask for an expression that is true during {injection.summary}; check its threshold, unit and joins."
+    if born:
+        remedy = (
+            "The series is born at the fault, so increase(), rate(), delta() and changes() see no change: "
+            "ask for a rule on its value."
+        )
+    message = f"{named(reader)} reads {reader.metric}, but its expression never became true{nor}."
+    return Finding(Code.NEVER_TRUE, message, remedy)
+
+
+def _no_rule(injection: Injection) -> Finding:
+    lasting = [signal.metric for signal in injection.signals if signal.how != "vanished"]
+    metrics = _some(list(dict.fromkeys(lasting or [signal.metric for signal in injection.signals])))
+    near_miss = f"; {injection.near_miss}" if injection.near_miss else ""
+    return Finding(
+        Code.NO_RULE,
+        f"No alerting rule reads what {injection.summary} changes ({metrics}){near_miss}.",
+        "Ask for an alerting rule on one of these series.",
+    )
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -1,0 +1,27 @@
+"""Can the telemetry stay as fresh as promised?"""
+
+from pagedrill.model.durations import spoken
+from pagedrill.model.history import History
+from pagedrill.model.results import Code, Finding
+
+
+def stays_fresh(history: History, max_age: float) -> Finding:
+    """A rehearsal writes its own samples, so this is judged from the intervals, which no injected fault alters."""
+    if not history.feeds:
+        return Finding(Code.NOT_WITNESSED, "The site lists no exporter whose freshness could be judged.")
+    for feed in history.feeds:
+        if feed.max_age is None:
+            message = f"Nothing collects the {feed.exporter} exporter: {feed.basis}."
+            return Finding(Code.STALE, message, "Ask for the exporter to be scraped.")
+    oldest = max(history.feeds, key=lambda feed: feed.max_age or 0)
+    age = f"{spoken(oldest.max_age or 0)} old ({oldest.exporter}: {oldest.basis})"
+    if (oldest.max_age or 0) <= max_age:
+        return Finding(None, f"Configuration only: telemetry is at most {age}, within {spoken(max_age)}.")
+    if oldest.assumed:
+        return Finding(
+            Code.UNSUPPORTED,
+            f"Telemetry would get {age}, over the {spoken(max_age)} promised, but that interval is only assumed.",
+            "Give the vendor's prometheus.yml, or the exporter's scrape_interval, in the site file.",
+        )
+    message = f"Configuration only: telemetry can get {age}, over the {spoken(max_age)} promised."
+    return Finding(Code.STALE, message, "Ask for shorter collection and scrape intervals.")

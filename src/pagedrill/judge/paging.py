@@ -1,0 +1,96 @@
+"""Was the right desk told, in time, and no other?"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from pagedrill.judge.diagnosis import caused_in, named, why_not_notified
+from pagedrill.model.durations import spoken
+from pagedrill.model.history import Delivery, History
+from pagedrill.model.results import Code, Finding
+
+_ROUTING_CODES = (Code.WRONG_DESK, Code.DROPPED)
+_VERBS = {"page": "was paged", "ticket": "got a ticket", "chat": "got a chat message", "automation": "was called"}
+
+
+def deliveries_to(history: History, index: int, desk: str, channels: Collection[str]) -> list[Delivery]:
+    """The notifications that one injection caused, earliest first. A firing alert or a matching route is not one."""
+    return [d for d in history.deliveries if d.reaches(desk, channels) and caused_in(history, d, index)]
+
+
+def notified_in_time(history: History, index: int, desk: str, channel: str, within: float) -> Finding:
+    onset = history.injections[index].onset
+    deliveries = deliveries_to(history, index, desk, [channel])
+    if not deliveries:
+        finding = why_not_notified(history, index, desk, [channel])
+        if channel == "ticket" and finding.code in _ROUTING_CODES:
+            return replace(finding, code=Code.NO_TICKET)
+        return _too_late_for_any_route(history, index, within) or finding
+    first = deliveries[0]
+    alert = min(caused_in(history, first, index), key=lambda alert: alert.fired_at)
+    took = first.at - onset
+    when = f"{spoken(abs(took))} {'before' if took < 0 else 'after'} the onset"
+    told = f"The {desk} desk {_VERBS[channel]} {when} by {named(alert)}"
+    timing = {"time_to_page": took if channel == "page" else None, "margin": within - took}
+    if took > within:
+        return Finding(
+            Code.LATE,
+            f"{told}, past the deadline of {spoken(within)}: it fired at {spoken(alert.fired_at - onset)}, "
+            f"and its route ({first.route}) held it for {spoken(first.at - alert.fired_at)}.",
+            "Ask for a shorter `for` or range in the rule, or shorter group timers on the route.",
+            **timing,
+        )
+    close = ""
+    if within - took < history.slack:
+        close = f", though the phase of scrapes and evaluations can add up to {spoken(history.slack)}"
+    return Finding(None, f"{told}, {spoken(within - took)} inside the deadline{close}.", "", **timing)
+
+
+def _too_late_for_any_route(history: History, index: int, within: float) -> Finding | None:
+    caused = [alert for alert in history.alerts if index in alert.causes]
+    if history.routed or not caused:
+        return None
+    first = min(caused, key=lambda alert: alert.fired_at)
+    took = first.fired_at - history.injections[index].onset
+    if took <= within:
+        return None
+    return Finding(
+        Code.LATE,
+        f"{named(first)} fired {spoken(took)} after the onset, already past the deadline of {spoken(within)}.",
+        "Ask for a shorter `for` or range in the rule.",
+    )
+
+
+def handed_over(history: History, index: int, desk: str) -> Finding:
+    """Any notification that a person reads will do, and it has no deadline."""
+    channels = ("page", "ticket", "chat")
+    injection = history.injections[index]
+    if injection.unseen:
+        return not_witnessed(history, index)
+    if deliveries := deliveries_to(history, index, desk, channels):
+        return Finding(None, f"The {desk} desk was told of {injection.summary} through '{deliveries[0].receiver}'.")
+    return why_not_notified(history, index, desk, channels)
+
+
+def not_witnessed(history: History, index: int) -> Finding:
+    injection = history.injections[index]
+    return Finding(
+        Code.NOT_WITNESSED,
+        f"Silence about {injection.summary} proves nothing, because the monitoring never saw it: "
+        f"{injection.unseen or 'no exporter is scraped'}.",
+        "List the exporter that carries it in the site file (for eval scores, `pushgateway: {}`).",
+    )
+
+
+def no_other_desk_paged(history: History, index: int, expected: Collection[str]) -> Finding:
+    if not history.routed:
+        return Finding(Code.NO_ROUTING, "The site gives no Alertmanager config to show who is told.")
+    for delivery in history.deliveries:
+        others = [a.desk for a in delivery.audiences if a.channel == "page" and a.desk not in expected]
+        if others and (alerts := caused_in(history, delivery, index)):
+            return Finding(
+                Code.WRONG_DESK,
+                f"{named(alerts[0])} also paged the {others[0]} desk, "
+                f"through '{delivery.receiver}' ({delivery.route}).",
+                f"Ask for the route at {delivery.route} to leave {alerts[0].name} alone.",
+            )
+    return Finding(None, "No other desk was paged.")

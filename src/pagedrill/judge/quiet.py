@@ -1,0 +1,101 @@
+"""Did a desk stay quiet? Silence counts only when the event was seen, and something else could get through."""
+
+from collections.abc import Callable, Collection
+
+from pagedrill.judge.diagnosis import cannot_rehearse, named
+from pagedrill.judge.paging import not_witnessed
+from pagedrill.model.catalogue import HEALTHY_BASELINE
+from pagedrill.model.durations import spoken
+from pagedrill.model.history import Alert, History
+from pagedrill.model.results import Code, Finding
+
+# The fault that does reach the desk when replayed apart, or nothing. It is asked for only if the desk was quiet.
+Control = Callable[[], str]
+
+
+def stayed_quiet(
+    history: History, index: int, desk: str, channels: Collection[str], window: float, control: Control
+) -> Finding:
+    injection = history.injections[index]
+    if noise := _noise(history, index, desk, channels):
+        return noise
+    if not history.routed:
+        return Finding(
+            Code.NO_ROUTING,
+            f"The site gives no Alertmanager config, so nothing shows whether the {desk} desk stays quiet.",
+            "Ask for the Alertmanager config, and name it under monitoring.alertmanager.",
+        )
+    nothing_scraped = injection.fault == HEALTHY_BASELINE and all(feed.max_age is None for feed in history.feeds)
+    if injection.unseen or nothing_scraped:
+        return not_witnessed(history, index)
+    watched = history.observed_until - injection.onset
+    if watched < window:
+        return Finding(Code.NOT_WITNESSED, f"Only {spoken(watched)} of the {spoken(window)} window was observed.")
+    if doubt := _doubt(history, index, desk, channels):
+        return doubt
+    if not (proof := control()):
+        return Finding(
+            Code.NO_CONTROL,
+            f"The {desk} desk stayed quiet, but no contracted fault reaches it either, so that proves nothing.",
+            f"Have at least one contracted fault reach the {desk} desk, then run this again.",
+        )
+    return Finding(
+        None, f"The {desk} desk stayed quiet for {spoken(watched)} of {injection.summary}, while {proof} does reach it."
+    )
+
+
+def _counts(history: History, index: int, alert: Alert) -> bool:
+    """A healthy cluster is excused nothing but its declared heartbeats."""
+    if history.injections[index].fault == HEALTHY_BASELINE:
+        return not alert.heartbeat and not alert.causes
+    return index in alert.causes
+
+
+def _noise(history: History, index: int, desk: str, channels: Collection[str]) -> Finding | None:
+    reached = [
+        (history.alerts[number], delivery.receiver, delivery.route)
+        for delivery in history.deliveries
+        if delivery.reaches(desk, channels)
+        for number in delivery.alerts
+    ]
+    # An alert that joined an open incident was still sent to the pager, and is quiet only by luck.
+    reached += [
+        (alert, loss.receiver, loss.route)
+        for alert in history.alerts
+        for loss in alert.losses
+        if loss.setback == "merged" and loss.reaches(desk, channels)
+    ]
+    reached = [item for item in reached if _counts(history, index, item[0])]
+    if not reached:
+        return None
+    alert, receiver, route = min(reached, key=lambda item: bool(item[0].limitation))
+    if alert.limitation:
+        return cannot_rehearse(alert)
+    injection = history.injections[index]
+    message = f"{named(alert)} reached the {desk} desk through '{receiver}' ({route}) during {injection.summary}."
+    if injection.fault == HEALTHY_BASELINE:
+        remedy = (
+            "Ask for the rule to be tightened or kept off the pager; if it is a heartbeat, list it in `heartbeats`."
+        )
+        return Finding(Code.FALSE_PAGE, message, remedy)
+    return Finding(Code.PAGED_EXCLUSION, message, f"Ask for a route that takes such alerts elsewhere before {route}.")
+
+
+def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -> Finding | None:
+    alerts = [alert for alert in history.alerts if _counts(history, index, alert)]
+    for alert in alerts:
+        for loss in alert.losses:
+            if loss.setback == "muted" and loss.reaches(desk, channels):
+                return Finding(
+                    Code.UNSUPPORTED,
+                    f"{named(alert)} is routed to the {desk} desk, and was quiet only because the time interval "
+                    f"'{loss.detail}' mutes that route at the hour rehearsed.",
+                )
+    for reader in history.injections[index].readers:
+        if any(alert.source == reader.source for alert in alerts):
+            continue
+        if reader.limitation:
+            return cannot_rehearse(reader)
+        if reader.undecided:
+            return Finding(Code.UNSUPPORTED, f"{named(reader)} was still pending when the longest rehearsal ended.")
+    return None
