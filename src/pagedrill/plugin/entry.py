@@ -1,1 +1,64 @@
-"""Entry."""
+"""What pytest loads into every run on the machine. Until there is a site and a feature file, it only adds options."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+_OPTIONS = ("drill_site", "drill_contract", "drill_target", "drill_out")
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("pagedrill", "acceptance drills for monitoring")
+    group.addoption("--drill-site", metavar="FILE", help="the site file: what is being tested")
+    group.addoption("--drill-contract", metavar="FILE", help="a contract to use instead of the site's own")
+    group.addoption(
+        "--drill-target", choices=["rehearsal", "lab", "staging"], help="where to drill (default rehearsal)"
+    )
+    group.addoption("--drill-out", metavar="DIR", help="a new or empty folder for the results (default reports/<time>)")
+    parser.addini("drill_site", "pagedrill's site file, relative to this file")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    site = _site(config)
+    asked_for = any(config.getoption(option) for option in _OPTIONS)
+    if config.getoption("help", False) or not (site or asked_for):
+        return
+    if not site:
+        raise pytest.UsageError(
+            "pagedrill: no site is set; give --drill-site=FILE, or set drill_site in pytest's ini file. If it is set "
+            "there, write options with '=' (--drill-out=DIR): after a space, the path can hide that file from pytest."
+        )
+    features = [file for argument in config.args for file in _feature_files(named_path(config, argument))]
+    if features:
+        from pagedrill.plugin.activate import activate
+
+        activate(config, site, features)
+    elif asked_for:
+        raise pytest.UsageError(f"pagedrill: there is no .feature file in {', '.join(config.args)}")
+
+
+def named_path(config: pytest.Config, argument: str) -> Path:
+    return Path(os.path.normpath(config.invocation_params.dir / Path(argument.split("::")[0]).expanduser()))
+
+
+def _site(config: pytest.Config) -> Path | None:
+    if given := config.getoption("drill_site"):
+        return named_path(config, given)
+    if configured := config.getini("drill_site"):
+        return (config.inipath.parent if config.inipath else config.invocation_params.dir) / str(configured)
+    return None
+
+
+def _feature_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path] if path.suffix == ".feature" else []
+    files = []
+    for folder, subfolders, names in os.walk(path):
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if not name.startswith(".") and name != "node_modules" and not Path(folder, name, "pyvenv.cfg").exists()
+        ]
+        files += [Path(folder, name) for name in names if name.endswith(".feature")]
+    return files

@@ -1,0 +1,105 @@
+"""Run each scenario, and put its result on pytest's report, which carries it from an xdist worker."""
+
+from collections.abc import Generator
+
+import pytest
+from pydantic import TypeAdapter
+from pytest_bdd.parser import Step
+
+from pagedrill.drill import Drill
+from pagedrill.model.errors import Unreproducible
+from pagedrill.model.fault import NotApplicable
+from pagedrill.model.results import Code, Finding, ScenarioPlan, ScenarioResult, Verdict
+from pagedrill.plugin.collection import Collection
+from pagedrill.report.cases import explanation
+from pagedrill.subject import Subject
+
+RESULT = TypeAdapter(ScenarioResult)
+PLANS = TypeAdapter(dict[str, ScenarioPlan])
+INTERRUPTED = Finding(Code.INTERRUPTED, "The run was interrupted before this scenario ended.")
+
+_DRILL = pytest.StashKey[Drill]()
+_RESULT = pytest.StashKey[ScenarioResult]()
+
+
+class Inconclusive(Exception):
+    """Neither a pass nor an accusation. As a plain exception, other reporters show it as broken, not failed."""
+
+
+class Execution:
+    def __init__(self, subject: Subject, collection: Collection) -> None:
+        self._subject = subject
+        self._collection = collection
+        self._plans_sent = False
+
+    @pytest.fixture
+    def drill(self, request: pytest.FixtureRequest) -> Drill:
+        if _DRILL not in request.node.stash:
+            pytest.fail("pagedrill's steps run only from a .feature file named on the command line", pytrace=False)
+        drill: Drill = request.node.stash[_DRILL]
+        return drill
+
+    def pytest_bdd_before_step(self, request: pytest.FixtureRequest, step: Step) -> None:
+        if drill := request.node.stash.get(_DRILL, None):
+            drill.begin_step(f"{step.keyword.strip()} {step.name}")
+
+    def pytest_bdd_after_step(self, request: pytest.FixtureRequest, step: Step) -> None:
+        if drill := request.node.stash.get(_DRILL, None):
+            drill.end_step(is_a_check=step.type == "then")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> None:
+        if plan := self._collection.plans.get(item.nodeid):
+            item.stash[_DRILL] = Drill(self._subject, plan)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        if _DRILL not in item.stash:
+            return (yield)
+        cut_short: tuple[Verdict, Finding] | None = None
+        try:
+            yield
+        except Unreproducible as error:
+            cut_short = "inconclusive", Finding(Code.UNSUPPORTED, str(error))
+        except NotApplicable as reason:
+            cut_short = "out_of_scope", Finding(None, str(reason))
+        except KeyboardInterrupt:
+            # Left to propagate, it would skip the test's report, which some reporters take for a pass.
+            cut_short = "inconclusive", INTERRUPTED
+            item.session.shouldstop = "pagedrill: the run was interrupted"
+        result = item.stash[_RESULT] = item.stash[_DRILL].result(cut_short)
+        if result.verdict == "fail":
+            pytest.fail(explanation(result), pytrace=False)
+        if result.verdict == "inconclusive":
+            raise Inconclusive(explanation(result))
+        if result.verdict != "pass":
+            pytest.skip(result.finding.message)
+        return None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if _DRILL not in item.stash:
+            return report
+        if not self._plans_sent:
+            vars(report)["drill_plans"] = PLANS.dump_json(self._collection.plans).decode()
+            self._plans_sent = True
+        result = item.stash.get(_RESULT, None) if call.when == "call" else None
+        if result and report.failed:
+            report.longrepr = explanation(result)
+        elif result and report.skipped and isinstance(report.longrepr, tuple):
+            report.longrepr = (str(item.path), 1, result.finding.message)
+        elif not result and call.excinfo:
+            result = item.stash[_DRILL].result(_stopped_by(call.excinfo.value))
+        if result:
+            vars(report).update(drill_result=RESULT.dump_json(result).decode(), drill_verdict=result.verdict)
+        return report
+
+
+def _stopped_by(error: BaseException) -> tuple[Verdict, Finding]:
+    """A skip, or a bug in pagedrill or in a user's step. Its text may hold local paths, so only pytest shows it."""
+    if isinstance(error, pytest.skip.Exception):
+        return "not_shown", Finding(None, "The scenario was skipped.")
+    return "inconclusive", Finding(Code.UNSUPPORTED, f"The scenario stopped on an unexpected {type(error).__name__}.")

@@ -1,0 +1,137 @@
+"""Gather the scenarios' results, judge the run, write its folder and set pytest's exit status."""
+
+import time
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+from pagedrill.drill import Drill
+from pagedrill.judge import verdicts
+from pagedrill.model.results import Code, Finding, Run, ScenarioPlan, ScenarioResult
+from pagedrill.plugin.collection import Collection
+from pagedrill.plugin.entry import named_path
+from pagedrill.plugin.execution import INTERRUPTED, PLANS, RESULT
+from pagedrill.report.folder import create_run_folder, write_run, write_summary
+from pagedrill.report.terminal import summary_lines
+from pagedrill.subject import Subject
+
+_UNFINISHED = "The run did not reach its end."
+
+
+class Reporting:
+    def __init__(self, config: pytest.Config, subject: Subject, collection: Collection, out: Path | None) -> None:
+        self._config = config
+        self._subject = subject
+        self._collection = collection
+        self._began = time.monotonic()
+        self._plans: dict[str, ScenarioPlan] = {}
+        self._results: dict[str, ScenarioResult] = {}
+        self._doubts: list[str] = []
+        self._interrupted = False
+        home = config.rootpath if config.inipath else config.invocation_params.dir
+        self._folder = create_run_folder(out, home / "reports")
+        # If the process is killed outright, this is what stays.
+        self._run = self._judge([_UNFINISHED])
+        write_summary(self._run, self._folder)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_report_header(self) -> str:
+        tools = self._run.tools
+        versions = f"Prometheus {tools['prometheus']} and Alertmanager {tools['alertmanager']}"
+        return f"pagedrill: {self._run.subject} ({self._run.target} on {versions})"
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._doubts.append(f"{Path(report.nodeid).name} could not be collected.")
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if plans := getattr(report, "drill_plans", None):
+            self._plans = PLANS.validate_json(plans)
+        if encoded := getattr(report, "drill_result", None):
+            result = RESULT.validate_json(encoded)
+            self._interrupted |= result.finding.code == Code.INTERRUPTED
+            # A teardown that breaks, or a retry that passes, does not undo a failure.
+            if report.nodeid not in self._results or self._results[report.nodeid].verdict != "fail":
+                self._results[report.nodeid] = result
+
+    def pytest_report_teststatus(
+        self, report: pytest.TestReport
+    ) -> tuple[str, str, tuple[str, dict[str, bool]]] | None:
+        if report.when == "call" and report.failed and getattr(report, "drill_verdict", "") == "inconclusive":
+            return "inconclusive", "?", ("INCONCLUSIVE", {"yellow": True})
+        return None
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self._interrupted |= excinfo.type is KeyboardInterrupt  # its subclasses are pytest's own early stops
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        broke = self._interrupted or session.exitstatus == pytest.ExitCode.INTERNAL_ERROR
+        self._run = self._judge([_UNFINISHED] if broke else [])
+        write_run(self._run, self._folder)
+        if self._interrupted:
+            session.exitstatus = pytest.ExitCode.INTERRUPTED
+        elif session.exitstatus == pytest.ExitCode.OK and not self._run.succeeded:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
+        yield
+        title = " ".join(f"{self._run.subject}: {self._run.contract}".rstrip(": ").split())
+        terminalreporter.write_sep("=", "".join(filter(str.isprintable, title)), bold=True)
+        for text, colour in summary_lines(self._run, self._config.get_terminal_writer().fullwidth):
+            terminalreporter.write_line(text, **({colour: True, "bold": True} if colour else {}))
+        here = self._config.invocation_params.dir
+        folder = self._folder.relative_to(here) if self._folder.is_relative_to(here) else self._folder
+        terminalreporter.write_line(f"Results: {folder}")
+
+    def _judge(self, doubts: list[str]) -> Run:
+        subject = self._subject
+        plans = self._plans or self._collection.plans
+        scenarios = [self._results.get(nodeid) or self._never_ended(plan) for nodeid, plan in plans.items()]
+        clauses = verdicts.judge_clauses(subject.contract, scenarios)
+        doubts = [*doubts, *dict.fromkeys(self._doubts)]
+        doubts += [
+            f"'{s.plan.title}' did not run to its end."
+            for s in scenarios
+            if not (s.finished or s.clauses or self._interrupted)
+        ]
+        unconfirmed = [f"The site still lists {', '.join(subject.site.assumed)} under `assumed`."] * bool(
+            subject.site.assumed
+        )
+        return Run(
+            subject=subject.name,
+            contract=subject.contract.title,
+            target=subject.target.name,
+            verdict=verdicts.judge_run(clauses, doubts + unconfirmed),
+            clauses=clauses,
+            scenarios=scenarios,
+            doubts=doubts + unconfirmed,
+            untested=verdicts.untested_terms(subject.contract),
+            gaps=verdicts.gaps(subject.contract, scenarios),
+            tools=subject.tools.versions(),
+            wall_s=time.monotonic() - self._began,
+            partial=self._is_partial(),
+        )
+
+    def _never_ended(self, plan: ScenarioPlan) -> ScenarioResult:
+        drill = Drill(self._subject, plan)
+        if self._interrupted:
+            return drill.result(("inconclusive", INTERRUPTED))
+        return drill.result(("not_shown", Finding(None, "The run stopped before this scenario ended.")))
+
+    def _is_partial(self) -> bool:
+        """Whether -m, -k or a path chose some of the scenarios. A path does if it lies below `features/`."""
+        config = self._config
+        paths = [named_path(config, argument) for argument in config.args]
+        below = all(
+            path.is_file() or (path.name != "features" and _under_features(path, config.rootpath)) for path in paths
+        )
+        return below or any(config.getoption(option, None) for option in ("markexpr", "keyword", "deselect"))
+
+
+def _under_features(path: Path, root: Path) -> bool:
+    return any(
+        parent.name == "features" and (parent == root or not root.is_relative_to(parent)) for parent in path.parents
+    )

@@ -1,0 +1,25 @@
+"""A run as the list of test cases that JUnit and Allure both show."""
+
+from pagedrill.model.results import Finding, Run, ScenarioPlan, ScenarioResult
+
+
+def cases(run: Run) -> list[ScenarioResult]:
+    """Its scenarios, plus one red case if the run did not succeed and they would all look green without it."""
+    if run.succeeded or any(scenario.verdict in ("fail", "inconclusive") for scenario in run.scenarios):
+        return list(run.scenarios)
+    unshown = [
+        f"Clause {clause.id}: {clause.findings[0].message}" for clause in run.clauses if clause.verdict != "pass"
+    ]
+    plan = ScenarioPlan("verdict", "The run is complete", "Verdict", (), ())
+    finding = Finding(None, " ".join([*run.doubts, *unshown]))
+    return [*run.scenarios, ScenarioResult(plan, (), (), "inconclusive", finding)]
+
+
+def headline(finding: Finding) -> str:
+    return f"{finding.code}: {finding.message}" if finding.code else finding.message
+
+
+def explanation(scenario: ScenarioResult) -> str:
+    """The scenario's verdict in words: each distinct finding, and what to do about it."""
+    findings = dict.fromkeys([scenario.finding, *(check.finding for check in scenario.checks if check.finding.code)])
+    return "\n".join(line for finding in findings for line in (headline(finding), finding.remedy) if line)

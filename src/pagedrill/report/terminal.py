@@ -1,0 +1,57 @@
+"""The summary by clause that ends a run."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from pagedrill.model.results import ClauseResult, Run
+from pagedrill.report.cases import headline
+
+Line = tuple[str, str]  # text, and the colour to show it in
+
+_COLOURS = {"pass": "green", "accepted": "green", "fail": "red", "rejected": "red"}
+_INDENT = " " * 11
+
+
+def summary_lines(run: Run, width: int) -> Iterator[Line]:
+    def wrapped(text: str, indent: str, colour: str = "") -> Iterator[Line]:
+        # A vendor's text must not be able to move the cursor or recolour the verdict.
+        plain = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+        for line in textwrap.wrap(
+            plain,
+            max(width, 60),
+            initial_indent=indent,
+            subsequent_indent=" " * len(indent),
+            break_on_hyphens=False,
+            break_long_words=False,
+        ):
+            yield line, colour
+
+    def section(title: str, items: Sequence[str]) -> Iterator[Line]:
+        if items:
+            yield f"\n{title}", ""
+        for item in items:
+            yield from wrapped(item, "  - ")
+
+    for clause in run.clauses:
+        label = clause.verdict.replace("_", " ").upper().ljust(len(_INDENT))
+        yield from wrapped(f"{clause.id}  {clause.promise}", label, _COLOURS.get(clause.verdict, "yellow"))
+        for text in _details(clause):
+            yield from wrapped(text, _INDENT)
+    yield from section("Gaps in the contract (drilled for, but promised nowhere):", run.gaps)
+    yield from section("Assumed:", run.assumptions)
+    yield from section(f"Not tested by a {run.target}:", run.untested)
+    yield from section("Why this run cannot be accepted as it stands:", run.doubts)
+    passed = sum(clause.verdict == "pass" for clause in run.clauses)
+    part = "; all of the chosen part passed" if run.succeeded and run.verdict != "accepted" else ""
+    yield "", ""
+    verdict = f"{run.subject}: {run.verdict.upper()} ({passed} of {len(run.clauses)} clauses passed{part})"
+    yield from wrapped(verdict, "", _COLOURS.get(run.verdict, "yellow"))
+
+
+def _details(clause: ClauseResult) -> list[str]:
+    if clause.verdict == "pass":
+        timed = [finding for finding in clause.findings if finding.margin is not None]
+        return [min(timed, key=lambda finding: finding.margin or 0).message] if timed else [clause.findings[0].message]
+    lines = [line for finding in clause.findings for line in (headline(finding), finding.remedy) if line]
+    return list(dict.fromkeys(lines))
