@@ -63,7 +63,7 @@ class Subject:
         for fault in self._contracted_faults(desk):
             with suppress(Unreproducible):
                 if deliveries_to(self.record([fault], True, self.window(fault)), 0, desk, channels):
-                    return fault.summary
+                    return fault.id
         return ""
 
     def _contracted_faults(self, desk: str) -> list[Fault]:

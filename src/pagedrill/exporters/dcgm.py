@@ -18,6 +18,7 @@ from pagedrill.model.state import FleetState
 _DRIVER = "550.127.08"
 _DRIVER_LABELS = ("DCGM_FI_DRIVER_VERSION", "DCGM_FI_SYSTEM_DRIVER_VERSION")
 _PCI_BUS_LABEL = (3, 5, 0)
+_READS_KERNEL_LOG = (3, 5, 0)
 _LOWERCASE_HOSTNAME = (4, 8, 3)
 _RENAMED = (4, 9, 0)
 
@@ -66,6 +67,10 @@ class DcgmProfile(Profile):
         self._enabled = read_field_list(field_list) if field_list else self._default_list()
         if "version" not in settings.model_fields_set:
             self.assumptions.append(f"The site gives no dcgm-exporter version, so {settings.version} is assumed.")
+        if self._version < _READS_KERNEL_LOG:
+            self.assumptions.append(
+                f"dcgm-exporter {settings.version} shows an injected XID 79, 119 or 120, but not a real one."
+            )
         if unknown := sorted(self._enabled - set(self._known) - set(_DRIVER_LABELS)):
             self.assumptions.append(f"These fields of {self._field_list} are not simulated: {', '.join(unknown)}.")
 

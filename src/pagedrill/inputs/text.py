@@ -8,13 +8,13 @@ from pagedrill.model.errors import InputError, Place
 MAX_BYTES = 32 * 2**20
 
 
-def read_text(path: Path, named_at: Place | None = None) -> str:
-    """Read UTF-8 or marked UTF-16, with plain newlines. `named_at` is the line to blame if the file is missing."""
+def read_text(path: Path) -> str:
+    """Read UTF-8 or marked UTF-16, with plain newlines."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise InputError(named_at or Place(path), f"cannot read {path}: {error.strerror}") from None
+        raise InputError(Place(path, 0), f"cannot be read: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise InputError(Place(path), f"the file is over the limit of {MAX_BYTES // 2**20} MB")
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"

@@ -59,14 +59,15 @@ def line_quoted_in(complaint: str, tree: Map) -> int:
     """For a complaint with no line number: the line of the last value that it quotes."""
     texts = list(_texts_in(tree))
     for quoted in reversed([a or b for a, b in re.findall(r"\"([^\"]+)\"|`([^`]+)`", complaint)]):
+        quoted = quoted.removeprefix("^(?:").removesuffix(")$")  # Go quotes a regex with its anchors
         if found := [text for text in texts if text == quoted] or [text for text in texts if quoted in text]:
             return found[0].line
     unquoted = [text for text in texts if len(text) > 3 and complaint.endswith(text)]
     return unquoted[0].line if unquoted else line_of(tree)
 
 
-def load_documents(path: Path, named_at: Place | None = None) -> list[Any]:
-    text = read_text(path, named_at)
+def load_documents(path: Path) -> list[Any]:
+    text = read_text(path)
     try:
         _refuse_deep_nesting(path, text)
         builder = _Builder(path)
@@ -80,9 +81,9 @@ def load_documents(path: Path, named_at: Place | None = None) -> list[Any]:
         raise InputError(Place(path, line), f"not valid YAML: {error.reason}") from None
 
 
-def load_map(path: Path, named_at: Place | None = None) -> Map:
+def load_map(path: Path) -> Map:
     """The only document of a file, which must be a mapping."""
-    documents = [document for document in load_documents(path, named_at) if document is not None]
+    documents = [document for document in load_documents(path) if document is not None]
     if not documents:
         raise InputError(Place(path), "the file is empty")
     if len(documents) > 1:

@@ -113,7 +113,7 @@ def _why_nothing_fired(history: History, injection: Injection) -> Finding:
     if history.exporters_assumed and history.unmodelled_readers and not readers:
         return Finding(
             Code.UNSUPPORTED,
-            f"No rule reads what {injection.summary} changes, but the list of exporters is only assumed and "
+            f"No rule reads the series that show {injection.summary}, but the list of exporters is only assumed and "
             f"{history.unmodelled_readers[0]} reads series that are not simulated.",
             "Confirm the list of exporters, and remove it from `assumed`.",
         )
@@ -123,6 +123,13 @@ def _why_nothing_fired(history: History, injection: Injection) -> Finding:
                 Code.FALSE_PAGE,
                 f"{named(reader)} fires on a healthy cluster too, so it says nothing about {injection.summary}.",
                 "Ask for an expression that is false while the cluster is healthy.",
+            )
+    for reader in readers:
+        if reader.unsimulated:
+            return Finding(
+                Code.UNSUPPORTED,
+                f"{named(reader)} never became true, but it also reads {reader.unsimulated}, which is not simulated.",
+                "If no exporter of the real site gives that series either, ask for the rule to do without it.",
             )
     return _never_true(injection, readers[0], len(readers) - 1) if readers else _no_rule(injection)
 
@@ -169,7 +176,7 @@ def _no_rule(injection: Injection) -> Finding:
     near_miss = f"; {injection.near_miss}" if injection.near_miss else ""
     return Finding(
         Code.NO_RULE,
-        f"No alerting rule reads what {injection.summary} changes ({metrics}){near_miss}.",
+        f"No alerting rule reads the series that show {injection.summary} ({metrics}){near_miss}.",
         "Ask for an alerting rule on one of these series.",
     )
 

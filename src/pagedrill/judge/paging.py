@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from pagedrill.judge.diagnosis import caused_in, named, why_not_notified
+from pagedrill.judge.diagnosis import cannot_rehearse, caused_in, named, why_not_notified
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import Delivery, History
 from pagedrill.model.results import Code, Finding
@@ -25,8 +25,12 @@ def notified_in_time(history: History, index: int, desk: str, channel: str, with
         if channel == "ticket" and finding.code in _ROUTING_CODES:
             return replace(finding, code=Code.NO_TICKET)
         return _too_late_for_any_route(history, index, within) or finding
-    first = deliveries[0]
-    alert = min(caused_in(history, first, index), key=lambda alert: alert.fired_at)
+    first, alert = min(
+        ((delivery, alert) for delivery in deliveries for alert in caused_in(history, delivery, index)),
+        key=lambda pair: (bool(pair[1].limitation), pair[0].at, pair[1].fired_at),
+    )
+    if alert.limitation:
+        return cannot_rehearse(alert)
     took = first.at - onset
     when = f"{spoken(abs(took))} {'before' if took < 0 else 'after'} the onset"
     told = f"The {desk} desk {_VERBS[channel]} {when} by {named(alert)}"

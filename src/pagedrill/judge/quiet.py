@@ -39,9 +39,8 @@ def stayed_quiet(
             f"The {desk} desk stayed quiet, but no contracted fault reaches it either, so that proves nothing.",
             f"Have at least one contracted fault reach the {desk} desk, then run this again.",
         )
-    return Finding(
-        None, f"The {desk} desk stayed quiet for {spoken(watched)} of {injection.summary}, while {proof} does reach it."
-    )
+    quiet = f"The {desk} desk stayed quiet for {spoken(watched)} during {injection.summary}"
+    return Finding(None, f"{quiet}, and a control ({proof}) did reach it.")
 
 
 def _counts(history: History, index: int, alert: Alert) -> bool:
@@ -85,17 +84,21 @@ def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -
     alerts = [alert for alert in history.alerts if _counts(history, index, alert)]
     for alert in alerts:
         for loss in alert.losses:
-            if loss.setback == "muted" and loss.reaches(desk, channels):
-                return Finding(
-                    Code.UNSUPPORTED,
-                    f"{named(alert)} is routed to the {desk} desk, and was quiet only because the time interval "
-                    f"'{loss.detail}' mutes that route at the hour rehearsed.",
-                )
+            luck = {
+                "muted": f"the time interval '{loss.detail}' mutes that route at the hour rehearsed",
+                "failed": f"its delivery failed: {loss.detail}",
+            }.get(loss.setback)
+            if luck and loss.reaches(desk, channels):
+                message = f"{named(alert)} is routed to the {desk} desk, and was quiet only because {luck}."
+                return Finding(Code.UNSUPPORTED, message, f"Ask for the route at {loss.route} to leave it alone.")
     for reader in history.injections[index].readers:
         if any(alert.source == reader.source for alert in alerts):
             continue
         if reader.limitation:
             return cannot_rehearse(reader)
+        if reader.unsimulated and reader.metric:
+            message = f"{named(reader)} reads the event, but also {reader.unsimulated}, which is not simulated."
+            return Finding(Code.UNSUPPORTED, message)
         if reader.undecided:
             return Finding(Code.UNSUPPORTED, f"{named(reader)} was still pending when the longest rehearsal ended.")
     return None

@@ -11,7 +11,7 @@ class Place:
     """A line in one of the user's files."""
 
     path: Path
-    line: int = 1
+    line: int = 1  # 0 for a file that has no lines to show, because it cannot be read
 
     def __str__(self) -> str:
         """The short form, which is safe in a report: it holds no local folder."""
@@ -27,7 +27,7 @@ class InputError(DrillError):
         path = place.path
         if path.is_relative_to(Path.cwd()):
             path = path.relative_to(Path.cwd())
-        super().__init__(f"{path}:{place.line}: {cause}")
+        super().__init__(f"{path}:{place.line}: {cause}" if place.line else f"{path}: {cause}")
         self.place = place
         self.cause = cause
 

@@ -26,6 +26,7 @@ class Reader:
     """An alerting rule that reads one of a fault's signals, and how far it got.
 
     `undecided` means that it was still pending when the longest possible rehearsal ended.
+    `unsimulated` is a metric that it also reads, and that no listed exporter's profile knows.
     """
 
     name: str
@@ -37,6 +38,7 @@ class Reader:
     undecided: bool = False
     fires_when_healthy: bool = False
     error: str = ""
+    unsimulated: str = ""
     limitation: str = ""
 
 

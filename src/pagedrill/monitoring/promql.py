@@ -4,16 +4,12 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import promql_parser as promql
 import re2
 
 from pagedrill.model.durations import HOUR
-
-# What gives a result, or a different one, when a series is not there.
-_TRUE_OF_NOTHING = {"absent", "absent_over_time"}
-_COUNTING = {"count", "count_over_time", "timestamp"}
 
 
 @cache
@@ -37,12 +33,14 @@ class Matcher:
 
 @dataclass(frozen=True)
 class Selector:
-    """`reach` is how far back it reads. `on_absence` means that matching nothing can make the rule true."""
+    """`reach` is how far back it reads.
+
+    `absence` says whether missing series can make the rule true: it is `asked` about with absent(), or it `matters`.
+    """
 
     matchers: tuple[Matcher, ...] = ()
     reach: float = 0
-    on_absence: bool = False
-    counted: bool = False
+    absence: Literal["", "asked", "matters"] = ""
 
     @property
     def metric(self) -> str:
@@ -74,31 +72,34 @@ def analyse(expression: str) -> Query:
         return Query(tuple(Selector((Matcher("__name__", word),), 6 * HOUR) for word in words), stepwise=True)
 
 
-def _selectors(node: Any, context: Selector) -> Iterator[Selector]:
+def _selectors(node: Any, context: Selector, operator: str = "") -> Iterator[Selector]:
+    """`operator` is that of the nearest binary expression around the node."""
+
     def further(*spans: Any) -> Selector:
         return replace(context, reach=context.reach + sum(span.total_seconds() for span in spans if span))
 
     if isinstance(node, promql.VectorSelector):
         yield replace(further(node.offset), matchers=tuple(_matchers(node)))
     elif isinstance(node, promql.MatrixSelector):
-        yield from _selectors(node.vector_selector, further(node.range))
+        yield from _selectors(node.vector_selector, further(node.range), operator)
     elif isinstance(node, promql.SubqueryExpr):
-        yield from _selectors(node.expr, further(node.range, node.offset))
+        yield from _selectors(node.expr, further(node.range, node.offset), operator)
     elif isinstance(node, promql.BinaryExpr):
-        on_absence = replace(context, on_absence=True)
-        yield from _selectors(node.lhs, on_absence if str(node.op) == "or" else context)
-        yield from _selectors(node.rhs, on_absence if str(node.op) == "unless" else context)
-    elif isinstance(node, promql.Call | promql.AggregateExpr):
-        name = node.func.name if isinstance(node, promql.Call) else str(node.op)
-        inner = replace(
-            context,
-            on_absence=context.on_absence or name in _TRUE_OF_NOTHING,
-            counted=context.counted or name in _COUNTING,
-        )
-        for argument in node.args if isinstance(node, promql.Call) else (node.expr, node.param):
-            yield from _selectors(argument, inner)
+        own, missed = str(node.op), replace(context, absence=context.absence or "matters")
+        has_fallback = own == "or" and operator not in ("", "or")  # as in `(x or vector(0)) < 1`
+        yield from _selectors(node.lhs, missed if has_fallback else context, own)
+        yield from _selectors(node.rhs, missed if own == "unless" else context, own)
+    elif isinstance(node, promql.Call):
+        inner = replace(context, absence="asked") if node.func.name.startswith("absent") else context
+        for argument in node.args:
+            yield from _selectors(argument, inner, operator)
+    elif isinstance(node, promql.AggregateExpr):
+        counted = str(node.op) == "count" and operator in ("<", "<=", "==", "!=")
+        inner = replace(context, absence=context.absence or "matters") if counted else context
+        for argument in (node.expr, node.param):
+            yield from _selectors(argument, inner, operator)
     elif isinstance(node, promql.ParenExpr | promql.UnaryExpr):
-        yield from _selectors(node.expr, context)
+        yield from _selectors(node.expr, context, operator)
 
 
 def _matchers(selector: Any) -> Iterator[Matcher]:

@@ -16,6 +16,7 @@ from pagedrill.model.errors import InputError, Place, did_you_mean
 from pagedrill.model.site import Site
 
 _SUFFIXES = {".yml", ".yaml", ".rules", ".rule"}
+_PAPERWORK = re.compile(r"readme|licen[cs]e|.*\.(md|csv|tmpl)$", re.IGNORECASE)
 _KEYS = ("groups", "name", "interval", "limit", "rules", "alert", "record", "expr", "for", "labels", "annotations")
 _NEWER_KEYS = {"query_offset": "2.53", "labels": "3.0"}
 # Files that often lie beside rules, and are certainly not rules.
@@ -34,12 +35,15 @@ def find_rule_files(site: Document[Site], notes: list[str]) -> list[RuleFile]:
     found: dict[Path, list[RuleFile]] = {}
     for index, written in enumerate(site.content.monitoring.rules):
         keys = ("monitoring", "rules", index)
-        paths = [file for path in site.files(written, *keys) for file in _files_in(path)]
+        named = site.files(written, *keys)
+        present = [file for path in named for file in (_visible(path) if path.is_dir() else [path])]
+        paths = [file for file in present if file in named or file.suffix.lower() in _SUFFIXES]
         for path in paths:
             if path.resolve() not in found:
                 found[path.resolve()] = list(_rule_files(path, notes))
-        has_content = any(path.is_file() or _visible(path) for path in site.files(written, *keys))
-        if has_content and not any(found[path.resolve()] for path in paths):
+        if skipped := [file.name for file in present if file not in paths and not _PAPERWORK.match(file.name)]:
+            notes.append(f"In '{Path(written).name}', these are not read as rules unless named: {', '.join(skipped)}.")
+        if present and not any(found[path.resolve()] for path in paths):
             raise InputError(
                 site.place(*keys),
                 f"'{written}' holds no Prometheus rules; name plain rule files or PrometheusRule manifests",
@@ -53,10 +57,6 @@ def _visible(folder: Path) -> list[Path]:
         for path in folder.rglob("*")
         if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
-
-
-def _files_in(path: Path) -> list[Path]:
-    return [file for file in _visible(path) if file.suffix.lower() in _SUFFIXES] if path.is_dir() else [path]
 
 
 def _rule_files(path: Path, notes: list[str]) -> Iterator[RuleFile]:

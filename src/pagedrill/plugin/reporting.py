@@ -12,6 +12,7 @@ from pagedrill.model.results import Code, Finding, Run, ScenarioPlan, ScenarioRe
 from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.entry import named_path
 from pagedrill.plugin.execution import INTERRUPTED, PLANS, RESULT
+from pagedrill.report.cases import printable
 from pagedrill.report.folder import create_run_folder, write_run, write_summary
 from pagedrill.report.terminal import summary_lines
 from pagedrill.subject import Subject
@@ -39,7 +40,7 @@ class Reporting:
     def pytest_report_header(self) -> str:
         tools = self._run.tools
         versions = f"Prometheus {tools['prometheus']} and Alertmanager {tools['alertmanager']}"
-        return f"pagedrill: {self._run.subject} ({self._run.target} on {versions})"
+        return f"pagedrill: {printable(self._run.subject)} ({self._run.target} on {versions})"
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -78,8 +79,7 @@ class Reporting:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
         yield
-        title = " ".join(f"{self._run.subject}: {self._run.contract}".rstrip(": ").split())
-        terminalreporter.write_sep("=", "".join(filter(str.isprintable, title)), bold=True)
+        terminalreporter.write_sep("=", printable(f"{self._run.subject}: {self._run.contract}".rstrip(": ")), bold=True)
         for text, colour in summary_lines(self._run, self._config.get_terminal_writer().fullwidth):
             terminalreporter.write_line(text, **({colour: True, "bold": True} if colour else {}))
         here = self._config.invocation_params.dir

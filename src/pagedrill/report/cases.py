@@ -1,5 +1,7 @@
 """A run as the list of test cases that JUnit and Allure both show."""
 
+import re
+
 from pagedrill.model.results import Finding, Run, ScenarioPlan, ScenarioResult
 
 
@@ -15,11 +17,16 @@ def cases(run: Run) -> list[ScenarioResult]:
     return [*run.scenarios, ScenarioResult(plan, (), (), "inconclusive", finding)]
 
 
+def printable(text: str) -> str:
+    """A vendor's text must not be able to move the cursor or recolour a verdict, and XML cannot hold such text."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\ufffe\uffff]", " ", text)
+
+
 def headline(finding: Finding) -> str:
-    return f"{finding.code}: {finding.message}" if finding.code else finding.message
+    return printable(f"{finding.code}: {finding.message}" if finding.code else finding.message)
 
 
 def explanation(scenario: ScenarioResult) -> str:
     """The scenario's verdict in words: each distinct finding, and what to do about it."""
     findings = dict.fromkeys([scenario.finding, *(check.finding for check in scenario.checks if check.finding.code)])
-    return "\n".join(line for finding in findings for line in (headline(finding), finding.remedy) if line)
+    return "\n".join(line for finding in findings for line in (headline(finding), printable(finding.remedy)) if line)

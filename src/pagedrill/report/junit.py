@@ -1,10 +1,9 @@
 """junit.xml, for CI systems."""
 
-import re
 from xml.etree import ElementTree
 
 from pagedrill.model.results import Run
-from pagedrill.report.cases import cases, explanation, headline
+from pagedrill.report.cases import cases, explanation, headline, printable
 
 _ELEMENTS = {"fail": "failure", "inconclusive": "error", "not_shown": "skipped", "out_of_scope": "skipped"}
 
@@ -30,18 +29,13 @@ def junit_xml(run: Run) -> bytes:
         _add_properties(case, id=scenario.plan.id, verdict=scenario.verdict, clauses=", ".join(scenario.clauses))
         if element:
             outcome = _add(case, element, type=scenario.verdict, message=headline(scenario.finding))
-            outcome.text = _legal(explanation(scenario))
+            outcome.text = explanation(scenario)
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
 
 
-def _legal(text: str) -> str:
-    """XML cannot hold most control characters, even escaped."""
-    return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", text)
-
-
 def _add(parent: ElementTree.Element, tag: str, **attributes: object) -> ElementTree.Element:
-    return ElementTree.SubElement(parent, tag, {name: _legal(str(value)) for name, value in attributes.items()})
+    return ElementTree.SubElement(parent, tag, {name: printable(str(value)) for name, value in attributes.items()})
 
 
 def _add_properties(parent: ElementTree.Element, **values: str) -> None:

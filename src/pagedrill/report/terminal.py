@@ -1,11 +1,10 @@
 """The summary by clause that ends a run."""
 
-import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
 from pagedrill.model.results import ClauseResult, Run
-from pagedrill.report.cases import headline
+from pagedrill.report.cases import headline, printable
 
 Line = tuple[str, str]  # text, and the colour to show it in
 
@@ -15,10 +14,8 @@ _INDENT = " " * 11
 
 def summary_lines(run: Run, width: int) -> Iterator[Line]:
     def wrapped(text: str, indent: str, colour: str = "") -> Iterator[Line]:
-        # A vendor's text must not be able to move the cursor or recolour the verdict.
-        plain = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
         for line in textwrap.wrap(
-            plain,
+            printable(text),
             max(width, 60),
             initial_indent=indent,
             subsequent_indent=" " * len(indent),

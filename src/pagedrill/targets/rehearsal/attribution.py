@@ -4,33 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from pagedrill.model.durations import spoken
 from pagedrill.model.fault import Fault
 from pagedrill.model.fleet import Component, Fleet
 from pagedrill.model.history import Reader, Signal
 from pagedrill.monitoring.rules import Rule, RuleSet
 from pagedrill.targets.rehearsal.evaluation import LONGEST_SPAN
+from pagedrill.targets.rehearsal.fidelity import Fidelity
 from pagedrill.targets.rehearsal.outcome import Outcome, Spell
 
 Outcomes = Mapping[Rule, Outcome]
 Subject = frozenset[Component]
-
-
-def limitation(rules: RuleSet, rule: Rule) -> str:
-    """Why this rule might behave otherwise on the vendor's Prometheus."""
-    selectors = rules.selectors(rule)
-    if rules.reach(rule) > LONGEST_SPAN:
-        return f"it reads further back than the {spoken(LONGEST_SPAN)} of history that is simulated"
-    if any(selector.reach < 0 for selector in selectors):
-        return "it uses a negative offset"
-    if rule.queries_in_labels:
-        return "its labels call the `query` template function"
-    watchers = [other.name for other in rules.alerts if rules.reads_alerts(other)] if rules.reads_alerts(rule) else []
-    for selector in selectors:
-        about = [m for m in selector.matchers if m.label == "alertname" and not m.negated]
-        if selector.metric == "ALERTS_FOR_STATE" or any(m.matches(name) for m in about for name in watchers):
-            return "it reads the state of itself, or of another rule that reads ALERTS"
-    return ""
 
 
 @dataclass
@@ -38,6 +21,7 @@ class Attribution:
     """Alerts are compared by rule and physical subject, so a changed value or pod label makes no new alert."""
 
     rules: RuleSet
+    fidelity: Fidelity
     fleet: Fleet
     fault: Fault
     signals: Sequence[Signal]
@@ -51,14 +35,16 @@ class Attribution:
     def firing_anyway(self, rule: Rule) -> set[Subject]:
         if rule not in self._firing_anyway:
             spells = [spell for spell in self.without_it[rule].spells if spell.start <= self.until]
-            self._firing_anyway[rule] = {self.fleet.subject_of(spell.labels) for spell in spells}
+            real = [spell for spell in spells if spell.start >= 0 or not self.fidelity.is_phantom(rule, spell)]
+            self._firing_anyway[rule] = {self.fleet.subject_of(spell.labels) for spell in real}
         return self._firing_anyway[rule]
 
     def caused(self, rule: Rule, spell: Spell) -> bool:
         return spell.start >= 0 and self.fleet.subject_of(spell.labels) not in self.firing_anyway(rule)
 
     def readers(self) -> list[Reader]:
-        return [reader for rule in self.rules.alerts if (reader := self._reader(rule))]
+        rules = [rule for rule in self.rules.alerts if self.fault.effects or not self.fidelity.is_excused(rule)]
+        return [reader for rule in rules if (reader := self._reader(rule))]
 
     def watch_until(self) -> float:
         """Long enough for each range that reads the fault to fill, and for each pending alert to fire."""
@@ -112,7 +98,7 @@ class Attribution:
         """A series that vanishes is a signal only to a rule that can notice absence."""
         for selector in self.rules.selectors(rule):
             for signal in self.signals:
-                noticed = signal.how != "vanished" or selector.on_absence or selector.counted
+                noticed = signal.how != "vanished" or selector.absence
                 if noticed and selector.matches(signal.labels):
                     return signal.metric
         return ""
@@ -142,5 +128,6 @@ class Attribution:
                 for about in self.firing_anyway(rule)
             ),
             error=errors[0] if errors else "",
-            limitation=limitation(self.rules, rule),
+            limitation=self.fidelity.limitation(rule),
+            unsimulated=self.fidelity.unknown_metric(rule),
         )

@@ -154,7 +154,7 @@ class _Run:
                 alerts = firing.setdefault((int(heading[1]), self._tick(heading[2])), {})
             elif found := re.fullmatch(f"Labels:{_PAIRS}", line):
                 labels = _pairs(found[1])
-            elif found := re.fullmatch(f"Annotations:{_PAIRS}", line):
+            elif found := re.fullmatch(f"Annotations:{_PAIRS},?", line):
                 alerts[frozenset(labels.items())] = _pairs(found[1])
             elif not _FILLER.fullmatch(line):
                 raise Unreproducible(f"promtool printed a line that pagedrill does not understand: {line[:200]}")

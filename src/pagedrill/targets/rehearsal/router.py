@@ -13,17 +13,12 @@ from pagedrill.monitoring.routing import Routing
 from pagedrill.targets.rehearsal.audit import Audit, OutOfStep, Routed, stalled_entries
 from pagedrill.targets.rehearsal.outcome import Spell
 from pagedrill.targets.rehearsal.replay import fingerprint, post_alerts, replay
-from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
+from pagedrill.targets.rehearsal.safe_config import NEEDS_NEWER, SafeAlertmanager, newer_function
 from pagedrill.targets.rehearsal.schedule import Group, Schedule
 
 _SLOWDOWNS = (1, 3, 9, 27)
 _LONGEST_REPLAY = 600
 _SORTING_TIMEOUT = 30
-# Template functions that arrived after the oldest supported Alertmanager.
-_NEWER_FUNCTIONS = {
-    *("trimSpace", "date", "tz", "since", "humanizeDuration", "toJson", "safeUrl", "urlUnescape"),
-    *("dict", "list", "append", "now"),
-}
 
 
 class Router:
@@ -94,9 +89,5 @@ class Router:
                 f"A receiver uses a template from {', '.join(self._routing.missing_templates)}, which was not "
                 f"supplied; put it beside {self._routing.path.name}, or list it under monitoring.templates."
             )
-        missing = re.search(r'function "(\w+)" not defined', error)
-        if missing and missing[1] in _NEWER_FUNCTIONS:
-            raise Unreproducible(
-                f"A receiver's template calls {missing[1]}, which needs a newer Alertmanager; "
-                "set PAGEDRILL_ALERTMANAGER to the vendor's version."
-            )
+        if function := newer_function(error):
+            raise Unreproducible(f"A receiver's template calls {function}, which {NEEDS_NEWER}.")

@@ -26,6 +26,20 @@ ROUTE_LABEL = "__route"
 Settings = Callable[[Route], Mapping[str, Any]]
 
 
+NEEDS_NEWER = "needs a newer Alertmanager; set PAGEDRILL_ALERTMANAGER to the vendor's version"
+# Template functions that arrived after the oldest supported Alertmanager.
+_NEWER_FUNCTIONS = {
+    *("trimSpace", "date", "tz", "since", "humanizeDuration", "toJson", "safeUrl", "urlUnescape"),
+    *("dict", "list", "append", "now"),
+}
+
+
+def newer_function(error: str) -> str:
+    """The function that a template error complains of, if a newer Alertmanager would have it."""
+    missing = re.search(r'function "(\w+)" not defined', error)
+    return missing[1] if missing and missing[1] in _NEWER_FUNCTIONS else ""
+
+
 class SafeAlertmanager:
     def __init__(self, routing: Routing, program: Program, scratch: Path | None) -> None:
         self._routing = routing
@@ -110,11 +124,15 @@ class SafeAlertmanager:
     def _explain(self, failure: ExitedAtStart) -> InputError:
         routing = self._routing
         errors = [
-            line["err"] for line in read_log(failure.log) if line.get("level", "").lower() == "error" and "err" in line
+            line["err"]
+            for line in read_log(failure.log)
+            if line.get("level", "error").lower() == "error" and "err" in line
         ]
         complaint = " ".join((errors or [str(failure)])[0].split())
         if template := re.search(r"template: template-(\d+):(\d+): (.*)", complaint):
-            return InputError(Place(list(routing.templates)[int(template[1])], int(template[2])), template[3])
+            function = newer_function(complaint)
+            cause = f"{function} {NEEDS_NEWER}" if function else template[3]
+            return InputError(Place(list(routing.templates)[int(template[1])], int(template[2])), cause)
         if unknown := re.search(r"line (\d+): field (\S+) not found", complaint):
             cause = f"Alertmanager {dotted(self._program.version)} has no key '{unknown[2]}' here"
             hint = "check the spelling, or set PAGEDRILL_ALERTMANAGER to a newer one"

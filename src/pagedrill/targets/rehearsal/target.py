@@ -9,8 +9,9 @@ from pagedrill.model.errors import Place
 from pagedrill.model.fault import Fault
 from pagedrill.model.history import Alert, Delivery, History, Injection, Loss
 from pagedrill.monitoring.relabel import relabel
-from pagedrill.targets.rehearsal.attribution import Attribution, limitation
+from pagedrill.targets.rehearsal.attribution import Attribution
 from pagedrill.targets.rehearsal.evaluation import Evaluator
+from pagedrill.targets.rehearsal.fidelity import Fidelity
 from pagedrill.targets.rehearsal.outcome import Spell
 from pagedrill.targets.rehearsal.router import Router
 from pagedrill.targets.rehearsal.stage import Stage
@@ -24,6 +25,7 @@ class Rehearsal:
         self._stage = stage
         evaluator = Evaluator(stage.rules, stage.prometheus.external_labels, tools, scratch)
         self._timelines = Timelines(stage.rules, stage.jobs, stage.fleet, evaluator)
+        self._fidelity = Fidelity(stage.rules, stage.jobs, stage.fleet, stage.site.heartbeats)
         self._router = Router(*stage.routing, tools.alertmanager, scratch) if stage.routing else None
 
     def record(self, faults: Sequence[Fault], busy: bool, until: float) -> History:
@@ -37,7 +39,7 @@ class Rehearsal:
         alerts = list(self._rule_alerts(timeline, [attribution for attribution, _ in attributions], busy, until))
         alerts += _customer_alerts(faults)
         alerts, deliveries = self._route(alerts)
-        unmodelled = [str(rule) for rule in self._stage.rules.alerts if self._timelines.reads_unmodelled(rule)]
+        unmodelled = [str(rule) for rule in self._fidelity.unmodelled_readers()]
         return History(
             target=self.name,
             injections=[self._injection(attribution, unseen) for attribution, unseen in attributions],
@@ -53,6 +55,7 @@ class Rehearsal:
                 *self._stage.assumptions,
                 *(text for fault in faults for text in fault.assumptions),
                 *dict.fromkeys(f"For '{d.receiver}', {d.stand_in}." for d in deliveries if d.stand_in),
+                *_about_shared_groups(alerts, deliveries),
                 *_about_unmodelled(unmodelled),
             ],
         )
@@ -72,7 +75,7 @@ class Rehearsal:
             unseen = next((series.withheld for series, _ in about_it if series.withheld), "")
             stage = self._stage
             attribution = Attribution(
-                stage.rules, stage.fleet, fault, signals, timeline.outcomes, without.outcomes, until
+                stage.rules, self._fidelity, stage.fleet, fault, signals, timeline.outcomes, without.outcomes, until
             )
             attributions.append((attribution, "" if signals else unseen))
         return timeline, attributions
@@ -90,15 +93,10 @@ class Rehearsal:
             onset=fault.onset,
             method="alert posted to Alertmanager" if fault.alerts else "simulated fleet",
             signals=attribution.signals,
-            readers=[reader for reader in readers if fault.effects or reader.name not in self._excused()],
+            readers=readers,
             unseen=unseen,
             near_miss="" if readers else attribution.near_miss(),
         )
-
-    def _excused(self) -> set[str]:
-        """The alerts that may fire on a healthy fleet without it counting against the monitoring."""
-        about_unmodelled = {rule.name for rule in self._stage.rules.alerts if self._timelines.misses_unmodelled(rule)}
-        return about_unmodelled | set(self._stage.site.heartbeats)
 
     def _rule_alerts(
         self, timeline: Timeline, attributions: list[Attribution], busy: bool, until: float
@@ -106,7 +104,7 @@ class Rehearsal:
         healthy = self._timelines.of([], busy, until).outcomes
         for rule in self._stage.rules.alerts:
             # On the real site these would not fire, so they must not page, inhibit or hold a group open here.
-            phantoms = [s.labels for s in healthy[rule].spells] if self._timelines.misses_unmodelled(rule) else []
+            phantoms = [spell.labels for spell in healthy[rule].spells if self._fidelity.is_phantom(rule, spell)]
             for spell in timeline.outcomes[rule].spells:
                 if spell.start > until or spell.labels in phantoms:
                     continue
@@ -122,7 +120,7 @@ class Rehearsal:
                     resolved_at=spell.end if spell.end is not None and spell.end <= until else None,
                     causes=[index for index, share in enumerate(attributions) if share.caused(rule, spell)],
                     heartbeat=rule.name in self._stage.site.heartbeats,
-                    limitation=limitation(self._stage.rules, rule),
+                    limitation=self._fidelity.limitation(rule, fires_when_healthy=spell.start < 0),
                     text_is_faithful=not rule.queries_in_annotations,
                     losses=[Loss("relabelled_away", "", str(sent))] if isinstance(sent, Place) else [],
                 )
@@ -155,6 +153,14 @@ def _customer_alerts(faults: Sequence[Fault]) -> Iterator[Alert]:
             yield Alert(
                 labels["alertname"], "the customer's own alert", labels, annotations, fault.onset, causes=[index]
             )
+
+
+def _about_shared_groups(alerts: list[Alert], deliveries: list[Delivery]) -> list[str]:
+    for delivery in deliveries:
+        standing = [alerts[index] for index in delivery.alerts if alerts[index].fired_at < 0]
+        if standing and any(alerts[index].causes for index in delivery.alerts):
+            return [f"{standing[0].name} always fires, so new alerts in its group are timed at their longest wait."]
+    return []
 
 
 def _about_unmodelled(rules: list[str]) -> list[str]:

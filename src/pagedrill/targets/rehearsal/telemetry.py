@@ -150,6 +150,7 @@ class Telemetry:
             for instance in job.profile.instances(fleet)
             for series in job.series(instance, fleet, state)
         ]
+        self._known = {stream.series.labels["__name__"] for stream in self._streams}
         self._by_metric: dict[str, list[Stream]] = {}
         for stream in self._streams:
             if not stream.series.withheld:
@@ -158,6 +159,10 @@ class Telemetry:
     def select(self, selector: Selector) -> list[Stream]:
         names = [selector.metric] if selector.metric else filter(selector.matches_name, self._by_metric)
         return [s for name in names for s in self._by_metric.get(name, []) if selector.matches(s.series.labels)]
+
+    def could_serve(self, metric: str) -> bool:
+        """Whether a listed exporter has this metric, even if it is switched off or dropped."""
+        return metric in self._known
 
     def jobs_serving(self, metrics: Iterable[str]) -> set[Job]:
         return {stream.job for metric in metrics for stream in self._by_metric[metric]}

@@ -7,7 +7,6 @@ from pagedrill.model.durations import HOUR
 from pagedrill.model.fault import Fault
 from pagedrill.model.fleet import Fleet
 from pagedrill.model.state import FleetState
-from pagedrill.monitoring.promql import Selector
 from pagedrill.monitoring.rules import Rule, RuleSet
 from pagedrill.targets.rehearsal.evaluation import Evaluator
 from pagedrill.targets.rehearsal.outcome import Outcome
@@ -27,7 +26,6 @@ class Timelines:
         self._fleet = fleet
         self._evaluator = evaluator
         self._healthy: dict[bool, tuple[float, Timeline]] = {}
-        self._healthy_telemetry = Telemetry(jobs, fleet, FleetState(busy=True))
 
     def of(self, faults: Sequence[Fault], busy: bool, until: float) -> Timeline:
         healthy = self._healthy_timeline(busy, until)
@@ -44,22 +42,6 @@ class Timelines:
             rule for rule in self._rules.alerts if rule in direct or (direct and self._rules.reads_alerts(rule))
         ]
         return Timeline(telemetry, self._evaluator.evaluate(affected, telemetry, until, healthy.outcomes))
-
-    def reads_unmodelled(self, rule: Rule) -> bool:
-        return any(self._is_unmodelled(selector) for selector in self._rules.selectors(rule))
-
-    def misses_unmodelled(self, rule: Rule) -> bool:
-        """Whether the rule can be true merely because something of the real site is not simulated."""
-        selectors = self._rules.selectors(rule)
-        return any(selector.on_absence and self._is_unmodelled(selector) for selector in selectors)
-
-    def _is_unmodelled(self, selector: Selector, depth: int = 0) -> bool:
-        if selector.metric == "ALERTS" or self._healthy_telemetry.select(selector):
-            return False
-        if feeders := self._rules.recordings_read_by(selector):
-            sources = [source for feeder in feeders for source in feeder.query.selectors]
-            return depth < 10 and any(self._is_unmodelled(source, depth + 1) for source in sources)
-        return not any(job.profile.accounts_for(selector.metric) for job in self._jobs)
 
     def _healthy_timeline(self, busy: bool, until: float) -> Timeline:
         if busy not in self._healthy or self._healthy[busy][0] < until:

@@ -1,0 +1,73 @@
+"""Where a rule leans on something that the rehearsal does not simulate, and so might behave otherwise for real."""
+
+from collections.abc import Sequence
+
+from pagedrill.model.durations import spoken
+from pagedrill.model.fleet import Fleet
+from pagedrill.model.state import FleetState
+from pagedrill.monitoring.promql import Selector
+from pagedrill.monitoring.rules import Rule, RuleSet
+from pagedrill.targets.rehearsal.evaluation import LONGEST_SPAN
+from pagedrill.targets.rehearsal.outcome import Spell
+from pagedrill.targets.rehearsal.telemetry import Job, Telemetry
+
+
+class Fidelity:
+    def __init__(self, rules: RuleSet, jobs: list[Job], fleet: Fleet, heartbeats: Sequence[str]) -> None:
+        self._rules = rules
+        self._jobs = jobs
+        self._fleet = fleet
+        self._heartbeats = heartbeats
+        self._telemetry = Telemetry(jobs, fleet, FleetState(busy=True))
+        self._unmodelled = {rule: list(filter(self._is_unmodelled, self._scraped(rule))) for rule in rules.alerts}
+
+    def unmodelled_readers(self) -> list[Rule]:
+        return [rule for rule, selectors in self._unmodelled.items() if selectors]
+
+    def unknown_metric(self, rule: Rule) -> str:
+        """A metric that the rule needs, and that may exist on the real site for all that the profiles know."""
+        names = [selector.metric for selector in self._unmodelled[rule] if selector.metric and not selector.absence]
+        return next((name for name in names if not self._telemetry.could_serve(name)), "")
+
+    def is_excused(self, rule: Rule) -> bool:
+        """Whether the rule may be true on the healthy fleet without that saying anything about the monitoring."""
+        return rule.name in self._heartbeats or self._reads_only_unmodelled(rule)
+
+    def is_phantom(self, rule: Rule, healthy_spell: Spell) -> bool:
+        """Whether an alert fires only because a part of the real site is not simulated."""
+        asks = any(selector.absence == "asked" for selector in self._unmodelled[rule])
+        return self._reads_only_unmodelled(rule) or (asks and not self._fleet.subject_of(healthy_spell.labels))
+
+    def limitation(self, rule: Rule, fires_when_healthy: bool = False) -> str:
+        selectors = self._rules.selectors(rule)
+        if self._rules.reach(rule) > LONGEST_SPAN:
+            return f"it reads further back than the {spoken(LONGEST_SPAN)} of history that is simulated"
+        if any(selector.reach < 0 for selector in selectors):
+            return "it uses a negative offset"
+        if rule.queries_in_labels:
+            return "its labels call the `query` template function"
+        if self._rules.reads_alerts(rule) and any(map(self._watches_a_watcher, selectors)):
+            return "it reads the state of itself, or of another rule that reads ALERTS"
+        if fires_when_healthy and (missed := [selector for selector in self._unmodelled[rule] if selector.absence]):
+            return f"it may fire only because {missed[0].metric or 'a series that it reads'} is not simulated"
+        return ""
+
+    def _watches_a_watcher(self, selector: Selector) -> bool:
+        watchers = [rule.name for rule in self._rules.alerts if self._rules.reads_alerts(rule)]
+        about = [matcher for matcher in selector.matchers if matcher.label == "alertname" and not matcher.negated]
+        return selector.metric == "ALERTS_FOR_STATE" or any(m.matches(name) for m in about for name in watchers)
+
+    def _reads_only_unmodelled(self, rule: Rule) -> bool:
+        unmodelled = self._unmodelled[rule]
+        return 0 < len(unmodelled) == len(self._scraped(rule)) and any(
+            selector.absence for selector in self._rules.selectors(rule)
+        )
+
+    def _scraped(self, rule: Rule) -> list[Selector]:
+        """The selectors, all the way upstream, that read exporters rather than recording rules."""
+        return [s for s in self._rules.selectors(rule) if not (s.metric and self._rules.recordings_read_by(s))]
+
+    def _is_unmodelled(self, selector: Selector) -> bool:
+        if selector.metric == "ALERTS" or self._telemetry.select(selector):
+            return False
+        return not any(job.profile.accounts_for(selector.metric) for job in self._jobs)

@@ -1,0 +1,143 @@
+"""A private copy of the reference that a test can break, then drill as a user would."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from pagedrill.injectors import load_injectors, shipped_folder
+from pagedrill.inputs.documents import load_document
+from pagedrill.model.contract import Contract
+from pagedrill.model.site import Site
+from pagedrill.subject import Subject
+from pagedrill.targets.rehearsal.stage import Stage
+
+ROOT = Path(__file__).parent.parent
+INJECTORS = {injector.build.__name__: injector for injector in load_injectors(shipped_folder())}
+
+XID = "fatal XID"
+BER = "bit error rate"
+KILLED = "GPU exporter"
+EVAL_METRIC = "as a metric"
+EVAL_ALERT = "own alert"
+BUSY = "A busy"
+IDLE = "An idle"
+
+PAGE = {"team": "infrastructure", "severity": "critical"}
+XID_RULE = {"alert": "Xid", "expr": "DCGM_FI_DEV_XID_ERRORS > 0", "labels": PAGE}
+
+
+@dataclass
+class Outcome:
+    status: int
+    output: str
+    folder: Path
+
+    @property
+    def summary(self):
+        assert (self.folder / "summary.json").exists(), self.output
+        return json.loads((self.folder / "summary.json").read_text())
+
+    @property
+    def clauses(self):
+        return {clause["id"]: clause["verdict"] for clause in self.summary["clauses"]}
+
+    def scenario(self, words):
+        [found] = [scenario for scenario in self.summary["scenarios"] if words in scenario["title"]]
+        return found
+
+    def allure(self):
+        return [json.loads(path.read_text()) for path in (self.folder / "allure-results").glob("*-result.json")]
+
+
+class Bench:
+    def __init__(self, folder):
+        self.folder = folder
+        self.out = folder / "out"
+        self.scratch = folder / "scratch"
+        self.scratch.mkdir()
+        shutil.copytree(ROOT / "fixtures/reference", folder / "site")
+        shutil.copytree(ROOT / "features", folder / "features")
+        (folder / "pytest.ini").write_text("[pytest]\ndrill_site = site/site.yaml\naddopts = --strict-markers\n")
+
+    def path(self, name):
+        return self.folder / "site" / name
+
+    def write(self, name, text):
+        self.path(name).parent.mkdir(parents=True, exist_ok=True)
+        self.path(name).write_text(textwrap.dedent(text).lstrip("\n"))
+
+    def replace(self, name, old, new):
+        """Change a file's text, and return the line on which the change starts."""
+        text = self.path(name).read_text()
+        assert old in text, f"{old!r} is not in {name}"
+        self.path(name).write_text(text.replace(old, new, 1))
+        return text[: text.index(old)].count("\n") + 1
+
+    def set(self, name, **keys):
+        content = yaml.safe_load(self.path(name).read_text()) | keys
+        self.path(name).write_text(yaml.safe_dump(content, sort_keys=False))
+
+    def rules(self, *rules, **group):
+        """Replace all the rules."""
+        self.groups({"name": "test", "rules": list(rules), **group})
+
+    def groups(self, *groups):
+        shutil.rmtree(self.path("rules"))
+        self.write("rules/test.yml", yaml.safe_dump({"groups": list(groups)}, sort_keys=False))
+
+    def routing(self, receiver, route=None, mapping=None, **sections):
+        """Send everything to one receiver, which is the infrastructure desk's page unless mapped otherwise."""
+        config = {"route": {"receiver": "only", **(route or {})}, "receivers": [{"name": "only", **receiver}]}
+        self.write("alertmanager.yml", yaml.safe_dump(config | sections, sort_keys=False))
+        self.set("site.yaml", receivers={"only": mapping or {"desk": "infrastructure", "as": "page"}})
+        self.replace("contract.yaml", "    requires: [page, ticket]\n", "")
+
+    def only_feature(self, text):
+        shutil.rmtree(self.folder / "features")
+        (self.folder / "features").mkdir()
+        (self.folder / "features/own.feature").write_text(textwrap.dedent(text).lstrip("\n"))
+
+    def start(self, *arguments, out=True, **environment):
+        command = [sys.executable, "-m", "pytest", *(arguments or ["features/"])]
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+        return subprocess.Popen(
+            command + [f"--drill-out={self.out}"] * out,
+            cwd=self.folder,
+            env=inherited | {"TMPDIR": str(self.scratch), "COLUMNS": "400"} | environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    def finish(self, process):
+        output, _ = process.communicate(timeout=600)
+        assert "Traceback" not in output and "INTERNALERROR" not in output, output
+        return Outcome(process.returncode, output, self.out)
+
+    def run(self, *arguments, **options):
+        shutil.rmtree(self.out, ignore_errors=True)
+        return self.finish(self.start(*arguments, **options))
+
+    def scenario(self, words):
+        """Run one shipped scenario, and return its entry in the summary."""
+        return self.run("features/", "-k", " and ".join(words.split())).scenario(words)
+
+    def subject(self):
+        return Subject(self.path("site.yaml"), None, list(INJECTORS.values()), print)
+
+    def history(self, injector, until=600, **values):
+        """Record one fault without pytest."""
+        subject = self.subject()
+        return subject.record([INJECTORS[injector].build(subject.cluster, **values)], True, until)
+
+    def stage(self, tools):
+        site = load_document(Site, self.path("site.yaml"))
+        return Stage(site, load_document(Contract, self.path("contract.yaml")).content, tools)

@@ -1,0 +1,153 @@
+"""Each way of getting the binaries. The package archive and the release server are stand-ins on this machine."""
+
+import hashlib
+import io
+import os
+import shutil
+import subprocess
+import tarfile
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from typer.testing import CliRunner
+
+from pagedrill.binaries import upstream
+from pagedrill.binaries.locate import locate_tools
+from pagedrill.binaries.programs import PROJECTS
+from pagedrill.cli import app
+from pagedrill.model.errors import DrillError
+
+
+def script(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+def launcher(path, program):
+    """A small file that runs the real program, so that no test copies a hundred megabytes."""
+    return script(path, f'cd "{program.path.parent}" && exec "{program.path}" "$@"')
+
+
+@pytest.fixture
+def releases(tmp_path, monkeypatch, tools):
+    """A machine with nothing on PATH and an empty cache, and the folder that its release server serves."""
+    for name in [name for name in os.environ if name.startswith("PAGEDRILL_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setenv("PAGEDRILL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    folder = tmp_path / "releases"
+    folder.mkdir()
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("PAGEDRILL_RELEASES_URL", f"http://user:hunter2@127.0.0.1:{server.server_port}")
+        yield folder
+        server.shutdown()
+
+
+def publish(releases, tools):
+    archives = []
+    for project, programs in PROJECTS.items():
+        folder = releases / project / "releases/download" / f"v{upstream.RELEASES[project]}"
+        folder.mkdir(parents=True)
+        archive = folder / upstream.archive_name(project)
+        with tarfile.open(archive, "w:gz") as tar:
+            for name in programs:
+                tar.add(launcher(folder / name, getattr(tools, name)), f"{project}-1.0/{name}")
+            tar.addfile(tarfile.TarInfo("../../escaped"), io.BytesIO())
+        digest = hashlib.sha256(archive.read_bytes()).hexdigest()
+        (folder / "sha256sums.txt").write_text(f"{'0' * 64}  other.tar.gz\n{digest}  {archive.name}\n")
+        archives.append(archive)
+    return archives
+
+
+def test_the_upstream_archive_is_fetched_once_with_progress(releases, tools, tmp_path):
+    publish(releases, tools)
+    result = CliRunner().invoke(app, ["setup"])
+
+    assert result.exit_code == 0
+    assert f"downloading {upstream.archive_name('alertmanager')}" in result.output
+    assert not list(tmp_path.rglob("escaped"))
+    shutil.rmtree(releases)
+    assert locate_tools(pytest.fail).promtool.path == tmp_path / "cache/prometheus/promtool"
+
+
+def test_an_archive_that_fails_its_checksum_is_discarded(releases, tools, tmp_path):
+    archive = publish(releases, tools)[0]
+    archive.write_bytes(archive.read_bytes() + b"\0")
+
+    with pytest.raises(DrillError, match="does not match its published SHA-256"):
+        locate_tools(print)
+    assert [path.name for path in (tmp_path / "cache").iterdir()] == ["lock"]
+
+
+def test_when_every_way_fails_the_message_says_what_to_install(releases, tmp_path):
+    for name in PROJECTS["prometheus"]:
+        script(tmp_path / "bin" / name, f"echo {name}, version 2.30.0")
+    result = CliRunner().invoke(app, ["setup"])
+
+    assert result.exit_code == 1
+    for said in ("older than 2.42", "has no apt-get", "answered 404", "Install prometheus and promtool 2.42 or newer"):
+        assert said in result.output
+    assert "hunter2" not in result.output
+
+
+def test_a_setting_beats_path_which_beats_the_cache(releases, tools, tmp_path, monkeypatch):
+    for name, program in vars(tools).items():
+        launcher(tmp_path / "cache" / name.replace("promtool", "prometheus") / name, program)
+    for name in PROJECTS["prometheus"]:
+        launcher(tmp_path / "bin" / name, getattr(tools, name))
+    found = locate_tools(pytest.fail)
+    assert (found.prometheus.path.parent.name, found.alertmanager.path.parent.parent.name) == ("bin", "cache")
+
+    monkeypatch.setenv("PAGEDRILL_PROMETHEUS", str(tmp_path / "cache/prometheus/prometheus"))
+    assert locate_tools(pytest.fail).promtool.path == tmp_path / "cache/prometheus/promtool"
+
+    monkeypatch.setenv("PAGEDRILL_PROMETHEUS", str(tmp_path / "gone"))
+    with pytest.raises(DrillError, match=r"PAGEDRILL_PROMETHEUS: .*gone cannot run"):
+        locate_tools(pytest.fail)
+
+
+def test_an_alertmanager_that_cannot_start_is_passed_over(releases, tools, tmp_path):
+    publish(releases, tools)
+    script(tmp_path / "bin/alertmanager", "echo alertmanager, version 0.28.0; exit 1")
+
+    assert locate_tools(print).alertmanager.path == tmp_path / "cache/alertmanager/alertmanager"
+
+
+DPKG_DEB = shutil.which("dpkg-deb")
+SYSTEM_PATH = os.environ["PATH"]
+
+
+@pytest.mark.skipif(not DPKG_DEB, reason="needs dpkg-deb")
+def test_debians_packages_are_unpacked_through_private_lists_and_relocated(releases, tools, tmp_path):
+    share = "/usr/share/prometheus/alertmanager"
+    for package, program in {
+        "prometheus": "prometheus",
+        "promtool": "promtool",
+        "prometheus-alertmanager": "alertmanager",
+    }.items():
+        root = tmp_path / "packages" / package
+        binary = launcher(root / "usr/bin" / package, getattr(tools, program))
+        if program == "alertmanager":
+            script(root / share.lstrip("/") / "only-in-this-package.tmpl", "")
+            check = f'[ "$1" = --version ] || [ -f {share}/only-in-this-package.tmpl ] || exit 1\n'
+            binary.write_text(binary.read_text().replace("\n", f"\n{check}", 1))
+        control = f"Package: {package}\nVersion: 1\nArchitecture: all\nMaintainer: test\nDescription: test\n"
+        script(root / "DEBIAN/control", "").write_text(control)
+        build = [DPKG_DEB, "--build", root, f"{root}_1_all.deb"]
+        subprocess.run(build, check=True, capture_output=True, env={"PATH": SYSTEM_PATH})
+    script(tmp_path / "bin/dpkg-deb", f'PATH="{SYSTEM_PATH}" exec {DPKG_DEB} "$@"')
+    script(
+        tmp_path / "bin/apt-get",
+        f'for last; do :; done; case "$*" in *Lists=*download*) /bin/cp {tmp_path}/packages/"$last"_1_all.deb .;; '
+        '*) echo "E: no lists" >&2; exit 100;; esac',
+    )
+    progress = []
+
+    assert locate_tools(progress.append).versions() == tools.versions()
+    assert "fetching a private copy of the package lists" in progress

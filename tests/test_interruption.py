@@ -1,0 +1,58 @@
+"""An interrupted run leaves no process behind, and no green report."""
+
+import os
+import signal
+import time
+from contextlib import suppress
+from xml.etree import ElementTree
+
+import psutil
+import pytest
+
+
+def wait_for_server(process, name):
+    """Wait until a scenario has a server of this name running, and return everything that the run has started."""
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = psutil.Process(process.pid).children(recursive=True)
+            in_a_scenario = "/pagedrill-"  # twice: scenarios work inside the run's own scratch folder
+            for child in family:
+                if name in child.name() and any(word.count(in_a_scenario) == 2 for word in child.cmdline()):
+                    return family
+        time.sleep(0.005)
+    pytest.fail(f"the run ended before {name} was seen: {process.stdout.read()}")
+
+
+def survivors(family):
+    _, alive = psutil.wait_procs(family, timeout=5)
+    return [child for child in alive if child.status() != psutil.STATUS_ZOMBIE]
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+@pytest.mark.parametrize(
+    ("send", "number", "server"),
+    [(os.killpg, signal.SIGINT, "prometheus"), (os.kill, signal.SIGTERM, "alertmanager")],
+    ids=["ctrl-c", "sigterm"],
+)
+def test_an_interrupted_run_cleans_up_and_is_incomplete(bench, send, number, server, workers):
+    process = bench.start("features/", "-n", workers)
+    family = wait_for_server(process, server)
+    send(process.pid, number)
+    run = bench.finish(process)
+
+    assert (run.status, run.summary["verdict"]) == (2, "incomplete")
+    assert "interrupted" in {scenario["code"] for scenario in run.summary["scenarios"]}
+    assert "broken" in {result["status"] for result in run.allure()}
+    assert int(ElementTree.parse(run.folder / "junit.xml").find("testsuite").get("errors")) > 0
+    assert not survivors(family)
+    assert not list(bench.scratch.glob("pagedrill-*"))
+
+
+def test_even_a_run_killed_outright_leaves_no_server_and_no_verdict(bench):
+    process = bench.start()
+    family = wait_for_server(process, "prometheus")
+    process.kill()
+    run = bench.finish(process)
+
+    assert run.summary["verdict"] == "incomplete"
+    assert not survivors(family)
