@@ -57,7 +57,7 @@ def test_an_empty_rule_set_passes_no_inclusion(bench):
 
 @pytest.mark.parametrize(
     "expression",
-    ["vector(1)", "up >= 0", "Effective_BER > 0", 'max by (node, gpu, port_guid, job) ({job!=""}) > -1'],
+    ["vector(1)", "up >= 0", "Effective_BER > 0", 'max by (node, gpu) ({__name__=~"DCGM_.*_(XID_ERRORS|GPU_TEMP)"})'],
 )
 def test_an_always_firing_rule_passes_no_inclusion(bench, expression):
     bench.rules({"alert": "Always", "expr": expression, "labels": PAGE})

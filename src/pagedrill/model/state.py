@@ -98,6 +98,10 @@ class FleetState:
     def events(self, component: Component, name: str) -> list[Event]:
         return self._events.get((component, name), [])
 
+    def has_events(self, node: str) -> bool:
+        """Whether any event happens in a node or, given none, anywhere."""
+        return any(node in ("", component.node) for component, _ in self._events)
+
     def read(self, component: Component, quantity: str, times: Floats) -> Floats:
         values = self._healthy(component, quantity, times)
         for change in self._changes.get((component, quantity), []):

@@ -168,10 +168,10 @@ class Audit:
             if arrival.refusal and arrival.entry is entry and self._trace.tick_at(arrival.at) == flush.tick:
                 return arrival.refusal
         name = re.escape(f"{entry.receiver}/{log_name(entry, self._trace.entries)}")
+        next_entry = rf"; {re.escape(entry.receiver)}/\w+\[\d+\]: "
+        pattern = rf"{name}: notify retry canceled due to unrecoverable error.*?: (.*?)(?:{next_entry}|\n|$)"
         for line in self._log[flush.tick]:
-            if found := re.search(
-                rf"{name}: notify retry canceled due to unrecoverable error.*?: (.*)", line.get("err", "")
-            ):
+            if found := re.search(pattern, line.get("err", "")):
                 return found[1]
         return ""
 

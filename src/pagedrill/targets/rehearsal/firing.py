@@ -7,6 +7,7 @@ import ast
 import math
 import re
 import tempfile
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,7 @@ def _go_string(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
+@lru_cache(maxsize=4096)  # a standing alert prints the same line at every step
 def _pairs(text: str) -> dict[str, str]:
     return {
         ast.literal_eval(name) if name.startswith('"') else name: ast.literal_eval(value)

@@ -10,6 +10,9 @@ from typing import Any
 
 from pagedrill.monitoring.receivers import MARKER, key_digest
 
+# Alertmanager 0.33 does not log a failing Slack template: the message goes out with every later field empty.
+PARTLY_BLANK = "a template failed, which left the message partly blank and without its channel"
+
 
 class Refused(Exception):
     """The real service would answer this request with an error."""
@@ -92,10 +95,12 @@ def read_opsgenie(body: Any, path: str, authorization: str) -> Message | None:
 
 def read_slack(body: Any) -> Message:
     attachment = body["attachments"][0]
+    if not attachment.get("callback_id"):
+        raise Refused(PARTLY_BLANK)
     fields = [f"{field.get('title', '')}: {field.get('value', '')}" for field in attachment.get("fields") or []]
     # `fallback` and the links are left out: a reader of the channel does not see them.
     shown = [body.get("text"), *(attachment.get(part) for part in ("pretext", "title", "text", "footer")), fields]
-    return Message(_fingerprints(attachment.get("callback_id", "")), _text(shown), (body.get("channel", ""),))
+    return Message(_fingerprints(attachment["callback_id"]), _text(shown), (body.get("channel", ""),))
 
 
 def read_email(data: bytes, recipients: list[str]) -> Message:

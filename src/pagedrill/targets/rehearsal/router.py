@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from pagedrill.monitoring.desks import Desks
 from pagedrill.monitoring.receivers import Integration
 from pagedrill.monitoring.routing import Routing
 from pagedrill.targets.rehearsal.audit import Audit, OutOfStep, Routed, stalled_entries
+from pagedrill.targets.rehearsal.messages import PARTLY_BLANK
 from pagedrill.targets.rehearsal.outcome import Spell
 from pagedrill.targets.rehearsal.replay import fingerprint, post_alerts, replay
 from pagedrill.targets.rehearsal.safe_config import NEEDS_NEWER, SafeAlertmanager, newer_function
@@ -67,7 +69,7 @@ class Router:
         stalled: dict[Integration, str] = {}
         why = f"the alerts span {schedule.ticks:,} steps, which is too many"
         for slowdown in _SLOWDOWNS:
-            tick_length = round((0.06 + 0.001 * len(schedule.posted)) * slowdown, 3)
+            tick_length = round(self._shortest_tick(schedule) * slowdown, 3)
             if schedule.ticks * tick_length > _LONGEST_REPLAY:
                 break
             while True:
@@ -82,9 +84,17 @@ class Router:
                 why = f"{error}, even at the slowest pace"
         raise Unreproducible(f"The routing could not be replayed faithfully: {why}.")
 
+    def _shortest_tick(self, schedule: Schedule) -> float:
+        """Long enough to post every alert in its first half, and to send the most messages due in its second."""
+        messages = Counter(
+            flush.tick for flush in schedule.flushes for _ in self._routing.receivers[flush.route.receiver]
+        )
+        return 0.05 + 0.001 * len(schedule.posted) + 0.008 * max(messages.values(), default=0)
+
     def _refuse_to_blame(self, error: str) -> None:
         """A template can fail here for reasons that would not hold on the vendor's own host."""
-        if re.search(r'template "[^"]*" not defined|no such template', error) and self._routing.missing_templates:
+        undefined = error == PARTLY_BLANK or re.search(r'template "[^"]*" not defined|no such template', error)
+        if undefined and self._routing.missing_templates:
             raise Unreproducible(
                 f"A receiver uses a template from {', '.join(self._routing.missing_templates)}, which was not "
                 f"supplied; put it beside {self._routing.path.name}, or list it under monitoring.templates."

@@ -47,6 +47,7 @@ class Job:
         self.scrape = config.scrapes.get(profile.job, Scrape(config.scrape_interval))
         self.interval = profile.settings.scrape_interval or self.scrape.interval
         self.interval_is_stated = bool(profile.settings.scrape_interval or config.path)
+        self._usual_streams: dict[Component, list[Stream]] = {}
         self.unscraped = ""
         if config.path and config.lists_every_job and profile.job not in config.scrapes:
             self.unscraped = f"{config.path.name} has no scrape job '{profile.job}'"
@@ -59,7 +60,17 @@ class Job:
         basis += f"scraped every {spoken(self.interval)}{'' if self.interval_is_stated else ' (assumed)'}"
         return Feed(self.profile.name, collection + self.interval, basis, assumed=not self.interval_is_stated)
 
-    def series(self, instance: Component, fleet: Fleet, state: FleetState) -> Iterator[Series]:
+    def streams(self, instance: Component, fleet: Fleet, state: FleetState) -> list["Stream"]:
+        """Only an event can give an exporter a new series, so the usual list is built once."""
+        usual = not state.has_events(instance.node)
+        if usual and instance in self._usual_streams:
+            return self._usual_streams[instance]
+        streams = [Stream(series, instance, self) for series in self._series(instance, fleet, state)]
+        if usual:
+            self._usual_streams[instance] = streams
+        return streams
+
+    def _series(self, instance: Component, fleet: Fleet, state: FleetState) -> Iterator[Series]:
         target = self._target_labels(instance)
         served = [self._scraped(series, target) for series in self.profile.series(instance, fleet, state)]
         yield from served
@@ -145,10 +156,10 @@ class Telemetry:
     def __init__(self, jobs: Iterable[Job], fleet: Fleet, state: FleetState) -> None:
         self.state = state
         self._streams = [
-            Stream(series, instance, job)
+            stream
             for job in jobs
             for instance in job.profile.instances(fleet)
-            for series in job.series(instance, fleet, state)
+            for stream in job.streams(instance, fleet, state)
         ]
         self._known = {stream.series.labels["__name__"] for stream in self._streams}
         self._by_metric: dict[str, list[Stream]] = {}

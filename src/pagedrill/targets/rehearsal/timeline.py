@@ -1,5 +1,6 @@
 """The rules' outcomes for a fleet with some faults in it. Only what the faults touch is evaluated again."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -45,7 +46,7 @@ class Timelines:
 
     def _healthy_timeline(self, busy: bool, until: float) -> Timeline:
         if busy not in self._healthy or self._healthy[busy][0] < until:
-            ample = (until // HOUR + 1) * HOUR  # so that most scenarios can share one evaluation
+            ample = math.ceil(until / HOUR) * HOUR  # so that most scenarios can share one evaluation
             telemetry = Telemetry(self._jobs, self._fleet, FleetState(busy))
             self._healthy[busy] = (
                 ample,
