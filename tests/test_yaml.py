@@ -60,6 +60,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("a: 1\n---\nb: 2", "3: a second YAML document"),
         (b"a: 1\nb: caf\xe9", "2: this is not UTF-8"),
         ("a: 1\nb: \x00", "2: not valid YAML"),
+        ("a:\n\tb: 1", "line 2 is indented with a tab"),
+        ("a:\u00a01\nb: 2", "line 1 has a no-break space"),
         ("a: *gone", "1: not valid YAML"),
         ("a: " + "[" * 200, "1: nested more than"),
         ("a: &a [*a]", "too large once aliases are expanded"),

@@ -1,6 +1,7 @@
 """dcgm-exporter, whose names and labels depend on its version and on its field list."""
 
 import csv
+import re
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -52,7 +53,7 @@ def read_field_list(path: Path) -> set[str]:
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         if line.strip() and not line.lstrip().startswith("#"):
             cells = [cell.strip() for cell in next(csv.reader([line]))]
-            if len(cells) < 3:
+            if len(cells) < 3 or not re.fullmatch(r"DCGM_\w+|dcgm_\w+", cells[0]):
                 raise InputError(Place(path, number), "expected 'field, type, help text', separated by commas")
             names.add(cells[0])
     return names

@@ -75,7 +75,8 @@ def load_documents(path: Path) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        raise InputError(Place(path, line), f"not valid YAML: {error.problem}{context}") from None
+        cause = f"not valid YAML: {error.problem}{context}{_invisible_culprit(text, line)}"
+        raise InputError(Place(path, line), cause) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise InputError(Place(path, line), f"not valid YAML: {error.reason}") from None
@@ -124,6 +125,16 @@ def duration_at(path: Path, parent: dict[str, Any], key: str, default: float) ->
         return parse_duration(str(parent[key]))
     except ValueError as error:
         raise InputError(Place(path, line_of(parent, key)), f"{key}: {error}") from None
+
+
+def _invisible_culprit(text: str, line: int) -> str:
+    start = max(line - 2, 0)
+    for number, content in enumerate(text.split("\n")[start:line], start=start + 1):
+        if re.match(r" *\t", content):
+            return f"; line {number} is indented with a tab, where YAML needs spaces"
+        if "\u00a0" in content:
+            return f"; line {number} has a no-break space, where YAML needs a plain one"
+    return ""
 
 
 def _refuse_deep_nesting(path: Path, text: str) -> None:

@@ -20,6 +20,10 @@ class Change:
     start: float = 0
     over: float = 0
 
+    def __post_init__(self) -> None:
+        if self.over and min(self.start, self.to) <= 0:
+            raise ValueError("a ramp moves by equal factors, so it needs a 'start' and a 'to' above zero")
+
 
 @dataclass(frozen=True)
 class Event:
