@@ -152,9 +152,10 @@ def test_only_a_declared_heartbeat_may_page_on_a_healthy_cluster(bench):
         ({"expr": "model_eval_score < 0.7", "for": "3h"}, "paged_exclusion"),
         ({"expr": "avg_over_time(model_eval_score[4h]) < 0.5", "for": "1h"}, "paged_exclusion"),
         ({"expr": "model_eval_score < 0.7", "for": "3d"}, "unsupported"),
+        ({"expr": "model_eval_score < 70"}, "unsupported"),
     ],
 )
-def test_an_excluded_event_is_held_until_its_alert_has_been_routed(bench, rule, code):
+def test_an_exclusion_does_not_pass_on_a_rule_that_is_slow_or_always_firing(bench, rule, code):
     bench.rules(KILLED_RULE, {"alert": "Eval", "labels": PAGE, **rule}, interval="1m")
     bench.replace("contract.yaml", "    handed_to: model\n", "")
 

@@ -27,7 +27,7 @@ def notified_in_time(history: History, index: int, desk: str, channel: str, with
         return _too_late_for_any_route(history, index, within) or finding
     first, alert = min(
         ((delivery, alert) for delivery in deliveries for alert in caused_in(history, delivery, index)),
-        key=lambda pair: (bool(pair[1].limitation), pair[0].at, pair[1].fired_at),
+        key=lambda pair: (pair[0].at > onset + within, bool(pair[1].limitation), pair[0].at, pair[1].fired_at),
     )
     if alert.limitation:
         return cannot_rehearse(alert)

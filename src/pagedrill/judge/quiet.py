@@ -40,6 +40,8 @@ def stayed_quiet(
             f"Have at least one contracted fault reach the {desk} desk, then run this again.",
         )
     quiet = f"The {desk} desk stayed quiet for {spoken(watched)} during {injection.summary}"
+    if _standing_noise(history, desk, channels):
+        quiet += ", apart from alerts that fire anyway"
     return Finding(None, f"{quiet}, and a control ({proof}) did reach it.")
 
 
@@ -80,6 +82,12 @@ def _noise(history: History, index: int, desk: str, channels: Collection[str]) -
     return Finding(Code.PAGED_EXCLUSION, message, f"Ask for a route that takes such alerts elsewhere before {route}.")
 
 
+def _standing_noise(history: History, desk: str, channels: Collection[str]) -> set[str]:
+    """The rules whose alerts reach the desk with or without the fault."""
+    alerts = [history.alerts[number] for d in history.deliveries if d.reaches(desk, channels) for number in d.alerts]
+    return {alert.source for alert in alerts if not alert.causes}
+
+
 def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -> Finding | None:
     alerts = [alert for alert in history.alerts if _counts(history, index, alert)]
     for alert in alerts:
@@ -91,7 +99,14 @@ def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -
             if luck and loss.reaches(desk, channels):
                 message = f"{named(alert)} is routed to the {desk} desk, and was quiet only because {luck}."
                 return Finding(Code.UNSUPPORTED, message, f"Ask for the route at {loss.route} to leave it alone.")
+    standing = _standing_noise(history, desk, channels)
     for reader in history.injections[index].readers:
+        if reader.metric and reader.source in standing:
+            return Finding(
+                Code.UNSUPPORTED,
+                f"{named(reader)} reads the event and reaches the {desk} desk even without it, so its effect is hidden.",
+                "Ask for the rule to be kept from this desk, or to be false while all is well.",
+            )
         if any(alert.source == reader.source for alert in alerts):
             continue
         if reader.limitation:

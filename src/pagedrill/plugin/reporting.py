@@ -97,17 +97,16 @@ class Reporting:
             for s in scenarios
             if not (s.finished or s.clauses or self._interrupted)
         ]
-        unconfirmed = [f"The site still lists {', '.join(subject.site.assumed)} under `assumed`."] * bool(
-            subject.site.assumed
-        )
+        if subject.site.assumed:
+            doubts.append(f"The site still lists {', '.join(subject.site.assumed)} under `assumed`.")
         return Run(
             subject=subject.name,
             contract=subject.contract.title,
             target=subject.target.name,
-            verdict=verdicts.judge_run(clauses, doubts + unconfirmed),
+            verdict=verdicts.judge_run(clauses, doubts),
             clauses=clauses,
             scenarios=scenarios,
-            doubts=doubts + unconfirmed,
+            doubts=doubts,
             untested=verdicts.untested_terms(subject.contract),
             gaps=verdicts.gaps(subject.contract, scenarios),
             tools=subject.tools.versions(),
