@@ -104,7 +104,7 @@ def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -
         if reader.metric and reader.source in standing:
             return Finding(
                 Code.UNSUPPORTED,
-                f"{named(reader)} reads the event and reaches the {desk} desk even without it, so its effect is hidden.",
+                f"{named(reader)} reads the event, but reaches the {desk} desk even without it.",
                 "Ask for the rule to be kept from this desk, or to be false while all is well.",
             )
         if any(alert.source == reader.source for alert in alerts):
