@@ -12,6 +12,7 @@ from pagedrill.judge.freshness import stays_fresh
 from pagedrill.judge.naming import names_component
 from pagedrill.judge.paging import handed_over, no_other_desk_paged, notified_in_time
 from pagedrill.judge.quiet import stayed_quiet
+from pagedrill.model.catalogue import HEALTHY_BASELINE
 from pagedrill.model.contract import FRESHNESS, Clause
 from pagedrill.model.errors import Unreproducible, did_you_mean
 from pagedrill.model.fault import Fault
@@ -144,7 +145,7 @@ class Drill:
             yield from ((index, clause) for clause in (*stated, *contracted))
 
     def _record(self, after_onset: float = 0) -> History:
-        faults = self._faults or [Fault("healthy_baseline", "a healthy cluster")]
+        faults = self._faults or [Fault(HEALTHY_BASELINE, "a healthy cluster")]
         self._until = max(self._until, *(max(self.subject.window(f), f.onset + after_onset) for f in faults))
         self._history = self.subject.record(faults, self.busy, self._until)
         return self._history

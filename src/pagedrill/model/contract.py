@@ -83,9 +83,6 @@ class Contract(Schema):
     def inclusions(self, fault: str) -> list[Clause]:
         return [clause for clause in self.clauses if clause.covers and fault in clause.faults]
 
-    def exclusions(self, fault: str) -> list[Clause]:
-        return [clause for clause in self.clauses if clause.excludes and fault in clause.faults]
-
     def mentioning(self, fault: str) -> list[Clause]:
         return [clause for clause in self.clauses if fault in clause.faults]
 

@@ -38,6 +38,7 @@ class Routing:
         self.tree = load_map(path)
         self._check_keys()
         self.receivers: dict[str, list[Integration]] = read_receivers(path, self.tree)
+        self.integrations = [entry for entries in self.receivers.values() for entry in entries]
         self.routes: list[Route] = []
         self.root = self._read_route(map_at(path, self.tree, "route"), None)
         self.missing_templates: list[str] = []

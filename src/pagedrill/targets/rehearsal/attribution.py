@@ -18,13 +18,17 @@ Subject = frozenset[Component]
 
 @dataclass
 class Attribution:
-    """Alerts are compared by rule and physical subject, so a changed value or pod label makes no new alert."""
+    """Alerts are compared by rule and physical subject, so a changed value or pod label makes no new alert.
+
+    `withheld` says why a series that the fault changes does not reach the monitoring, if one does not.
+    """
 
     rules: RuleSet
     fidelity: Fidelity
     fleet: Fleet
     fault: Fault
     signals: Sequence[Signal]
+    withheld: str
     with_it: Outcomes
     without_it: Outcomes
     until: float

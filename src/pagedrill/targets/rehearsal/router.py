@@ -64,7 +64,6 @@ class Router:
         raise Unreproducible("Alertmanager did not sort every alert into a group.")
 
     def _replay_until_sound(self, schedule: Schedule) -> Routed:
-        everything = [entry for entries in self._routing.receivers.values() for entry in entries]
         inhibits = bool(self._routing.tree.get("inhibit_rules"))
         stalled: dict[Integration, str] = {}
         why = f"the alerts span {schedule.ticks:,} steps, which is too many"
@@ -73,7 +72,7 @@ class Router:
             if schedule.ticks * tick_length > _LONGEST_REPLAY:
                 break
             while True:
-                entries = [entry for entry in everything if entry not in stalled]
+                entries = [entry for entry in self._routing.integrations if entry not in stalled]
                 trace = replay(self._safe, schedule, entries, tick_length, inhibits)
                 if not (newly_stalled := stalled_entries(trace)):
                     break

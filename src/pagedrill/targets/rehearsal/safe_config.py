@@ -4,7 +4,7 @@ import re
 import struct
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -48,13 +48,12 @@ class SafeAlertmanager:
 
     def check(self) -> None:
         """Have the real binary load the config, and turn any complaint into a line of the vendor's file."""
-        everything = [entry for entries in self._routing.receivers.values() for entry in entries]
         # Nothing is posted, so nothing is sent, and port 0 could not be reached if it were.
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(self.delivering(lambda route: {}, everything, "127.0.0.1:0", "127.0.0.1:0", 0))
-            except ExitedAtStart as failure:
-                raise self._explain(failure) from None
+        try:
+            with self.delivering(lambda route: {}, self._routing.integrations, "127.0.0.1:0", "127.0.0.1:0", 0):
+                pass
+        except ExitedAtStart as failure:
+            raise self._explain(failure) from None
 
     @contextmanager
     def sorting(self) -> Iterator[Server]:

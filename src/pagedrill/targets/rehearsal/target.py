@@ -32,23 +32,23 @@ class Rehearsal:
         timeline, attributions = self._attribute(faults, busy, until)
         # A range may fill only late, and the alert that it then makes pending needs its own time.
         for _ in range(2):
-            longer = max(attribution.watch_until() for attribution, _ in attributions)
+            longer = max(attribution.watch_until() for attribution in attributions)
             if longer > until:
                 until = longer
                 timeline, attributions = self._attribute(faults, busy, until)
-        alerts = list(self._rule_alerts(timeline, [attribution for attribution, _ in attributions], busy, until))
+        alerts = list(self._rule_alerts(timeline, attributions, busy, until))
         alerts += _customer_alerts(faults)
         alerts, deliveries = self._route(alerts)
         unmodelled = [str(rule) for rule in self._fidelity.unmodelled_readers()]
         return History(
             target=self.name,
-            injections=[self._injection(attribution, unseen) for attribution, unseen in attributions],
+            injections=[self._injection(attribution) for attribution in attributions],
             observed_until=max([until, *(delivery.at for delivery in deliveries)]),
             routed=self._router is not None,
             alerts=alerts,
             deliveries=deliveries,
             feeds=[job.feed() for job in self._stage.jobs],
-            slack=self._slack([attribution for attribution, _ in attributions], timeline),
+            slack=self._slack(attributions, timeline),
             unmodelled_readers=unmodelled,
             exporters_assumed=any(key.split(".")[0] == "exporters" for key in self._stage.site.assumed),
             assumptions=[
@@ -60,10 +60,8 @@ class Rehearsal:
             ],
         )
 
-    def _attribute(
-        self, faults: Sequence[Fault], busy: bool, until: float
-    ) -> tuple[Timeline, list[tuple[Attribution, str]]]:
-        """Each fault's share of the timeline, and why it shows in no series if it does not."""
+    def _attribute(self, faults: Sequence[Fault], busy: bool, until: float) -> tuple[Timeline, list[Attribution]]:
+        """Each fault's share of the timeline."""
         timeline = self._timelines.of(faults, busy, until)
         attributions = []
         for fault in faults:
@@ -72,19 +70,29 @@ class Rehearsal:
             about_it = [(series, signal) for series, signal in differences if not signal.metric.startswith("scrape_")]
             signals = [signal for series, signal in about_it if not series.withheld]
             signals.sort(key=lambda signal: signal.how == "vanished")
-            unseen = next((series.withheld for series, _ in about_it if series.withheld), "")
-            stage = self._stage
-            attribution = Attribution(
-                stage.rules, self._fidelity, stage.fleet, fault, signals, timeline.outcomes, without.outcomes, until
+            withheld = next((series.withheld for series, _ in about_it if series.withheld), "")
+            attributions.append(
+                Attribution(
+                    self._stage.rules,
+                    self._fidelity,
+                    self._stage.fleet,
+                    fault,
+                    signals,
+                    withheld,
+                    timeline.outcomes,
+                    without.outcomes,
+                    until,
+                )
             )
-            attributions.append((attribution, "" if signals else unseen))
         return timeline, attributions
 
-    def _injection(self, attribution: Attribution, unseen: str) -> Injection:
+    def _injection(self, attribution: Attribution) -> Injection:
         fault, readers = attribution.fault, attribution.readers()
         nodes = self._stage.fleet.parts("node", fault.subject.node) if fault.subject and fault.subject.node else []
-        if fault.effects and not attribution.signals and not unseen:
-            unseen = f"no listed exporter ({', '.join(self._stage.site.exporters) or 'none is listed'}) shows it"
+        unseen = ""
+        if fault.effects and not attribution.signals:
+            listed = ", ".join(self._stage.site.exporters) or "none is listed"
+            unseen = attribution.withheld or f"no listed exporter ({listed}) shows it"
         return Injection(
             fault=fault.id,
             summary=fault.summary,
