@@ -167,3 +167,10 @@ def test_silence_about_an_event_that_nothing_saw_is_no_pass(bench):
     scenario = bench.scenario(EVAL_METRIC)
 
     assert (scenario["verdict"], scenario["code"]) == ("inconclusive", "not_witnessed")
+
+
+def test_an_exclusion_does_not_pass_on_routing_labels_that_come_from_a_query(bench):
+    team = '{{ with query "node_load1" }}infrastructure{{ else }}model{{ end }}'
+    bench.rules(KILLED_RULE, {"alert": "Eval", "expr": "model_eval_score < 0.7", "labels": {**PAGE, "team": team}})
+
+    assert bench.scenario(EVAL_METRIC)["code"] == "unsupported"

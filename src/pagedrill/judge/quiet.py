@@ -91,6 +91,8 @@ def _standing_noise(history: History, desk: str, channels: Collection[str]) -> s
 def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -> Finding | None:
     alerts = [alert for alert in history.alerts if _counts(history, index, alert)]
     for alert in alerts:
+        if not alert.labels_are_faithful:  # with its real labels it might take another route
+            return cannot_rehearse(alert)
         for loss in alert.losses:
             luck = {
                 "muted": f"the time interval '{loss.detail}' mutes that route at the hour rehearsed",

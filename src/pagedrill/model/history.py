@@ -98,6 +98,7 @@ class Alert:
     causes: Sequence[int] = ()
     heartbeat: bool = False
     limitation: str = ""
+    labels_are_faithful: bool = True
     text_is_faithful: bool = True
     losses: Sequence[Loss] = ()
 

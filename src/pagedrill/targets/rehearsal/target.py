@@ -129,6 +129,7 @@ class Rehearsal:
                     causes=[index for index, share in enumerate(attributions) if share.caused(rule, spell)],
                     heartbeat=rule.name in self._stage.site.heartbeats,
                     limitation=self._fidelity.limitation(rule, fires_when_healthy=spell.start < 0),
+                    labels_are_faithful=not rule.queries_in_labels,
                     text_is_faithful=not rule.queries_in_annotations,
                     losses=[Loss("relabelled_away", "", str(sent))] if isinstance(sent, Place) else [],
                 )
