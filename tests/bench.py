@@ -1,4 +1,4 @@
-"""A private copy of the reference that a test can break, then drill as a user would."""
+"""A private copy of a small site and its nine scenarios, which a test can break and then drill as a user would."""
 
 import json
 import os
@@ -19,6 +19,7 @@ from pagedrill.subject import Subject
 from pagedrill.targets.rehearsal.stage import Stage
 
 ROOT = Path(__file__).parent.parent
+SMALL = ROOT / "tests/small"
 INJECTORS = {injector.build.__name__: injector for injector in load_injectors(shipped_folder())}
 
 XID = "fatal XID"
@@ -62,8 +63,8 @@ class Bench:
         self.out = folder / "out"
         self.scratch = folder / "scratch"
         self.scratch.mkdir()
-        shutil.copytree(ROOT / "fixtures/reference", folder / "site")
-        shutil.copytree(ROOT / "features", folder / "features")
+        shutil.copytree(SMALL / "site", folder / "site")
+        shutil.copytree(SMALL / "features", folder / "features")
         (folder / "pytest.ini").write_text("[pytest]\ndrill_site = site/site.yaml\naddopts = --strict-markers\n")
 
     def path(self, name):
