@@ -14,6 +14,7 @@ import yaml
 from pagedrill.injectors import load_injectors, shipped_folder
 from pagedrill.inputs.documents import load_document
 from pagedrill.model.contract import Contract
+from pagedrill.model.setting import Setting
 from pagedrill.model.site import Site
 from pagedrill.subject import Subject
 from pagedrill.targets.rehearsal.stage import Stage
@@ -137,7 +138,7 @@ class Bench:
     def history(self, injector, until=600, **values):
         """Record one fault without pytest."""
         subject = self.subject()
-        return subject.record([INJECTORS[injector].build(subject.cluster, **values)], True, until)
+        return subject.record([INJECTORS[injector].build(subject.cluster, **values)], Setting(), until)[0]
 
     def stage(self, tools):
         site = load_document(Site, self.path("site.yaml"))

@@ -1,35 +1,37 @@
-"""One scenario: the faults that it injects, and the contract's terms that its steps check.
+"""One scenario: the contract's terms that its steps check, and the result.
 
 A failed check does not end the scenario, so one run shows everything that is wrong.
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from pagedrill.judge import verdicts
+from pagedrill.judge.aftermath import no_storm, resolved_in_time
 from pagedrill.judge.freshness import stays_fresh
-from pagedrill.judge.naming import names_component
+from pagedrill.judge.hours import allowing_for_the_hour, is_excused, worst_of
+from pagedrill.judge.naming import names_action, names_component
 from pagedrill.judge.paging import handed_over, no_other_desk_paged, notified_in_time
+from pagedrill.judge.payload import no_prompt_leaks
 from pagedrill.judge.quiet import stayed_quiet
-from pagedrill.model.catalogue import HEALTHY_BASELINE
-from pagedrill.model.contract import FRESHNESS, Clause
+from pagedrill.model.contract import FRESHNESS, PAYLOAD, Clause
 from pagedrill.model.errors import Unreproducible, did_you_mean
-from pagedrill.model.fault import Fault
 from pagedrill.model.history import History
 from pagedrill.model.results import Check, Finding, ScenarioPlan, ScenarioResult, StepResult, Verdict
+from pagedrill.script import Script
 from pagedrill.subject import GRACE, Subject
+
+Judge = Callable[[History], Finding]
 
 
 class Drill:
     def __init__(self, subject: Subject, plan: ScenarioPlan) -> None:
         self.subject = subject
-        self.busy = True
+        self.script = Script(subject)
         self._plan = plan
-        self._faults: list[Fault] = []
         self._steps: list[StepResult] = []
-        self._history: History | None = None
-        self._until = 0.0
+        self._evidence: dict[Finding, History] = {}
         # What the scenario's own steps expect, as a clause for each fault that they apply to.
         self._stated: list[Clause] = []
         self._beyond_contract = False
@@ -43,33 +45,59 @@ class Drill:
         finding = verdicts.worst(check.finding for check in step.checks)
         step.verdict = finding.verdict if finding else "out_of_scope" if is_a_check else "pass"
 
-    def inject(self, fault: Fault) -> None:
-        self._faults.append(fault)
-
     def expect_contracted_notifications(self) -> None:
         for index, clause in self._clauses():
             for desk in clause.desks if clause.covers else ():
                 for channel in clause.requires:
                     self._notified(index, clause, desk, channel)
             if clause.handed_to:
-                self._add(index, clause, verdicts.HANDED_OVER, handed_over(self._record(), index, clause.handed_to))
+                self._handed_over(index, clause)
 
     def expect_notification(self, desk: str, channel: str, within: float) -> None:
         stated = self._state(desk, covers=("*",), within=within, requires=(channel,))
-        self._record(within + GRACE)
+        self.script.watch_for(within + GRACE)
         for index, clause in self._clauses(stated):
             if clause.covers and desk in clause.desks and channel in clause.requires:
                 self._notified(index, clause, desk, channel)
 
     def expect_names(self, names: Sequence[str] | None = None) -> None:
         """With no names given, each clause's own. Others are the scenario's expectation, not the contract's."""
-        for index, clause in self._clauses(*self._stated):
-            channel = "page" if "page" in clause.requires else clause.requires[0]
-            for desk in clause.desks if clause.covers else ():
-                for name in clause.names if names is None else names:
-                    finding = names_component(self._record(), index, desk, channel, clause.within, name)
-                    owner = clause if name in clause.names else clause.model_copy(update={"id": self._own_clause_id})
-                    self._add(index, owner, verdicts.name_term(desk, name), finding)
+        for index, clause, desk in self._covered(*self._stated):
+            for name in clause.names if names is None else names:
+                terms = {"index": index, "desk": desk, "channel": clause.main_channel, "within": clause.within}
+                judge = (
+                    partial(names_component, name=name)
+                    if name != "action"
+                    else partial(names_action, agreed=clause.action)
+                )
+                owner = clause if name in clause.names else clause.model_copy(update={"id": self._own_clause_id})
+                self._owed(index, owner, verdicts.name_term(desk, name), partial(judge, **terms))
+
+    def expect_no_storm(self) -> None:
+        for index, clause, desk in self._covered():
+            if clause.max_pages:
+                judge = partial(
+                    no_storm,
+                    index=index,
+                    desk=desk,
+                    channel=clause.main_channel,
+                    within=clause.within,
+                    most=clause.max_pages,
+                )
+                self._owed(index, clause, verdicts.storm_term(desk), judge)
+
+    def expect_resolution(self) -> None:
+        for index, clause, desk in self._covered():
+            if verdicts.can_resolve(clause, self.script.fault_ids[index]):
+                judge = partial(
+                    resolved_in_time,
+                    index=index,
+                    desk=desk,
+                    channel=clause.main_channel,
+                    within=clause.within,
+                    limit=clause.resolves_within,
+                )
+                self._owed(index, clause, verdicts.resolution_term(desk), judge, self.script.histories(repairing=index))
 
     def expect_no_other_desk(self) -> None:
         clauses = list(self._clauses(*self._stated))
@@ -77,7 +105,8 @@ class Drill:
             if clause.covers:
                 related = [other for number, other in clauses if number == index]
                 expected = {desk for c in related for desk in (c.desks if c.covers else [c.handed_to])}
-                self._add(index, clause, "no other desk", no_other_desk_paged(self._record(), index, expected))
+                judge = partial(no_other_desk_paged, index=index, expected=expected)
+                self._check(clause.id, self.script.fault_ids[index], "no other desk", judge)
         self.expect_contracted_quiet()
 
     def expect_contracted_quiet(self) -> None:
@@ -85,9 +114,14 @@ class Drill:
             for desk in clause.desks if clause.excludes else ():
                 self._quiet(index, clause, desk)
 
+    def expect_quiet_within_threshold(self) -> None:
+        for index, clause, desk in self._covered():
+            harmless = {"forbids": (clause.main_channel,), "quiet_for": clause.within}
+            self._quiet(index, clause.model_copy(update=harmless), desk)
+
     def expect_quiet(self, desk: str, period: float) -> None:
         stated = self._state(desk, excludes=("*",), quiet_for=period)
-        self._record(period)
+        self.script.watch_for(period, patiently=True)
         for index, clause in self._clauses(stated):
             if clause.excludes and desk in clause.desks:
                 self._quiet(index, clause, desk)
@@ -95,12 +129,19 @@ class Drill:
     def expect_freshness(self) -> None:
         promised = self.subject.contract.freshness
         if promised and (self._checks or not self._beyond_contract):
-            self._steps[-1].checks.append(
-                Check(FRESHNESS, "", FRESHNESS, stays_fresh(self._record(), promised.max_age))
-            )
+            self._check(FRESHNESS, "", FRESHNESS, partial(stays_fresh, max_age=promised.max_age))
+
+    def expect_no_prompt(self) -> None:
+        if not (label := self.script.setting.prompt_label):
+            raise Unreproducible("No prompt text was planted; add 'Given prompt text has got into the telemetry'.")
+        self._check(PAYLOAD, "", PAYLOAD, partial(no_prompt_leaks, label=label))
+
+    def expect(self, judge: Judge) -> None:
+        """A check of the user's own."""
+        self._check(self._own_clause_id, "", self._steps[-1].text, judge)
 
     def result(self, cut_short: tuple[Verdict, Finding] | None = None) -> ScenarioResult:
-        faults = list(dict.fromkeys(fault.id for fault in self._faults)) or self._plan.faults
+        faults = list(dict.fromkeys(self.script.fault_ids)) or self._plan.faults
         contracted = [clause.id for fault in faults for clause in self.subject.contract.mentioning(fault)]
         verdict, finding = cut_short or self._conclusion(faults)
         failure = verdicts.worst(check.finding for check in self._checks)
@@ -110,8 +151,10 @@ class Drill:
         finished = verdict == "out_of_scope" or (not cut_short and verdict != "not_shown")
         if cut_short and self._steps and not self._steps[-1].stopped:
             self._steps[-1].stopped, self._steps[-1].verdict = time.time(), cut_short[0]
+        history = self._evidence.get(finding) or next(iter(self._evidence.values()), None)
+        clauses = list(dict.fromkeys(clauses))
         return ScenarioResult(
-            self._plan, faults, list(dict.fromkeys(clauses)), verdict, finding, finished, self._steps, self._history
+            self._plan, faults, clauses, verdict, finding, finished, self._steps, history, self.script.simulated_s
         )
 
     def _conclusion(self, faults: list[str]) -> tuple[Verdict, Finding]:
@@ -137,27 +180,51 @@ class Drill:
         return self._stated[-1]
 
     def _clauses(self, *stated: Clause) -> Iterator[tuple[int, Clause]]:
-        if not self._faults:
+        if not self.script.fault_ids:
             raise Unreproducible("The scenario injects nothing; add a step such as 'When nothing goes wrong for 1h'.")
-        for index, fault in enumerate(self._faults):
-            contracted = self.subject.contract.mentioning(fault.id)
+        for index, fault in enumerate(self.script.fault_ids):
+            contracted = self.subject.contract.mentioning(fault)
             self._beyond_contract |= not contracted
             yield from ((index, clause) for clause in (*stated, *contracted))
 
-    def _record(self, after_onset: float = 0) -> History:
-        faults = self._faults or [Fault(HEALTHY_BASELINE, "a healthy cluster")]
-        self._until = max(self._until, *(max(self.subject.window(f), f.onset + after_onset) for f in faults))
-        self._history = self.subject.record(faults, self.busy, self._until)
-        return self._history
+    def _covered(self, *stated: Clause) -> Iterator[tuple[int, Clause, str]]:
+        return (
+            (index, clause, desk) for index, clause in self._clauses(*stated) if clause.covers for desk in clause.desks
+        )
 
     def _notified(self, index: int, clause: Clause, desk: str, channel: str) -> None:
-        finding = notified_in_time(self._record(), index, desk, channel, clause.within)
-        self._add(index, clause, verdicts.notification_term(desk, channel), finding)
+        judge = partial(notified_in_time, index=index, desk=desk, channel=channel, within=clause.within)
+        self._owed(index, clause, verdicts.notification_term(desk, channel), judge)
+
+    def _handed_over(self, index: int, clause: Clause) -> None:
+        """It has no deadline, so a route that is muted at some hours only delays it."""
+        findings = {id(h): handed_over(h, index, clause.handed_to) for h in self.script.histories()}
+        told = [(h.injections[index].summary, f) for h in self.script.histories() if not (f := findings[id(h)]).code]
+
+        def judge(history: History) -> Finding:
+            return dict(told).get(history.injections[index].summary, findings[id(history)])
+
+        self._check(clause.id, self.script.fault_ids[index], verdicts.HANDED_OVER, judge)
 
     def _quiet(self, index: int, clause: Clause, desk: str) -> None:
         control = partial(self.subject.control, desk, clause.forbids)
-        finding = stayed_quiet(self._record(), index, desk, clause.forbids, clause.quiet_for, control)
-        self._add(index, clause, verdicts.quiet_term(desk), finding)
+        judge = partial(
+            stayed_quiet, index=index, desk=desk, channels=clause.forbids, window=clause.quiet_for, control=control
+        )
+        self._check(clause.id, self.script.fault_ids[index], verdicts.quiet_term(desk), judge)
 
-    def _add(self, index: int, clause: Clause, term: str, finding: Finding) -> None:
-        self._steps[-1].checks.append(Check(clause.id, self._faults[index].id, term, finding))
+    def _owed(self, index: int, clause: Clause, term: str, judge: Judge, histories: Sequence[History] = ()) -> None:
+        """Something that a desk is owed. If a change window excuses it throughout, the term itself is not shown."""
+        histories = histories or self.script.histories()
+        if all(is_excused(history, index) for history in histories):
+            term += " in a change window"
+
+        def fairly(history: History) -> Finding:
+            return allowing_for_the_hour(history, index, clause.within, judge(history))
+
+        self._check(clause.id, self.script.fault_ids[index], term, fairly, histories)
+
+    def _check(self, clause: str, fault: str, term: str, judge: Judge, histories: Sequence[History] = ()) -> None:
+        history, finding = worst_of([(history, judge(history)) for history in histories or self.script.histories()])
+        self._evidence.setdefault(finding, history)
+        self._steps[-1].checks.append(Check(clause, fault, term, finding))

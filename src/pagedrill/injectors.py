@@ -1,22 +1,48 @@
-"""Load fault injectors by path."""
+"""Load the steps that `fault_injectors/` folders define, by path."""
 
 import runpy
+import traceback
 from pathlib import Path
 
-from pagedrill.api import Injector
+from pagedrill.api import Circumstance, Injector, OwnCheck
+from pagedrill.model.errors import InputError, Place
+
+FOLDER = "fault_injectors"
+
+Definition = Injector | Circumstance | OwnCheck
 
 
 def shipped_folder() -> Path:
     """Inside the package when it was installed from a wheel, and at the top of the checkout otherwise."""
     package = Path(__file__).parent
     starter = package / "_starter"
-    return (starter if starter.is_dir() else package.parent.parent) / "fault_injectors"
+    return (starter if starter.is_dir() else package.parent.parent) / FOLDER
+
+
+def own_folders(features: list[Path], site: Path) -> list[Path]:
+    """Those beside the site file, and beside the `features` folder or the folder that holds a feature file."""
+    roots = [next((parent for parent in file.parents if parent.name == "features"), None) for file in features]
+    homes = [site.parent, *(root.parent if root else file.parent for root, file in zip(roots, features, strict=True))]
+    folders = dict.fromkeys((home / FOLDER).resolve() for home in homes)
+    return [folder for folder in folders if folder.is_dir() and folder != shipped_folder().resolve()]
+
+
+def load_definitions(folder: Path) -> list[Definition]:
+    files = [file for file in sorted(folder.glob("*.py")) if not file.name.startswith(".")]
+    return [value for file in files for value in _run(file) if isinstance(value, Definition)]
 
 
 def load_injectors(folder: Path) -> list[Injector]:
-    return [
-        value
-        for file in sorted(folder.glob("*.py"))
-        for value in runpy.run_path(str(file), run_name=f"fault_injectors.{file.stem}").values()
-        if isinstance(value, Injector)
-    ]
+    return [definition for definition in load_definitions(folder) if isinstance(definition, Injector)]
+
+
+def _run(file: Path) -> list[object]:
+    try:
+        return list(runpy.run_path(str(file), run_name=f"{FOLDER}.{file.stem}").values())
+    except SyntaxError as error:
+        raise InputError(Place(file, error.lineno or 1), f"SyntaxError: {error.msg}") from None
+    except Exception as error:
+        lines = [
+            frame.lineno or 1 for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)
+        ]
+        raise InputError(Place(file, (lines or [1])[-1]), f"{type(error).__name__}: {error}") from None

@@ -2,22 +2,26 @@
 
 import csv
 import re
-from collections.abc import Iterator
-from functools import cache, partial
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from pagedrill.exporters import dcgm_xid
-from pagedrill.exporters.profile import Profile, Reading, Series, data_file
+from pagedrill.exporters import dcgm_views
+from pagedrill.exporters.description import data_file
+from pagedrill.exporters.profile import Profile, facts_of, version_of
+from pagedrill.exporters.series import Reading, Sampler, Series
 from pagedrill.inputs.documents import load_document
 from pagedrill.inputs.text import read_text
 from pagedrill.model.errors import InputError, Place
+from pagedrill.model.exporter import Exporter
 from pagedrill.model.fleet import Component, Fleet
 from pagedrill.model.schema import Schema
-from pagedrill.model.site import Exporter
-from pagedrill.model.state import FleetState
+from pagedrill.model.state import Flags, FleetState, Floats
 
 _DRIVER = "550.127.08"
 _DRIVER_LABELS = ("DCGM_FI_DRIVER_VERSION", "DCGM_FI_SYSTEM_DRIVER_VERSION")
+_HPC_JOB_LABEL = (3, 4, 2)
 _PCI_BUS_LABEL = (3, 5, 0)
 _READS_KERNEL_LOG = (3, 5, 0)
 _LOWERCASE_HOSTNAME = (4, 8, 3)
@@ -25,10 +29,10 @@ _RENAMED = (4, 9, 0)
 
 
 class _Field(Reading):
-    """`xid` picks one of the ways in `dcgm_xid` of showing an XID. `unit` converts to the renamed field's unit."""
+    """`view` picks one of those in `dcgm_views`. `unit` converts to the renamed field's unit."""
 
-    xid: str = ""
-    since: str = "0"
+    view: str = ""
+    under_mig: bool = True
     default_since: str = ""
     renamed: str = ""
     unit: float = 1
@@ -44,8 +48,25 @@ def _fields() -> _Fields:
     return load_document(_Fields, data_file("dcgm_fields")).content
 
 
-def _version(text: str) -> tuple[int, ...]:
-    return tuple(map(int, text.split(".")))
+@dataclass(frozen=True, slots=True)
+class _Polled:
+    """A field as DCGM polls it. A lost GPU's fields are blank, and a blank field has no series.
+
+    `allocated` is whether the GPU has work while this series exists, if the labels tell.
+    """
+
+    sampler: Sampler
+    gpu: Component
+    blanks: bool
+    allocated: bool | None
+
+    def __call__(self, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
+        values, present = self.sampler(state, state.held(self.gpu, times))
+        if self.blanks and state.is_changed(self.gpu, "readable"):
+            present = present & (state.read(self.gpu, "readable", times) > 0)
+        if self.allocated is not None:
+            present = present & ((state.read(self.gpu, "allocated", times) > 0) == self.allocated)
+        return values, present
 
 
 def read_field_list(path: Path) -> set[str]:
@@ -60,17 +81,18 @@ def read_field_list(path: Path) -> set[str]:
 
 
 class DcgmProfile(Profile):
-    def __init__(self, settings: Exporter, field_list: Path | None) -> None:
+    def __init__(self, settings: Exporter, field_list: Path | None, on_kubernetes: bool = False) -> None:
         super().__init__("dcgm", settings)
-        self._version = _version(settings.version)
+        self._workload = settings.workload or ("kubernetes" if on_kubernetes else "none")
+        version = settings.version or self.description.version
         self._field_list = field_list.name if field_list else "the default field list"
         self._known = self._fields_of_this_version()
         self._enabled = read_field_list(field_list) if field_list else self._default_list()
-        if "version" not in settings.model_fields_set:
-            self.assumptions.append(f"The site gives no dcgm-exporter version, so {settings.version} is assumed.")
-        if self._version < _READS_KERNEL_LOG:
+        if not settings.version:
+            self.assumptions.append(f"The site gives no dcgm-exporter version, so {version} is assumed.")
+        if self.version < _READS_KERNEL_LOG:
             self.assumptions.append(
-                f"dcgm-exporter {settings.version} shows an injected XID 79, 119 or 120, but not a real one."
+                f"dcgm-exporter {version} shows an injected XID 79, 119 or 120, but not a real one."
             )
         if unknown := sorted(self._enabled - set(self._known) - set(_DRIVER_LABELS)):
             self.assumptions.append(f"These fields of {self._field_list} are not simulated: {', '.join(unknown)}.")
@@ -78,9 +100,9 @@ class DcgmProfile(Profile):
     def _fields_of_this_version(self) -> dict[str, _Field]:
         known = {}
         for name, field in (_fields().default | _fields().optional).items():
-            if self._version >= _version(field.since):
+            if self.version >= version_of(field.since):
                 known[name] = field
-                if field.renamed and self._version >= _RENAMED:
+                if field.renamed and self.version >= _RENAMED:
                     converted = {"base": field.base * field.unit, "scale": field.scale * field.unit}
                     known[field.renamed] = field.model_copy(
                         update={**converted, "whole": field.whole and field.unit > 1}
@@ -88,30 +110,62 @@ class DcgmProfile(Profile):
         return known
 
     def _default_list(self) -> set[str]:
-        renamed = self._version >= _RENAMED
+        renamed = self.version >= _RENAMED
         return {_DRIVER_LABELS[renamed]} | {
             (field.renamed if renamed else "") or name
             for name, field in _fields().default.items()
-            if self._version >= _version(field.default_since or field.since)
+            if self.version >= version_of(field.default_since or field.since)
         }
 
     def series(self, instance: Component, fleet: Fleet, state: FleetState) -> Iterator[Series]:
         for gpu in fleet.parts("gpu", instance.node):
-            common = self._labels(gpu)
+            shared = [(gpu, quantity) for quantity in ("readable", "updating", "allocated")]
+            label_sets = [
+                ({**self._labels(gpu), **piece, **work}, allocated)
+                for piece in self._mig_instances()
+                for work, allocated in self._workloads(gpu, fleet)
+            ]
             for name, field in self._known.items():
-                withheld = "" if name in self._enabled else f"{name} is switched off in {self._field_list}"
-                variants: dcgm_xid.Variants = [({}, partial(field.sample, gpu))]
-                if field.xid:
-                    variants = dcgm_xid.VIEWS[field.xid](gpu, state, self._version)
-                for labels, sampler in variants:
-                    yield Series({"__name__": name, **common, **labels}, gpu, sampler, withheld)
+                gauge = field.bind(gpu, instance, fleet)
+                variants: dcgm_views.Variants = [({}, gauge)]
+                inputs = gauge.inputs + shared
+                if field.view:
+                    variants = dcgm_views.VIEWS[field.view](gpu, state, self.version)
+                    inputs += [(gpu, quantity) for quantity in dcgm_views.QUANTITIES]
+                withheld = self._withheld(name, field)
+                for own, sampler in variants:
+                    for common, allocated in label_sets:
+                        polled = _Polled(sampler, gpu, field.view != "health", allocated)
+                        yield Series({"__name__": name, **common, **own}, polled, inputs, field.type_of(name), withheld)
+
+    def shape(self, instance: Component, state: FleetState) -> Hashable:
+        return state.xid_codes(instance.node)
+
+    def _withheld(self, name: str, field: _Field) -> str:
+        if name not in self._enabled:
+            return f"{name} is switched off in {self._field_list}"
+        return f"a GPU split by MIG has no {name}" if self.settings.mig and not field.under_mig else ""
+
+    def _mig_instances(self) -> list[dict[str, str]]:
+        return [{"GPU_I_PROFILE": size, "GPU_I_ID": str(n)} for n, size in enumerate(self.settings.mig, start=1)] or [
+            {}
+        ]
+
+    def _workloads(self, gpu: Component, fleet: Fleet) -> list[tuple[dict[str, str], bool | None]]:
+        """A GPU that loses its work loses these labels, so each of its series is replaced by another."""
+        facts = facts_of(gpu, fleet)
+        if self._workload == "kubernetes":
+            return [({"container": "trainer", "namespace": facts["owner"], "pod": facts["pod"]}, True), ({}, False)]
+        if self._workload == "slurm" and self.version >= _HPC_JOB_LABEL:
+            return [({"hpc_job": facts["slurm_id"]}, True), ({}, False)]
+        return [({}, None)]
 
     def _labels(self, gpu: Component) -> dict[str, str]:
         labels = {"gpu": gpu.name, "UUID": gpu.facts["uuid"], "device": f"nvidia{gpu.name}"}
-        if self._version >= _PCI_BUS_LABEL:
+        if self.version >= _PCI_BUS_LABEL:
             labels["pci_bus_id"] = gpu.facts["pci_bus_id"]
         labels["modelName"] = "NVIDIA H100 80GB HBM3"
-        labels["hostname" if self._version >= _LOWERCASE_HOSTNAME else "Hostname"] = gpu.node
+        labels["hostname" if self.version >= _LOWERCASE_HOSTNAME else "Hostname"] = gpu.node
         return labels | {label: _DRIVER for label in _DRIVER_LABELS if label in self._enabled}
 
     def accounts_for(self, metric: str) -> bool:

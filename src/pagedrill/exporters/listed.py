@@ -1,17 +1,29 @@
 """The exporters that a site lists. No other exists."""
 
+from pagedrill.exporters.captured import CapturedProfile
 from pagedrill.exporters.dcgm import DcgmProfile
 from pagedrill.exporters.profile import Profile
 from pagedrill.inputs.documents import Document
+from pagedrill.model.errors import InputError, did_you_mean
 from pagedrill.model.site import Site
 
 
 def listed_profiles(site: Document[Site]) -> list[Profile]:
-    profiles: list[Profile] = []
-    for name, settings in site.content.exporters.items():
-        if name == "dcgm":
-            field_list = site.file(settings.fields, "exporters", name, "fields") if settings.fields else None
-            profiles.append(DcgmProfile(settings, field_list))
-        else:
-            profiles.append(Profile(name, settings))
+    profiles = [_profile(name, site) for name in site.content.exporters]
+    for profile in profiles:
+        for key in ("collectors", "without"):
+            for index, collector in enumerate(getattr(profile.settings, key)):
+                if collector not in profile.collectors:
+                    cause = f"no collector '{collector}' is simulated{did_you_mean(collector, profile.collectors)}"
+                    raise InputError(site.place("exporters", profile.name, key, index), cause)
     return profiles
+
+
+def _profile(name: str, site: Document[Site]) -> Profile:
+    settings = site.content.exporters[name]
+    if settings.capture:
+        return CapturedProfile(name, site)
+    if name != "dcgm":
+        return Profile(name, settings)
+    field_list = site.file(settings.fields, "exporters", name, "fields") if settings.fields else None
+    return DcgmProfile(settings, field_list, site.content.discovery == "kubernetes")

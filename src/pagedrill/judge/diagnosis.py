@@ -1,10 +1,17 @@
 """Follow a fault from signal to rule to route to receiver, and name the first link that broke."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import Alert, Delivery, History, Injection, Loss, Reader
 from pagedrill.model.results import Code, Finding
+
+NO_ROUTING = Finding(
+    Code.NO_ROUTING,
+    "The site gives no Alertmanager config to show who is told.",
+    "Ask for the Alertmanager config, and name it under monitoring.alertmanager.",
+)
 
 
 def named(rule: Alert | Reader) -> str:
@@ -14,7 +21,10 @@ def named(rule: Alert | Reader) -> str:
 def why_not_notified(history: History, index: int, desk: str, channels: Collection[str]) -> Finding:
     caused = sorted((alert for alert in history.alerts if index in alert.causes), key=lambda alert: alert.fired_at)
     if not caused:
-        return _why_nothing_fired(history, history.injections[index])
+        finding = _why_nothing_fired(history, history.injections[index])
+        symptom = next((alert for alert in history.alerts if index in alert.symptom_of), None)
+        only = f" Only a symptom raised an alert: {named(symptom)}." if symptom else ""
+        return replace(finding, message=finding.message + only)
     if not history.routed:
         return Finding(
             Code.NO_ROUTING,
@@ -24,17 +34,19 @@ def why_not_notified(history: History, index: int, desk: str, channels: Collecti
     losses = [(alert, loss) for alert in caused for loss in alert.losses]
     for alert, loss in losses:
         if loss.reaches(desk, channels):
-            return _explain_loss(alert, loss)
+            return explain_loss(alert, loss)
     # An alert that went elsewhere may be a side effect, while the rule meant for this desk is the one that broke.
     for reader in history.injections[index].readers:
         if not any(alert.source == reader.source for alert in caused) and (stuck := _why_stuck(reader)):
             return stuck
+    if blind := _why_blind(history.injections[index]):
+        return blind
     deliveries = [(alert, d) for d in history.deliveries for alert in caused_in(history, d, index)]
     for alert, delivery in deliveries:
         if delivery.audiences:
             return _went_elsewhere(alert, delivery, desk, channels)
     if losses:
-        return _explain_loss(*losses[0])
+        return explain_loss(*losses[0])
     alert, delivery = deliveries[0]
     return Finding(
         Code.DROPPED,
@@ -58,7 +70,7 @@ def _went_elsewhere(alert: Alert, delivery: Delivery, desk: str, channels: Colle
     )
 
 
-def _explain_loss(alert: Alert, loss: Loss) -> Finding:
+def explain_loss(alert: Alert, loss: Loss) -> Finding:
     receiver = f"'{loss.receiver}' ({loss.route})"
     code, cause, ask = {
         "relabelled_away": (
@@ -71,6 +83,11 @@ def _explain_loss(alert: Alert, loss: Loss) -> Finding:
             Code.DROPPED,
             f"it resolved before its group for {receiver} was next sent ({loss.detail})",
             "an alert that outlasts the group timers",
+        ),
+        "silenced": (
+            Code.SILENCED,
+            f"{loss.detail} held it back from {receiver}",
+            "that silence to be expired, or narrowed to the work that it was for",
         ),
         "inhibited": (
             Code.INHIBITED,
@@ -110,6 +127,8 @@ def _why_nothing_fired(history: History, injection: Injection) -> Finding:
     for reader in readers:
         if stuck := _why_stuck(reader):
             return stuck
+    if blind := _why_blind(injection):
+        return blind
     if history.exporters_assumed and history.unmodelled_readers and not readers:
         return Finding(
             Code.UNSUPPORTED,
@@ -132,6 +151,23 @@ def _why_nothing_fired(history: History, injection: Injection) -> Finding:
                 "If no exporter of the real site gives that series either, ask for the rule to do without it.",
             )
     return _never_true(injection, readers[0], len(readers) - 1) if readers else _no_rule(injection)
+
+
+def _why_blind(injection: Injection) -> Finding | None:
+    """A rule that was meant for the fault, and had no chance to notice it."""
+    for reader in injection.readers:
+        if reader.busy_since is not None and reader.metric:
+            return Finding(
+                Code.DROPPED,
+                f"{named(reader)} was already firing for an earlier fault, so {injection.summary} raised nothing new.",
+                "Ask for an alert for each node or device, with labels that tell them apart.",
+            )
+    if injection.unloaded:
+        message = f"{injection.unloaded}, but Prometheus does not load that file."
+        return Finding(Code.NO_RULE, message, "Ask for `rule_files` in prometheus.yml to take it in.")
+    if injection.starved:
+        return Finding(Code.NO_SIGNAL, f"{injection.starved}.", "Ask for the metric to be collected.")
+    return None
 
 
 def cannot_rehearse(rule: Alert | Reader) -> Finding:

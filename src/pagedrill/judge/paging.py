@@ -3,7 +3,9 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from pagedrill.judge.diagnosis import cannot_rehearse, caused_in, named, why_not_notified
+from pagedrill.judge.diagnosis import NO_ROUTING, cannot_rehearse, caused_in, named, why_not_notified
+from pagedrill.judge.heartbeat import watcher_pages_in_time
+from pagedrill.model.catalogue import MONITOR_DEAD
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import Delivery, History
 from pagedrill.model.results import Code, Finding
@@ -18,9 +20,13 @@ def deliveries_to(history: History, index: int, desk: str, channels: Collection[
 
 
 def notified_in_time(history: History, index: int, desk: str, channel: str, within: float) -> Finding:
+    if history.injections[index].fault == MONITOR_DEAD:
+        return watcher_pages_in_time(history, desk, channel, within)
     onset = history.injections[index].onset
     deliveries = deliveries_to(history, index, desk, [channel])
     if not deliveries:
+        if still_open := _still_open(history, index, desk, channel):
+            return still_open
         finding = why_not_notified(history, index, desk, [channel])
         if channel == "ticket" and finding.code in _ROUTING_CODES:
             return replace(finding, code=Code.NO_TICKET)
@@ -47,6 +53,26 @@ def notified_in_time(history: History, index: int, desk: str, channel: str, with
     if within - took < history.slack:
         close = f", though the phase of scrapes and evaluations can add up to {spoken(history.slack)}"
     return Finding(None, f"{told}, {spoken(within - took)} inside the deadline{close}.", "", **timing)
+
+
+def _still_open(history: History, index: int, desk: str, channel: str) -> Finding | None:
+    """A fault that comes back needs no new page while the old one stands, unless it was repaired in between."""
+    again = history.injections[index]
+    if again.repeats is None:
+        return None
+    for delivery in deliveries_to(history, again.repeats, desk, [channel]):
+        for alert in caused_in(history, delivery, again.repeats):
+            if alert.resolved_at is not None and alert.resolved_at <= again.onset:
+                continue
+            if (repaired := history.injections[again.repeats].repaired_at) is None:
+                return Finding(None, f"{named(alert)} was still firing for the {desk} desk when the fault came back.")
+            return Finding(
+                Code.NEVER_RESOLVED,
+                f"{named(alert)} was still firing {spoken(again.onset - repaired)} after the repair, so nobody "
+                "was told when the fault came back.",
+                "Ask for an expression that is false once the fault is over: the increase of a counter, not its value.",
+            )
+    return None
 
 
 def _too_late_for_any_route(history: History, index: int, within: float) -> Finding | None:
@@ -81,13 +107,13 @@ def not_witnessed(history: History, index: int) -> Finding:
         Code.NOT_WITNESSED,
         f"Silence about {injection.summary} proves nothing, because the monitoring never saw it: "
         f"{injection.unseen or 'no exporter is scraped'}.",
-        "List the exporter that carries it in the site file (for eval scores, `pushgateway: {}`).",
+        "List the exporter that carries it in the site file (for model and product scores, `pushgateway: {}`).",
     )
 
 
 def no_other_desk_paged(history: History, index: int, expected: Collection[str]) -> Finding:
     if not history.routed:
-        return Finding(Code.NO_ROUTING, "The site gives no Alertmanager config to show who is told.")
+        return NO_ROUTING
     for delivery in history.deliveries:
         others = [a.desk for a in delivery.audiences if a.channel == "page" and a.desk not in expected]
         if others and (alerts := caused_in(history, delivery, index)):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 from pagedrill.judge.diagnosis import cannot_rehearse, named
 from pagedrill.judge.paging import not_witnessed
-from pagedrill.model.catalogue import HEALTHY_BASELINE
+from pagedrill.model.catalogue import HEALTHY_BASELINE, PLANNED_MAINTENANCE
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import Alert, History
 from pagedrill.model.results import Code, Finding
@@ -48,8 +48,8 @@ def stayed_quiet(
 def _counts(history: History, index: int, alert: Alert) -> bool:
     """A healthy cluster is excused nothing but its declared heartbeats."""
     if history.injections[index].fault == HEALTHY_BASELINE:
-        return not alert.heartbeat and not alert.causes
-    return index in alert.causes
+        return not (alert.heartbeat or alert.causes or alert.symptom_of)
+    return alert.follows_from(index)
 
 
 def _noise(history: History, index: int, desk: str, channels: Collection[str]) -> Finding | None:
@@ -79,13 +79,15 @@ def _noise(history: History, index: int, desk: str, channels: Collection[str]) -
             "Ask for the rule to be tightened or kept off the pager; if it is a heartbeat, list it in `heartbeats`."
         )
         return Finding(Code.FALSE_PAGE, message, remedy)
+    if injection.within_threshold:
+        return Finding(Code.FALSE_PAGE, message, "Ask for the rule to use the threshold that the contract states.")
     return Finding(Code.PAGED_EXCLUSION, message, f"Ask for a route that takes such alerts elsewhere before {route}.")
 
 
 def _standing_noise(history: History, desk: str, channels: Collection[str]) -> set[str]:
     """The rules whose alerts reach the desk with or without the fault."""
     alerts = [history.alerts[number] for d in history.deliveries if d.reaches(desk, channels) for number in d.alerts]
-    return {alert.source for alert in alerts if not alert.causes}
+    return {alert.source for alert in alerts if not (alert.causes or alert.symptom_of)}
 
 
 def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -> Finding | None:
@@ -96,9 +98,11 @@ def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -
         for loss in alert.losses:
             luck = {
                 "muted": f"the time interval '{loss.detail}' mutes that route at the hour rehearsed",
+                "silenced": f"{loss.detail} holds it back",
                 "failed": f"its delivery failed: {loss.detail}",
             }.get(loss.setback)
-            if luck and loss.reaches(desk, channels):
+            planned = history.hour.in_change_window and history.injections[index].fault == PLANNED_MAINTENANCE
+            if luck and not (planned and loss.setback != "failed") and loss.reaches(desk, channels):
                 message = f"{named(alert)} is routed to the {desk} desk, and was quiet only because {luck}."
                 return Finding(Code.UNSUPPORTED, message, f"Ask for the route at {loss.route} to leave it alone.")
     standing = _standing_noise(history, desk, channels)
@@ -117,5 +121,7 @@ def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -
             message = f"{named(reader)} reads the event, but also {reader.unsimulated}, which is not simulated."
             return Finding(Code.UNSUPPORTED, message)
         if reader.undecided:
-            return Finding(Code.UNSUPPORTED, f"{named(reader)} was still pending when the longest rehearsal ended.")
+            return Finding(
+                Code.UNSUPPORTED, f"{named(reader)} could still have fired when the longest rehearsal ended."
+            )
     return None

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 HEALTHY_BASELINE = "healthy_baseline"
+PLANNED_MAINTENANCE = "planned_maintenance"
+MONITOR_DEAD = "monitor_dead"
 
 _EDITION_1 = {
     "Host and platform": "node_power_loss fan_failure psu_loss rack_cooling host_memory_errors clock_drift",
@@ -24,9 +26,32 @@ _EDITION_1 = {
 DOMAINS = {fault: domain for domain, faults in _EDITION_1.items() for fault in faults.split()}
 
 # What a contract may set under `thresholds`, and the value that applies when it is silent.
-DEFAULT_THRESHOLDS = {"fabric_ber": 1e-12}
+DEFAULT_THRESHOLDS = {
+    "fabric_ber": 1e-12,
+    "gpu_temperature": 85.0,
+    "inlet_temperature": 35.0,
+    "disk_used": 0.9,
+    "storage_latency": 0.1,
+    "clock_offset": 0.05,
+}
+# A threshold must lie between what a healthy part reads and what a faulty one can.
+THRESHOLD_RANGES = {
+    "fabric_ber": (1e-30, 1e-3),
+    "gpu_temperature": (72, 110),
+    "inlet_temperature": (27, 60),
+    "disk_used": (0.45, 0.98),
+    "storage_latency": (0.002, 10),
+    "clock_offset": (0.001, 3600),
+}
+
+# The codes on which DCGM's own health check fails a GPU.
+DEFAULT_FATAL_XIDS = (48, 64, 74, 79, 95, 119, 120, 140)
 
 
 def expand(patterns: Iterable[str]) -> tuple[str, ...]:
-    """The faults that these ids and globs stand for, each once."""
-    return tuple(dict.fromkeys(fault for glob in patterns for fault in DOMAINS if fnmatchcase(fault, glob)))
+    """The faults that these ids and globs stand for, each once. A glob never takes in a user's own fault."""
+    return tuple(dict.fromkeys(fault for pattern in patterns for fault in in_catalogue(pattern) or [pattern]))
+
+
+def in_catalogue(pattern: str) -> list[str]:
+    return [fault for fault in DOMAINS if fnmatchcase(fault, pattern)]

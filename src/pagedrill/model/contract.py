@@ -1,24 +1,28 @@
 """What was promised."""
 
+from collections.abc import Iterator
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from pagedrill.model.catalogue import DEFAULT_THRESHOLDS, DOMAINS, HEALTHY_BASELINE, expand
+from pagedrill.model.catalogue import (
+    DEFAULT_FATAL_XIDS,
+    DEFAULT_THRESHOLDS,
+    DOMAINS,
+    HEALTHY_BASELINE,
+    THRESHOLD_RANGES,
+    expand,
+    in_catalogue,
+)
 from pagedrill.model.errors import did_you_mean
-from pagedrill.model.schema import Channel, Duration, Edition, Misfit, Name, OneOrMany, Schema, one_of
+from pagedrill.model.schema import Channel, Duration, Edition, LabelName, Misfit, Name, OneOrMany, Schema, one_of
+from pagedrill.model.windows import ChangeWindow
 
 FRESHNESS = "freshness"
-NAMEABLE = ("node", "gpu", "link", "port", "device", "exporter")
+PAYLOAD = "payload"
+NAMEABLE = ("node", "gpu", "link", "port", "device", "exporter", "rack", "workload", "owner", "action")
 
-
-def _known_fault(pattern: str) -> str:
-    if not expand([pattern]):
-        raise ValueError(f"'{pattern}' matches no fault in the catalogue{did_you_mean(pattern, DOMAINS)}")
-    return pattern
-
-
-Faults = Annotated[tuple[Annotated[str, AfterValidator(_known_fault)], ...], OneOrMany]
+Faults = Annotated[tuple[Name, ...], OneOrMany]
 
 
 class Desk(Schema):
@@ -37,6 +41,8 @@ class Clause(Schema):
     requires: Annotated[tuple[Channel, ...], OneOrMany, Field(min_length=1)] = ("page",)
     names: Annotated[tuple[Annotated[str, one_of("name", NAMEABLE)], ...], OneOrMany] = ()
     action: str = ""
+    resolves_within: Duration = 0
+    max_pages: Annotated[int, Field(ge=1)] = 0
 
     excludes: Faults = ()
     quiet_for: Duration = 600
@@ -47,6 +53,11 @@ class Clause(Schema):
     def faults(self) -> tuple[str, ...]:
         return expand(self.covers or self.excludes)
 
+    @property
+    def main_channel(self) -> str:
+        """The notification that must name things, keep within `max_pages` and resolve."""
+        return "page" if "page" in self.requires else self.requires[0]
+
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         if bool(self.covers) == bool(self.excludes):
@@ -56,7 +67,7 @@ class Clause(Schema):
         if self.covers:
             kind, foreign = "covers", {"quiet_for", "forbids", "handed_to"}
         else:
-            kind, foreign = "excludes", {"within", "requires", "names", "action"}
+            kind, foreign = "excludes", {"within", "requires", "names", "action", "resolves_within", "max_pages"}
         if misplaced := sorted(foreign & self.model_fields_set):
             raise Misfit(f"'{misplaced[0]}' has no meaning in a clause that {kind} faults", misplaced[0])
         if HEALTHY_BASELINE in expand(self.covers):
@@ -66,6 +77,13 @@ class Clause(Schema):
 
 class Freshness(Schema):
     max_age: Duration
+
+
+class PayloadPolicy(Schema):
+    """No notification may hold prompt text, should any get into telemetry under this label."""
+
+    prompts: Annotated[str, one_of("policy", ("forbidden",))]
+    label: LabelName = "prompt"
 
 
 class Contract(Schema):
@@ -79,6 +97,10 @@ class Contract(Schema):
         Annotated[str, one_of("threshold", DEFAULT_THRESHOLDS)],
         Annotated[float, Field(gt=0, allow_inf_nan=False)],
     ] = Field(default_factory=dict)
+    fatal_xids: Annotated[tuple[Annotated[int, Field(ge=1)], ...], OneOrMany, Field(min_length=1)] = DEFAULT_FATAL_XIDS
+    change_windows: Annotated[tuple[ChangeWindow, ...], OneOrMany] = ()
+    payload: PayloadPolicy | None = None
+    own_faults: Annotated[tuple[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], ...], OneOrMany] = ()
 
     def inclusions(self, fault: str) -> list[Clause]:
         return [clause for clause in self.clauses if clause.covers and fault in clause.faults]
@@ -86,9 +108,34 @@ class Contract(Schema):
     def mentioning(self, fault: str) -> list[Clause]:
         return [clause for clause in self.clauses if fault in clause.faults]
 
+    def _fault_lists(self) -> Iterator[tuple[tuple[str, ...], tuple[str | int, ...]]]:
+        for index, clause in enumerate(self.clauses):
+            yield clause.covers, ("clauses", index, "covers")
+            yield clause.excludes, ("clauses", index, "excludes")
+        for index, window in enumerate(self.change_windows):
+            yield window.mutes, ("change_windows", index, "mutes")
+
+    @model_validator(mode="after")
+    def _names_known_faults(self) -> Self:
+        for patterns, keys in self._fault_lists():
+            for index, pattern in enumerate(patterns):
+                if not in_catalogue(pattern) and pattern not in self.own_faults:
+                    hint = did_you_mean(pattern, [*DOMAINS, *self.own_faults]) or "; list your own under 'own_faults'"
+                    raise Misfit(f"'{pattern}' matches no fault in the catalogue{hint}", *keys, index)
+        return self
+
+    @model_validator(mode="after")
+    def _has_reachable_thresholds(self) -> Self:
+        for name, value in self.thresholds.items():
+            low, high = THRESHOLD_RANGES[name]
+            if not low <= value <= high:
+                cause = f"{name} must lie between {low:g} and {high:g}; the default is {DEFAULT_THRESHOLDS[name]:g}"
+                raise Misfit(cause, "thresholds", name)
+        return self
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        taken = {FRESHNESS}
+        taken = {FRESHNESS, *[PAYLOAD] * bool(self.payload)}
         for index, clause in enumerate(self.clauses):
             if clause.id in taken:
                 raise Misfit(f"the clause id '{clause.id}' is already taken", "clauses", index, "id")

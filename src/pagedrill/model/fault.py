@@ -1,16 +1,24 @@
 """A fault is a change in the physical state of the fleet. It knows nothing about series."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from pagedrill.model.fleet import Component
+
+# For `at`: it was so before anything was recorded.
+LONG_AGO = -math.inf
+# The event that wipes what a component has counted, and its last XID.
+RESET = "reset"
 
 
 @dataclass(frozen=True)
 class Change:
-    """From `at` seconds on, a quantity leaves its healthy value.
+    """From `at` seconds on, and until `until`, a quantity leaves its healthy value.
 
     With `over`, it moves from `start` to `to` in that many seconds, by equal factors, and then stays.
+    A `relative` change multiplies the value that the quantity would have had.
     """
 
     component: Component
@@ -19,6 +27,8 @@ class Change:
     at: float = 0
     start: float = 0
     over: float = 0
+    until: float = math.inf
+    relative: bool = False
 
     def __post_init__(self) -> None:
         if self.over and min(self.start, self.to) <= 0:
@@ -27,12 +37,15 @@ class Change:
 
 @dataclass(frozen=True)
 class Event:
-    """Something that happens once, such as an XID."""
+    """Something that happens once: an XID with its code, or `value` more of a quantity that is counted."""
 
     component: Component
     name: str
     value: int
     at: float = 0
+
+
+Effect = Change | Event
 
 
 @dataclass(frozen=True)
@@ -45,16 +58,60 @@ class CustomerAlert:
 
 @dataclass(frozen=True)
 class Fault:
-    """`onset` is when deadlines start to run, in seconds from the start of the injection."""
+    """`onset` is when deadlines start to run, in seconds from the first injection.
+
+    `symptoms` are what the fault does downstream, such as stalling a job. An alert about them alone is not the fault's
+    page, and may go to any desk. A fault that stays `within_threshold` must page nobody. A `planned` one happens in
+    the contract's change window, if there is one.
+    """
 
     id: str
     summary: str
     subject: Component | None = None
-    effects: Sequence[Change | Event] = ()
+    effects: Sequence[Effect] = ()
     alerts: Sequence[CustomerAlert] = ()
     onset: float = 0
     observe_for: float = 0
     assumptions: Sequence[str] = ()
+    symptoms: Sequence[Effect] = ()
+    within_threshold: bool = False
+    planned: bool = False
+    repaired_at: float | None = None
+    before_repair: "Fault | None" = field(default=None, repr=False)
+    repeats: int | None = None  # the index of the same fault earlier in the scenario
+
+    def delayed(self, seconds: float) -> Self:
+        def later(effect: Effect) -> Effect:
+            if isinstance(effect, Event):
+                return replace(effect, at=effect.at + seconds)
+            return replace(effect, at=effect.at + seconds, until=effect.until + seconds)
+
+        return replace(
+            self,
+            effects=[later(effect) for effect in self.effects],
+            symptoms=[later(effect) for effect in self.symptoms],
+            onset=self.onset + seconds,
+        )
+
+    def repaired(self, at: float) -> Self:
+        return replace(
+            self,
+            effects=list(_undone(self.effects, at)),
+            symptoms=list(_undone(self.symptoms, at)),
+            repaired_at=at,
+            before_repair=self,
+        )
+
+
+def _undone(effects: Sequence[Effect], at: float) -> Iterator[Effect]:
+    """A GPU is reset and DCGM restarted, and a host is rebooted. A link's counters keep what they have counted."""
+    for effect in (effect for effect in effects if effect.at < at):
+        if isinstance(effect, Change):
+            yield replace(effect, until=min(effect.until, at))
+            continue
+        yield effect
+        if effect.component.kind in ("gpu", "node"):
+            yield Event(effect.component, RESET, 1, at)
 
 
 class NotApplicable(Exception):

@@ -3,8 +3,28 @@
 import hashlib
 import re
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+
+DEFAULT_HOSTNAMES = "gpu-node-###"
+
+_NODES_PER_JOB = 4
+_PORTS_PER_SWITCH = 32
+_TITLES = {
+    "node": "{node}",
+    "gpu": "GPU {name}",
+    "port": "link {name}",
+    "exporter": "the {name} exporter",
+    "model": "model {name}",
+    "psu": "power supply {name}",
+    "switch": "switch {name}",
+    "job": "job {name}",
+    "endpoint": "the endpoint of {name}",
+    "scheduler": "the scheduler",
+    "ceph": "the Ceph cluster",
+}
+_IDENTIFYING_FACTS = ("hostname", "ip", "bmc", "uuid", "node_guid", "port_guid", "guid")
+_NAMED_FLEET_WIDE = ("rack", "switch", "ost", "osd")
 
 
 @dataclass(frozen=True)
@@ -17,60 +37,121 @@ class Component:
     facts: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def __str__(self) -> str:
-        title = {"gpu": "GPU {}", "port": "link {}", "exporter": "the {} exporter", "model": "model {}"}
-        if self.kind == "node":
-            return self.node
-        return title.get(self.kind, "{}").format(self.name) + (f" on {self.node}" if self.node else "")
+        title = _TITLES.get(self.kind, "{name}").format(name=self.name, node=self.node)
+        return title + (f" on {self.node}" if self.node and self.kind != "node" else "")
 
     def own_identifiers(self) -> list[str]:
         """The values that belong to this component and to no other in the fleet."""
-        return [self.facts[key] for key in ("hostname", "ip", "uuid", "node_guid", "port_guid") if key in self.facts]
+        facts = [self.facts[key] for key in _IDENTIFYING_FACTS if key in self.facts]
+        return facts + [self.name] * (self.kind in _NAMED_FLEET_WIDE)
 
 
 def _digest(*parts: object) -> bytes:
     return hashlib.sha256(repr(parts).encode()).digest()
 
 
-def _parts_of_node(number: int, gpus: int) -> Iterable[Component]:
-    host = f"gpu-node-{number:03d}"
-    yield Component("node", host, "", {"hostname": host, "ip": f"10.20.{number // 200}.{number % 200 + 10}"})
+def _switch(number: int, rail: int) -> Component:
+    """Rail-optimised: a leaf switch takes the same port of each of its nodes."""
+    unit = (number - 1) // _PORTS_PER_SWITCH + 1
+    return Component("switch", "", f"leaf-{unit}-{rail}", {"guid": f"fc6a1c0300{unit:03x}{rail:02x}0"})
+
+
+def _parts_of_node(number: int, host: str, gpus: int, rack_size: int) -> Iterator[Component]:
+    rack = Component("rack", "", f"rack-{(number - 1) // rack_size + 1:02d}")
+    run = (number - 1) // _NODES_PER_JOB
+    job = Component("job", "", f"pretrain-{run + 1}", {"owner": "research", "slurm_id": str(481516 + run)})
+    yield from (rack, job)
+    subnet = f"{number // 200}.{number % 200 + 10}"
+    addresses = {"ip": f"10.20.{subnet}", "bmc": f"10.22.{subnet}", "pod_ip": f"10.244.{subnet}"}
+    work = {"job": job.name, "pod": f"{job.name}-worker-{(number - 1) % _NODES_PER_JOB}", **job.facts}
+    own = {"hostname": host, "rack": rack.name, "gpus": str(gpus), "suffix": _digest(host).hex()[:5]}
+    yield Component("node", host, "", {**own, **addresses, **work})
     for index in range(gpus):
         gpu_id = uuid.UUID(bytes=_digest(host, "gpu", index)[:16])
         bus = f"00000000:{0x18 + 0x0E * index:02X}:00.0"
-        yield Component("gpu", host, str(index), {"uuid": f"GPU-{gpu_id}", "pci_bus_id": bus})
-        # One single-port adapter for each GPU, as in rail-optimised clusters.
+        nvlink = f"b0cf0e03{number:05x}{index:02x}0"
+        yield Component("gpu", host, str(index), {"uuid": f"GPU-{gpu_id}", "pci_bus_id": bus, "guid": nvlink})
+        yield (switch := _switch(number, index))
         guid = f"b83fd203{number:05x}{index:02x}"
-        yield Component("port", host, f"mlx5_{index}", {"node_guid": f"{guid}0", "port_guid": f"{guid}2"})
+        far_end = {
+            "switch": switch.name,
+            "switch_guid": switch.facts["guid"],
+            "switch_port": str((number - 1) % _PORTS_PER_SWITCH + 1),
+            "lid": str(number * 16 + index),
+        }
+        yield Component("port", host, f"mlx5_{index}", {"node_guid": f"{guid}0", "port_guid": f"{guid}2", **far_end})
     for index in range(8):
         yield Component("cpu", host, str(index))
+    for index in range(1, 5):
+        yield Component("fan", host, f"Fan{index}A", {"id": str(10 + index)})
+    for index in range(1, 3):
+        yield Component("psu", host, f"PS{index}", {"id": str(50 + index), "index": str(index - 1)})
     yield Component("nic", host, "eth0")
     for disk, mountpoint in (("nvme0n1", "/"), ("nvme1n1", "/scratch")):
         yield Component("disk", host, disk)
         yield Component("mount", host, mountpoint, {"device": f"/dev/{disk}p1", "fstype": "ext4"})
+    yield Component("mount", host, "/datasets", {"device": "filer:/datasets", "fstype": "nfs4"})
+
+
+def _shared_parts() -> Iterator[Component]:
+    yield from (Component(kind, "", "assistant-70b") for kind in ("model", "endpoint"))
+    yield from (Component(kind, "", kind) for kind in ("scheduler", "ceph"))
+    yield from (Component("ost", "", f"lustrefs-OST{index:04x}") for index in range(4))
+    yield from (Component("osd", "", f"osd.{index}") for index in range(6))
 
 
 class Fleet:
-    def __init__(self, nodes: int, gpus_per_node: int) -> None:
+    """In `hostnames`, a run of `#` stands for the node's number."""
+
+    def __init__(self, nodes: int, gpus_per_node: int, hostnames: str = DEFAULT_HOSTNAMES) -> None:
         self._parts: dict[tuple[str, str], list[Component]] = {}
         self._by_identifier: dict[str, Component] = {}
-        everything = [part for number in range(1, nodes + 1) for part in _parts_of_node(number, gpus_per_node)]
-        for part in [*everything, Component("model", "", "assistant-70b")]:
+        self._by_switch_port: dict[tuple[str, str], Component] = {}
+        rack_size = 4 if nodes >= 8 else 2  # so that one rack is not the whole of a small fleet
+        digits = hostnames.count("#")
+        hosts = {n: hostnames.replace("#" * digits, str(n).zfill(digits)) for n in range(1, nodes + 1)}
+        own = [part for n, host in hosts.items() for part in _parts_of_node(n, host, gpus_per_node, rack_size)]
+        for part in dict.fromkeys([*own, *_shared_parts()]):
             self._parts.setdefault((part.kind, ""), []).append(part)
             if part.node:
                 self._parts.setdefault((part.kind, part.node), []).append(part)
             self._by_identifier.update(dict.fromkeys(part.own_identifiers(), part))
+            if part.kind == "node":
+                self._by_identifier[part.facts["pod_ip"]] = part
+            if part.kind == "port":
+                self._by_switch_port[part.facts["switch"], part.facts["switch_port"]] = part
 
     def parts(self, kind: str, node: str = "") -> list[Component]:
         """Every component of a kind, in one node or in the whole fleet."""
         return self._parts.get((kind, node), [])
 
+    def related(self, part: Component, kind: str) -> list[Component]:
+        """A GPU's node, a node's GPUs, a link's switch, a rack's nodes; or all of the kind, if none is closer."""
+        if part.kind == kind:
+            return [part]
+        if not part.node:
+            everyone = self.parts(kind)
+            return [other for other in everyone if self._fact(other, part.kind) == part.name] or everyone
+        if name := self._fact(part, kind):
+            return [Component(kind, "", name) if kind == "job" else self._by_identifier[name]]
+        return self.parts(kind, part.node) or self.parts(kind)
+
+    def _fact(self, part: Component, key: str) -> str:
+        """A part is in the rack, and works for the job, of its node."""
+        if key not in ("rack", "job", "switch") or not part.node:
+            return ""
+        return part.facts.get(key) or self.parts("node", part.node)[0].facts.get(key, "")
+
     def subject_of(self, labels: Mapping[str, str]) -> frozenset[Component]:
         """The physical things that a label set is about, whatever its labels are called."""
         words = {word for value in labels.values() for word in (value, *re.split(r"[\s:/,]|0x0*", value))}
         found = {self._by_identifier[word] for word in words if word in self._by_identifier}
-        for node in {part.node for part in found}:
+        for switch in [part for part in found if part.kind == "switch"]:
+            found.update(filter(None, [self._by_switch_port.get((switch.name, labels.get("port", "")))]))
+        for node in {part.node for part in found if part.node}:
             found.update(self.parts("node", node))
-            found.update(part for part in self.parts("port", node) if part.name in words)
+            for kind in ("port", "disk", "fan", "psu"):
+                found.update(part for part in self.parts(kind, node) if part.name in words)
             found.update(part for part in self.parts("gpu", node) if part.name == labels.get("gpu"))
             found.update(part for part in self.parts("mount", node) if part.name == labels.get("mountpoint"))
         return frozenset(found)

@@ -4,11 +4,12 @@ Times are seconds from the first injection.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from pagedrill.model.fault import Fault
 from pagedrill.model.fleet import Component
+from pagedrill.model.setting import Setting
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,9 @@ class Signal:
 class Reader:
     """An alerting rule that reads one of a fault's signals, and how far it got.
 
-    `undecided` means that it was still pending when the longest possible rehearsal ended.
+    `undecided` means that it could still have fired when the longest possible rehearsal ended.
     `unsimulated` is a metric that it also reads, and that no listed exporter's profile knows.
+    `busy_since` is when another fault made it fire, if it still does as this one begins.
     """
 
     name: str
@@ -40,11 +42,16 @@ class Reader:
     error: str = ""
     unsimulated: str = ""
     limitation: str = ""
+    busy_since: float | None = None
 
 
 @dataclass(frozen=True)
 class Injection:
-    """`unseen` says why there are no signals; `near_miss` names a rule that almost reads one."""
+    """`unseen` says why there are no signals; `near_miss` names a rule that almost reads one.
+
+    `starved` names a rule that reads a series which the fault changes but the monitoring does not get, and `unloaded`
+    one that would read a signal if Prometheus loaded it.
+    """
 
     fault: str
     summary: str
@@ -56,12 +63,18 @@ class Injection:
     readers: Sequence[Reader] = ()
     unseen: str = ""
     near_miss: str = ""
+    starved: str = ""
+    unloaded: str = ""
+    within_threshold: bool = False
+    repaired_at: float | None = None
+    repeats: int | None = None
 
 
 @dataclass(frozen=True)
 class Audience:
     desk: str
     channel: str
+    timeout: float = 0  # for an outside watcher
 
 
 class _Addressed:
@@ -71,7 +84,7 @@ class _Addressed:
         return any(audience.desk == desk and audience.channel in channels for audience in self.audiences)
 
 
-Setback = Literal["relabelled_away", "unsent", "too_brief", "inhibited", "muted", "failed", "merged"]
+Setback = Literal["relabelled_away", "unsent", "too_brief", "silenced", "inhibited", "muted", "failed", "merged"]
 
 
 @dataclass(frozen=True)
@@ -87,7 +100,10 @@ class Loss(_Addressed):
 
 @dataclass(frozen=True)
 class Alert:
-    """One spell of firing. `causes` indexes the injections without which it would not have fired."""
+    """One spell of firing. `causes` indexes the injections without which it would not have fired.
+
+    An injection is in `symptom_of` instead when the alert is only about what it did downstream.
+    """
 
     name: str
     source: str
@@ -101,13 +117,19 @@ class Alert:
     labels_are_faithful: bool = True
     text_is_faithful: bool = True
     losses: Sequence[Loss] = ()
+    symptom_of: Sequence[int] = ()
+    outlives_prometheus: float = 0
+
+    def follows_from(self, injection: int) -> bool:
+        return injection in self.causes or injection in self.symptom_of
 
 
 @dataclass(frozen=True)
 class Delivery(_Addressed):
     """A notification that arrived. `alerts` indexes the firing alerts that it was about.
 
-    `stand_in` says how it differs from what the real receiver would get, if it does.
+    `stand_in` says how it differs from what the real receiver would get, if it does. `repeats_every` is how often it is
+    sent again while nothing changes.
     """
 
     at: float
@@ -120,6 +142,40 @@ class Delivery(_Addressed):
     destination: str = ""
     stand_in: str = ""
     text_is_faithful: bool = True
+    repeats_every: float = 0
+
+
+@dataclass(frozen=True)
+class Resolution(_Addressed):
+    """A notification that told a desk that these alerts are over."""
+
+    at: float
+    receiver: str
+    alerts: Sequence[int]
+    audiences: Sequence[Audience] = ()
+
+
+@dataclass(frozen=True)
+class Leak:
+    """A receiver that was sent the planted prompt text. If a `stand_in` was, the real one might not be."""
+
+    receiver: str
+    place: str
+    alerts: Sequence[int]
+    stand_in: str = ""
+
+
+@dataclass(frozen=True)
+class Hour:
+    """When in the week a history was played. `lasts` is how long the monitoring stays as it is at that moment.
+
+    `excused` holds the faults that a change window, open at that moment, allows to go untold.
+    """
+
+    name: str = ""
+    lasts: float | None = None
+    in_change_window: bool = False
+    excused: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -147,6 +203,10 @@ class History:
     unmodelled_readers: Sequence[str] = ()
     exporters_assumed: bool = False
     assumptions: Sequence[str] = ()
+    resolutions: Sequence[Resolution] = ()
+    hour: Hour = field(default_factory=Hour)
+    leaks: Sequence[Leak] = ()
+    prompt_planted_in: Sequence[str] = ()
 
     @property
     def last_hop(self) -> str:
@@ -164,6 +224,6 @@ class History:
 class Target(Protocol):
     name: str
 
-    def record(self, faults: Sequence[Fault], busy: bool, until: float) -> History:
-        """Inject the faults into a healthy fleet and watch until at least `until`."""
+    def record(self, faults: Sequence[Fault], setting: Setting, until: float) -> Sequence[History]:
+        """Inject the faults and watch until at least `until`, once for each hour at which the outcome can differ."""
         ...

@@ -18,6 +18,7 @@ class Code(StrEnum):
     NEVER_TRUE = "never_true"
     PENDING_ONLY = "pending_only"
     RULE_ERROR = "rule_error"
+    SILENCED = "silenced"
     INHIBITED = "inhibited"
     MUTED = "muted"
     DROPPED = "dropped"
@@ -26,6 +27,9 @@ class Code(StrEnum):
     DELIVERY_FAILED = "delivery_failed"
     UNNAMED = "unnamed"
     NO_TICKET = "no_ticket"
+    PAYLOAD_LEAK = "payload_leak"
+    NEVER_RESOLVED = "never_resolved"
+    PAGE_STORM = "page_storm"
     PAGED_EXCLUSION = "paged_exclusion"
     FALSE_PAGE = "false_page"
     NOT_WITNESSED = "not_witnessed"
@@ -93,7 +97,10 @@ class ScenarioPlan:
 
 @dataclass(frozen=True)
 class ScenarioResult:
-    """A scenario that is not `finished` was skipped or cut short, so none of its clauses can pass."""
+    """A scenario that is not `finished` was skipped or cut short, so none of its clauses can pass.
+
+    Of the histories that it played, the one that decided its verdict is kept; `simulated_s` adds up all of them.
+    """
 
     plan: ScenarioPlan
     faults: Sequence[str]
@@ -103,6 +110,7 @@ class ScenarioResult:
     finished: bool = True
     steps: Sequence[StepResult] = ()
     history: History | None = None
+    simulated_s: float = 0
 
     @property
     def checks(self) -> list[Check]:
@@ -150,7 +158,7 @@ class Run:
 
     @property
     def simulated_s(self) -> float:
-        return sum(scenario.history.observed_until for scenario in self.scenarios if scenario.history)
+        return sum(scenario.simulated_s for scenario in self.scenarios)
 
     @property
     def assumptions(self) -> list[str]:

@@ -77,5 +77,8 @@ OneOrMany = BeforeValidator(_as_list)
 Duration = Annotated[float, BeforeValidator(_seconds)]
 Edition = Annotated[int, AfterValidator(_edition)]
 Name = Annotated[str, Field(min_length=1)]
-Labels = Annotated[dict[Annotated[str, AfterValidator(_label_name)], str], Field(default_factory=dict)]
-Channel = Annotated[str, one_of("kind of notification", ("page", "ticket", "chat", "automation"))]
+LabelName = Annotated[str, AfterValidator(_label_name)]
+MetricName = Annotated[str, Field(pattern=r"^[a-zA-Z_:][a-zA-Z0-9_:]*$")]
+Labels = Annotated[dict[LabelName, str], Field(default_factory=dict)]
+CHANNELS = ("page", "ticket", "chat", "automation")
+Channel = Annotated[str, one_of("kind of notification", CHANNELS)]

@@ -5,21 +5,18 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from pagedrill.model.errors import did_you_mean
-from pagedrill.model.schema import Channel, Duration, Edition, Labels, Misfit, Name, OneOrMany, Schema
+from pagedrill.model.exporter import Exporter, refuse_misfit
+from pagedrill.model.fleet import DEFAULT_HOSTNAMES
+from pagedrill.model.schema import CHANNELS, Duration, Edition, Labels, Misfit, Name, OneOrMany, Schema, one_of
 
 MAX_NODES = 4096
-
-# The settings that only one exporter has.
-_OWN_KEYS = {"dcgm": {"version", "fields"}, "node": set(), "ufm": set(), "pushgateway": {"metric", "pushed_job"}}
+HEARTBEAT = "heartbeat"
 
 
-def _exporter_version(text: str) -> str:
-    """Image tags read `<dcgm>-<exporter>[-<base image>]`; the exporter's part decides the dialect."""
-    found = re.fullmatch(r"v?(?:\d+\.\d+\.\d+-)?(\d+\.\d+\.\d+)(?:-[a-zA-Z][\w.]*)?", text)
-    if not found:
-        raise ValueError(f"'{text}' is not a version; write it as 4.8.2, or as the image tag 4.5.3-4.8.2")
-    return found[1]
+def _hostnames(pattern: str) -> str:
+    if not re.fullmatch(r"[a-zA-Z][\w.-]*#+[\w.-]*", pattern):
+        raise ValueError(f"write a host name with a run of # for its number, such as \"dgx-##\", not '{pattern}'")
+    return pattern
 
 
 class Monitoring(Schema):
@@ -27,15 +24,28 @@ class Monitoring(Schema):
     alertmanager: str = ""
     prometheus: str = ""
     templates: Annotated[tuple[Name, ...], OneOrMany] = ()
+    silences: str = ""
 
 
 class Role(Schema):
-    """What a notification from a receiver means to the people behind it."""
+    """What a notification from a receiver means to the people behind it.
+
+    A `heartbeat` goes to an outside watcher, which pages the desk when none has come for `timeout`.
+    """
 
     desk: Name
-    channel: Channel = Field("page", alias="as")
+    channel: Annotated[str, one_of("kind of notification", (*CHANNELS, HEARTBEAT))] = Field("page", alias="as")
     via: str = ""
     destination: str = ""
+    timeout: Duration = 0
+
+    @model_validator(mode="after")
+    def _times_out_only_as_a_watcher(self) -> Self:
+        if self.channel == HEARTBEAT and not self.timeout:
+            raise Misfit("say under 'timeout' how long the watcher waits for a heartbeat before it pages", "as")
+        if self.timeout and self.channel != HEARTBEAT:
+            raise Misfit("only a receiver mapped 'as: heartbeat' has a 'timeout'", "timeout")
+        return self
 
 
 def _roles(value: Any) -> Any:
@@ -51,17 +61,7 @@ def _roles(value: Any) -> Any:
 class FleetSize(Schema):
     nodes: int = Field(default=4, ge=1, le=MAX_NODES)
     gpus_per_node: int = Field(default=8, ge=1, le=16)
-
-
-class Exporter(Schema):
-    job: str = ""
-    labels: Labels
-    scrape_interval: Duration | None = None
-    collection_interval: Duration | None = None
-    version: Annotated[str, AfterValidator(_exporter_version)] = "4.8.2"
-    fields: str = ""
-    metric: Annotated[str, Field(pattern=r"^[a-zA-Z_:][a-zA-Z0-9_:]*$")] = "model_eval_score"
-    pushed_job: Name = "model-evals"
+    hostnames: Annotated[str, AfterValidator(_hostnames)] = DEFAULT_HOSTNAMES
 
 
 class CustomerAlerts(Schema):
@@ -75,17 +75,14 @@ class Site(Schema):
     monitoring: Monitoring
     receivers: dict[str, Annotated[tuple[Role, ...], BeforeValidator(_roles)]] = Field(default_factory=dict)
     fleet: FleetSize = FleetSize()
-    exporters: dict[str, Exporter]
+    discovery: Annotated[str, one_of("discovery", ("static", "kubernetes"))] = "static"
+    exporters: dict[Name, Exporter]
     heartbeats: Annotated[tuple[Name, ...], OneOrMany] = ()
     customer_alerts: CustomerAlerts = CustomerAlerts.model_validate({})
     assumed: Annotated[tuple[Name, ...], OneOrMany] = ()
 
     @model_validator(mode="after")
     def _lists_known_exporters(self) -> Self:
-        specific = set().union(*_OWN_KEYS.values())
         for name, exporter in self.exporters.items():
-            if name not in _OWN_KEYS:
-                raise Misfit(f"unknown exporter '{name}'{did_you_mean(name, _OWN_KEYS)}", "exporters", name)
-            if misplaced := sorted(exporter.model_fields_set & (specific - _OWN_KEYS[name])):
-                raise Misfit(f"the {name} exporter has no '{misplaced[0]}' setting", "exporters", name, misplaced[0])
+            refuse_misfit(name, exporter)
         return self

@@ -1,106 +1,75 @@
 """The physical state of a fleet over time: its healthy behaviour, with faults laid over it."""
 
+import math
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pagedrill.model.durations import DAY
-from pagedrill.model.errors import Unreproducible, did_you_mean
-from pagedrill.model.fault import Change, Event, Fault
+from pagedrill.model.errors import Unreproducible
+from pagedrill.model.fault import RESET, Change, Effect, Event
 from pagedrill.model.fleet import Component
+from pagedrill.model.quantities import healthy
+from pagedrill.model.setting import START
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
-
-# Every rehearsal starts at this moment, so that no result depends on the day of the run. It is the hour at which
-# a round-the-clock promise is least likely to hold.
-START = datetime(2025, 1, 5, 3, 0, tzinfo=UTC)
-START_SPOKEN = "Sunday 03:00 UTC"
+Aspect = tuple[Component, str]  # one quantity of one component
 
 UPTIME = 20 * DAY
 _WOBBLE_PERIOD = 431  # prime, so that no scrape interval samples the same phase each time
 
 
-@dataclass(frozen=True)
-class Healthy:
-    """A quantity's usual value under load and when idle, and how far it wanders as a share of that."""
-
-    busy: float
-    idle: float
-    wobble: float = 0
-
-
-def _steady(value: float, wobble: float = 0) -> Healthy:
-    return Healthy(value, value, wobble)
-
-
-# Base units throughout: bytes, hertz, watts, degrees Celsius, ratios, and events per second.
-QUANTITIES: dict[str, dict[str, Healthy]] = {
-    "gpu": {
-        "sm_clock": Healthy(1980e6, 345e6),
-        "temperature": Healthy(66, 33, 0.04),
-        "memory_temperature": Healthy(71, 38, 0.04),
-        "power": Healthy(610, 74, 0.06),
-        "utilisation": Healthy(0.98, 0, 0.015),
-        "memory_utilisation": Healthy(0.45, 0, 0.1),
-        "tensor_activity": Healthy(0.5, 0, 0.08),
-        "memory_used": Healthy(68_000 * 2**20, 0),
-        "nvlink_throughput": Healthy(120e9, 0, 0.1),
-        "pcie_throughput": Healthy(4e9, 3e5, 0.1),
-        "clock_event_mask": Healthy(0, 1),
-    },
-    "port": {
-        "throughput": Healthy(28e9, 2e4, 0.1),
-        "raw_ber": _steady(1e-9, 0.2),
-        "effective_ber": _steady(0),
-        "symbol_errors": _steady(0),
-        "cable_temperature": Healthy(52, 46, 0.02),
-    },
-    "node": {
-        "load": Healthy(3.6, 0.1, 0.1),
-        "memory_used": Healthy(0.52, 0.03, 0.02),
-        "temperature": Healthy(58, 41, 0.04),
-        "clock_offset": _steady(0.0002, 0.9),
-    },
-    "cpu": {"utilisation": Healthy(0.42, 0.01, 0.1)},
-    "disk": {"operations": Healthy(120, 2, 0.2)},
-    "mount": {"used": _steady(0.38)},
-    "nic": {"throughput": Healthy(2e8, 5e4, 0.2)},
-    "model": {"eval_score": _steady(0.87)},
-    "exporter": {"running": _steady(1)},
-}
-
-
 class FleetState:
-    """Times are seconds from the first injection; the healthy past lies below zero."""
+    """Times are seconds from `start`, the first injection; the healthy past lies below zero."""
 
-    def __init__(self, busy: bool, faults: Iterable[Fault] = ()) -> None:
+    def __init__(
+        self, busy: bool, effects: Iterable[Effect] = (), start: datetime = START, prompt_label: str = ""
+    ) -> None:
+        self.epoch = start.timestamp()
+        self.prompt_label = prompt_label
         self._busy = busy
-        self._changes: dict[tuple[Component, str], list[Change]] = defaultdict(list)
-        self._events: dict[tuple[Component, str], list[Event]] = defaultdict(list)
-        self.touched: set[Component] = set()
-        for effect in sorted((effect for fault in faults for effect in fault.effects), key=lambda effect: effect.at):
-            self.touched.add(effect.component)
+        self._changes: dict[Aspect, list[Change]] = defaultdict(list)
+        self._events: dict[Aspect, list[Event]] = defaultdict(list)
+        self._sums: dict[Aspect, Floats] = {}
+        for effect in sorted(effects, key=lambda effect: effect.at):
             if isinstance(effect, Event):
-                self._events[effect.component, effect.name].append(effect)
-                continue
-            known = QUANTITIES.get(effect.component.kind, {})
-            if effect.quantity not in known:
-                hint = did_you_mean(effect.quantity, known)
-                raise Unreproducible(f"A {effect.component.kind} has no quantity '{effect.quantity}'{hint}")
-            self._changes[effect.component, effect.quantity].append(effect)
+                self._events[_checked(effect.component, effect.name)].append(effect)
+            else:
+                self._changes[_checked(effect.component, effect.quantity)].append(effect)
 
-    def events(self, component: Component, name: str) -> list[Event]:
-        return self._events.get((component, name), [])
+    def differing(self, other: "FleetState") -> set[Aspect]:
+        """What is not laid over the two states in the same way."""
+        changed = {
+            key for key in {*self._changes, *other._changes} if self._changes.get(key) != other._changes.get(key)
+        }
+        return changed | {
+            key for key in {*self._events, *other._events} if self._events.get(key) != other._events.get(key)
+        }
 
-    def has_events(self, node: str) -> bool:
-        """Whether any event happens in a node or, given none, anywhere."""
-        return any(node in ("", component.node) for component, _ in self._events)
+    def is_changed(self, component: Component, quantity: str) -> bool:
+        return (component, quantity) in self._changes
+
+    def events(self, component: Component, name: str) -> list[tuple[Event, float]]:
+        """Each event, and when a reset wipes it."""
+        resets = [reset.at for reset in self._events.get((component, RESET), [])]
+        return [
+            (event, min((at for at in resets if at > event.at), default=math.inf))
+            for event in self._events.get((component, name), [])
+        ]
+
+    def xid_codes(self, node: str) -> frozenset[tuple[Component, int]]:
+        """The XIDs raised in a node. Nothing else can give an exporter a series that it never has otherwise."""
+        return frozenset(
+            (gpu, event.value)
+            for (gpu, name), events in self._events.items()
+            if name == "xid" and gpu.node == node
+            for event in events
+        )
 
     def read(self, component: Component, quantity: str, times: Floats) -> Floats:
         values = self._healthy(component, quantity, times)
@@ -109,26 +78,58 @@ class FleetState:
             if change.over:
                 progress = np.clip((times - change.at) / change.over, 0, 1)
                 level = change.start * (change.to / change.start) ** progress
-            values = np.where(times >= change.at, level, values)
+            lasting = (times >= change.at) & (times < change.until)
+            values = np.where(lasting, values * level if change.relative else level, values)
+        for event, wiped in self.events(component, quantity) if quantity == "xid" else ():
+            values = np.where(times >= event.at, event.value * (times < wiped), values)
         return values
 
     def total(self, component: Component, quantity: str, times: Floats) -> Floats:
-        """A rate added up since boot, which is what a counter shows."""
+        """A rate added up since boot, with its events, which is what a counter shows."""
         mean, swing, phase = self._wave(component, quantity)
         speed = 2 * np.pi / _WOBBLE_PERIOD
-        totals: Floats = mean * (times + UPTIME) - swing / speed * np.cos(speed * times + phase)
-        if (component, quantity) in self._changes and len(times):
-            seconds = np.arange(0, max(times[-1], 0) + 1, dtype=np.float64)
-            excess = self.read(component, quantity, seconds) - self._healthy(component, quantity, seconds)
-            totals += np.interp(times, seconds, np.cumsum(excess) - excess)
+        is_changed = self.is_changed(component, quantity) and len(times)
+        usual = np.minimum(times, 0) if is_changed else times
+        totals: Floats = mean * (usual + UPTIME) - swing / speed * np.cos(speed * usual + phase)
+        if is_changed:
+            since_zero = self._running_sum(component, quantity, times.max())
+            totals += np.interp(times, np.arange(len(since_zero)), since_zero)
+        for event, wiped in self.events(component, quantity):
+            totals += event.value * ((times >= event.at) & (times < wiped))
         return totals
+
+    def held(self, component: Component, times: Floats) -> Floats:
+        """For each time, that of the newest reading: one that has stopped `updating` serves its last."""
+        for change in self._changes.get((component, "updating"), []):
+            if not change.to:
+                times = np.where((times >= change.at) & (times < change.until), np.minimum(times, change.at), times)
+        return times
+
+    def _running_sum(self, component: Component, quantity: str, end: float) -> Floats:
+        """What a rate has added by each whole second from zero. It stands exactly still while the rate is zero."""
+        known = self._sums.get((component, quantity))
+        if known is None or len(known) <= end + 1:
+            rates = self.read(component, quantity, np.arange(0, max(end, 0) + 2, dtype=np.float64) + 0.5)
+            known = self._sums[component, quantity] = np.concatenate([[0], np.cumsum(rates)])
+        return known
 
     def _healthy(self, component: Component, quantity: str, times: Floats) -> Floats:
         mean, swing, phase = self._wave(component, quantity)
+        if not swing:
+            return np.full(len(times), float(mean))
         return mean + swing * np.sin(2 * np.pi / _WOBBLE_PERIOD * times + phase)
 
     def _wave(self, component: Component, quantity: str) -> tuple[float, float, float]:
-        healthy = QUANTITIES[component.kind][quantity]
-        mean = healthy.busy if self._busy else healthy.idle
+        usual = healthy(component.kind, quantity)
+        mean = usual.busy if self._busy else usual.idle
         phase = zlib.crc32(f"{component.node}/{component.name}/{quantity}".encode()) % 628 / 100
-        return mean, mean * healthy.wobble, phase
+        return mean, mean * usual.wobble, phase
+
+
+def _checked(component: Component, quantity: str) -> Aspect:
+    try:
+        if quantity != RESET:
+            healthy(component.kind, quantity)
+    except ValueError as error:
+        raise Unreproducible(f"The fault cannot be injected: {error}") from None
+    return component, quantity

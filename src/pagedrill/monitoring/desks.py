@@ -81,4 +81,6 @@ class Desks:
 
 
 def _audiences(roles: list[Role]) -> tuple[Audience, ...]:
-    return tuple(dict.fromkeys(Audience(role.desk, role.channel) for role in roles if role.desk != _NO_DESK))
+    return tuple(
+        dict.fromkeys(Audience(role.desk, role.channel, role.timeout) for role in roles if role.desk != _NO_DESK)
+    )

@@ -1,7 +1,9 @@
 """What a rehearsal takes from the vendor's prometheus.yml. No server is ever started on that file."""
 
+import os
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pagedrill.inputs.yaml_tree import Map, duration_at, labels_at, line_of, load_map, map_at, maps_at
@@ -11,7 +13,15 @@ from pagedrill.monitoring.relabel import Relabel, read_relabels
 DEFAULT_INTERVAL = 60
 
 _KEYS_READ = (
-    *("global", "scrape_configs", "scrape_config_files", "alerting", "alertmanagers", "alert_relabel_configs"),
+    *(
+        "global",
+        "scrape_configs",
+        "scrape_config_files",
+        "rule_files",
+        "alerting",
+        "alertmanagers",
+        "alert_relabel_configs",
+    ),
     *("scrape_interval", "evaluation_interval", "rule_query_offset", "external_labels"),
     *("job_name", "honor_labels", "static_configs", "relabel_configs", "metric_relabel_configs"),
 )
@@ -24,6 +34,7 @@ class Scrape:
     static_labels: dict[str, str] = field(default_factory=dict)
     target_relabels: tuple[Relabel, ...] = ()
     metric_relabels: tuple[Relabel, ...] = ()
+    static_targets: int = 0  # none if any come from service discovery
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,21 @@ class PrometheusConfig:
     alert_relabels: tuple[Relabel, ...] = ()
     scrapes: dict[str, Scrape] = field(default_factory=dict)
     lists_every_job: bool = False
+    rule_files: tuple[str, ...] = ()
+
+    def loaded(self, files: list[Path]) -> set[Path]:
+        """Which of these files `rule_files` takes in; all, if it is not given.
+
+        Its paths are those of the vendor's host. Unless they lead to the files here too, the names must do.
+        """
+        if not (self.path and self.rule_files):
+            return set(files)
+        loaded = set()
+        for pattern in self.rule_files:
+            whole = os.path.normpath(self.path.parent.absolute() / pattern)
+            here = {file for file in files if Path(os.path.normpath(file.absolute())).match(whole)}
+            loaded |= here or {file for file in files if fnmatchcase(file.name, Path(pattern).name)}
+        return loaded
 
 
 def load_prometheus_config(path: Path) -> PrometheusConfig:
@@ -60,7 +86,11 @@ def load_prometheus_config(path: Path) -> PrometheusConfig:
                 {label: value for label, value in own[0].items() if all(o.get(label) == value for o in own)},
                 read_relabels(path, job, "relabel_configs"),
                 read_relabels(path, job, "metric_relabel_configs"),
+                _static_targets(path, job),
             )
+    rule_files = tree.get("rule_files") or []
+    if not isinstance(rule_files, list) or not all(isinstance(pattern, str) for pattern in rule_files):
+        raise InputError(Place(path, line_of(tree, "rule_files")), "'rule_files' must be a list of file names")
     renames_jobs = any(rule.target == "job" for scrape in scrapes.values() for rule in scrape.target_relabels)
     first_alertmanager = (maps_at(path, alerting, "alertmanagers") or [Map()])[0]
     return PrometheusConfig(
@@ -73,7 +103,14 @@ def load_prometheus_config(path: Path) -> PrometheusConfig:
         + read_relabels(path, first_alertmanager, "alert_relabel_configs"),
         scrapes=scrapes,
         lists_every_job=bool(jobs) and not renames_jobs and not tree.get("scrape_config_files"),
+        rule_files=tuple(rule_files),
     )
+
+
+def _static_targets(path: Path, job: Map) -> int:
+    if any(key.endswith("_sd_configs") for key in job):
+        return 0
+    return sum(len(static.get("targets") or ()) for static in maps_at(path, job, "static_configs"))
 
 
 def _refuse_near_misses(path: Path, section: Map) -> None:

@@ -1,57 +1,16 @@
 """What a PromQL expression reads. Evaluating it is Prometheus's job."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import promql_parser as promql
-import re2
 
 from pagedrill.model.durations import HOUR
+from pagedrill.model.selector import Matcher, Selector, matchers_of
 
-
-@cache
-def anchored(pattern: str) -> Any:
-    """Compile as Prometheus does: RE2, matching the whole value."""
-    options = re2.Options()
-    options.log_errors = False
-    return re2.compile(f"^(?s:{pattern})$", options)
-
-
-@dataclass(frozen=True)
-class Matcher:
-    label: str
-    value: str
-    regex: bool = False
-    negated: bool = False
-
-    def matches(self, value: str) -> bool:
-        return bool(anchored(self.value).match(value) if self.regex else value == self.value) != self.negated
-
-
-@dataclass(frozen=True)
-class Selector:
-    """`reach` is how far back it reads.
-
-    `absence` says whether missing series can make the rule true: it is `asked` about with absent(), or it `matters`.
-    """
-
-    matchers: tuple[Matcher, ...] = ()
-    reach: float = 0
-    absence: Literal["", "asked", "matters"] = ""
-
-    @property
-    def metric(self) -> str:
-        """The one name that it selects, if it selects by one."""
-        return next((m.value for m in self.matchers if m.label == "__name__" and not (m.regex or m.negated)), "")
-
-    def matches(self, labels: Mapping[str, str]) -> bool:
-        return all(matcher.matches(labels.get(matcher.label, "")) for matcher in self.matchers)
-
-    def matches_name(self, metric: str) -> bool:
-        return all(matcher.matches(metric) for matcher in self.matchers if matcher.label == "__name__")
+_WEEKLY_CLOCK = re.compile(r"\b(hour|day_of_week)\s*\(")
 
 
 @dataclass(frozen=True)
@@ -79,7 +38,7 @@ def _selectors(node: Any, context: Selector, operator: str = "") -> Iterator[Sel
         return replace(context, reach=context.reach + sum(span.total_seconds() for span in spans if span))
 
     if isinstance(node, promql.VectorSelector):
-        yield replace(further(node.offset), matchers=tuple(_matchers(node)))
+        yield replace(further(node.offset), matchers=tuple(matchers_of(node)))
     elif isinstance(node, promql.MatrixSelector):
         yield from _selectors(node.vector_selector, further(node.range), operator)
     elif isinstance(node, promql.SubqueryExpr):
@@ -102,10 +61,21 @@ def _selectors(node: Any, context: Selector, operator: str = "") -> Iterator[Sel
         yield from _selectors(node.expr, context, operator)
 
 
-def _matchers(selector: Any) -> Iterator[Matcher]:
-    if selector.name:
-        yield Matcher("__name__", selector.name)
-    for matcher in selector.matchers.matchers:
-        regex = matcher.op in (promql.MatchOp.Re, promql.MatchOp.NotRe)
-        negated = matcher.op in (promql.MatchOp.NotEqual, promql.MatchOp.NotRe)
-        yield Matcher(matcher.name, matcher.value, regex, negated)
+def clock_conditions(expression: str) -> list[str]:
+    """The largest parts of an expression that read the hour or the weekday, and no series."""
+    if not _WEEKLY_CLOCK.search(expression):
+        return []
+    try:
+        return list(_clock_parts(promql.parse(expression)))
+    except ValueError:
+        return ["hour()", "day_of_week()"]
+
+
+def _clock_parts(node: Any) -> Iterator[str]:
+    if node is None or not _WEEKLY_CLOCK.search(text := node.prettify()):
+        return
+    if not any(_selectors(node, Selector())):
+        yield text
+        return
+    for child in (*(getattr(node, name, None) for name in ("lhs", "rhs", "expr")), *getattr(node, "args", ())):
+        yield from _clock_parts(child)

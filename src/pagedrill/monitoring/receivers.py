@@ -15,7 +15,10 @@ from pagedrill.model.errors import InputError, Place, did_you_mean
 
 # Most messages carry no labels, so each gets the fingerprints of its alerts in a field that nobody reads.
 MARKER = "pagedrill-alerts"
-_FINGERPRINTS = "firing.{{ range .Alerts.Firing }}{{ .Fingerprint }}.{{ end }}"
+_FINGERPRINTS = (
+    "firing.{{ range .Alerts.Firing }}{{ .Fingerprint }}.{{ end }}"
+    "resolved.{{ range .Alerts.Resolved }}{{ .Fingerprint }}.{{ end }}"
+)
 
 PAGERS = ("pagerduty", "opsgenie", "victorops", "pushover", "incidentio")
 

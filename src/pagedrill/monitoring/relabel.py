@@ -12,7 +12,7 @@ import re2
 from pagedrill.inputs.yaml_tree import Map, line_of, maps_at
 from pagedrill.model.errors import InputError, Place, did_you_mean
 from pagedrill.model.schema import LABEL_NAME
-from pagedrill.monitoring.promql import anchored
+from pagedrill.model.selector import anchored
 
 _KEYS = ("source_labels", "separator", "regex", "modulus", "target_label", "replacement", "action")
 _FILTERS = ("keep", "drop", "keepequal", "dropequal")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pagedrill.inputs.text import read_text
 from pagedrill.inputs.yaml_tree import Map, duration_at, line_of, load_map, map_at, maps_at
+from pagedrill.model.durations import HOUR
 from pagedrill.model.errors import InputError, Place, did_you_mean
 from pagedrill.monitoring.receivers import TYPES, Integration, read_receivers
 
@@ -24,6 +25,7 @@ class Route:
     receiver: str
     group_wait: float
     group_interval: float
+    repeat_interval: float
     group_by: tuple[str, ...]
     children: list["Route"] = field(default_factory=list)
 
@@ -80,6 +82,9 @@ class Routing:
             receiver=receiver,
             group_wait=duration_at(self.path, written, "group_wait", parent.group_wait if parent else 30),
             group_interval=duration_at(self.path, written, "group_interval", parent.group_interval if parent else 300),
+            repeat_interval=duration_at(
+                self.path, written, "repeat_interval", parent.repeat_interval if parent else 4 * HOUR
+            ),
             group_by=tuple(written.get("group_by") or (parent.group_by if parent else ())),
         )
         for key in ("group_interval", "repeat_interval"):

@@ -29,6 +29,7 @@ class RuleFile:
 
     path: Path
     tree: Map
+    is_manifest: bool = False
 
 
 def find_rule_files(site: Document[Site], notes: list[str]) -> list[RuleFile]:
@@ -72,7 +73,7 @@ def _rule_files(path: Path, notes: list[str]) -> Iterator[RuleFile]:
                 raise InputError(place, "this PrometheusRule has no 'spec'")
             for group in maps_at(path, spec, "groups"):
                 group.pop("partial_response_strategy", None)  # the operator removes it too
-            yield RuleFile(path, spec)
+            yield RuleFile(path, spec, is_manifest=True)
         elif "groups" in document or not _NEIGHBOUR_KEYS & set(document):
             if seen_plain:
                 notes.append(f"Prometheus loads only the first document of a rule file, so {place} is not loaded.")

@@ -1,13 +1,15 @@
 """The vendor's rules, and which of them feed which."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pagedrill.inputs.yaml_tree import duration_at, labels_at, maps_at
 from pagedrill.model.errors import Place
+from pagedrill.model.history import Signal
+from pagedrill.model.selector import Selector
 from pagedrill.monitoring.prometheus_config import PrometheusConfig
-from pagedrill.monitoring.promql import Query, Selector, analyse
+from pagedrill.monitoring.promql import Query, analyse, clock_conditions
 from pagedrill.monitoring.rule_files import RuleFile
 
 
@@ -90,6 +92,9 @@ class RuleSet:
             for rule in rules
         }
         self._upstream = {rule: _reachable(rule, self._feeders) for rule in rules}
+        self._clocks = {rule: clock_conditions(rule.expression) for rule in rules}
+        steps = [step for alert in self.alerts for step in self.upstream(alert)]
+        self.clock_conditions = list(dict.fromkeys(condition for step in steps for condition in self._clocks[step]))
 
     def recordings_read_by(self, selector: Selector) -> list[Rule]:
         names = [selector.metric] if selector.metric else filter(selector.matches_name, self._recordings)
@@ -102,6 +107,34 @@ class RuleSet:
     def selectors(self, rule: Rule) -> list[Selector]:
         """Everything that the rule reads, directly or through recording rules."""
         return [selector for step in self.upstream(rule) for selector in step.query.selectors]
+
+    def reading(self, signals: Sequence[Signal]) -> list[Rule]:
+        """The alerts that select any of these series."""
+        return list(dict(self._matches(signals, vanished_too=True)))
+
+    def noticing(self, signals: Sequence[Signal]) -> dict[Rule, str]:
+        """Each such alert with a metric that it selects. What vanishes counts only for one that can notice absence."""
+        return dict(self._matches(signals, vanished_too=False))
+
+    def _matches(self, signals: Sequence[Signal], vanished_too: bool) -> Iterator[tuple[Rule, str]]:
+        by_metric: dict[str, list[Signal]] = {}
+        for signal in signals:
+            by_metric.setdefault(signal.metric, []).append(signal)
+        for rule in self.alerts:
+            matching = (
+                signal
+                for selector in self.selectors(rule)
+                for signal in (by_metric.get(selector.metric, []) if selector.metric else signals)
+                if (vanished_too or signal.how != "vanished" or selector.absence) and selector.matches(signal.labels)
+            )
+            if first := next(matching, None):
+                yield rule, first.metric
+
+    def reads_metric(self, metric: str) -> bool:
+        return any(selector.matches_name(metric) for rule in self._feeders for selector in rule.query.selectors)
+
+    def reads_clock(self, rule: Rule) -> bool:
+        return any(self._clocks[step] for step in self.upstream(rule))
 
     def reach(self, rule: Rule, visiting: frozenset[Rule] = frozenset()) -> float:
         """How far into the past the rule's result depends on."""

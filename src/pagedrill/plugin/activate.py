@@ -10,6 +10,7 @@ from typing import Any
 
 import pytest
 
+from pagedrill.injectors import own_folders
 from pagedrill.model.errors import DrillError, Unreproducible
 from pagedrill.plugin import steps
 from pagedrill.plugin.collection import Collection
@@ -24,6 +25,11 @@ def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
         raise pytest.UsageError(f"pagedrill: this version has no {target} target; only rehearsal")
     if not config.pluginmanager.hasplugin("pytest-bdd"):
         raise pytest.UsageError("pagedrill: the pytest-bdd plugin is disabled, and features cannot run without it")
+    try:
+        for folder in own_folders(features, site):
+            steps.learn(folder)
+    except DrillError as error:
+        raise pytest.UsageError(f"pagedrill: {error}") from None
     collection = Collection(features)
     config.pluginmanager.register(collection)
     config.pluginmanager.register(steps)

@@ -1,81 +1,104 @@
 """The step wording. Each line here is a promise to users: add to it, but never change or remove one."""
 
-import re
 from collections.abc import Callable
+from datetime import time
+from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 import pytest_bdd
-from pytest_bdd import parsers
 
-from pagedrill.api import Injector
+from pagedrill.api import Circumstance, Injector, OwnCheck
 from pagedrill.drill import Drill
-from pagedrill.injectors import load_injectors, shipped_folder
-from pagedrill.model.contract import NAMEABLE
-from pagedrill.model.durations import DAY, parse_duration
+from pagedrill.injectors import load_definitions, shipped_folder
+from pagedrill.model.setting import START
+from pagedrill.model.windows import next_weekly
+from pagedrill.plugin.vocabulary import KEYWORDS, Defined, Wording
 
 Step = Callable[..., None]
 
-WORDINGS: dict[str, list[str]] = {"given": [], "then": []}
+WORDINGS: dict[str, list[str]] = {"given": [], "when": [], "then": []}
+INJECTORS: list[Injector] = []
+_DEFINED = {keyword: Defined(keyword) for keyword in WORDINGS}
 
 
-def _duration(text: str) -> float:
-    seconds = parse_duration(re.sub(r"(?i)^(an?|one) ", "1 ", text))
-    if not 1 <= seconds <= DAY:
-        raise ValueError("a duration runs from 1s to 24h")
-    return seconds
+def learn(folder: Path) -> None:
+    for definition in load_definitions(folder):
+        keyword = KEYWORDS[type(definition)]
+        _DEFINED[keyword].add(definition)
+        WORDINGS[keyword] += definition.wordings
+        if isinstance(definition, Injector):
+            INJECTORS.append(definition)
 
 
-def _names(text: str) -> list[str]:
-    names = [name.removeprefix("the ") for name in re.split(r",? and |, ", text.lower())]
-    if not set(names) <= set(NAMEABLE):
-        raise ValueError("not a list of things that a page can name")
-    return names
+learn(shipped_folder())
 
 
-class _Wording(parsers.parse):
-    """A wording whose values do not convert, such as a duration with no unit, does not match."""
-
-    def __init__(self, wording: str) -> None:
-        super().__init__(wording, extra_types={"duration": _duration, "names": _names})
-
-
-def _step(kind: Literal["given", "then"], wording: str) -> Callable[[Step], Step]:
+def _step(kind: Literal["given", "when", "then"], wording: str) -> Callable[[Step], Step]:
     WORDINGS[kind].append(wording)
-    return pytest_bdd.step(_Wording(wording), kind)
+    return pytest_bdd.step(Wording(wording), kind)
 
 
-INJECTORS = load_injectors(shipped_folder())
-WORDINGS["when"] = [wording for injector in INJECTORS for wording in injector.wordings]
-_INJECTOR_WORDINGS = [(_Wording(wording), injector) for injector in INJECTORS for wording in injector.wordings]
+@pytest_bdd.given(_DEFINED["given"])
+def arrange(drill: Drill, definition: Circumstance, values: dict[str, Any]) -> None:
+    drill.script.add_background(definition.build(drill.subject.cluster, **values))
 
 
-class _AnyInjector(parsers.StepParser):
-    """One `When` step stands for the wordings of all the injectors."""
-
-    def is_matching(self, name: str) -> bool:
-        return self.parse_arguments(name) is not None
-
-    def parse_arguments(self, name: str) -> dict[str, Any] | None:
-        for wording, injector in _INJECTOR_WORDINGS:
-            if wording.is_matching(name):
-                return {"injector": injector, "values": wording.parse_arguments(name)}
-        return None
+@pytest_bdd.when(_DEFINED["when"])
+def inject(drill: Drill, definition: Injector, values: dict[str, Any], delay: float | None, elsewhere: bool) -> None:
+    cluster = drill.subject.cluster
+    drill.script.inject(definition.build(cluster.elsewhere() if elsewhere else cluster, **values), delay)
 
 
-@pytest_bdd.when(_AnyInjector("a fault"))
-def inject(drill: Drill, injector: Injector, values: dict[str, Any]) -> None:
-    drill.inject(injector.build(drill.subject.cluster, **values))
+@pytest_bdd.then(_DEFINED["then"])
+def own_check(drill: Drill, definition: OwnCheck, values: dict[str, Any]) -> None:
+    drill.expect(partial(definition.judge, **values))
 
 
 @_step("given", "a healthy cluster")
 @_step("given", "a healthy cluster under full load")
 def busy_cluster(drill: Drill) -> None:
-    drill.busy = True
+    drill.script.set_load(busy=True)
 
 
 @_step("given", "a healthy cluster with no work to do")
 def idle_cluster(drill: Drill) -> None:
-    drill.busy = False
+    drill.script.set_load(busy=False)
+
+
+@_step("given", "it is {weekday:weekday} at {clock:clock} {zone:zone}")
+def at_one_moment(drill: Drill, weekday: str, clock: time, zone: str) -> None:
+    drill.script.play_at(next_weekly(START, weekday, clock, zone))
+
+
+@_step("given", "the contracted change window is open")
+def in_the_change_window(drill: Drill) -> None:
+    drill.script.play_in_change_window()
+
+
+@_step("given", "the contracted change window has just closed")
+def after_the_change_window(drill: Drill) -> None:
+    drill.script.play_in_change_window(just_after=True)
+
+
+@_step("given", "prompt text has got into the telemetry")
+def prompt_in_telemetry(drill: Drill) -> None:
+    drill.script.plant_prompt()
+
+
+@_step("when", "it is repaired")
+def repair(drill: Drill) -> None:
+    drill.script.repair()
+
+
+@_step("when", "it is repaired after {period:duration}")
+def repair_after(drill: Drill, period: float) -> None:
+    drill.script.repair(period)
+
+
+@_step("when", "the same fault comes back")
+def repeat(drill: Drill) -> None:
+    drill.script.repeat()
 
 
 @_step("then", "the contracted desk is paged in time")
@@ -107,6 +130,26 @@ def no_other_desk_is_paged(drill: Drill) -> None:
 @_step("then", "every desk that the contract protects stays quiet")
 def protected_desks_stay_quiet(drill: Drill) -> None:
     drill.expect_contracted_quiet()
+
+
+@_step("then", "the contracted desk is left in peace")
+def contracted_desk_is_left_in_peace(drill: Drill) -> None:
+    drill.expect_quiet_within_threshold()
+
+
+@_step("then", "the desk gets no more pages than the contract allows")
+def no_storm(drill: Drill) -> None:
+    drill.expect_no_storm()
+
+
+@_step("then", "a repair resolves the page as the contract requires")
+def repair_resolves_the_page(drill: Drill) -> None:
+    drill.expect_resolution()
+
+
+@_step("then", "no notification holds the prompt text")
+def no_prompt_leaks(drill: Drill) -> None:
+    drill.expect_no_prompt()
 
 
 @_step("then", "telemetry stays fresh")

@@ -35,7 +35,9 @@ def summary_lines(run: Run, width: int) -> Iterator[Line]:
         yield from wrapped(f"{clause.id}  {clause.promise}", label, _COLOURS.get(clause.verdict, "yellow"))
         for text in _details(clause):
             yield from wrapped(text, _INDENT)
-    yield from section("Gaps in the contract (drilled for, but promised nowhere):", run.gaps)
+    yield from section(
+        "Gaps in the contract (drilled for, but promised nowhere):", [", ".join(run.gaps)] * bool(run.gaps)
+    )
     yield from section("Assumed:", run.assumptions)
     yield from section(f"Not tested by a {run.target}:", run.untested)
     yield from section("Why this run cannot be accepted as it stands:", run.doubts)

@@ -7,13 +7,14 @@ default:
   DCGM_FI_DEV_POWER_USAGE: {shows: power, renamed: DCGM_FI_DEV_BOARD_POWER_WATTS}
   DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION:
     {counts: power, scale: 1000, whole: true, renamed: DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL, unit: 1e-3}
-  DCGM_FI_DEV_PCIE_REPLAY_COUNTER: {renamed: DCGM_FI_DEV_PCIE_REPLAY_TOTAL}
-  DCGM_FI_DEV_GPU_UTIL: {shows: utilisation, scale: 100, whole: true, renamed: DCGM_FI_DEV_GPU_UTIL_RATIO, unit: 0.01}
+  DCGM_FI_DEV_PCIE_REPLAY_COUNTER: {counts: pcie_replays, whole: true, renamed: DCGM_FI_DEV_PCIE_REPLAY_TOTAL}
+  DCGM_FI_DEV_GPU_UTIL:
+    {under_mig: false, shows: utilisation, scale: 100, whole: true, renamed: DCGM_FI_DEV_GPU_UTIL_RATIO, unit: 0.01}
   DCGM_FI_DEV_MEM_COPY_UTIL:
-    {shows: memory_utilisation, scale: 100, whole: true, renamed: DCGM_FI_DEV_MEMORY_UTIL_RATIO, unit: 0.01}
-  DCGM_FI_DEV_ENC_UTIL: {renamed: DCGM_FI_DEV_ENC_UTIL_RATIO}
-  DCGM_FI_DEV_DEC_UTIL: {renamed: DCGM_FI_DEV_DEC_UTIL_RATIO}
-  DCGM_FI_DEV_XID_ERRORS: {xid: last_code, renamed: DCGM_FI_DEV_XID_ERROR}
+    {under_mig: false, shows: memory_utilisation, scale: 100, whole: true, renamed: DCGM_FI_DEV_MEMORY_UTIL_RATIO, unit: 0.01}
+  DCGM_FI_DEV_ENC_UTIL: {under_mig: false, renamed: DCGM_FI_DEV_ENC_UTIL_RATIO}
+  DCGM_FI_DEV_DEC_UTIL: {under_mig: false, renamed: DCGM_FI_DEV_DEC_UTIL_RATIO}
+  DCGM_FI_DEV_XID_ERRORS: {view: last_code, renamed: DCGM_FI_DEV_XID_ERROR}
   DCGM_FI_DEV_FB_FREE:
     {base: 81079, shows: memory_used, scale: -9.5367431640625e-7, renamed: DCGM_FI_DEV_FB_FREE_BYTES, unit: 1048576}
   DCGM_FI_DEV_FB_USED:
@@ -23,14 +24,17 @@ default:
   # Typed as a counter, but a rate in MB/s.
   DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL:
     shows: nvlink_throughput
+    type: counter
     scale: 1e-6
     whole: true
     renamed: DCGM_FI_DEV_NVLINK_THROUGHPUT_BYTES_PER_SECOND
     unit: 1e6
-  DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS: {renamed: DCGM_FI_DEV_ROW_REMAP_UNCORRECTABLE_TOTAL}
-  DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS: {renamed: DCGM_FI_DEV_ROW_REMAP_CORRECTABLE_TOTAL}
-  DCGM_FI_DEV_ROW_REMAP_FAILURE: {renamed: DCGM_FI_DEV_ROW_REMAP_FAILED}
-  DCGM_FI_DEV_VGPU_LICENSE_STATUS: {}
+  DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS:
+    {counts: uncorrected_remaps, under_mig: false, renamed: DCGM_FI_DEV_ROW_REMAP_UNCORRECTABLE_TOTAL}
+  DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS:
+    {counts: corrected_remaps, under_mig: false, renamed: DCGM_FI_DEV_ROW_REMAP_CORRECTABLE_TOTAL}
+  DCGM_FI_DEV_ROW_REMAP_FAILURE: {shows: remap_failed, under_mig: false, renamed: DCGM_FI_DEV_ROW_REMAP_FAILED}
+  DCGM_FI_DEV_VGPU_LICENSE_STATUS: {under_mig: false}
   DCGM_FI_PROF_GR_ENGINE_ACTIVE:
     {shows: utilisation, scale: 0.97, default_since: 4.0.0, renamed: DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO}
   DCGM_FI_PROF_PIPE_TENSOR_ACTIVE:
@@ -42,23 +46,30 @@ default:
 
 # Served only when the site's own field list names them.
 optional:
-  DCGM_EXP_XID_ERRORS_COUNT: {xid: recent_count, since: 3.4.0}
-  DCGM_EXP_XID_ERRORS_TOTAL: {xid: total, since: 4.8.3}
-  DCGM_EXP_GPU_HEALTH_STATUS: {xid: health, since: 4.0.1}
-  DCGM_FI_DEV_ECC_SBE_VOL_TOTAL: {}
-  DCGM_FI_DEV_ECC_DBE_VOL_TOTAL: {}
-  DCGM_FI_DEV_ECC_SBE_AGG_TOTAL: {}
-  DCGM_FI_DEV_ECC_DBE_AGG_TOTAL: {}
-  DCGM_FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL: {}
-  DCGM_FI_DEV_NVLINK_CRC_DATA_ERROR_COUNT_TOTAL: {}
-  DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL: {}
-  DCGM_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL: {}
-  DCGM_FI_DEV_POWER_VIOLATION: {}
-  DCGM_FI_DEV_THERMAL_VIOLATION: {}
+  DCGM_EXP_XID_ERRORS_COUNT: {view: recent_count, since: 3.4.0}
+  DCGM_EXP_XID_ERRORS_TOTAL: {view: total, since: 4.8.3}
+  DCGM_EXP_GPU_HEALTH_STATUS: {view: health, since: 4.0.1}
+  DCGM_EXP_CLOCK_EVENTS_COUNT: {view: clock_events, since: 3.4.0}
+  DCGM_FI_DEV_ECC_SBE_VOL_TOTAL: {counts: single_bit_errors, whole: true}
+  DCGM_FI_DEV_ECC_DBE_VOL_TOTAL: {counts: double_bit_errors}
+  DCGM_FI_DEV_ECC_SBE_AGG_TOTAL: {counts: single_bit_errors, whole: true}
+  DCGM_FI_DEV_ECC_DBE_AGG_TOTAL: {counts: double_bit_errors}
+  DCGM_FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL: {counts: nvlink_errors, whole: true}
+  DCGM_FI_DEV_NVLINK_CRC_DATA_ERROR_COUNT_TOTAL: {counts: nvlink_errors, scale: 0.2, whole: true}
+  DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL: {counts: nvlink_errors, scale: 0.5, whole: true}
+  DCGM_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL: {counts: nvlink_recoveries}
+  DCGM_FI_DEV_POWER_VIOLATION: {counts: power_braking, scale: 1e9}
+  DCGM_FI_DEV_THERMAL_VIOLATION: {counts: thermal_throttling, scale: 1e9}
   DCGM_FI_DEV_CLOCKS_EVENT_REASONS: {shows: clock_event_mask}
   DCGM_FI_DEV_CLOCK_THROTTLE_REASONS: {shows: clock_event_mask}
-  DCGM_FI_DEV_ROW_REMAP_PENDING: {}
+  DCGM_FI_DEV_ROW_REMAP_PENDING: {shows: remap_pending, under_mig: false}
   DCGM_FI_DEV_FB_TOTAL: {base: 81559}
   DCGM_FI_DEV_PCIE_LINK_GEN: {base: 5}
-  DCGM_FI_DEV_PCIE_LINK_WIDTH: {base: 16}
+  DCGM_FI_DEV_PCIE_LINK_WIDTH: {shows: pcie_width}
   DCGM_FI_PROF_SM_ACTIVE: {shows: utilisation, scale: 0.85}
+  DCGM_FI_DEV_SLOWDOWN_TEMP: {base: 89}
+  DCGM_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER_FLOAT: {shows: nvlink_ber, zero_reads: 1.5e-254, since: 4.1.0}
+  # Pages are retired only on GPUs that cannot remap rows.
+  DCGM_FI_DEV_RETIRED_SBE: {type: counter}
+  DCGM_FI_DEV_RETIRED_DBE: {type: counter}
+  DCGM_FI_DEV_RETIRED_PENDING: {type: counter}

@@ -1,12 +1,23 @@
-# Eval scores that a job pushes to a Pushgateway. They have no standard name, so the site can set it.
+# What the customer's jobs push to a Pushgateway. These scores have no standard names: the site can rename each.
 job: pushgateway
+runs: cluster
 host: pushgateway
 port: 9091
+customers: true
 honor_labels: true
 families:
   - each: model
     labels: {job: "{pushed_job}", instance: "", model: "{name}"}
     metrics:
       "{metric}": {shows: eval_score}
+      model_toxicity_rate: {shows: toxicity}
+      model_retrieval_hit_rate: {shows: retrieval_hit_rate}
+      model_drift_score: {shows: drift}
+      dataset_age_seconds: {shows: data_age}
+      product_task_success_rate: {shows: task_success}
       push_time_seconds: {base: -20, shows: time}
       push_failure_time_seconds: 0
+  - each: job
+    labels: {job: "{pushed_job}", instance: "", workload: "{name}"}
+    metrics:
+      model_training_loss: {shows: loss}

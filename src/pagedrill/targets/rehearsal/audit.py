@@ -1,14 +1,16 @@
 """Account for every alert of every flush. Silence that has no logged reason is a fault of the replay."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from pagedrill.model.durations import spoken
-from pagedrill.model.history import Delivery, Loss, Setback
+from pagedrill.model.history import Delivery, Leak, Loss, Resolution, Setback
 from pagedrill.monitoring.desks import Desks
 from pagedrill.monitoring.receivers import Integration
 from pagedrill.monitoring.routing import Route, Routing
+from pagedrill.monitoring.silences import Silence
 from pagedrill.targets.rehearsal.capture import Arrival
 from pagedrill.targets.rehearsal.replay import Trace, fingerprint
 from pagedrill.targets.rehearsal.safe_config import ROUTE_LABEL
@@ -26,6 +28,9 @@ class Routed:
 
     deliveries: list[Delivery] = field(default_factory=list)
     losses: dict[int, list[Loss]] = field(default_factory=lambda: defaultdict(list))
+    resolutions: list[Resolution] = field(default_factory=list)
+    leaks: list[Leak] = field(default_factory=list)
+    intervals: set[str] = field(default_factory=set)
 
 
 def log_name(entry: Integration, entries: list[Integration]) -> str:
@@ -63,7 +68,7 @@ class Audit:
         self._routed = Routed()
         self._told: dict[tuple[Route, Integration], set[str]] = defaultdict(set)
         self._settled: set[tuple[int, Route, Integration]] = set()
-        self._open_incidents: set[tuple[Integration, str]] = set()
+        self._open_incidents: dict[tuple[Integration, str], list[int]] = {}
 
     def result(self) -> Routed:
         if not self._trace.on_time:
@@ -73,7 +78,8 @@ class Audit:
         for flush in sorted(self._schedule.flushes, key=lambda flush: (flush.tick, bool(flush.route.intervals))):
             for entry in self._routing.receivers[flush.route.receiver]:
                 self._account(flush, entry)
-        if any(arrival.message.fingerprints for arrival in self._unclaimed):
+        # A half-written email arrives again at every flush.
+        if any(a.message.fingerprints and not self._error(self._trace.tick_at(a.at), a.entry) for a in self._unclaimed):
             raise OutOfStep("a notification arrived when none was due")
         flushed = {(index, flush.route) for flush in self._schedule.flushes for index in flush.firing}
         for index, alert in enumerate(self._schedule.posted):
@@ -84,7 +90,13 @@ class Audit:
                     timers = f"group_wait {spoken(route.group_wait)}, group_interval {spoken(route.group_interval)}"
                     self._lose(index, route, None, "too_brief", timers)
         self._routed.deliveries.sort(key=lambda delivery: (delivery.at, delivery.receiver, delivery.integration))
+        self._routed.leaks = [self._leak(arrival) for arrival in self._trace.arrivals if arrival.holds_prompt]
         return self._routed
+
+    def _leak(self, arrival: Arrival) -> Leak:
+        entry = arrival.entry
+        about = [index for index, key in enumerate(self._prints) if key in arrival.message.fingerprints]
+        return Leak(entry.receiver, str(entry.place), about, entry.stand_in if entry.runs_as == "webhook" else "")
 
     def _check_flushes(self) -> None:
         logged: Counter[tuple[int, int]] = Counter()
@@ -98,9 +110,9 @@ class Audit:
 
     def _account(self, flush: Flush, entry: Integration) -> None:
         route = flush.route
-        inhibitors = self._trace.inhibitors.get(flush.tick, {})
-        free = [index for index in flush.firing if self._prints[index] not in inhibitors]
-        error = self._error(flush, entry)
+        suppressors = self._trace.suppressors.get(flush.tick, {})
+        free = [index for index in flush.firing if self._prints[index] not in suppressors]
+        error = self._error(flush.tick, entry)
         arrival = self._claim(flush, entry, {self._prints[index] for index in free})
         # An error in the same tick belongs to another group, except that a half-written email still arrives.
         if arrival and not (error and entry.kind == "email"):
@@ -108,8 +120,11 @@ class Audit:
         for index in flush.firing:
             if (index, route, entry) in self._settled:
                 continue
-            if index not in free:
-                source = self._schedule.posted[self._prints.index(inhibitors[self._prints[index]])]
+            suppressor = suppressors.get(self._prints[index])
+            if isinstance(suppressor, Silence):
+                self._lose(index, route, entry, "silenced", str(suppressor))
+            elif suppressor:
+                source = self._schedule.posted[self._prints.index(suppressor)]
                 self._lose(index, route, entry, "inhibited", source.labels["alertname"])
             elif self._prints[index] in self._told[route, entry]:
                 self._lose(index, route, entry, "merged", "the same alert had already been sent")
@@ -126,14 +141,27 @@ class Audit:
             if arrival.entry is not entry or self._trace.tick_at(arrival.at) > flush.tick:
                 continue
             if not message.fingerprints:
-                self._open_incidents.discard((entry, message.incident))
                 self._unclaimed.remove(arrival)
+                self._resolve(flush, arrival)
             elif self._trace.tick_at(arrival.at) == flush.tick and (
                 message.fingerprints == expected or (message.truncated and message.fingerprints < expected)
             ):
                 self._unclaimed.remove(arrival)
+                self._resolve(flush, arrival)
                 return arrival
         return None
+
+    def _resolve(self, flush: Flush, arrival: Arrival) -> None:
+        """A pager tells of a resolution only by closing the whole incident."""
+        entry, message = arrival.entry, arrival.message
+        if message.incident:
+            over = [] if message.fingerprints else self._open_incidents.pop((entry, message.incident), [])
+        else:
+            over = [index for index, key in enumerate(self._prints) if key in message.resolved]
+        for delivery in self._routed.deliveries:
+            told = [index for index in over if index in delivery.alerts]
+            if (delivery.receiver, delivery.integration) == (entry.receiver, entry.kind) and told:
+                self._routed.resolutions.append(Resolution(flush.at, entry.receiver, told, delivery.audiences))
 
     def _deliver(self, flush: Flush, entry: Integration, arrival: Arrival, alerts: list[int]) -> None:
         message, route = arrival.message, flush.route
@@ -145,7 +173,7 @@ class Audit:
             for index in news:
                 self._lose(index, route, entry, "merged", f"it joined an incident already open in {entry.kind}")
             return
-        self._open_incidents.add(incident)
+        self._open_incidents[incident] = alerts
         self._routed.deliveries.append(
             Delivery(
                 at=flush.at,
@@ -158,19 +186,20 @@ class Audit:
                 destination=", ".join(message.destinations),
                 stand_in=entry.stand_in,
                 text_is_faithful=entry.text_is_faithful,
+                repeats_every=math.ceil(route.repeat_interval / route.group_interval) * route.group_interval,
             )
         )
 
-    def _error(self, flush: Flush, entry: Integration) -> str:
+    def _error(self, tick: int, entry: Integration) -> str:
         if entry in self._stalled:
             return self._stalled[entry]
         for arrival in self._trace.arrivals:
-            if arrival.refusal and arrival.entry is entry and self._trace.tick_at(arrival.at) == flush.tick:
+            if arrival.refusal and arrival.entry is entry and self._trace.tick_at(arrival.at) == tick:
                 return arrival.refusal
         name = re.escape(f"{entry.receiver}/{log_name(entry, self._trace.entries)}")
         next_entry = rf"; {re.escape(entry.receiver)}/\w+\[\d+\]: "
         pattern = rf"{name}: notify retry canceled due to unrecoverable error.*?: (.*?)(?:{next_entry}|\n|$)"
-        for line in self._log[flush.tick]:
+        for line in self._log[tick]:
             if found := re.search(pattern, line.get("err", "")):
                 return found[1]
         return ""

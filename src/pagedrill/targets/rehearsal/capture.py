@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import BaseRequestHandler, StreamRequestHandler, ThreadingTCPServer
 from typing import Any
 
+from pagedrill.model.setting import PROMPT_MARKER
 from pagedrill.monitoring.receivers import Integration
 from pagedrill.targets.rehearsal import messages
 from pagedrill.targets.rehearsal.messages import Message, Refused
@@ -24,6 +25,7 @@ class Arrival:
     entry: Integration
     message: Message
     refusal: str = ""
+    holds_prompt: bool = False
 
 
 @dataclass
@@ -34,13 +36,13 @@ class Capture:
     http: str = ""
     smtp: str = ""
 
-    def take(self, number: str, read: Callable[[Integration], Message | None]) -> bool:
+    def take(self, number: str, raw: bytes, read: Callable[[Integration], Message | None]) -> bool:
         """Record a request, and say whether the real service would have accepted it."""
         at = time.time()
         try:
             entry = self.entries[int(number)]
             if message := read(entry):
-                self.arrivals.append(Arrival(at, entry, message))
+                self.arrivals.append(Arrival(at, entry, message, holds_prompt=_holds_prompt(raw, message)))
         except Refused as refusal:
             self.arrivals.append(Arrival(at, entry, Message(), str(refusal)))
             return False
@@ -48,6 +50,11 @@ class Capture:
             self.unreadable.append(type(error).__name__)
             return False
         return True
+
+
+def _holds_prompt(raw: bytes, message: Message) -> bool:
+    """Anywhere counts, shown or not. Mail breaks its long lines."""
+    return PROMPT_MARKER in message.text.lower() or PROMPT_MARKER.encode() in raw.replace(b"=\r\n", b"").lower()
 
 
 class _Server(ThreadingTCPServer):
@@ -66,7 +73,9 @@ class _Http(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        accepted = self.server.capture.take(self.path.split("/")[1], lambda entry: self._read(entry, json.loads(data)))
+        accepted = self.server.capture.take(
+            self.path.split("/")[1], data, lambda entry: self._read(entry, json.loads(data))
+        )
         self.send_response(200 if accepted else 400)
         self.send_header("Content-Length", "2")
         self.end_headers()
@@ -112,7 +121,7 @@ class _Smtp(StreamRequestHandler):
                 break
             data += line.removeprefix(b".")
         # Alertmanager ends the message even when a template fails half-way. Only its log tells the two apart.
-        self.server.capture.take(sender, lambda _: messages.read_email(bytes(data), recipients))
+        self.server.capture.take(sender, bytes(data), lambda _: messages.read_email(bytes(data), recipients))
 
 
 @contextmanager

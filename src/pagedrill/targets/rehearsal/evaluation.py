@@ -1,22 +1,25 @@
 """Run the vendor's expressions, verbatim, over a simulated timeline."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from pagedrill.binaries.programs import Toolset
-from pagedrill.model.durations import HOUR
+from pagedrill.model.durations import DAY, HOUR
+from pagedrill.model.setting import START
 from pagedrill.model.state import Floats
 from pagedrill.monitoring.rules import Rule, RuleSet
 from pagedrill.targets.rehearsal.firing import add_spells
 from pagedrill.targets.rehearsal.outcome import Outcome
-from pagedrill.targets.rehearsal.telemetry import Samples, Stream, Telemetry, grid
+from pagedrill.targets.rehearsal.scrape import Samples, Stream, grid
+from pagedrill.targets.rehearsal.telemetry import Telemetry
 from pagedrill.targets.rehearsal.tsdb import ExpressionError, LabelSet, Result, Tsdb, throwaway_prometheus
 
 # How far a rehearsal looks back, and how long it waits for a pending alert.
-LONGEST_SPAN = 25 * HOUR
+LONGEST_HISTORY = 8 * DAY
+LONGEST_WATCH = 25 * HOUR
 
 # A real scrape never falls exactly on an evaluation. If ours did, Prometheus 2 would see one more sample in each
 # range than Prometheus 3, and pass rules whose range is too short to work.
@@ -41,7 +44,7 @@ class Evaluator:
         starts = self._starts(alerts)
         times = {rule: grid(start, until, rule.group.interval) for rule, start in starts.items()}
         watchers = [rule for rule in alerts if self._rules.reads_alerts(rule)]
-        with throwaway_prometheus(self._tools.prometheus, self._scratch) as tsdb:
+        with throwaway_prometheus(self._tools.prometheus, self._scratch, telemetry.state.epoch) as tsdb:
             tsdb.write(_selected_samples(times, telemetry, until), shift=-_SCRAPE_LEAD)
             done: set[Rule] = set()
             outcomes |= self._run([rule for rule in alerts if rule not in watchers], times, tsdb, done)
@@ -51,10 +54,25 @@ class Evaluator:
                 outcomes |= self._run(watchers, times, tsdb, done)
         return outcomes
 
+    def hourly_states(self, conditions: Sequence[str], hours: int) -> list[Hashable]:
+        """What expressions that read only the clock give in each hour. One that filters is only true or false."""
+        if not conditions:
+            return []
+        columns: list[list[float | bool]] = []
+        with throwaway_prometheus(self._tools.prometheus, self._scratch, START.timestamp()) as tsdb:
+            for condition in conditions:
+                try:
+                    results = tsdb.query_range(condition, grid(0, (hours - 1) * HOUR, HOUR), HOUR).values()
+                except ExpressionError:
+                    continue  # the rule itself fails too, and is reported
+                values = {hour: value for result in results for hour, value in result.items()}
+                columns.append([values[h] if len(values) == hours else h in values for h in range(hours)])
+        return list(zip(*columns, strict=True))
+
     def _starts(self, alerts: list[Rule]) -> dict[Rule, float]:
         """Each rule starts early enough to be in its steady state at zero, and to feed those that read it."""
-        starts = {rule: -min(rule.hold, LONGEST_SPAN) - 2 * rule.group.interval for rule in alerts}
-        earliest = min(starts.values()) - LONGEST_SPAN
+        starts = {rule: -min(rule.hold, LONGEST_HISTORY) - 2 * rule.group.interval for rule in alerts}
+        earliest = min(starts.values()) - LONGEST_HISTORY
         for stage in reversed(self._rules.stages(alerts)):
             for rule in stage * 2:  # the second pass reaches those that only the stage itself reads
                 for selector in rule.query.selectors if rule in starts else ():
@@ -85,7 +103,7 @@ def _selected_samples(times: dict[Rule, Floats], telemetry: Telemetry, until: fl
     starts: dict[Stream, float] = {}
     for rule, evaluations in times.items():
         for selector in rule.query.selectors:
-            start = evaluations[0] - min(selector.reach, LONGEST_SPAN) - rule.group.query_offset
+            start = evaluations[0] - min(selector.reach, LONGEST_HISTORY) - rule.group.query_offset
             for stream in telemetry.select(selector):
                 starts[stream] = min(starts.get(stream, 0), start - min(stream.job.interval, _LOOKBACK))
     # Relabelling can make two series one. Prometheus then keeps the first of each scrape.
@@ -184,7 +202,7 @@ def _alerts_series(outcomes: Mapping[Rule, Outcome], start: float, until: float)
             spans.setdefault(frozenset({**labels, "alertname": rule.name}.items()), []).extend(
                 (first, min(first + rule.hold, last + rule.group.interval))
                 for first, last in outcome.runs(series)
-                if first > outcome.times[0] or rule.hold > LONGEST_SPAN
+                if first > outcome.times[0] or rule.hold > LONGEST_HISTORY
             )
         for series in spans.keys() - seen:
             present = np.zeros(len(times), dtype=bool)

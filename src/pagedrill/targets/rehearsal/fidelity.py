@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from pagedrill.model.durations import spoken
+from pagedrill.model.durations import DAY
 from pagedrill.model.fleet import Fleet
+from pagedrill.model.selector import Selector
 from pagedrill.model.state import FleetState
-from pagedrill.monitoring.promql import Selector
 from pagedrill.monitoring.rules import Rule, RuleSet
-from pagedrill.targets.rehearsal.evaluation import LONGEST_SPAN
+from pagedrill.targets.rehearsal.evaluation import LONGEST_HISTORY
 from pagedrill.targets.rehearsal.outcome import Spell
-from pagedrill.targets.rehearsal.telemetry import Job, Telemetry
+from pagedrill.targets.rehearsal.scrape import Job
+from pagedrill.targets.rehearsal.telemetry import Telemetry
 
 
 class Fidelity:
@@ -18,7 +19,7 @@ class Fidelity:
         self._jobs = jobs
         self._fleet = fleet
         self._heartbeats = heartbeats
-        self._telemetry = Telemetry(jobs, fleet, FleetState(busy=True))
+        self._telemetry = Telemetry(jobs, FleetState(busy=True))
         self._unmodelled = {rule: list(filter(self._is_unmodelled, self._scraped(rule))) for rule in rules.alerts}
 
     def unmodelled_readers(self) -> list[Rule]:
@@ -40,8 +41,8 @@ class Fidelity:
 
     def limitation(self, rule: Rule, fires_when_healthy: bool = False) -> str:
         selectors = self._rules.selectors(rule)
-        if self._rules.reach(rule) > LONGEST_SPAN:
-            return f"it reads further back than the {spoken(LONGEST_SPAN)} of history that is simulated"
+        if self._rules.reach(rule) > LONGEST_HISTORY:
+            return f"it reads further back than the {LONGEST_HISTORY // DAY} days of history that is simulated"
         if any(selector.reach < 0 for selector in selectors):
             return "it uses a negative offset"
         if rule.queries_in_labels:
@@ -50,6 +51,9 @@ class Fidelity:
             return "it reads the state of itself, or of another rule that reads ALERTS"
         if fires_when_healthy and (missed := [selector for selector in self._unmodelled[rule] if selector.absence]):
             return f"it may fire only because {missed[0].metric or 'a series that it reads'} is not simulated"
+        streams = (stream for selector in selectors for stream in self._telemetry.select(selector))
+        if fires_when_healthy and (still := next((s.series for s in streams if s.series.guessed), None)):
+            return f"it may fire only because {still.labels['__name__']} stands still at its captured value"
         return ""
 
     def _watches_a_watcher(self, selector: Selector) -> bool:

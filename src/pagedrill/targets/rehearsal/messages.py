@@ -27,6 +27,7 @@ class Message:
     destinations: tuple[str, ...] = ()
     incident: str = ""
     truncated: bool = False
+    resolved: frozenset[str] = frozenset()
 
 
 def _strings(value: Any) -> Iterator[str]:
@@ -44,8 +45,9 @@ def _text(*parts: Any) -> str:
     return "\n".join(_strings(list(parts)))
 
 
-def _fingerprints(marker: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[0-9a-f]{16}", marker))
+def _marked(marker: str, text: str, destinations: tuple[str, ...], incident: str = "") -> Message:
+    firing, _, resolved = (frozenset(re.findall(r"[0-9a-f]{16}", part)) for part in marker.partition("resolved."))
+    return Message(firing, text, destinations, incident, resolved=resolved)
 
 
 def _key(sent: str) -> str:
@@ -58,6 +60,7 @@ def read_webhook(body: Any) -> Message:
         frozenset(alert["fingerprint"] for alert in firing),
         _text([[alert["annotations"], alert["labels"]] for alert in firing]),
         truncated=bool(body.get("truncatedAlerts")),
+        resolved=frozenset(alert["fingerprint"] for alert in body["alerts"] if alert["status"] == "resolved"),
     )
 
 
@@ -73,8 +76,9 @@ def read_pagerduty(body: Any) -> Message:
         if not payload.get(required, "").strip():
             raise Refused(f"PagerDuty refuses an event whose {required} is empty")
     marker = next(link["text"] for link in body["links"] if link["href"] == MARKER)
+    links = [f"{link['text']}: {link['href']}" for link in body["links"] if link["href"] not in (MARKER, "")]
     shown = [payload.get(field) for field in ("summary", "source", "component", "group", "class", "custom_details")]
-    return Message(_fingerprints(marker), _text(shown), (key,), incident)
+    return _marked(marker, _text(shown, links), (key,), incident)
 
 
 def read_opsgenie(body: Any, path: str, authorization: str) -> Message | None:
@@ -90,7 +94,7 @@ def read_opsgenie(body: Any, path: str, authorization: str) -> Message | None:
     marker = body["details"].pop(MARKER)
     responders = [who.get("name") or who.get("username") or who.get("id") for who in body.get("responders", [])]
     shown = [body.get(field) for field in ("message", "description", "entity", "tags", "note", "details")]
-    return Message(_fingerprints(marker), _text(shown), tuple(responders) or (key,), f"{key}/{body['alias']}")
+    return _marked(marker, _text(shown), tuple(responders) or (key,), f"{key}/{body['alias']}")
 
 
 def read_slack(body: Any) -> Message:
@@ -98,9 +102,10 @@ def read_slack(body: Any) -> Message:
     if not attachment.get("callback_id"):
         raise Refused(PARTLY_BLANK)
     fields = [f"{field.get('title', '')}: {field.get('value', '')}" for field in attachment.get("fields") or []]
-    # `fallback` and the links are left out: a reader of the channel does not see them.
+    fields += [f"{button.get('text', '')}: {button.get('url', '')}" for button in attachment.get("actions") or []]
+    # `fallback` and the title's link are left out: a reader of the channel does not see them.
     shown = [body.get("text"), *(attachment.get(part) for part in ("pretext", "title", "text", "footer")), fields]
-    return Message(_fingerprints(attachment["callback_id"]), _text(shown), (body.get("channel", ""),))
+    return _marked(attachment["callback_id"], _text(shown), (body.get("channel", ""),))
 
 
 def read_email(data: bytes, recipients: list[str]) -> Message:
@@ -112,4 +117,4 @@ def read_email(data: bytes, recipients: list[str]) -> Message:
         elif part.get_content_type() == "text/html":
             visible = re.sub(r"(?s)<(head|style)\b.*?</\1>|<[^>]*>", " ", part.get_content())
             shown.append(" ".join(html.unescape(visible).split()))
-    return Message(_fingerprints(str(mail[MARKER] or "")), _text(shown), tuple(recipients))
+    return _marked(str(mail[MARKER] or ""), _text(shown), tuple(recipients))

@@ -15,6 +15,9 @@ class Spell:
     start: float
     end: float | None = None
 
+    def is_firing(self, at: float) -> bool:
+        return (self.start < 0 or self.start <= at) and (self.end is None or self.end > at)
+
 
 @dataclass
 class Outcome:

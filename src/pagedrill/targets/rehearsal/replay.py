@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -11,22 +12,23 @@ from pagedrill.model.durations import DAY
 from pagedrill.model.errors import Unreproducible
 from pagedrill.monitoring.receivers import Integration
 from pagedrill.monitoring.routing import Route
+from pagedrill.monitoring.silences import Silence
 from pagedrill.targets.rehearsal.capture import Arrival, capturing
-from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
+from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager, load_silences
 from pagedrill.targets.rehearsal.schedule import Posted, Schedule, generation_label
 from pagedrill.targets.rehearsal.server_log import LogLine, read_log
 
 
 @dataclass
 class Trace:
-    """What one replay produced. `inhibitors` holds, for a tick, the fingerprint that inhibited each fingerprint."""
+    """What one replay produced. `suppressors` holds, for a tick, the silence or fingerprint that held back each."""
 
     entries: list[Integration]
     tick_length: float
     began: float = 0
     arrivals: list[Arrival] = field(default_factory=list)
     log: list[LogLine] = field(default_factory=list)
-    inhibitors: dict[int, dict[str, str]] = field(default_factory=dict)
+    suppressors: dict[int, dict[str, Silence | str]] = field(default_factory=dict)
     on_time: bool = True
 
     def tick_at(self, real_time: float) -> int:
@@ -49,7 +51,12 @@ def post_alerts(server: Server, alerts: list[dict[str, Any]]) -> None:
 
 
 def replay(
-    safe: SafeAlertmanager, schedule: Schedule, entries: list[Integration], tick_length: float, inhibits: bool
+    safe: SafeAlertmanager,
+    schedule: Schedule,
+    entries: list[Integration],
+    tick_length: float,
+    now: datetime,
+    silences: Sequence[Silence],
 ) -> Trace:
     def timers(route: Route) -> dict[str, Any]:
         settings: dict[str, Any] = {
@@ -64,8 +71,8 @@ def replay(
     trace = Trace(entries, tick_length)
     changes = _changes_by_tick(schedule)
     flush_ticks = {flush.tick for flush in schedule.flushes}
-    virtual_now = max(min(alert.start for alert in schedule.posted) / 1000, 0)
-    with capturing(entries) as capture, safe.delivering(timers, entries, capture.http, capture.smtp, virtual_now) as am:
+    with capturing(entries) as capture, safe.delivering(timers, entries, capture.http, capture.smtp, now) as am:
+        in_force = load_silences(am, silences)
         post_alerts(am, [])  # the first request is slow
         trace.began = time.time()
         for tick in range(schedule.ticks):
@@ -74,9 +81,9 @@ def replay(
             if tick in changes:
                 post_alerts(am, [_as_json(alert, firing) for alert, firing in changes[tick]])
                 trace.on_time &= time.time() < start + 0.4 * tick_length
-            if inhibits and tick in flush_ticks:
+            if (schedule.inhibits or silences) and tick in flush_ticks:
                 _sleep_until(start + 0.7 * tick_length)
-                trace.inhibitors[tick] = _inhibitors(am)
+                trace.suppressors[tick] = _suppressors(am, in_force)
         _sleep_until(trace.began + schedule.ticks * tick_length)
         trace.arrivals, trace.log = list(capture.arrivals), read_log(am.log())
         if capture.unreadable:
@@ -110,11 +117,16 @@ def _as_json(alert: Posted, firing: bool) -> dict[str, Any]:
     }
 
 
-def _inhibitors(server: Server) -> dict[str, str]:
+def _suppressors(server: Server, silences: dict[str, Silence]) -> dict[str, Silence | str]:
     alerts = server.request("GET", "/api/v2/alerts", params={"active": "false", "unprocessed": "false"}).json()
-    return {
-        alert["fingerprint"]: alert["status"]["inhibitedBy"][0] for alert in alerts if alert["status"]["inhibitedBy"]
+    found = {
+        alert["fingerprint"]: [
+            *map(silences.__getitem__, alert["status"]["silencedBy"]),
+            *alert["status"]["inhibitedBy"],
+        ]
+        for alert in alerts
     }
+    return {key: reasons[0] for key, reasons in found.items() if reasons}
 
 
 def _sleep_until(moment: float) -> None:

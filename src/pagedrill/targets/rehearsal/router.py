@@ -4,13 +4,16 @@ import re
 import time
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 
 from pagedrill.binaries.programs import Program
 from pagedrill.model.errors import Unreproducible
+from pagedrill.model.setting import START
 from pagedrill.monitoring.desks import Desks
 from pagedrill.monitoring.receivers import Integration
 from pagedrill.monitoring.routing import Routing
+from pagedrill.monitoring.silences import Silence
 from pagedrill.targets.rehearsal.audit import Audit, OutOfStep, Routed, stalled_entries
 from pagedrill.targets.rehearsal.messages import PARTLY_BLANK
 from pagedrill.targets.rehearsal.outcome import Spell
@@ -24,18 +27,24 @@ _SORTING_TIMEOUT = 30
 
 
 class Router:
-    def __init__(self, routing: Routing, desks: Desks, program: Program, scratch: Path | None) -> None:
+    def __init__(
+        self, routing: Routing, desks: Desks, program: Program, scratch: Path | None, silences: Sequence[Silence] = ()
+    ) -> None:
         self._routing = routing
         self._desks = desks
+        self._silences = silences
         self._safe = SafeAlertmanager(routing, program, scratch)
         self._groups: dict[str, list[Group]] = {}
 
-    def route(self, spells: Sequence[Spell]) -> Routed:
+    def route(self, spells: Sequence[Spell], now: datetime = START, in_change_window: bool = False) -> Routed:
         if not spells:
             return Routed()
         self._sort([spell.labels for spell in spells])
-        schedule = Schedule(spells, [self._groups[fingerprint(spell.labels)] for spell in spells])
-        routed = self._replay_until_sound(schedule)
+        groups = [self._groups[fingerprint(spell.labels)] for spell in spells]
+        schedule = Schedule(spells, groups, inhibits=bool(self._routing.tree.get("inhibit_rules")))
+        silences = [silence for silence in self._silences if in_change_window or not silence.planned]
+        routed = self._replay_until_sound(schedule, now, silences)
+        routed.intervals = {name for own in groups for route, _ in own for name in route.intervals}
         for losses in routed.losses.values():
             for loss in losses:
                 if loss.setback == "failed":
@@ -63,8 +72,7 @@ class Router:
                 time.sleep(0.01)
         raise Unreproducible("Alertmanager did not sort every alert into a group.")
 
-    def _replay_until_sound(self, schedule: Schedule) -> Routed:
-        inhibits = bool(self._routing.tree.get("inhibit_rules"))
+    def _replay_until_sound(self, schedule: Schedule, now: datetime, silences: list[Silence]) -> Routed:
         stalled: dict[Integration, str] = {}
         why = f"the alerts span {schedule.ticks:,} steps, which is too many"
         for slowdown in _SLOWDOWNS:
@@ -73,7 +81,7 @@ class Router:
                 break
             while True:
                 entries = [entry for entry in self._routing.integrations if entry not in stalled]
-                trace = replay(self._safe, schedule, entries, tick_length, inhibits)
+                trace = replay(self._safe, schedule, entries, tick_length, now, silences)
                 if not (newly_stalled := stalled_entries(trace)):
                     break
                 stalled |= newly_stalled

@@ -3,21 +3,23 @@
 import re
 import struct
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfoNotFoundError
 
 from pagedrill.binaries.process import ExitedAtStart, Server
 from pagedrill.binaries.programs import Program, alertmanager, dotted
 from pagedrill.inputs.yaml_tree import line_of, line_quoted_in, maps_at
 from pagedrill.inputs.yaml_writer import dump_yaml
 from pagedrill.model.errors import InputError, Place
-from pagedrill.model.state import START
+from pagedrill.model.setting import START
+from pagedrill.monitoring.calendar import zone_of
 from pagedrill.monitoring.receivers import Integration
 from pagedrill.monitoring.routing import INTERVAL_SECTIONS, Route, Routing
+from pagedrill.monitoring.silences import Silence
 from pagedrill.targets.rehearsal.server_log import read_log
 
 # A matcher that every alert satisfies. It puts the route's number in the group keys that Alertmanager logs.
@@ -46,12 +48,14 @@ class SafeAlertmanager:
         self._program = program
         self._scratch = scratch
 
-    def check(self) -> None:
+    def check(self, silences: Sequence[Silence]) -> None:
         """Have the real binary load the config, and turn any complaint into a line of the vendor's file."""
         # Nothing is posted, so nothing is sent, and port 0 could not be reached if it were.
         try:
-            with self.delivering(lambda route: {}, self._routing.integrations, "127.0.0.1:0", "127.0.0.1:0", 0):
-                pass
+            with self.delivering(
+                lambda route: {}, self._routing.integrations, "127.0.0.1:0", "127.0.0.1:0", START
+            ) as server:
+                load_silences(server, silences)
         except ExitedAtStart as failure:
             raise self._explain(failure) from None
 
@@ -72,7 +76,7 @@ class SafeAlertmanager:
 
     @contextmanager
     def delivering(
-        self, settings: Settings, entries: list[Integration], http: str, smtp: str, virtual_now: float
+        self, settings: Settings, entries: list[Integration], http: str, smtp: str, now: datetime
     ) -> Iterator[Server]:
         """The vendor's routing, delivering through `entries` to the capture at the two loopback addresses."""
         routing = self._routing
@@ -88,7 +92,7 @@ class SafeAlertmanager:
                 {key: value for key, value in rule.items() if key != "name"}
                 for rule in maps_at(routing.path, routing.tree, "inhibit_rules")
             ],
-            **{section: self._intervals(section, virtual_now, files) for section in INTERVAL_SECTIONS},
+            **{section: self._intervals(section, now, files) for section in INTERVAL_SECTIONS},
         }
         in_file_order = dict(sorted(sections.items(), key=lambda section: line_of(routing.tree, section[0])))
         with alertmanager(self._program, dump_yaml(in_file_order), files, self._scratch) as server:
@@ -100,19 +104,18 @@ class SafeAlertmanager:
             node["matchers"] = [*(node.get("matchers") or []), f'{ROUTE_LABEL}!="{route.number}"']
         return node
 
-    def _intervals(self, section: str, virtual_now: float, files: dict[str, bytes]) -> list[dict[str, Any]]:
+    def _intervals(self, section: str, now: datetime, files: dict[str, bytes]) -> list[dict[str, Any]]:
         """Give each period a private time zone, whose offset makes the real clock read as the virtual one."""
         path = self._routing.path
         intervals = []
         for interval in maps_at(path, self._routing.tree, section):
             periods = []
             for period in maps_at(path, interval, "time_intervals"):
-                name = str(period.get("location") or "UTC")
                 try:
-                    zone = ZoneInfo("UTC" if name == "Local" else name)
+                    moment = now.astimezone(zone_of(period))
                 except (ZoneInfoNotFoundError, ValueError, OSError):
-                    raise InputError(Place(path, line_of(period, "location")), f"unknown time zone '{name}'") from None
-                moment = (START + timedelta(seconds=virtual_now)).astimezone(zone)
+                    cause = f"unknown time zone '{period['location']}'"
+                    raise InputError(Place(path, line_of(period, "location")), cause) from None
                 offset = moment.timestamp() + (moment.utcoffset() or timedelta()).total_seconds() - time.time()
                 file = f"zone-{len(files)}"
                 files[file] = _fixed_zone(int(offset) + 1)
@@ -139,6 +142,20 @@ class SafeAlertmanager:
         if located := re.search(r"line (\d+): (.*)", complaint):
             return InputError(Place(routing.path, int(located[1])), located[2])
         return InputError(Place(routing.path, line_quoted_in(complaint, routing.tree)), complaint)
+
+
+def load_silences(server: Server, silences: Sequence[Silence]) -> dict[str, Silence]:
+    """Put them in force from the real present, and return them by the ids that they were given."""
+    loaded = {}
+    now = datetime.now(UTC)
+    period = {"startsAt": now.isoformat(), "endsAt": (now + timedelta(days=1)).isoformat()}
+    for silence in silences:
+        body = {"matchers": silence.matchers, "createdBy": "pagedrill", "comment": "rehearsal", **period}
+        reply = server.request("POST", "/api/v2/silences", json=body)
+        if not reply.ok:
+            raise InputError(silence.place, f"Alertmanager refuses this silence: {reply.text.strip()[:200]}")
+        loaded[reply.json()["silenceID"]] = silence
+    return loaded
 
 
 def _fixed_zone(offset: int) -> bytes:

@@ -4,9 +4,11 @@ The replay checks this prediction against the real Alertmanager, which alone dec
 """
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from pagedrill.monitoring.routing import Route
 from pagedrill.targets.rehearsal.outcome import Spell
@@ -23,12 +25,17 @@ def _ms(seconds: float) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Flush:
-    """`firing` indexes the spells that are firing in the group at that moment."""
+    """`firing` indexes the spells that are firing in the group at that moment.
+
+    Its timer has run since the tick `after`, in laps of `period` ticks; none for a group's first flush.
+    """
 
     route: Route
     at: float
     tick: int
     firing: tuple[int, ...]
+    after: int
+    period: int
 
 
 @dataclass
@@ -52,9 +59,13 @@ def generation_label(route: Route) -> str:
 
 
 class Schedule:
-    """Alerts are posted at the start of a tick, and every timer is set to fire in the middle of one."""
+    """Alerts are posted at the start of a tick, and every timer is set to fire in the middle of one.
 
-    def __init__(self, spells: Sequence[Spell], groups: Sequence[Sequence[Group]]) -> None:
+    Only flushes that can carry news are listed, and idle ticks between them are cut out.
+    """
+
+    def __init__(self, spells: Sequence[Spell], groups: Sequence[Sequence[Group]], inhibits: bool) -> None:
+        self.inhibits = inhibits
         self.posted = [
             Posted(
                 dict(s.labels), s.annotations, _ms(s.start), None if s.end is None else _ms(s.end), [r for r, _ in g]
@@ -73,10 +84,9 @@ class Schedule:
         for index, own in enumerate(groups):
             for group in own:
                 members[group].append(index)
-        self.flushes = sorted(
-            (flush for (route, _), indexes in members.items() for flush in self._flushes(route, indexes)),
-            key=lambda flush: flush.at,
-        )
+        flushes = [flush for (route, _), indexes in members.items() for flush in self._flushes(route, indexes)]
+        self._shortened = _cut_idle_ticks({self._full_tick(moment) for moment in moments}, flushes)
+        self.flushes = sorted((replace(f, tick=self._shortened[f.tick]) for f in flushes), key=lambda flush: flush.at)
         self.ticks = max((flush.tick for flush in self.flushes), default=0) + 1
 
     def _backdate_standing_alerts(self) -> None:
@@ -93,6 +103,9 @@ class Schedule:
             alert.start = min(events, default=0) - lead * (wait // lead + 1)
 
     def tick_of(self, moment: int) -> int:
+        return self._shortened[self._full_tick(moment)]
+
+    def _full_tick(self, moment: int) -> int:
         return (moment - self._first) // self._step
 
     # A timer that outlasts the last post flushes the same alerts however long it is, so it is cut short.
@@ -103,12 +116,20 @@ class Schedule:
         interval = _ms(route.group_interval)
         return interval // self._step if interval <= self._last - self._first else self._span_ticks + 1
 
+    def _news(self, members: list[int]) -> list[int]:
+        """The moments that can change what a group sends. The end of any alert may lift an inhibition."""
+        own = [self.posted[index] for index in members]
+        ends = [alert.end for alert in (self.posted if self.inhibits else own) if alert.end is not None]
+        return sorted([*ends, *(alert.start for alert in own)])
+
     def _flushes(self, route: Route, members: list[int]) -> Iterator[Flush]:
         waiting = sorted(members, key=lambda index: self.posted[index].start)
+        news, interval = self._news(members), _ms(route.group_interval)
         generation = 0
         while waiting:
             created = self.posted[waiting[0]].start
-            at, tick = created + _ms(route.group_wait), self.tick_of(created) + self.wait_ticks(route)
+            after, period = self._full_tick(created), 0
+            at, tick = created + _ms(route.group_wait), after + self.wait_ticks(route)
             firing: tuple[int, ...] = ()
             while True:
                 joined = [index for index in waiting if self.posted[index].start <= at]
@@ -117,8 +138,21 @@ class Schedule:
                     self.posted[index].labels[generation_label(route)] = str(generation)
                     self.regrouped.add(route)
                 firing = tuple(index for index in (*firing, *joined) if self.posted[index].is_firing(at))
-                yield Flush(route, at / 1000, tick, firing)
-                if not firing or at >= self._last:
+                yield Flush(route, at / 1000, tick, firing, after, period)
+                if not firing or at >= news[-1]:
                     break
-                at, tick = at + _ms(route.group_interval), tick + self.interval_ticks(route)
+                laps = math.ceil((news[bisect_right(news, at)] - at) / interval)
+                after, period = tick, self.interval_ticks(route)
+                at, tick = at + laps * interval, tick + laps * period
             generation += 1
+
+
+def _cut_idle_ticks(posts: set[int], flushes: list[Flush]) -> dict[int, int]:
+    """Each busy tick's new number. A gap loses only whole laps of every timer that runs across it."""
+    busy = sorted(posts | {flush.tick for flush in flushes})
+    shortened = {busy[0]: busy[0]}
+    for before, after in pairwise(busy):
+        lap = math.lcm(*(flush.period for flush in flushes if flush.after <= before and flush.tick >= after))
+        idle = after - before - 1
+        shortened[after] = shortened[before] + 1 + (idle % lap if lap else idle)
+    return shortened

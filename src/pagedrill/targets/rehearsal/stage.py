@@ -1,5 +1,6 @@
 """The vendor's files and the simulated fleet, loaded and checked: all that a rehearsal is played on."""
 
+import re
 from collections.abc import Iterator
 
 from pagedrill.binaries.programs import Toolset
@@ -9,32 +10,47 @@ from pagedrill.model.contract import Contract
 from pagedrill.model.errors import InputError, did_you_mean
 from pagedrill.model.fleet import Fleet
 from pagedrill.model.site import Site
-from pagedrill.model.state import START_SPOKEN
 from pagedrill.monitoring.desks import Desks
 from pagedrill.monitoring.prometheus_config import PrometheusConfig, load_prometheus_config
 from pagedrill.monitoring.routing import Routing
 from pagedrill.monitoring.rule_files import check_rule_files, find_rule_files
 from pagedrill.monitoring.rules import RuleSet
+from pagedrill.monitoring.silences import Silence, read_silences
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
-from pagedrill.targets.rehearsal.telemetry import Job, needs_discovery
+from pagedrill.targets.rehearsal.scrape import Job
 
 
 class Stage:
     def __init__(self, document: Document[Site], contract: Contract, tools: Toolset) -> None:
         self.site = document.content
         monitoring = self.site.monitoring
-        self.fleet = Fleet(self.site.fleet.nodes, self.site.fleet.gpus_per_node)
+        self.fleet = Fleet(self.site.fleet.nodes, self.site.fleet.gpus_per_node, self.site.fleet.hostnames)
+        self.change_windows = contract.change_windows
         self.assumptions: list[str] = []
 
         self.prometheus = PrometheusConfig()
         if monitoring.prometheus:
             self.prometheus = load_prometheus_config(document.file(monitoring.prometheus, "monitoring", "prometheus"))
-        self.jobs = [Job(profile, self.prometheus) for profile in listed_profiles(document)]
+        on_kubernetes = self.site.discovery == "kubernetes"
+        self.jobs = [Job(profile, self.prometheus, self.fleet, on_kubernetes) for profile in listed_profiles(document)]
         self._refuse_guessed_jobs(document)
 
         files = find_rule_files(document, self.assumptions)
         check_rule_files(files, tools.promtool)
-        self.rules = RuleSet(files, self.prometheus)
+        loaded = self.prometheus.loaded([file.path for file in files if not file.is_manifest])
+        self.rules = RuleSet([file for file in files if file.is_manifest or file.path in loaded], self.prometheus)
+        left_out = [file for file in files if not file.is_manifest and file.path not in loaded]
+        self.unloaded_rules = RuleSet(left_out, self.prometheus)
+        if left_out:
+            names = ", ".join(dict.fromkeys(file.path.name for file in left_out))
+            self.assumptions.append(
+                f"The `rule_files` of the vendor's Prometheus leave out {names}, so they are not run."
+            )
+
+        self.silences: list[Silence] = []
+        if monitoring.silences:
+            exported = document.file(monitoring.silences, "monitoring", "silences")
+            self.silences = read_silences(exported, contract.change_windows)
 
         self.routing: tuple[Routing, Desks] | None = None
         if monitoring.alertmanager:
@@ -44,7 +60,7 @@ class Stage:
                 for file in document.files(written, "monitoring", "templates", index)
             ]
             routing = Routing(document.file(monitoring.alertmanager, "monitoring", "alertmanager"), templates)
-            SafeAlertmanager(routing, tools.alertmanager, None).check()
+            SafeAlertmanager(routing, tools.alertmanager, None).check(self.silences)
             self.routing = routing, Desks(document, contract, routing)
         self.assumptions += dict.fromkeys(self._assumptions())
 
@@ -62,7 +78,8 @@ class Stage:
         if not config.path:
             yield "No prometheus.yml was given: intervals not stated elsewhere are 1m, and nothing is relabelled."
         else:
-            yield f"{config.path.name} is taken to load every rule file, and to reach every node and Alertmanager."
+            loads = "" if config.rule_files else "load every rule file, and to "
+            yield f"{config.path.name} is taken to {loads}reach every node and Alertmanager."
         for job in self.jobs:
             profile = job.profile
             yield from profile.assumptions
@@ -70,7 +87,15 @@ class Stage:
                 yield f"The site gives no job for {profile.name}, so '{profile.job}' is assumed."
             if config.path and profile.job not in config.scrapes and not job.unscraped:
                 yield f"{config.path.name} does not show how '{profile.job}' is scraped; it is assumed that it is."
-            if skipped := [str(rule.place) for rule in job.scrape.target_relabels if needs_discovery(rule)]:
+            if skipped := [str(rule.place) for rule in job.discovery.skipped()]:
                 yield f"The relabelling at {', '.join(skipped)} needs service discovery, and is not applied."
-        if self.routing and any(route.intervals for route in self.routing[0].routes):
-            yield f"The routing has time intervals, and is rehearsed at {START_SPOKEN} only."
+            if 0 < (listed := job.scrape.static_targets) < len(job.instances):
+                yield f"'{profile.job}' lists {listed} of the {len(job.instances)} nodes, but all count as scraped."
+        if self.routing and not self.site.monitoring.silences:
+            yield "No export of silences was given, so none is taken to be in force."
+        if self.silences:
+            yield "A silence that names a host applies only if the simulated fleet has that name (`fleet.hostnames`)."
+        if any(
+            re.search(r"\b(minute|day_of_month|day_of_year|month|year)\s*\(", r.expression) for r in self.rules.alerts
+        ):
+            yield "Rules that read the minute or the date are rehearsed on 5 January 2025, and not on every date."

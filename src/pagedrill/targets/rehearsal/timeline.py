@@ -1,17 +1,20 @@
-"""The rules' outcomes for a fleet with some faults in it. Only what the faults touch is evaluated again."""
+"""The rules' outcomes for a fleet with some effects laid over it. Only what they touch is evaluated again."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
 
 from pagedrill.model.durations import HOUR
-from pagedrill.model.fault import Fault
-from pagedrill.model.fleet import Fleet
+from pagedrill.model.fault import Effect
+from pagedrill.model.setting import START
 from pagedrill.model.state import FleetState
 from pagedrill.monitoring.rules import Rule, RuleSet
 from pagedrill.targets.rehearsal.evaluation import Evaluator
 from pagedrill.targets.rehearsal.outcome import Outcome
-from pagedrill.targets.rehearsal.telemetry import Job, Telemetry
+from pagedrill.targets.rehearsal.scrape import Job
+from pagedrill.targets.rehearsal.telemetry import Difference, Telemetry
 
 
 @dataclass(frozen=True)
@@ -21,35 +24,41 @@ class Timeline:
 
 
 class Timelines:
-    def __init__(self, rules: RuleSet, jobs: list[Job], fleet: Fleet, evaluator: Evaluator) -> None:
+    def __init__(self, rules: RuleSet, jobs: list[Job], evaluator: Evaluator) -> None:
         self._rules = rules
         self._jobs = jobs
-        self._fleet = fleet
         self._evaluator = evaluator
-        self._healthy: dict[bool, tuple[float, Timeline]] = {}
+        self._healthy: dict[tuple[bool, datetime], tuple[float, Timeline]] = {}
+        self._recent = lru_cache(maxsize=8)(self._evaluate)
 
-    def of(self, faults: Sequence[Fault], busy: bool, until: float) -> Timeline:
-        healthy = self._healthy_timeline(busy, until)
-        if not any(fault.effects for fault in faults):
-            return healthy
-        telemetry = Telemetry(self._jobs, self._fleet, FleetState(busy, faults))
-        changed = [series for series, _ in telemetry.differences(healthy.telemetry.state, until) if not series.withheld]
-        direct = {
-            rule
-            for rule in self._rules.alerts
-            if any(selector.matches(series.labels) for selector in self._rules.selectors(rule) for series in changed)
-        }
-        affected = [
-            rule for rule in self._rules.alerts if rule in direct or (direct and self._rules.reads_alerts(rule))
-        ]
-        return Timeline(telemetry, self._evaluator.evaluate(affected, telemetry, until, healthy.outcomes))
+    def of(self, effects: Sequence[Effect], busy: bool, start: datetime, until: float, prompt_label: str) -> Timeline:
+        start = start if self._rules.clock_conditions else START
+        if not effects:
+            return self._healthy_timeline(busy, start, until)
+        return self._recent(tuple(effects), busy, start, until, prompt_label)
 
-    def _healthy_timeline(self, busy: bool, until: float) -> Timeline:
-        if busy not in self._healthy or self._healthy[busy][0] < until:
-            ample = math.ceil(until / HOUR) * HOUR  # so that most scenarios can share one evaluation
-            telemetry = Telemetry(self._jobs, self._fleet, FleetState(busy))
-            self._healthy[busy] = (
-                ample,
-                Timeline(telemetry, self._evaluator.evaluate(self._rules.alerts, telemetry, ample, {})),
-            )
-        return self._healthy[busy][1]
+    def differences(self, timeline: Timeline, other: Timeline, until: float) -> list[Difference]:
+        return timeline.telemetry.differences(other.telemetry.state, until, self._rules.reads_metric)
+
+    def _evaluate(self, effects: Sequence[Effect], busy: bool, start: datetime, until: float, label: str) -> Timeline:
+        healthy = self._healthy_timeline(busy, start, until)
+        telemetry = Telemetry(self._jobs, FleetState(busy, effects, start, label))
+        differences = self.differences(Timeline(telemetry, {}), healthy, until)
+        reading = self._rules.reading([each.signal for each in differences if not each.withheld])
+        return Timeline(telemetry, self._again(reading, telemetry, until, healthy))
+
+    def _again(self, rules: list[Rule], telemetry: Telemetry, until: float, known: Timeline) -> dict[Rule, Outcome]:
+        affected = [rule for rule in self._rules.alerts if rule in rules or (rules and self._rules.reads_alerts(rule))]
+        return self._evaluator.evaluate(affected, telemetry, until, known.outcomes)
+
+    def _healthy_timeline(self, busy: bool, start: datetime, until: float) -> Timeline:
+        if (busy, start) not in self._healthy or self._healthy[busy, start][0] < until:
+            ample = max(math.ceil(until / HOUR), 1) * HOUR  # so that most scenarios can share one evaluation
+            telemetry = Telemetry(self._jobs, FleetState(busy, start=start))
+            if start == START:
+                outcomes = self._evaluator.evaluate(self._rules.alerts, telemetry, ample, {})
+            else:
+                on_the_clock = [rule for rule in self._rules.alerts if self._rules.reads_clock(rule)]
+                outcomes = self._again(on_the_clock, telemetry, ample, self._healthy_timeline(busy, START, ample))
+            self._healthy[busy, start] = ample, Timeline(telemetry, outcomes)
+        return self._healthy[busy, start][1]

@@ -12,8 +12,8 @@ import numpy as np
 from pagedrill.binaries.process import Server, serve
 from pagedrill.binaries.programs import Program
 from pagedrill.model.errors import Unreproducible
-from pagedrill.model.state import START, Floats
-from pagedrill.targets.rehearsal.telemetry import Samples
+from pagedrill.model.state import Floats
+from pagedrill.targets.rehearsal.scrape import Samples
 
 _STALE_MARKER = 0x7FF0000000000002
 _BATCH_BYTES = 4 * 2**20
@@ -28,13 +28,16 @@ class ExpressionError(Exception):
 
 
 class Tsdb:
-    def __init__(self, server: Server) -> None:
+    """Times are seconds from `epoch`."""
+
+    def __init__(self, server: Server, epoch: float) -> None:
         self._server = server
+        self._epoch = epoch
 
     def write(self, series: Iterable[Samples], shift: float = 0) -> None:
         batch = bytearray()
         for samples in series:
-            batch += _encode(samples, shift)
+            batch += _encode(samples, shift + self._epoch)
             if len(batch) > _BATCH_BYTES:
                 self._send(batch)
                 batch.clear()
@@ -55,7 +58,7 @@ class Tsdb:
     def query_range(self, expression: str, times: Floats, step: float) -> Result:
         result: Result = {}
         for first in range(0, len(times), _MAX_POINTS):
-            part = times[first : first + _MAX_POINTS] + START.timestamp()
+            part = times[first : first + _MAX_POINTS] + self._epoch
             for series in self._ask("query_range", query=expression, start=part[0], end=part[-1], step=step)["result"]:
                 values = result.setdefault(frozenset(series["metric"].items()), {})
                 for time, value in series["values"]:
@@ -63,7 +66,7 @@ class Tsdb:
         return result
 
     def query(self, expression: str, time: float) -> dict[LabelSet, float]:
-        data = self._ask("query", query=expression, time=time + START.timestamp())
+        data = self._ask("query", query=expression, time=time + self._epoch)
         if data["resultType"] == "scalar":
             return {frozenset(): float(data["result"][1])}
         if data["resultType"] != "vector":
@@ -80,7 +83,7 @@ class Tsdb:
 
 
 @contextmanager
-def throwaway_prometheus(program: Program, scratch: Path | None) -> Iterator[Tsdb]:
+def throwaway_prometheus(program: Program, scratch: Path | None, epoch: float) -> Iterator[Tsdb]:
     with tempfile.TemporaryDirectory(prefix="pagedrill-", dir=scratch) as name:
         folder = Path(name)
         (folder / "prometheus.yml").write_text("{}")
@@ -89,12 +92,12 @@ def throwaway_prometheus(program: Program, scratch: Path | None) -> Iterator[Tsd
             f"--storage.tsdb.path={folder / 'data'}",
             "--web.enable-remote-write-receiver",
             # One block wide enough for the whole timeline, so that series can be written one after another.
-            "--storage.tsdb.min-block-duration=30d",
-            "--storage.tsdb.max-block-duration=30d",
+            "--storage.tsdb.min-block-duration=60d",
+            "--storage.tsdb.max-block-duration=60d",
             "--storage.tsdb.retention.time=100y",
         ]
         with serve("Prometheus", program.path, flags, folder) as server:
-            yield Tsdb(server)
+            yield Tsdb(server, epoch)
 
 
 def _field(number: int, content: bytes) -> bytes:
@@ -115,7 +118,7 @@ def _encode(samples: Samples, shift: float) -> bytes:
         bits[~samples.present] = _STALE_MARKER
     if not keep.any():
         return b""
-    milliseconds = np.round((samples.times[keep] + shift + START.timestamp()) * 1000).astype(np.int64)
+    milliseconds = np.round((samples.times[keep] + shift) * 1000).astype(np.int64)
     rows = np.empty((len(milliseconds), 18), dtype=np.uint8)
     rows[:, :3] = (0x12, 16, 0x09)
     rows[:, 3:11] = bits[keep].view(np.uint8).reshape(-1, 8)

@@ -1,0 +1,143 @@
+"""A user's own exporter: a capture of its /metrics is the healthy state, and the site says what changes it."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from prometheus_client.parser import text_string_to_metric_families
+
+from pagedrill.exporters.description import Description
+from pagedrill.exporters.profile import Profile
+from pagedrill.exporters.series import Gauge, MetricType, Reading, Series
+from pagedrill.exporters.terms import Probe, Term, parse_term
+from pagedrill.inputs.documents import Document
+from pagedrill.inputs.text import read_text
+from pagedrill.model.errors import InputError, Place, did_you_mean
+from pagedrill.model.exporter import Shown
+from pagedrill.model.fleet import Component, Fleet
+from pagedrill.model.selector import parse_selector
+from pagedrill.model.site import Site
+from pagedrill.model.state import Flags, FleetState, Floats
+
+_COUNTING = re.compile(r"_(total|count|sum|bucket)$")
+_CLOCK = (1e9, 4e9)  # a value in this range is taken for a Unix time
+
+
+@dataclass(frozen=True)
+class _Sample:
+    labels: Mapping[str, str]
+    value: float
+    type: MetricType
+
+
+@dataclass(frozen=True)
+class _Switch:
+    """The captured value, except while a term holds. Then it `reads` another, or with none is absent."""
+
+    probe: Probe
+    usual: float
+    reads: float | None
+
+    def __call__(self, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
+        holds = self.probe.holds(state, times)
+        if self.reads is None:
+            return np.full(len(times), self.usual), ~holds
+        return np.where(holds, self.reads, self.usual), np.ones(len(times), dtype=bool)
+
+
+class CapturedProfile(Profile):
+    def __init__(self, name: str, site: Document[Site]) -> None:
+        settings = site.content.exporters[name]
+        needs = ["node.reachable"] * (settings.per == "node")
+        described = {"job": name, "port": settings.port, "runs": settings.per, "host": name, "needs": needs}
+        super().__init__(name, settings, Description.model_validate(described))
+        self._path = site.file(settings.capture, "exporters", name, "capture")
+        self._samples = list(self._read_capture())
+        if settings.captured_on and not any(
+            settings.captured_on in v for s in self._samples for v in s.labels.values()
+        ):
+            cause = f"no label in {self._path.name} holds '{settings.captured_on}'"
+            raise InputError(site.place("exporters", name, "captured_on"), cause)
+        self._shown: dict[int, tuple[Shown, Term]] = {}
+        for index, shown in enumerate(settings.series):
+            try:
+                self._shown |= self._matches(shown)
+            except ValueError as error:
+                raise InputError(site.place("exporters", name, "series", index), str(error)) from None
+        self.assumptions.append(f"What the site does not map in {self._path.name} is taken to stay as it was captured.")
+
+    def _read_capture(self) -> Iterator[_Sample]:
+        counters, seen = set(), set()
+        for number, line in enumerate(read_text(self._path).split("\n"), start=1):
+            if typed := re.match(r"#\s*TYPE\s+(\S+)\s+counter", line):
+                counters.add(typed[1])
+            if not line.strip() or line.lstrip().startswith("#"):
+                continue
+            try:
+                [[sample]] = [family.samples for family in text_string_to_metric_families(line)]
+                labels = {"__name__": sample.name, **sample.labels}
+                if not re.fullmatch(r"[a-zA-Z_:][\w:]*", sample.name):
+                    raise ValueError
+            except (ValueError, IndexError):
+                raise InputError(
+                    Place(self._path, number), 'expected a sample such as: name{label="value"} 1'
+                ) from None
+            if frozenset(labels.items()) in seen:
+                raise InputError(Place(self._path, number), "this series is here twice; keep one scrape of one target")
+            seen.add(frozenset(labels.items()))
+            counts = sample.name in counters or _COUNTING.search(sample.name)
+            yield _Sample(labels, float(sample.value), "counter" if counts else "gauge")
+        if not seen:
+            raise InputError(Place(self._path), "the capture holds no samples")
+
+    def _matches(self, shown: Shown) -> dict[int, tuple[Shown, Term]]:
+        selector = parse_selector(shown.match)
+        term = parse_term(shown.shows or shown.counts or shown.when or shown.absent_when, "node")
+        matched = [index for index, sample in enumerate(self._samples) if selector.matches(sample.labels)]
+        if not matched:
+            names = {sample.labels["__name__"] for sample in self._samples}
+            hint = "" if selector.metric in names else did_you_mean(selector.metric, names)
+            raise ValueError(f"'{shown.match}' matches nothing in {self._path.name}{hint}")
+        if shown.by and any(shown.by not in self._samples[index].labels for index in matched):
+            raise ValueError(f"'{shown.match}' matches a series that has no label '{shown.by}'")
+        if any(index in self._shown for index in matched):
+            raise ValueError(f"'{shown.match}' matches a series that an earlier entry has taken")
+        return dict.fromkeys(matched, (shown, term))
+
+    def series(self, instance: Component, fleet: Fleet, state: FleetState) -> Iterator[Series]:
+        host = self.settings.captured_on
+        for index, sample in enumerate(self._samples):
+            labels = {
+                k: v.replace(host, instance.node) if host and instance.node else v for k, v in sample.labels.items()
+            }
+            probe = self._probe(index, labels, instance, fleet)
+            if not probe:
+                constant = Reading.model_validate({"base": sample.value}).bind(instance, instance, fleet)
+                moves = sample.type == "counter" or _CLOCK[0] < sample.value < _CLOCK[1]
+                yield Series(labels, constant, type=sample.type, guessed=moves)
+                continue
+            shown, _ = self._shown[index]
+            if shown.when or shown.absent_when:
+                yield Series(labels, _Switch(probe, sample.value, shown.reads), probe.inputs, sample.type)
+                continue
+            base = sample.value if shown.counts else 0
+            reading = Reading.model_validate({"counts": shown.counts, "base": base, "scale": shown.scale})
+            yield Series(labels, Gauge(reading, probe, None, []), probe.inputs, sample.type)
+
+    def _probe(self, index: int, labels: Mapping[str, str], instance: Component, fleet: Fleet) -> Probe | None:
+        """With `by`, that label's values stand for the components: by name, or else in their order."""
+        if index not in self._shown:
+            return None
+        shown, term = self._shown[index]
+        probe = term.about(instance, instance, fleet)
+        if not shown.by:
+            return probe
+        captured = (self._samples[n].labels[shown.by] for n, (other, _) in self._shown.items() if other is shown)
+        position = list(dict.fromkeys(captured)).index(self._samples[index].labels[shown.by])
+        named = [part for part in probe.parts if labels[shown.by] == (part.name or part.node)]
+        parts = named or probe.parts[position : position + 1]
+        return Probe(term, parts) if parts else None
+
+    def accounts_for(self, metric: str) -> bool:
+        return any(sample.labels["__name__"] == metric for sample in self._samples)

@@ -1,0 +1,37 @@
+# The Prometheus module of Ceph's manager. Health is 0 OK, 1 warning or 2 error.
+job: ceph
+runs: cluster
+host: ceph-mgr-01
+port: 9283
+collection_interval: 15s
+families:
+  - each: ceph
+    metrics:
+      ceph_health_status: {shows: degraded}
+      ceph_health_detail:
+        - {labels: {name: OSD_DOWN, severity: HEALTH_WARN}, shows: not osd.up, sticks_at: 1}
+        - {labels: {name: PG_DEGRADED, severity: HEALTH_WARN}, shows: degraded}
+        - {labels: {name: OSD_NEARFULL, severity: HEALTH_WARN}}
+        - {labels: {name: OSD_FULL, severity: HEALTH_ERR}}
+        - {labels: {name: MON_DOWN, severity: HEALTH_WARN}}
+      ceph_healthcheck_slow_ops: {shows: osd.latency > 30}
+      ceph_mon_quorum_status: {base: 1, labels: {ceph_daemon: mon.a}}
+  - each: ceph
+    labels: {pool_id: "1"}
+    metrics:
+      ceph_pg_total: 512
+      ceph_pg_active: 512
+      ceph_pg_clean: {base: 512, shows: degraded, scale: -256}
+      ceph_pg_degraded: {shows: degraded, scale: 256}
+      ceph_pg_undersized: {shows: degraded, scale: 256}
+      ceph_pg_down: 0
+      ceph_pg_incomplete: 0
+      ceph_pg_inconsistent: 0
+  - each: osd
+    labels: {ceph_daemon: "{name}"}
+    metrics:
+      ceph_osd_up: {shows: up}
+      ceph_osd_in: 1
+      ceph_osd_weight: 1
+      ceph_osd_apply_latency_ms: &latency {shows: latency, scale: 1000, whole: true}
+      ceph_osd_commit_latency_ms: *latency

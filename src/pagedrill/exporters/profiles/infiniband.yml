@@ -1,0 +1,73 @@
+# treydock's infiniband_exporter. It reads the switches, and knows a host only through `uplink_info`.
+job: infiniband
+runs: cluster
+host: fabric-01
+port: 9315
+off_by_default: [hca, ibswinfo]
+families:
+  - each: exporter
+    labels: {collector: switch}
+    metrics:
+      infiniband_exporter_collect_errors: 0
+      infiniband_exporter_collect_timeouts: 0
+  - each: switch
+    labels: {guid: "0x{guid}"}
+    while: up
+    metrics:
+      infiniband_switch_info: {base: 1, labels: {lid: "2052", switch: "{name}"}}
+  - each: port
+    collector: switch
+    labels: {guid: "0x{switch_guid}", port: "{switch_port}"}
+    while: switch.up
+    metrics:
+      infiniband_switch_port_symbol_error_total:
+        &symbol_errors {counts: symbol_errors, plus: old_symbol_errors, whole: true, sticks_at: 65535}
+      infiniband_switch_port_link_downed_total: &downs {counts: downs, whole: true, sticks_at: 255}
+      infiniband_switch_port_link_error_recovery_total: &recoveries {counts: recoveries, whole: true, sticks_at: 255}
+      infiniband_switch_port_receive_errors_total: {counts: symbol_errors, scale: 0.1, whole: true, sticks_at: 65535}
+      infiniband_switch_port_transmit_discards_total: {counts: downs, scale: 40, whole: true, sticks_at: 65535}
+      infiniband_switch_port_transmit_wait_total: {counts: transmit_wait, whole: true}
+      infiniband_switch_port_transmit_data_bytes_total: &bytes {counts: throughput, whole: true}
+      infiniband_switch_port_receive_data_bytes_total: *bytes
+      infiniband_switch_port_transmit_packets_total: &packets {counts: throughput, scale: 0.00025, whole: true}
+      infiniband_switch_port_receive_packets_total: *packets
+      infiniband_switch_port_local_link_integrity_errors_total: 0
+      infiniband_switch_port_excessive_buffer_overrun_errors_total: 0
+      infiniband_switch_port_rate_bytes_per_second: {shows: rate, while: up}
+      infiniband_switch_uplink_info:
+        base: 1
+        while: up
+        labels:
+          switch: "{switch}"
+          uplink: "{node} {name}"
+          uplink_guid: "0x{node_guid}"
+          uplink_lid: "{lid}"
+          uplink_port: "1"
+          uplink_type: CA
+  - each: port
+    collector: hca
+    labels: {guid: "0x{node_guid}"}
+    while: up
+    metrics:
+      infiniband_hca_info: {base: 1, labels: {hca: "{node} {name}", lid: "{lid}"}}
+      infiniband_hca_rate_bytes_per_second: {shows: rate}
+  - each: port
+    collector: hca
+    labels: {guid: "0x{node_guid}", port: "1"}
+    while: up
+    metrics:
+      infiniband_hca_port_symbol_error_total: *symbol_errors
+      infiniband_hca_port_link_downed_total: *downs
+      infiniband_hca_port_link_error_recovery_total: *recoveries
+      infiniband_hca_port_transmit_data_bytes_total: *bytes
+      infiniband_hca_port_receive_data_bytes_total: *bytes
+  - each: switch
+    collector: ibswinfo
+    labels: {guid: "0x{guid}"}
+    while: up
+    metrics:
+      infiniband_switch_temperature_celsius: 53
+      infiniband_switch_fan_status_info: {base: 1, labels: {status: OK}}
+      infiniband_switch_power_supply_status_info: &supply {base: 1, labels: {psu: "0", status: OK}}
+      infiniband_switch_power_supply_dc_power_status_info: *supply
+      infiniband_switch_power_supply_fan_status_info: *supply

@@ -1,0 +1,31 @@
+# A vLLM server. Its engine's series exist only while the model is loaded, and none measures the quality of an answer.
+job: vllm
+runs: cluster
+host: inference-01
+port: 8000
+families:
+  - each: endpoint
+    labels: {engine: "0", model_name: "{name}"}
+    while: loaded
+    metrics:
+      vllm:num_requests_running: {shows: requests, scale: 2, whole: true}
+      vllm:num_requests_waiting: 0
+      vllm:kv_cache_usage_perc: {shows: requests, scale: 0.03} # 0 to 1
+      vllm:prompt_tokens_total: {counts: requests, scale: 900, whole: true}
+      vllm:generation_tokens_total: {counts: requests, scale: 250, whole: true}
+      vllm:num_preemptions_total: 0
+      vllm:request_success_total: {labels: {finished_reason: stop}, counts: requests, whole: true}
+    histograms:
+      vllm:time_to_first_token_seconds:
+        counts: requests
+        median: 0.18
+        buckets: [0.001, 0.005, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.25, 0.5, 0.75, 1.0, 2.5, 5.0, 7.5, 10.0, 20.0, 40.0,
+                  80.0, 160.0, 640.0, 2560.0]
+      vllm:e2e_request_latency_seconds:
+        {counts: requests, median: 2, buckets: [0.3, 0.5, 0.8, 1.0, 1.5, 2.0, 2.5, 5.0, 10.0, 15.0, 20.0, 30.0, 60.0]}
+  - each: endpoint
+    labels: {handler: /v1/chat/completions, method: POST}
+    metrics:
+      http_requests_total:
+        - {labels: {status: 2xx}, counts: requests, whole: true}
+        - {labels: {status: 5xx}, counts: failures, whole: true}

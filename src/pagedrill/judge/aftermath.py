@@ -1,0 +1,62 @@
+"""What follows the first page: no storm of others, and word that it is over."""
+
+from pagedrill.judge.diagnosis import cannot_rehearse, named
+from pagedrill.judge.paging import deliveries_to, notified_in_time
+from pagedrill.model.durations import spoken
+from pagedrill.model.history import History
+from pagedrill.model.results import Code, Finding
+
+
+def no_storm(history: History, index: int, desk: str, channel: str, within: float, most: int) -> Finding:
+    """A notification counts when it brings an alert that the desk has not had, be that only about a symptom."""
+    if not deliveries_to(history, index, desk, [channel]):
+        return notified_in_time(history, index, desk, channel, within)
+    known: set[int] = set()
+    firsts = []
+    for delivery in history.deliveries:
+        news = [n for n in delivery.alerts if n not in known and history.alerts[n].follows_from(index)]
+        if news and delivery.reaches(desk, [channel]):
+            known.update(news)
+            firsts.append(history.alerts[news[0]])
+    got = (
+        f"The {desk} desk got {len(firsts)} {channel}{'s' * (len(firsts) > 1)} for {history.injections[index].summary}"
+    )
+    if len(firsts) <= most:
+        return Finding(None, f"{got}, and the contract allows {most}.")
+    if len([alert for alert in firsts if not alert.limitation]) <= most:
+        return cannot_rehearse(next(alert for alert in firsts if alert.limitation))
+    names = ", ".join(dict.fromkeys(alert.name for alert in firsts))
+    remedy = "Ask for the alert about the cause to inhibit those about its effects, or for wider grouping."
+    return Finding(Code.PAGE_STORM, f"{got} ({names}), but the contract allows {most}.", remedy)
+
+
+def resolved_in_time(history: History, index: int, desk: str, channel: str, within: float, limit: float) -> Finding:
+    repaired = history.injections[index].repaired_at or 0
+    deliveries = deliveries_to(history, index, desk, [channel])
+    if not deliveries:
+        return notified_in_time(history, index, desk, channel, within)
+    told = {n: d for d in reversed(deliveries) for n in d.alerts if index in history.alerts[n].causes}
+    took = 0.0
+    for number, delivery in told.items():
+        alert = history.alerts[number]
+        closed = min(
+            (r.at for r in history.resolutions if number in r.alerts and r.reaches(desk, [channel])), default=None
+        )
+        if closed is not None and closed - repaired <= limit:
+            took = max(took, closed - repaired)
+        elif alert.limitation:
+            return cannot_rehearse(alert)
+        elif alert.resolved_at is None or alert.resolved_at - repaired > limit:
+            return Finding(
+                Code.NEVER_RESOLVED,
+                f"{named(alert)} was still firing {spoken(limit)} after the repair.",
+                "Ask for an expression that is false once the fault is over: the increase of a counter, not its value.",
+            )
+        else:
+            when = "never" if closed is None else f"only {spoken(closed - repaired)} after the repair"
+            return Finding(
+                Code.NEVER_RESOLVED,
+                f"{named(alert)} resolved, but '{delivery.receiver}' ({delivery.route}) told the {desk} desk {when}.",
+                "Ask for `send_resolved: true`, a shorter `group_interval`, and a group that nothing else holds open.",
+            )
+    return Finding(None, f"The {desk} desk was told within {spoken(took)} of the repair that it was over.")

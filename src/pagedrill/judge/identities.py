@@ -1,0 +1,70 @@
+"""The ways in which a thing can be recognised in a notification."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pagedrill.model.fleet import Component
+from pagedrill.model.history import Injection
+
+_DEVICES = ("gpu", "port", "switch", "mount", "disk", "fan", "psu", "ost", "osd", "endpoint")
+_KINDS = {"gpu": ("gpu",), "link": ("port", "switch"), "port": ("port",), "device": _DEVICES, "exporter": ("exporter",)}
+_GPU_WORD = r"\b(?:gpu|card|device|index)(?:_?id)?[\s=:#\"'_*`\[(]*"
+_ACTION_WORDS = r"action|run[_ -]?book|play[_ -]?book|remedia|next[_ -]?step|to[_ -]?do|procedure|instruction|mitigat"
+
+
+@dataclass(frozen=True)
+class Identity:
+    title: str
+    words: tuple[str, ...]
+    patterns: tuple[str, ...] = ()
+
+    def is_in(self, text: str) -> bool:
+        whole_words = [rf"(?<![0-9a-z])(?:0x0*)?{re.escape(word)}(?![0-9a-z])" for word in self.words]
+        return any(re.search(pattern, text, re.IGNORECASE) for pattern in (*whole_words, *self.patterns))
+
+
+def identity(injection: Injection, name: str) -> Identity | None:
+    """None if the fault has no such thing."""
+    subject, node = injection.subject, injection.node
+    if subject and node and name in ("node", "rack", "workload", "owner"):
+        return _around_the_node(name, subject, node)
+    if not subject or subject.kind not in _KINDS.get(name, ()):
+        return None
+    facts = subject.facts
+    match subject.kind:
+        case "port":
+            far_end = rf"(?s)^(?=.*({facts['switch']}\b|{facts['switch_guid']})).*port\W*{facts['switch_port']}\b"
+            return Identity(f"the link ({subject.name})", (subject.name, *subject.own_identifiers()), (far_end,))
+        case "exporter":
+            return Identity(f"the exporter ({subject.name})", (facts["job"],), _exporter_patterns(facts, subject.name))
+        case "gpu":
+            # A bare index could be any number in the text, so it counts only beside a word that says what it is.
+            index = rf"(?:{_GPU_WORD}|{re.escape(subject.node)}[\s/:#]+){subject.name}\b"
+            return Identity(f"the GPU ({subject.name})", (f"nvidia{subject.name}", *facts.values()), (index,))
+    others = [facts["device"]] if "device" in facts else subject.own_identifiers()
+    return Identity(f"the device ({subject.name})", (subject.name, *others))
+
+
+def _around_the_node(name: str, subject: Component, node: Component) -> Identity:
+    facts = node.facts
+    if name == "node":
+        # A fabric manager knows a host only by its adapter's GUID, and a rack's name stands for all of its nodes.
+        others = subject.own_identifiers() if subject.kind in ("port", "rack") else []
+        return Identity(f"the node ({node.node})", (*node.own_identifiers(), *others))
+    words = {"rack": (facts["rack"],), "workload": (facts["job"], facts["slurm_id"]), "owner": (facts["owner"],)}[name]
+    return Identity(f"the {name} ({words[0]})", words)
+
+
+def _exporter_patterns(facts: Mapping[str, str], name: str) -> tuple[str, ...]:
+    # Every host here has "node" in its name, which must not pass for naming the node exporter.
+    return rf":{facts['port']}\b", r"\bnode[\s_-]?exporter" if name == "node" else rf"\b{re.escape(name)}"
+
+
+def gives_an_action(text: str, annotations: Mapping[str, str], agreed: str) -> bool:
+    """Prose cannot be judged, so the action must be marked as one, be a runbook's address, or be the contract's own."""
+    flat = " ".join(text.lower().split())
+    marked = [value for key, value in annotations.items() if re.search(_ACTION_WORDS, key, re.IGNORECASE)]
+    phrases = [" ".join(value.lower().split())[:60] for value in (*marked, agreed)]
+    within_a_line = rf"(?:{_ACTION_WORDS})\w*[*_]*:[*_ ]*\w|https?://\S*(?:runbook|playbook|wiki)"
+    return any(phrase and phrase in flat for phrase in phrases) or bool(re.search(within_a_line, text, re.IGNORECASE))

@@ -1,0 +1,70 @@
+"""A PromQL selector, and which series it matches."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+import promql_parser as promql
+import re2
+
+
+@cache
+def anchored(pattern: str) -> Any:
+    """Compile as Prometheus does: RE2, matching the whole value."""
+    options = re2.Options()
+    options.log_errors = False
+    return re2.compile(f"^(?s:{pattern})$", options)
+
+
+@dataclass(frozen=True)
+class Matcher:
+    label: str
+    value: str
+    regex: bool = False
+    negated: bool = False
+
+    def matches(self, value: str) -> bool:
+        return bool(anchored(self.value).match(value) if self.regex else value == self.value) != self.negated
+
+
+@dataclass(frozen=True)
+class Selector:
+    """`reach` is how far back it reads.
+
+    `absence` says whether missing series can make the rule true: it is `asked` about with absent(), or it `matters`.
+    """
+
+    matchers: tuple[Matcher, ...] = ()
+    reach: float = 0
+    absence: Literal["", "asked", "matters"] = ""
+
+    @property
+    def metric(self) -> str:
+        """The one name that it selects, if it selects by one."""
+        return next((m.value for m in self.matchers if m.label == "__name__" and not (m.regex or m.negated)), "")
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return all(matcher.matches(labels.get(matcher.label, "")) for matcher in self.matchers)
+
+    def matches_name(self, metric: str) -> bool:
+        return all(matcher.matches(metric) for matcher in self.matchers if matcher.label == "__name__")
+
+
+def matchers_of(selector: Any) -> Iterator[Matcher]:
+    if selector.name:
+        yield Matcher("__name__", selector.name)
+    for matcher in selector.matchers.matchers:
+        regex = matcher.op in (promql.MatchOp.Re, promql.MatchOp.NotRe)
+        negated = matcher.op in (promql.MatchOp.NotEqual, promql.MatchOp.NotRe)
+        yield Matcher(matcher.name, matcher.value, regex, negated)
+
+
+def parse_selector(text: str) -> Selector:
+    try:
+        parsed = promql.parse(text)
+    except ValueError:
+        parsed = None
+    if not isinstance(parsed, promql.VectorSelector):
+        raise ValueError(f"'{text}' is not a selector; write it as name or name{{label=\"value\"}}")
+    return Selector(tuple(matchers_of(parsed)))

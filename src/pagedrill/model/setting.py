@@ -1,0 +1,28 @@
+"""The circumstances in which a scenario's faults happen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from pagedrill.model.fault import Effect
+
+# A fixed start, so that no result depends on the day of the run.
+START = datetime(2025, 1, 5, 3, 0, tzinfo=UTC)
+
+# Letters and digits only, so that no escaping or encoding in a notification can hide it.
+PROMPT_MARKER = "pagedrill7prompt7marker"
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`background` is there with or without the faults. With no `moment`, every hour that can differ is played.
+
+    `prompt_label` is a label in which prompt text has found its way into telemetry. A `patient` scenario waits for
+    every rule that reads the faults, because it has to show that a desk stays quiet.
+    """
+
+    busy: bool = True
+    background: Sequence[Effect] = ()
+    moment: datetime | None = None
+    prompt_label: str = ""
+    patient: bool = False

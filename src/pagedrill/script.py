@@ -1,0 +1,108 @@
+"""What a scenario's Given and When steps set up, and the histories that come of playing it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import product
+
+from pagedrill.model.catalogue import HEALTHY_BASELINE
+from pagedrill.model.durations import HOUR, MINUTE
+from pagedrill.model.errors import Unreproducible
+from pagedrill.model.fault import Effect, Fault, NotApplicable
+from pagedrill.model.history import History
+from pagedrill.model.setting import START, Setting
+from pagedrill.subject import GRACE, Subject
+
+# With no promise about resolution, a fault returns only when any usual range has long forgotten it.
+_QUIET_SPELL = 2 * HOUR
+_BETWEEN_REPEATS = 30 * MINUTE
+
+
+class Script:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self.setting = Setting()
+        self._cases: list[list[Fault]] = []  # for each When step, the faults that it plays in turn
+        self._watch = 0.0
+        self._simulated: dict[int | None, float] = {}
+
+    @property
+    def fault_ids(self) -> list[str]:
+        return [cases[0].id for cases in self._cases]
+
+    @property
+    def simulated_s(self) -> float:
+        return sum(self._simulated.values())
+
+    def set_load(self, busy: bool) -> None:
+        self.setting = replace(self.setting, busy=busy)
+
+    def add_background(self, effects: Sequence[Effect]) -> None:
+        self.setting = replace(self.setting, background=(*self.setting.background, *effects))
+
+    def play_at(self, moment: datetime) -> None:
+        self.setting = replace(self.setting, moment=moment)
+
+    def play_in_change_window(self, just_after: bool = False) -> None:
+        if not (windows := self._subject.contract.change_windows):
+            raise NotApplicable("The contract has no change window.")
+        self.play_at(windows[0].next_opening(START) + timedelta(seconds=windows[0].lasts * just_after))
+
+    def plant_prompt(self) -> None:
+        if not (policy := self._subject.contract.payload):
+            raise NotApplicable("The contract has no payload policy.")
+        self.setting = replace(self.setting, prompt_label=policy.label)
+
+    def inject(self, built: Fault | Sequence[Fault], delay: float | None = None) -> None:
+        """A delay runs from the onset of the fault before."""
+        cases = [built] if isinstance(built, Fault) else list(built or ())
+        if not cases or any(not isinstance(fault, Fault) or fault.id != cases[0].id for fault in cases):
+            raise Unreproducible("An injector must return a fault, or a list of faults that have one id.")
+        start = 0 if delay is None else self._last()[0].onset + delay
+        self._cases.append([fault.delayed(start) for fault in cases])
+        if cases[0].planned and self._subject.contract.change_windows and not self.setting.moment:
+            self.play_in_change_window()
+        excluded = any(clause.excludes for clause in self._subject.contract.mentioning(cases[0].id))
+        self.watch_for(0, patiently=excluded or cases[0].within_threshold)
+
+    def repair(self, after: float | None = None) -> None:
+        self._cases[-1] = [self._repaired(fault, after) for fault in self._last()]
+
+    def repeat(self) -> None:
+        if len(self._last()) > 1:
+            raise Unreproducible("Only a single fault can come back, and that step plays several in turn.")
+        [fault] = self._last()
+        start = self._subject.window(fault) + _BETWEEN_REPEATS
+        if fault.repaired_at is not None:
+            promised = self._subject.resolves_within(fault)
+            start = fault.repaired_at + (promised + GRACE if promised else _QUIET_SPELL)
+        again = replace(fault.before_repair or fault, repeats=len(self._cases) - 1)
+        self._cases.append([again.delayed(start - fault.onset)])
+
+    def watch_for(self, after_onset: float, patiently: bool = False) -> None:
+        self._watch = max(self._watch, after_onset)
+        self.setting = replace(self.setting, patient=self.setting.patient or patiently)
+
+    def histories(self, repairing: int | None = None) -> list[History]:
+        """One for each case and each hour. `repairing` plays them with that fault repaired, if it is not already."""
+        steps = self._cases or [[Fault(HEALTHY_BASELINE, "a healthy cluster")]]
+        if repairing is not None and steps[repairing][0].repaired_at is None:
+            steps = [[self._repaired(f) for f in cases] if n == repairing else cases for n, cases in enumerate(steps)]
+        else:
+            repairing = None
+        histories: list[History] = []
+        for faults in product(*steps):
+            until = max(max(self._subject.window(fault), fault.onset + self._watch) for fault in faults)
+            histories += self._subject.record(faults, self.setting, until)
+        self._simulated[repairing] = sum(history.observed_until for history in histories)
+        return histories
+
+    def _last(self) -> list[Fault]:
+        if not self._cases:
+            raise Unreproducible("That step needs a fault in an earlier step.")
+        return self._cases[-1]
+
+    def _repaired(self, fault: Fault, after: float | None = None) -> Fault:
+        """By default not before its deadline has passed, or the repair could be why no page came."""
+        at = max(self._subject.window(fault), fault.onset + GRACE) if after is None else fault.onset + after
+        return fault.repaired(at)

@@ -1,0 +1,107 @@
+"""The moments at which the monitoring can behave differently: one for each state of its clocks."""
+
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from itertools import pairwise
+
+from pagedrill.model.durations import HOUR
+from pagedrill.model.errors import Unreproducible
+from pagedrill.model.history import Hour
+from pagedrill.model.setting import START
+from pagedrill.model.windows import ChangeWindow
+from pagedrill.monitoring.calendar import Period
+
+WEEK_HOURS = 7 * 24
+_MOST_STATES = 48
+_YEAR = timedelta(days=371)
+
+
+@dataclass(frozen=True)
+class Moment:
+    at: datetime
+    hour: Hour
+
+
+class Hours:
+    """`week` gives the state of the rules' clock conditions in each hour from the start; none if no rule has any."""
+
+    def __init__(
+        self,
+        intervals: dict[str, list[Period]],
+        windows: Sequence[ChangeWindow],
+        silences_follow_windows: bool,
+        week: Callable[[], Sequence[Hashable]],
+    ) -> None:
+        self._intervals = intervals
+        self._windows = windows
+        self._silences_follow_windows = silences_follow_windows
+        self._week = cache(week)
+        self._distinct = cache(self._find_distinct)
+
+    def usual(self) -> Moment:
+        """The start, unless planned work is allowed then."""
+        moment = START
+        while closings := [closing for window in self._windows if (closing := window.closing_after(moment))]:
+            if (moment := max(closings)) > START + timedelta(weeks=1):
+                return self.at(START)
+        return Moment(moment, Hour())
+
+    def at(self, moment: datetime, lasts: float | None = None) -> Moment:
+        windows = self._open_windows(moment)
+        excused = [fault for window in windows for fault in window.muted_faults]
+        date = "" if moment < START + timedelta(weeks=1) else f" {moment.day} {moment:%B %Y}"
+        return Moment(moment, Hour(f"{moment:%A}{date} {moment:%H:%M} UTC", lasts, bool(windows), excused))
+
+    def others(self, intervals: Collection[str]) -> list[Moment]:
+        """One moment for each other state of these time intervals, of the rules' clocks and of the silences."""
+        if not (intervals or self._week() or self._silences_follow_windows):
+            return []
+        return self._distinct(tuple(sorted(intervals)))
+
+    def _find_distinct(self, intervals: tuple[str, ...]) -> list[Moment]:
+        """Best is the first stretch of an hour or more that lies outside every change window."""
+        best: dict[Hashable, tuple[tuple[bool, float], Moment]] = {}
+        for start, lasts, state, in_window in self._stretches(intervals):
+            rank = (not in_window, min(lasts, HOUR))
+            if state not in best or rank > best[state][0]:
+                best[state] = rank, self.at(start, lasts)
+        best.pop(self._state(intervals, self.usual().at), None)
+        if len(best) > _MOST_STATES:
+            raise Unreproducible(f"The monitoring has {len(best)} different states in a week, too many to play.")
+        return sorted((moment for _, moment in best.values()), key=lambda moment: moment.at)
+
+    def _stretches(self, intervals: tuple[str, ...]) -> Iterator[tuple[datetime, float, Hashable, bool]]:
+        """A whole year is searched, because summer time moves one zone against another."""
+        periods = [period for name in intervals for period in self._intervals[name]]
+        later_years = {year for period in periods for year in period.first_years if START.year < year < START.year + 50}
+        for first in (START, *(datetime(year, 1, 1, tzinfo=UTC) for year in sorted(later_years))):
+            edges = {first, first + _YEAR, *self._window_edges(first)}
+            edges |= {edge for period in periods for edge in period.edges(first, first + _YEAR)}
+            edges |= {first + timedelta(hours=n) for n in range(_YEAR.days * 24 if self._week() else 0)}
+            changes: list[tuple[datetime, tuple[Hashable, bool] | None]] = []
+            for edge in sorted(edge for edge in edges if first <= edge < first + _YEAR):
+                now = self._state(intervals, edge), bool(self._open_windows(edge))
+                if not changes or changes[-1][1] != now:
+                    changes.append((edge, now))
+            for (start, state), (end, _) in pairwise([*changes, (first + _YEAR, None)]):
+                if state:
+                    yield start, (end - start).total_seconds(), *state
+
+    def _window_edges(self, first: datetime) -> Iterator[datetime]:
+        for window in self._windows:
+            opening = first - timedelta(days=2)
+            while (opening := window.next_opening(opening + timedelta(seconds=1))) < first + _YEAR:
+                yield from (opening, opening + timedelta(seconds=window.lasts))
+
+    def _open_windows(self, moment: datetime) -> list[ChangeWindow]:
+        return [window for window in self._windows if window.closing_after(moment)]
+
+    def _state(self, intervals: tuple[str, ...], moment: datetime) -> Hashable:
+        week = self._week()
+        return (
+            tuple(any(period.contains(moment) for period in self._intervals[name]) for name in intervals),
+            week[int((moment - START).total_seconds() // HOUR) % WEEK_HOURS] if week else None,
+            self._silences_follow_windows and bool(self._open_windows(moment)),
+        )
