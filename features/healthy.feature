@@ -14,3 +14,24 @@ Feature: Nothing is wrong
     When nothing goes wrong for 1 hour
     Then every desk that the contract protects stays quiet
     And telemetry stays fresh
+
+  @transient_spike
+  Scenario: One hot sample pages nobody
+    Given a healthy cluster
+    When a GPU reads hot for a single sample
+    Then every desk that the contract protects stays quiet
+    And telemetry stays fresh
+
+  @transient_spike
+  Scenario: One absurd sample pages nobody
+    Given a healthy cluster
+    When a GPU's sensors return one absurd sample
+    Then every desk that the contract protects stays quiet
+    And telemetry stays fresh
+
+  @planned_maintenance
+  Scenario: A planned reboot pages nobody
+    Given a healthy cluster
+    When a node is drained and rebooted as planned
+    Then every desk that the contract protects stays quiet
+    And telemetry stays fresh
