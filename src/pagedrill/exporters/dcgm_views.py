@@ -49,23 +49,29 @@ _MESSAGES = {
 }
 
 _WATCHES = ("PCIE", "NVLINK", "PMU", "MCU", "MEM", "SM", "INFOROM", "THERMAL", "POWER", "DRIVER")
-# The health watch that each code trips, and its status: 10 warns and 20 fails.
+# The health watch that each code trips, and its status: 10 warns and 20 fails. As in DCGM 4.5, which exporter 4.8.2
+# is built on. DCGM 4.6 makes 94 a warning and 64 a failure.
 _INCIDENTS = {
-    **dict.fromkeys((48, 74, 79, 95, 119, 120, 140), ("ALL", 20)),
-    **dict.fromkeys((31, 43, 63), ("MEM", 10)),
+    **dict.fromkeys((48, 74, 79, 94, 95, 119, 120, 140), ("ALL", 20)),
+    **dict.fromkeys((31, 43, 63, 64), ("MEM", 10)),
     54: ("POWER", 10),
     62: ("THERMAL", 10),
-    64: ("MEM", 20),
-    94: ("ALL", 10),
     121: ("NVLINK", 10),
 }
-_INCIDENT_NAMES = {79: "DCGM_FR_FALLEN_OFF_BUS", 95: "DCGM_FR_UNCONTAINED_ERROR"}
-# What a watch notices without an XID: the quantity, the watch, its status and the incident's name.
+_INCIDENT_NAMES = {
+    63: "DCGM_FR_PENDING_PAGE_RETIREMENTS",
+    64: "DCGM_FR_ROW_REMAP_FAILURE",
+    79: "DCGM_FR_FALLEN_OFF_BUS",
+    95: "DCGM_FR_UNCONTAINED_ERROR",
+}
+# What a watch notices without an XID: the quantity, the watch, its status and the incident's name. The
+# exporter keeps the names that DCGM has deprecated. A single NVLink replay fails its watch.
 _WATCHED_STATES = (
     ("pcie_replays", "PCIE", 10, "DCGM_FR_PCI_REPLAY_RATE"),
-    ("nvlink_errors", "NVLINK", 10, "DCGM_FR_NVLINK_ERROR_THRESHOLD"),
-    ("thermal_throttling", "THERMAL", 10, "DCGM_FR_CLOCKS_EVENT_THERMAL"),
-    ("remap_pending", "MEM", 10, "DCGM_FR_PENDING_ROW_REMAP"),
+    ("nvlink_errors", "NVLINK", 20, "DCGM_FR_NVLINK_ERROR_CRITICAL"),
+    ("thermal_throttling", "THERMAL", 10, "DCGM_FR_CLOCK_THROTTLE_THERMAL"),
+    ("power_braking", "POWER", 10, "DCGM_FR_CLOCK_THROTTLE_POWER"),
+    ("remap_failed", "MEM", 20, "DCGM_FR_ROW_REMAP_FAILURE"),
 )
 _CLOCK_EVENTS = {
     1: "gpu_idle",

@@ -7,7 +7,8 @@ collection_interval: 15s
 families:
   - each: ceph
     metrics:
-      ceph_health_status: {shows: degraded}
+      ceph_health_status: {shows: degraded, type: untyped}
+      # A check has a series once it has been raised. These all were, at some time in the past.
       ceph_health_detail:
         - {labels: {name: OSD_DOWN, severity: HEALTH_WARN}, shows: not osd.up, sticks_at: 1}
         - {labels: {name: PG_DEGRADED, severity: HEALTH_WARN}, shows: degraded}
@@ -19,6 +20,10 @@ families:
   - each: ceph
     labels: {pool_id: "1"}
     metrics:
+      ceph_pool_metadata:
+        base: 1
+        type: untyped
+        labels: {name: cephfs_data, type: replicated, description: "replica:3", compression_mode: none}
       ceph_pg_total: 512
       ceph_pg_active: 512
       ceph_pg_clean: {base: 512, shows: degraded, scale: -256}
@@ -30,8 +35,11 @@ families:
   - each: osd
     labels: {ceph_daemon: "{name}"}
     metrics:
-      ceph_osd_up: {shows: up}
-      ceph_osd_in: 1
-      ceph_osd_weight: 1
+      ceph_osd_up: {shows: up, type: untyped}
+      ceph_osd_in: &one {base: 1, type: untyped}
+      ceph_osd_weight: *one
+      ceph_osd_metadata:
+        {base: 1, type: untyped, labels: {hostname: ceph-osd-01, device_class: nvme, objectstore: bluestore}}
+      ceph_daemon_health_metrics: {labels: {type: SLOW_OPS}, shows: latency > 30}
       ceph_osd_apply_latency_ms: &latency {shows: latency, scale: 1000, whole: true}
       ceph_osd_commit_latency_ms: *latency

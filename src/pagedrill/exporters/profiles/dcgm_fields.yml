@@ -11,7 +11,12 @@ default:
   DCGM_FI_DEV_GPU_UTIL:
     {under_mig: false, shows: utilisation, scale: 100, whole: true, renamed: DCGM_FI_DEV_GPU_UTIL_RATIO, unit: 0.01}
   DCGM_FI_DEV_MEM_COPY_UTIL:
-    {under_mig: false, shows: memory_utilisation, scale: 100, whole: true, renamed: DCGM_FI_DEV_MEMORY_UTIL_RATIO, unit: 0.01}
+    under_mig: false
+    shows: memory_utilisation
+    scale: 100
+    whole: true
+    renamed: DCGM_FI_DEV_MEMORY_UTIL_RATIO
+    unit: 0.01
   DCGM_FI_DEV_ENC_UTIL: {under_mig: false, renamed: DCGM_FI_DEV_ENC_UTIL_RATIO}
   DCGM_FI_DEV_DEC_UTIL: {under_mig: false, renamed: DCGM_FI_DEV_DEC_UTIL_RATIO}
   DCGM_FI_DEV_XID_ERRORS: {view: last_code, renamed: DCGM_FI_DEV_XID_ERROR}
@@ -41,8 +46,8 @@ default:
     {shows: tensor_activity, default_since: 4.0.0, renamed: DCGM_FI_PROF_TENSOR_UTIL_RATIO}
   DCGM_FI_PROF_DRAM_ACTIVE:
     {shows: memory_utilisation, scale: 0.9, default_since: 4.0.0, renamed: DCGM_FI_PROF_DRAM_UTIL_RATIO}
-  DCGM_FI_PROF_PCIE_TX_BYTES: {shows: pcie_throughput, whole: true}
-  DCGM_FI_PROF_PCIE_RX_BYTES: {shows: pcie_throughput, whole: true}
+  DCGM_FI_PROF_PCIE_TX_BYTES: {shows: pcie_throughput, whole: true, under_mig: false, default_since: 3.5.0}
+  DCGM_FI_PROF_PCIE_RX_BYTES: {shows: pcie_throughput, whole: true, under_mig: false, default_since: 3.5.0}
 
 # Served only when the site's own field list names them.
 optional:
@@ -68,7 +73,7 @@ optional:
   DCGM_FI_DEV_PCIE_LINK_WIDTH: {shows: pcie_width}
   DCGM_FI_PROF_SM_ACTIVE: {shows: utilisation, scale: 0.85}
   DCGM_FI_DEV_SLOWDOWN_TEMP: {base: 89}
-  DCGM_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER_FLOAT: {shows: nvlink_ber, zero_reads: 1.5e-254, since: 4.1.0}
+  DCGM_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER_FLOAT: {shows: nvlink_ber, zero_reads: 1.5e-254, since: 4.1.1}
   # Pages are retired only on GPUs that cannot remap rows.
   DCGM_FI_DEV_RETIRED_SBE: {type: counter}
   DCGM_FI_DEV_RETIRED_DBE: {type: counter}

@@ -1,4 +1,5 @@
 # treydock's infiniband_exporter. It reads the switches, and knows a host only through `uplink_info`.
+# It asks for the extended counters, which have 64 bits and do not saturate.
 job: infiniband
 runs: cluster
 host: fabric-01
@@ -21,12 +22,12 @@ families:
     while: switch.up
     metrics:
       infiniband_switch_port_symbol_error_total:
-        &symbol_errors {counts: symbol_errors, plus: old_symbol_errors, whole: true, sticks_at: 65535}
-      infiniband_switch_port_link_downed_total: &downs {counts: downs, whole: true, sticks_at: 255}
-      infiniband_switch_port_link_error_recovery_total: &recoveries {counts: recoveries, whole: true, sticks_at: 255}
-      infiniband_switch_port_receive_errors_total: {counts: symbol_errors, scale: 0.1, whole: true, sticks_at: 65535}
-      infiniband_switch_port_transmit_discards_total: {counts: downs, scale: 40, whole: true, sticks_at: 65535}
-      infiniband_switch_port_transmit_wait_total: {counts: transmit_wait, whole: true}
+        &symbol_errors {counts: symbol_errors, plus: old_symbol_errors, whole: true}
+      infiniband_switch_port_link_downed_total: &downs {counts: downs, whole: true}
+      infiniband_switch_port_link_error_recovery_total: &recoveries {counts: recoveries, whole: true}
+      infiniband_switch_port_receive_errors_total: &receive_errors {counts: symbol_errors, scale: 0.1, whole: true}
+      infiniband_switch_port_transmit_discards_total: &discards {counts: downs, scale: 40, whole: true}
+      infiniband_switch_port_transmit_wait_total: &waits {counts: transmit_wait, whole: true}
       infiniband_switch_port_transmit_data_bytes_total: &bytes {counts: throughput, whole: true}
       infiniband_switch_port_receive_data_bytes_total: *bytes
       infiniband_switch_port_transmit_packets_total: &packets {counts: throughput, scale: 0.00025, whole: true}
@@ -59,6 +60,9 @@ families:
       infiniband_hca_port_symbol_error_total: *symbol_errors
       infiniband_hca_port_link_downed_total: *downs
       infiniband_hca_port_link_error_recovery_total: *recoveries
+      infiniband_hca_port_receive_errors_total: *receive_errors
+      infiniband_hca_port_transmit_discards_total: *discards
+      infiniband_hca_port_transmit_wait_total: *waits
       infiniband_hca_port_transmit_data_bytes_total: *bytes
       infiniband_hca_port_receive_data_bytes_total: *bytes
   - each: switch

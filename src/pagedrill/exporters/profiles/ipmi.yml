@@ -5,20 +5,18 @@ port: 9290
 off_by_default: [sel]
 families:
   # A BMC that does not answer leaves Prometheus's own `up` at 1.
-  - each: node
-    metrics:
-      ipmi_up:
-        - {labels: {collector: bmc}, shows: bmc_reachable}
-        - {labels: {collector: chassis}, shows: bmc_reachable}
-        - {labels: {collector: dcmi}, shows: bmc_reachable}
-        - {labels: {collector: ipmi}, shows: bmc_reachable}
-  # The fault gauges are inverted: 1 is healthy.
+  - {each: node, collector: bmc, labels: {collector: bmc}, metrics: &up {ipmi_up: {shows: bmc_reachable}}}
+  - {each: node, collector: chassis, labels: {collector: chassis}, metrics: *up}
+  - {each: node, collector: dcmi, labels: {collector: dcmi}, metrics: *up}
+  - {each: node, collector: ipmi, labels: {collector: ipmi}, metrics: *up}
+  - {each: node, collector: sel, labels: {collector: sel}, metrics: *up}
+  # The fault gauges are inverted: 1 is healthy. They came with version 1.7.
   - each: node
     collector: chassis
     while: bmc_reachable
     metrics:
       ipmi_chassis_power_state: {shows: powered}
-      ipmi_chassis_cooling_fault_state: {base: 1, shows: fan.failed == 1, scale: -1}
+      ipmi_chassis_cooling_fault_state: {base: 1, shows: fan.failed == 1, steps: {1: 1}, scale: -1}
       ipmi_chassis_drive_fault_state: 1
   - each: node
     collector: dcmi
@@ -51,7 +49,8 @@ families:
     collector: ipmi
     while: node.bmc_reachable
     metrics:
-      ipmi_sensor_state: {labels: &status {id: "{id}", name: "{name} Status", type: Power Supply}, shows: failed, scale: 2}
+      ipmi_sensor_state:
+        {labels: &status {id: "{id}", name: "{name} Status", type: Power Supply}, shows: failed, scale: 2}
       ipmi_sensor_value: {labels: *status, base: NaN}
       ipmi_current_amperes: {labels: &current {id: "1{id}", name: "{name} Current"}, shows: power, scale: 0.00435}
       ipmi_current_state: {labels: *current}

@@ -8,7 +8,7 @@ families:
   - each: exporter
     labels: {component: health, target: lustre}
     metrics:
-      lustre_health_check: {base: 1, shows: not ost.healthy, scale: -1}
+      lustre_health_check: {base: 1, shows: not ost.healthy, steps: {1: 1}, scale: -1}
   - each: ost
     labels: {component: ost, target: "{name}"}
     metrics:

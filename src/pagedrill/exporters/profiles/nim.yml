@@ -22,6 +22,8 @@ families:
       generation_tokens_total: {counts: requests, scale: 250, whole: true}
     histograms:
       time_to_first_token_seconds:
-        {counts: requests, median: 0.18, buckets: [0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.25, 0.5, 0.75, 1.0, 2.5, 5.0, 10.0]}
+        counts: requests
+        median: 0.18
+        buckets: [0.001, 0.005, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.25, 0.5, 0.75, 1.0, 2.5, 5.0, 7.5, 10.0]
       e2e_request_latency_seconds:
         {counts: requests, median: 2, buckets: [1.0, 2.5, 5.0, 10.0, 15.0, 20.0, 30.0, 40.0, 50.0, 60.0]}

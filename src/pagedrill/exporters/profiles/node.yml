@@ -82,7 +82,7 @@ families:
         - {labels: {mode: iowait}, counts: utilisation, scale: 0.01}
         - {labels: {mode: steal}}
 
-  # A mount that does not answer has no size, and shows only as an error.
+  # A mount that does not answer has no size, and shows as an error. From 1.8.0 the error is in a label too.
   - each: mount
     collector: filesystem
     labels: &mount {device: "{device}", fstype: "{fstype}", mountpoint: "{name}"}
@@ -93,16 +93,19 @@ families:
       node_filesystem_avail_bytes: {base: 3.8e12, shows: used, scale: -3.8e12, whole: true}
       node_filesystem_files: 2.3e8
       node_filesystem_files_free: 2.1e8
-      node_filesystem_readonly: {shows: read_only}
-      node_filesystem_device_error: 0
   - each: mount
     collector: filesystem
     labels: *mount
-    while: hung
     metrics:
       node_filesystem_device_error:
-        - {base: 1, before: 1.8.0}
-        - {base: 1, since: 1.8.0, labels: {device_error: mountpoint timeout}}
+        - {before: 1.8.0, shows: hung}
+        - {since: 1.8.0, while: not hung}
+        - {since: 1.8.0, while: hung, base: 1, labels: &timeout {device_error: mountpoint timeout}}
+      node_filesystem_readonly:
+        - {before: 1.7.0, while: not hung, shows: read_only}
+        - {since: 1.7.0, before: 1.8.0, shows: read_only}
+        - {since: 1.8.0, while: not hung, shows: read_only}
+        - {since: 1.8.0, while: hung, labels: *timeout}
   - each: mount
     only: {fstype: nfs4}
     collector: mountstats
@@ -146,7 +149,8 @@ families:
       node_infiniband_state_id: {base: 1, shows: up, scale: 3}
       node_infiniband_physical_state_id: {base: 2, shows: up, scale: 3}
       node_infiniband_rate_bytes_per_second: {shows: rate}
-      node_infiniband_symbol_error_total: {counts: symbol_errors, plus: old_symbol_errors, whole: true, sticks_at: 65535}
+      node_infiniband_symbol_error_total:
+        {counts: symbol_errors, plus: old_symbol_errors, whole: true, sticks_at: 65535}
       node_infiniband_link_downed_total: {counts: downs, whole: true, sticks_at: 255}
       node_infiniband_link_error_recovery_total: {counts: recoveries, whole: true, sticks_at: 255}
       node_infiniband_local_link_integrity_errors_total: 0
@@ -160,7 +164,8 @@ families:
       # RoCE
       node_infiniband_np_cnp_packets_sent_total: &congestion {counts: congestion, whole: true, since: 1.11.0}
       node_infiniband_rp_cnp_packets_handled_total: *congestion
-      node_infiniband_np_ecn_marked_roce_packets_received_total: {counts: congestion, scale: 4, whole: true, since: 1.11.0}
+      node_infiniband_np_ecn_marked_roce_packets_received_total:
+        {counts: congestion, scale: 4, whole: true, since: 1.11.0}
       node_infiniband_roce_adp_retransmits_total: {counts: congestion, scale: 0.001, whole: true, since: 1.11.0}
       node_infiniband_out_of_sequence_packets_received_total: &lossless {since: 1.11.0}
       node_infiniband_packet_sequence_errors_total: *lossless

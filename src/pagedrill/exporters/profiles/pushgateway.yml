@@ -15,9 +15,11 @@ families:
       model_drift_score: {shows: drift}
       dataset_age_seconds: {shows: data_age}
       product_task_success_rate: {shows: task_success}
-      push_time_seconds: {base: -20, shows: time}
+      push_time_seconds: &pushed {base: -20, shows: time}
       push_failure_time_seconds: 0
   - each: job
     labels: {job: "{pushed_job}", instance: "", workload: "{name}"}
     metrics:
       model_training_loss: {shows: loss}
+      push_time_seconds: *pushed
+      push_failure_time_seconds: 0

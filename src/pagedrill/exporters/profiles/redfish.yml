@@ -8,7 +8,8 @@ families:
     metrics:
       idrac_system_power_on: {shows: powered}
       idrac_exporter_scrape_errors_total: 0
-      idrac_sensors_temperature: {labels: {id: "0", name: Inlet Temp, units: celsius}, shows: inlet_temperature, whole: true}
+      idrac_sensors_temperature:
+        {labels: {id: "0", name: Inlet Temp, units: celsius}, shows: inlet_temperature, whole: true}
       idrac_system_health:
         - {labels: {status: OK}, while: not hardware_failed}
         - {labels: {status: Critical}, base: 2, while: hardware_failed}

@@ -9,6 +9,7 @@ families:
   - each: scheduler
     type: gauge
     metrics:
+      slurm_nodes: {shows: node.scheduling >= 0}
       slurm_nodes_idle: {shows: node.scheduling == 0}
       slurm_nodes_alloc: {shows: node.scheduling == 1}
       slurm_nodes_down: {shows: node.scheduling == 2}

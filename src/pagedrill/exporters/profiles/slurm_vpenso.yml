@@ -14,6 +14,7 @@ families:
       slurm_nodes_alloc: {shows: node.scheduling == 1}
       slurm_nodes_down: {shows: node.scheduling == 2}
       slurm_nodes_drain: {shows: node.scheduling == 3}
+      slurm_nodes_mix: 0
       slurm_nodes_err: 0
       slurm_nodes_fail: 0
       slurm_nodes_maint: 0
@@ -28,7 +29,7 @@ families:
       slurm_gpus_total: {shows: gpu.offered >= 0}
       slurm_gpus_alloc: {shows: gpu.allocated == 1}
       slurm_gpus_idle: {shows: gpu.allocated == 0}
-  # The only series that says which node. Its `status` label changes with the state.
+  # Only its per-node series say which node. Their `status` label changes with the state.
   - each: node
     type: gauge
     labels: {node: "{node}"}

@@ -22,4 +22,3 @@ families:
       Effective_BER: {shows: effective_ber, zero_reads: 1.5e-254}
       Symbol_BER: {shows: effective_ber, zero_reads: 1.5e-254}
       Module_Temperature: {shows: cable_temperature, whole: true}
-      Chip_Temp: {base: 6, shows: cable_temperature, whole: true}

@@ -19,10 +19,13 @@ families:
       vllm:time_to_first_token_seconds:
         counts: requests
         median: 0.18
-        buckets: [0.001, 0.005, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.25, 0.5, 0.75, 1.0, 2.5, 5.0, 7.5, 10.0, 20.0, 40.0,
-                  80.0, 160.0, 640.0, 2560.0]
+        buckets: [0.001, 0.005, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.25, 0.5, 0.75, 1.0, 2.5, 5.0, 7.5, 10.0, 20.0,
+                  40.0, 80.0, 160.0, 640.0, 2560.0]
       vllm:e2e_request_latency_seconds:
-        {counts: requests, median: 2, buckets: [0.3, 0.5, 0.8, 1.0, 1.5, 2.0, 2.5, 5.0, 10.0, 15.0, 20.0, 30.0, 60.0]}
+        counts: requests
+        median: 2
+        buckets: [0.3, 0.5, 0.8, 1.0, 1.5, 2.0, 2.5, 5.0, 10.0, 15.0, 20.0, 30.0, 40.0, 50.0, 60.0, 120.0, 240.0,
+                  480.0, 960.0, 1920.0, 7680.0]
   - each: endpoint
     labels: {handler: /v1/chat/completions, method: POST}
     metrics:
