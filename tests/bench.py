@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -20,14 +21,14 @@ from pagedrill.subject import Subject
 from pagedrill.targets.rehearsal.stage import Stage
 
 ROOT = Path(__file__).parent.parent
-SMALL = ROOT / "tests/small"
+SMALL = ROOT / "fixtures/small"
 INJECTORS = {injector.build.__name__: injector for injector in load_injectors(shipped_folder())}
 
-XID = "fatal XID"
+XID = "reports a fatal XID"
 BER = "bit error rate"
 KILLED = "GPU exporter"
-EVAL_METRIC = "as a metric"
-EVAL_ALERT = "own alert"
+EVAL_METRIC = "evaluation arrives as a metric"
+EVAL_ALERT = "evaluation arrives as the customer"
 BUSY = "A busy"
 IDLE = "An idle"
 
@@ -101,6 +102,10 @@ class Bench:
         self.set("site.yaml", receivers={"only": mapping or {"desk": "infrastructure", "as": "page"}})
         self.replace("contract.yaml", "    requires: [page, ticket]\n", "")
 
+    def use_shipped_features(self):
+        shutil.rmtree(self.folder / "features")
+        shutil.copytree(ROOT / "features", self.folder / "features")
+
     def only_feature(self, text):
         shutil.rmtree(self.folder / "features")
         (self.folder / "features").mkdir()
@@ -130,7 +135,13 @@ class Bench:
 
     def scenario(self, words):
         """Run one shipped scenario, and return its entry in the summary."""
-        return self.run("features/", "-k", " and ".join(words.split())).scenario(words)
+        [chosen] = [
+            f"features/{file.name}::{title}"
+            for file in (self.folder / "features").glob("*.feature")
+            for title in re.findall(r"Scenario: (.*)", file.read_text())
+            if words in title
+        ]
+        return self.run(chosen).scenario(words)
 
     def subject(self):
         return Subject(self.path("site.yaml"), None, list(INJECTORS.values()), print)

@@ -14,7 +14,7 @@ MISTAKES = [
     ("site.yaml", "fields: dcgm-fields.csv", "fields: gone.csv", "'gone.csv' does not exist"),
     ("site.yaml", "exporters:", "exporter:", "unknown key 'exporter'; did you mean 'exporters'?"),
     ("site.yaml", "  ufm:", "  ufn:", "unknown exporter 'ufn'; did you mean 'ufm'?"),
-    ("site.yaml", "{job: node-exporter}", "{version: 1.8.0}", "the node exporter has no 'version' setting"),
+    ("site.yaml", "{job: node-exporter}", "{fields: a.csv}", "the node exporter has no 'fields' setting"),
     ("site.yaml", "{job: node-exporter}", "{labels: {a-b: c}}", "'a-b' is not a valid label name"),
     ("site.yaml", '"4.8.2"', "latest", "'latest' is not a version"),
     ("site.yaml", "nodes: 4", "nodes: 0", "nodes: the value should be greater than or equal to 1"),

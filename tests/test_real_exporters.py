@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from scrapes import FLEET, NODE, PORT, invented, parsed, readings, simulated
 
-from pagedrill.binaries.debian import _Apt
+from pagedrill.binaries.debian import Apt
 from pagedrill.binaries.locate import cache_folder
 from pagedrill.binaries.process import run, serve
 from pagedrill.binaries.programs import Unusable
@@ -43,7 +43,7 @@ def program(name):
             pytest.skip(f"there is no apt-get to download {package} with")
         cached.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cached.parent) as folder:
-            apt = _Apt(Path(folder), print)
+            apt = Apt(Path(folder), print)
             try:
                 apt.extract(package)
             except Unusable as error:

@@ -23,7 +23,7 @@ KILLED_RULE = {"alert": "Down", "expr": "up == 0", "labels": PAGE}
         (XID, {"expr": "DCGM_EXP_XID_ERRORS_COUNT > 0", "for": "10m"}, "pending_only", "short of `for: 10m`"),
         (XID, {"expr": "DCGM_FI_DEV_XID_ERRORS > 0", "for": "2h"}, "late", "2h30s after the onset"),
         (XID, {"expr": "max by (node) (DCGM_FI_DEV_XID_ERRORS) > 0"}, "unnamed", "does not name the GPU (3)"),
-        (XID, {"expr": "max_over_time(DCGM_FI_DEV_XID_ERRORS[1w]) > 0"}, "unsupported", "reads further back"),
+        (XID, {"expr": "max_over_time(DCGM_FI_DEV_XID_ERRORS[30d]) > 0"}, "unsupported", "reads further back"),
         (BER, {"expr": "Effective_BER > 1e-9"}, "never_true", "reads Effective_BER"),
         (BER, {"expr": "Effective_BER > 0"}, "false_page", "fires on a healthy cluster too"),
         (BER, {"expr": "rate(SymbolErrorCounterExtended[30s]) > 0"}, "never_true", "never became true"),

@@ -20,7 +20,7 @@ def unpack(project: str, into: Path, say: Callable[[str], None]) -> None:
     if not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
         raise Unusable("this machine has no apt-get")
     with tempfile.TemporaryDirectory(prefix="pagedrill-") as name:
-        apt = _Apt(Path(name), say)
+        apt = Apt(Path(name), say)
         for program in PROJECTS[project]:
             package = _PACKAGES[program]
             binary = apt.root / "usr/bin" / package
@@ -37,7 +37,7 @@ def unpack(project: str, into: Path, say: Callable[[str], None]) -> None:
             binary.write_bytes(binary.read_bytes().replace(_SHARE.encode(), _LOCAL_SHARE.encode()))
 
 
-class _Apt:
+class Apt:
     def __init__(self, folder: Path, say: Callable[[str], None]) -> None:
         self.root = folder / "root"
         self._folder = folder

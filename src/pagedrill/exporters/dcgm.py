@@ -87,7 +87,7 @@ class DcgmProfile(Profile):
         version = settings.version or self.description.version
         self._field_list = field_list.name if field_list else "the default field list"
         self._known = self._fields_of_this_version()
-        self._enabled = read_field_list(field_list) if field_list else self._default_list()
+        self._enabled = read_field_list(field_list) if field_list else self._default_list(on_kubernetes)
         if not settings.version:
             self.assumptions.append(f"The site gives no dcgm-exporter version, so {version} is assumed.")
         if self.version < _READS_KERNEL_LOG:
@@ -109,12 +109,13 @@ class DcgmProfile(Profile):
                     )
         return known
 
-    def _default_list(self) -> set[str]:
+    def _default_list(self, on_kubernetes: bool) -> set[str]:
+        """The GPU Operator's list has always had the profiling fields."""
         renamed = self.version >= _RENAMED
         return {_DRIVER_LABELS[renamed]} | {
             (field.renamed if renamed else "") or name
             for name, field in _fields().default.items()
-            if self.version >= version_of(field.default_since or field.since)
+            if self.version >= version_of(field.default_since or field.since) or (on_kubernetes and "_PROF_" in name)
         }
 
     def series(self, instance: Component, fleet: Fleet, state: FleetState) -> Iterator[Series]:
@@ -126,6 +127,12 @@ class DcgmProfile(Profile):
                 for work, allocated in self._workloads(gpu, fleet)
             ]
             for name, field in self._known.items():
+                if (
+                    name not in self._enabled
+                    and name != field.renamed
+                    and field.renamed in self._enabled & set(self._known)
+                ):
+                    continue  # it is there under its new name
                 gauge = field.bind(gpu, instance, fleet)
                 variants: dcgm_views.Variants = [({}, gauge)]
                 inputs = gauge.inputs + shared

@@ -84,7 +84,7 @@ _CLOCK_EVENTS = {
 _POLL = 30
 
 # All that these fields are made from.
-QUANTITIES = ("xid", "clock_event_mask", *(quantity for quantity, *_ in _WATCHED_STATES))
+QUANTITIES = ("xid", "clock_event_mask", "double_bit_errors", *(quantity for quantity, *_ in _WATCHED_STATES))
 
 
 def _codes(gpu: Component, state: FleetState) -> list[int]:
@@ -155,6 +155,8 @@ def _incidents(gpu: Component, state: FleetState, watch: str, times: Floats) -> 
         for quantity, own_watch, status, name in _WATCHED_STATES
         if own_watch == watch
     }
+    if watch == "MEM":
+        statuses["DCGM_FR_VOLATILE_DBE_DETECTED"] = 20 * (state.total(gpu, "double_bit_errors", times) > 0.0)
     for code in _codes(gpu, state):
         own_watch, status = _INCIDENTS.get(code, ("", 0))
         if own_watch == watch:

@@ -49,6 +49,7 @@ class Reading(Schema):
     per_second: float = 0
     steps: dict[float, float] = Field(default_factory=dict)
     whole: bool = False
+    born_at_first: bool = False  # it has no series while it is zero
     zero_reads: float = 0
     sticks_at: float = np.inf
     served_while: Terms = Field((), alias="while")
@@ -103,7 +104,7 @@ class Gauge:
         )
         if reading.whole:
             values = np.floor(values + 1e-9)
-        present = np.ones(len(times), dtype=bool)
+        present = values != 0 if reading.born_at_first else np.ones(len(times), dtype=bool)
         for condition in self.conditions:
             present &= condition.holds(state, times)
         return np.where(values == 0, reading.zero_reads, values), present

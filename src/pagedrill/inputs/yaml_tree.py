@@ -66,8 +66,9 @@ def line_quoted_in(complaint: str, tree: Map) -> int:
     return unquoted[0].line if unquoted else line_of(tree)
 
 
-def load_documents(path: Path) -> list[Any]:
-    text = read_text(path)
+def load_documents(path: Path, text: str | None = None) -> list[Any]:
+    """`text` stands for the file's own, for a document that is embedded in it."""
+    text = read_text(path) if text is None else text
     try:
         _refuse_deep_nesting(path, text)
         builder = _Builder(path)
@@ -82,9 +83,9 @@ def load_documents(path: Path) -> list[Any]:
         raise InputError(Place(path, line), f"not valid YAML: {error.reason}") from None
 
 
-def load_map(path: Path) -> Map:
+def load_map(path: Path, text: str | None = None) -> Map:
     """The only document of a file, which must be a mapping."""
-    documents = [document for document in load_documents(path) if document is not None]
+    documents = [document for document in load_documents(path, text) if document is not None]
     if not documents:
         raise InputError(Place(path), "the file is empty")
     if len(documents) > 1:

@@ -124,11 +124,11 @@ def _why_nothing_fired(history: History, injection: Injection) -> Finding:
     for reader in readers:
         if reader.limitation:
             return cannot_rehearse(reader)
+    if blind := _why_blind(injection):
+        return blind
     for reader in readers:
         if stuck := _why_stuck(reader):
             return stuck
-    if blind := _why_blind(injection):
-        return blind
     if history.exporters_assumed and history.unmodelled_readers and not readers:
         return Finding(
             Code.UNSUPPORTED,
@@ -144,13 +144,20 @@ def _why_nothing_fired(history: History, injection: Injection) -> Finding:
                 "Ask for an expression that is false while the cluster is healthy.",
             )
     for reader in readers:
+        if reader.deprived:
+            message = f"{named(reader)} cannot become true, because {reader.deprived}."
+            return Finding(Code.NO_SIGNAL, message, "Ask for the metric to be collected, or for a rule without it.")
+    for reader in readers:
         if reader.unsimulated:
             return Finding(
                 Code.UNSUPPORTED,
                 f"{named(reader)} never became true, but it also reads {reader.unsimulated}, which is not simulated.",
                 "If no exporter of the real site gives that series either, ask for the rule to do without it.",
             )
-    return _never_true(injection, readers[0], len(readers) - 1) if readers else _no_rule(injection)
+    if readers and injection.near_miss:
+        message = f"The rule that looks meant for {injection.summary} misses it: {injection.near_miss}."
+        return Finding(Code.NO_RULE, message, "Ask for the selector to be corrected.")
+    return _never_true(injection, *readers) if readers else _no_rule(injection)
 
 
 def _why_blind(injection: Injection) -> Finding | None:
@@ -193,9 +200,9 @@ def _why_stuck(reader: Reader) -> Finding | None:
     return Finding(Code.PENDING_ONLY, f"{named(reader)} became pending, but {cause}.", remedy)
 
 
-def _never_true(injection: Injection, reader: Reader, others: int) -> Finding:
+def _never_true(injection: Injection, reader: Reader, *others: Reader) -> Finding:
     born = any(signal.how == "appeared" and signal.metric == reader.metric for signal in injection.signals)
-    nor = f" (nor did that of {others} other rule{'s' * (others > 1)})" if others else ""
+    nor = f" (nor did that of {_some([other.name for other in others])})" if others else ""
     remedy = f"Ask for an expression that is true during {injection.summary}; check its threshold, unit and joins."
     if born:
         remedy = (

@@ -35,7 +35,9 @@ def identity(injection: Injection, name: str) -> Identity | None:
     match subject.kind:
         case "port":
             far_end = rf"(?s)^(?=.*({facts['switch']}\b|{facts['switch_guid']})).*port\W*{facts['switch_port']}\b"
-            return Identity(f"the link ({subject.name})", (subject.name, *subject.own_identifiers()), (far_end,))
+            return Identity(
+                f"the link ({subject.name})", (subject.name, facts["netdev"], *subject.own_identifiers()), (far_end,)
+            )
         case "exporter":
             return Identity(f"the exporter ({subject.name})", (facts["job"],), _exporter_patterns(facts, subject.name))
         case "gpu":

@@ -77,6 +77,7 @@ def _parts_of_node(number: int, host: str, gpus: int, rack_size: int) -> Iterato
             "switch": switch.name,
             "switch_guid": switch.facts["guid"],
             "switch_port": str((number - 1) % _PORTS_PER_SWITCH + 1),
+            "netdev": f"ens{index}np0",
             "lid": str(number * 16 + index),
         }
         yield Component("port", host, f"mlx5_{index}", {"node_guid": f"{guid}0", "port_guid": f"{guid}2", **far_end})
@@ -151,7 +152,7 @@ class Fleet:
         for node in {part.node for part in found if part.node}:
             found.update(self.parts("node", node))
             for kind in ("port", "disk", "fan", "psu"):
-                found.update(part for part in self.parts(kind, node) if part.name in words)
+                found.update(part for part in self.parts(kind, node) if words & {part.name, part.facts.get("netdev")})
             found.update(part for part in self.parts("gpu", node) if part.name == labels.get("gpu"))
             found.update(part for part in self.parts("mount", node) if part.name == labels.get("mountpoint"))
         return frozenset(found)

@@ -38,6 +38,7 @@ class Selector:
     matchers: tuple[Matcher, ...] = ()
     reach: float = 0
     absence: Literal["", "asked", "matters"] = ""
+    has_alternative: bool = False  # it is on one side of an `or`
 
     @property
     def metric(self) -> str:

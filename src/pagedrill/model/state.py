@@ -36,7 +36,8 @@ class FleetState:
         self._changes: dict[Aspect, list[Change]] = defaultdict(list)
         self._events: dict[Aspect, list[Event]] = defaultdict(list)
         self._sums: dict[Aspect, Floats] = {}
-        for effect in sorted(effects, key=lambda effect: effect.at):
+        # A later change overrides an earlier one, but a sensor that reads NaN does so whatever happens to its part.
+        for effect in sorted(effects, key=lambda e: (isinstance(e, Change) and math.isnan(e.to), e.at)):
             if isinstance(effect, Event):
                 self._events[_checked(effect.component, effect.name)].append(effect)
             else:

@@ -44,7 +44,9 @@ def _selectors(node: Any, context: Selector, operator: str = "") -> Iterator[Sel
     elif isinstance(node, promql.SubqueryExpr):
         yield from _selectors(node.expr, further(node.range, node.offset), operator)
     elif isinstance(node, promql.BinaryExpr):
-        own, missed = str(node.op), replace(context, absence=context.absence or "matters")
+        own = str(node.op)
+        context = replace(context, has_alternative=context.has_alternative or own == "or")
+        missed = replace(context, absence=context.absence or "matters")
         has_fallback = own == "or" and operator not in ("", "or")  # as in `(x or vector(0)) < 1`
         yield from _selectors(node.lhs, missed if has_fallback else context, own)
         yield from _selectors(node.rhs, missed if own == "unless" else context, own)

@@ -1,5 +1,6 @@
 """The vendor's Alertmanager config, read into the parts from which a safe one is built."""
 
+import base64
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -34,10 +35,27 @@ class Route:
         return [*(self.written.get("mute_time_intervals") or []), *(self.written.get("active_time_intervals") or [])]
 
 
+def _unwrapped(path: Path, tree: Map) -> Map:
+    """The config inside the Prometheus Operator's Secret. Written out as a block, it keeps its lines."""
+    if tree.get("kind") != "Secret":
+        return tree
+    for section in ("stringData", "data"):
+        for name, text in map_at(path, tree, section).items():
+            if name not in ("alertmanager.yaml", "alertmanager.yml"):
+                continue
+            line = line_of(tree, section, name)
+            try:
+                text = str(text) if section == "stringData" else base64.b64decode(str(text)).decode()
+            except ValueError:
+                raise InputError(Place(path, line), f"'{name}' is not base64 text") from None
+            return load_map(path, "\n" * line + text)
+    raise InputError(Place(path, line_of(tree, "kind")), "this Secret holds no 'alertmanager.yaml'")
+
+
 class Routing:
     def __init__(self, path: Path, extra_templates: list[Path]) -> None:
         self.path = path
-        self.tree = load_map(path)
+        self.tree = _unwrapped(path, load_map(path))
         self._check_keys()
         self.receivers: dict[str, list[Integration]] = read_receivers(path, self.tree)
         self.integrations = [entry for entries in self.receivers.values() for entry in entries]
@@ -55,7 +73,9 @@ class Routing:
 
     def _check_keys(self) -> None:
         if kind := self.tree.get("kind"):
-            raise self._refuse(self.tree, "kind", f"this is a Kubernetes {kind}; supply the plain alertmanager.yml")
+            raise self._refuse(
+                self.tree, "kind", f"this is a Kubernetes {kind}; supply the plain alertmanager.yml or its Secret"
+            )
         for key in self.tree:
             if key not in (*_SECTIONS, *_DROPPED_SECTIONS):
                 raise self._refuse(self.tree, key, f"unknown key '{key}'{did_you_mean(key, _SECTIONS)}")

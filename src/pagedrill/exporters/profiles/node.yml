@@ -174,7 +174,7 @@ families:
   - each: port
     collector: ethtool
     type: untyped
-    labels: {device: "{name}"}
+    labels: {device: "{netdev}"}
     metrics:
       node_ethtool_received_prio3_pause: {counts: congestion, scale: 0.5, whole: true}
       node_ethtool_transmitted_prio3_pause: {counts: congestion, scale: 0.5, whole: true}

@@ -31,4 +31,4 @@ families:
     metrics:
       http_requests_total:
         - {labels: {status: 2xx}, counts: requests, whole: true}
-        - {labels: {status: 5xx}, counts: failures, whole: true}
+        - {labels: {status: 5xx}, counts: failures, whole: true, born_at_first: true}

@@ -63,6 +63,8 @@ class Attribution:
 
     def readers(self) -> list[Reader]:
         rules = [rule for rule in self.rules.alerts if self.fault.effects or not self.fidelity.is_excused(rule)]
+        # The plainest rule on a series is the likeliest to have been written for the fault.
+        rules.sort(key=lambda rule: len(self.rules.selectors(rule)))
         return [reader for rule in rules if (reader := self._reader(rule))]
 
     def watch_until(self, patient: bool) -> float:
@@ -135,6 +137,7 @@ class Attribution:
             error=errors[0] if errors else "",
             limitation=self.fidelity.limitation(rule),
             unsimulated=self.fidelity.unknown_metric(rule),
+            deprived=self.fidelity.withheld_from(rule),
             busy_since=next(
                 (s.start for s in earlier if self._covers_the_fault(self.fleet.subject_of(s.labels))), None
             ),

@@ -30,6 +30,10 @@ class Fidelity:
         names = [selector.metric for selector in self._unmodelled[rule] if selector.metric and not selector.absence]
         return next((name for name in names if not self._telemetry.could_serve(name)), "")
 
+    def withheld_from(self, rule: Rule) -> str:
+        needed = [selector for selector in self._scraped(rule) if not (selector.absence or selector.has_alternative)]
+        return next(filter(None, (self._telemetry.why_withheld(selector.metric) for selector in needed)), "")
+
     def is_excused(self, rule: Rule) -> bool:
         """Whether the rule may be true on the healthy fleet without that saying anything about the monitoring."""
         return rule.name in self._heartbeats or self._reads_only_unmodelled(rule)

@@ -1,36 +1,79 @@
 """Rules that were meant to catch a fault, but cannot see it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from pagedrill.model.history import Signal
-from pagedrill.monitoring.rules import RuleSet
-from pagedrill.targets.rehearsal.telemetry import Difference
+from pagedrill.model.selector import Selector
+from pagedrill.monitoring.rules import Rule, RuleSet
+from pagedrill.targets.rehearsal.telemetry import Difference, Telemetry
+
+_SIMILAR = 0.85
+_SURELY_MEANT = 0.95
 
 
-def misspelt(rules: RuleSet, signals: Sequence[Signal]) -> str:
+@dataclass(frozen=True)
+class NearMiss:
+    """A rule is `dead` when it selects nothing, or no other rule takes what it leaves out."""
+
+    dead: bool = False
+    likeness: float = 0
+    text: str = ""
+
+
+def misspelt(rules: RuleSet, signals: Sequence[Signal], telemetry: Telemetry) -> NearMiss:
     """The rule that comes closest to reading a signal: by a label that does not match, or a similar name."""
     distinct = {signal.metric: signal for signal in signals if signal.how != "vanished"}
-    best, best_likeness = "", 0.85
-    for rule in rules.alerts:
-        for selector in rules.selectors(rule):
-            for signal in distinct.values() if selector.metric else ():
-                wrong = next((m for m in selector.matchers if not m.matches(signal.labels.get(m.label, ""))), None)
-                names = SequenceMatcher(None, selector.metric.lower(), signal.metric.lower())
-                if wrong and names.quick_ratio() > best_likeness and names.ratio() > best_likeness:
-                    actual = signal.labels.get(wrong.label)
-                    has = f'{wrong.label}="{actual}"' if actual else f"no {wrong.label} label"
-                    best, best_likeness = f"{rule} selects it by {wrong.label}, but it has {has}", names.ratio()
-                    if wrong.label == "__name__":
-                        best = f"{rule} reads {selector.metric}, but the name is {signal.metric}"
-    return best
+    read = set(rules.noticing(signals).values())
+    old_labels = {pair for signal in signals if signal.how != "appeared" for pair in signal.labels.items()}
+    misses = [
+        miss
+        for rule in rules.alerts
+        for selector in rules.selectors(rule)
+        if selector.metric and not rules.recordings_read_by(selector)
+        for signal in distinct.values()
+        if (miss := _near_miss(rule, selector, signal, telemetry, signal.metric in read, old_labels))
+    ]
+    return max(misses, key=lambda miss: (miss.dead, miss.likeness), default=NearMiss())
 
 
-def starved(rules: RuleSet, differences: Sequence[Difference]) -> str:
+def _near_miss(
+    rule: Rule,
+    selector: Selector,
+    signal: Signal,
+    telemetry: Telemetry,
+    is_read: bool,
+    old_labels: set[tuple[str, str]],
+) -> NearMiss | None:
+    wrong = next((m for m in selector.matchers if not m.matches(signal.labels.get(m.label, ""))), None)
+    if not wrong:
+        return None
+    if wrong.label != "__name__":
+        actual = signal.labels.get(wrong.label)
+        has = f'{wrong.label}="{actual}"' if actual else f"no {wrong.label} label"
+        # A series born at the fault has labels that say which fault, and a rule may well be waiting for another.
+        says_which = bool(actual) and (wrong.label, actual) not in old_labels
+        dead = not says_which and not (is_read and telemetry.select(selector))
+        return NearMiss(dead, 1, f"{rule} selects {signal.metric} by {wrong.label}, but it has {has}")
+    asked, served = selector.metric.lower(), signal.metric.lower()
+    names = SequenceMatcher(None, asked, served)
+    if telemetry.could_serve(selector.metric) or not (served.startswith(f"{asked}_") or _is_close(names)):
+        return None
+    dead = served.startswith(asked) or names.ratio() > _SURELY_MEANT
+    return NearMiss(dead, names.ratio(), f"{rule} reads {selector.metric}, but the name is {signal.metric}")
+
+
+def _is_close(names: SequenceMatcher[str]) -> bool:
+    return names.quick_ratio() > _SIMILAR and names.ratio() > _SIMILAR
+
+
+def starved(rules: RuleSet, differences: Sequence[Difference], readers: Collection[Rule]) -> str:
     """A rule on a series that shows the fault, and that is switched off, dropped or never scraped."""
     reasons = {each.signal.metric: each.withheld for each in differences if each.withheld}
     for rule, metric in rules.noticing([each.signal for each in differences if each.withheld]).items():
-        return f"{rule} reads {metric}, but {reasons[metric]}"
+        if rule not in readers:
+            return f"{rule} reads {metric}, but {reasons[metric]}"
     return ""
 
 

@@ -56,23 +56,22 @@ class Play:
         self._own, self._whole = [], []
         for index, fault in enumerate(faults):
             before, after = faults[:index], faults[index + 1 :]
-            self._whole.append(self._share(fault, [*before, *after]))
-            symptoms_only = [*before, replace(fault, effects=()), *after]
-            self._own.append(self._share(fault, symptoms_only) if fault.symptoms else self._whole[-1])
+            self._own.append(self._share(fault, [*before, replace(fault, effects=()), *after], unread_too=True))
+            self._whole.append(self._share(fault, [*before, *after]) if fault.symptoms else self._own[-1])
 
     def _timeline_of(self, faults: Sequence[Fault]) -> Timeline:
         setting = self._setting
         effects = [*setting.background, *(effect for f in faults for effect in (*f.symptoms, *f.effects))]
         return self._timelines.of(effects, setting.busy, self._start, self.until, setting.prompt_label)
 
-    def _share(self, fault: Fault, remaining: Sequence[Fault]) -> Attribution:
+    def _share(self, fault: Fault, remaining: Sequence[Fault], unread_too: bool = False) -> Attribution:
         without = self._timeline_of(remaining)
         return Attribution(
             self._stage.rules,
             self._fidelity,
             self._stage.fleet,
             fault,
-            self._timelines.differences(self._timeline, without, self.until),
+            self._timelines.differences(self._timeline, without, self.until, unread_too),
             self._timeline.outcomes,
             without.outcomes,
             self._timeline_of([]).outcomes,
@@ -87,6 +86,7 @@ class Play:
         readers = (whole if self._setting.patient else own).readers()
         subject = fault.subject
         nodes = stage.fleet.related(subject, "node") if subject and (subject.node or subject.kind == "rack") else []
+        miss = near_misses.misspelt(stage.rules, own.signals, self._timeline.telemetry)
         unseen = ""
         if fault.effects and not own.signals:
             listed = ", ".join(stage.site.exporters) or "none is listed"
@@ -101,8 +101,8 @@ class Play:
             signals=list(self._telling(own.signals, fault)),
             readers=readers,
             unseen=unseen,
-            near_miss="" if readers else near_misses.misspelt(stage.rules, own.signals),
-            starved=near_misses.starved(stage.rules, own.differences),
+            near_miss=miss.text if miss.dead or not readers else "",
+            starved=near_misses.starved(stage.rules, own.differences, own.metrics_read),
             unloaded=near_misses.unloaded(stage.unloaded_rules, own.signals),
             within_threshold=fault.within_threshold,
             repaired_at=fault.repaired_at,

@@ -27,12 +27,15 @@ class Telemetry:
         self.state = state
         self._targets = [target for job in jobs for target in job.targets(state)]
         self._by_metric: dict[str, list[Stream]] = {}
+        self._withheld: dict[str, str] = {}
         for target in self._targets:
             for stream in target.streams:
                 served = self._by_metric.setdefault(stream.series.labels["__name__"], [])
-                if not stream.series.withheld:
+                if stream.series.withheld:
+                    self._withheld[stream.series.labels["__name__"]] = stream.series.withheld
+                else:
                     served.append(stream)
-        self._differences: dict[tuple[FleetState, float], list[Difference]] = {}
+        self._compared: dict[tuple[FleetState, float], dict[Stream, Signal | None]] = {}
 
     def select(self, selector: Selector) -> list[Stream]:
         names = [selector.metric] if selector.metric else filter(selector.matches_name, self._by_metric)
@@ -42,24 +45,23 @@ class Telemetry:
         """Whether a listed exporter has this metric, even if it is switched off or dropped."""
         return metric in self._by_metric
 
+    def why_withheld(self, metric: str) -> str:
+        """Why no series of the metric reaches the monitoring, if that is so."""
+        return "" if self._by_metric.get(metric) else self._withheld.get(metric, "")
+
     def jobs_serving(self, metrics: Iterable[str]) -> set[Job]:
         return {stream.job for metric in metrics for stream in self._by_metric[metric]}
 
-    def differences(self, other: FleetState, until: float, is_read: Callable[[str], bool]) -> list[Difference]:
-        """The series that are not what they would be in the other state.
-
-        Prometheus's figures about a scrape are costly and say little, so they count only if a rule reads them.
-        """
-        if (other, until) not in self._differences:
-            aspects = self.state.differing(other)
-            streams = [stream for target in self._targets for stream in target.touched_by(aspects)]
-            self._differences[other, until] = [
-                Difference(signal, stream.series.withheld)
-                for stream in streams
-                if not (name := stream.series.labels["__name__"]).startswith("scrape_") or is_read(name)
-                if (signal := _difference(stream.sample(self.state, 0, until), stream.sample(other, 0, until)))
-            ]
-        return self._differences[other, until]
+    def differences(self, other: FleetState, until: float, wanted: Callable[[str], bool]) -> list[Difference]:
+        """The series of the wanted metrics that are not what they would be in the other state."""
+        compared = self._compared.setdefault((other, until), {})
+        aspects = self.state.differing(other)
+        touched = (stream for target in self._targets for stream in target.touched_by(aspects))
+        streams = [stream for stream in touched if wanted(stream.series.labels["__name__"])]
+        for stream in streams:
+            if stream not in compared:
+                compared[stream] = _difference(stream.sample(self.state, 0, until), stream.sample(other, 0, until))
+        return [Difference(signal, stream.series.withheld) for stream in streams if (signal := compared[stream])]
 
 
 def _difference(now: Samples, otherwise: Samples) -> Signal | None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from pagedrill.model.durations import HOUR
 from pagedrill.model.fault import Effect
@@ -29,6 +29,7 @@ class Timelines:
         self._jobs = jobs
         self._evaluator = evaluator
         self._healthy: dict[tuple[bool, datetime], tuple[float, Timeline]] = {}
+        self._is_read = cache(rules.reads_metric)
         self._recent = lru_cache(maxsize=8)(self._evaluate)
 
     def of(self, effects: Sequence[Effect], busy: bool, start: datetime, until: float, prompt_label: str) -> Timeline:
@@ -37,8 +38,15 @@ class Timelines:
             return self._healthy_timeline(busy, start, until)
         return self._recent(tuple(effects), busy, start, until, prompt_label)
 
-    def differences(self, timeline: Timeline, other: Timeline, until: float) -> list[Difference]:
-        return timeline.telemetry.differences(other.telemetry.state, until, self._rules.reads_metric)
+    def differences(
+        self, timeline: Timeline, other: Timeline, until: float, unread_too: bool = False
+    ) -> list[Difference]:
+        """The figures about a scrape itself are costly and say little, so they count only if a rule reads them."""
+
+        def wanted(metric: str) -> bool:
+            return (unread_too and not metric.startswith("scrape_")) or self._is_read(metric)
+
+        return timeline.telemetry.differences(other.telemetry.state, until, wanted)
 
     def _evaluate(self, effects: Sequence[Effect], busy: bool, start: datetime, until: float, label: str) -> Timeline:
         healthy = self._healthy_timeline(busy, start, until)
