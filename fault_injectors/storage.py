@@ -20,12 +20,16 @@ def remount_read_only(cluster: Cluster) -> Fault:
 
 
 @injector("an NFS mount hangs")
-def hang_mount(cluster: Cluster) -> Fault:
-    """Its size and free space vanish. Blocked readers raise the load, and the job waits with its memory held."""
-    mount, node = cluster.part("mount", "/datasets"), cluster.node()
+def hang_mount(cluster: Cluster) -> list[Fault]:
+    """Its size and free space vanish. Blocked readers raise the load, and the job waits with its memory held.
+
+    NFS 3 and NFS 4 are played in turn: they have different types, and a filter may know only one.
+    """
+    node = cluster.node()
     waiting = [*job_stalls(cluster.fleet, node), Change(node, "load", 40)]
     waiting += [Change(gpu, "utilisation", 0) for gpu in cluster.parts("gpu")]
-    return Fault("mount_hang", f"the hang of {mount}", mount, [Change(mount, "hung", 1)], symptoms=waiting)
+    mounts = [mount for mount in cluster.parts("mount") if mount.facts["fstype"].startswith("nfs")]
+    return [Fault("mount_hang", f"the hang of {m}", m, [Change(m, "hung", 1)], symptoms=waiting) for m in mounts]
 
 
 @injector("a disk becomes slow", "a disk's latency settles just {side:side} the contracted threshold")

@@ -100,7 +100,8 @@ class Bench:
         config = {"route": {"receiver": "only", **(route or {})}, "receivers": [{"name": "only", **receiver}]}
         self.write("alertmanager.yml", yaml.safe_dump(config | sections, sort_keys=False))
         self.set("site.yaml", receivers={"only": mapping or {"desk": "infrastructure", "as": "page"}})
-        self.replace("contract.yaml", "    requires: [page, ticket]\n", "")
+        contract = self.path("contract.yaml")
+        contract.write_text(contract.read_text().replace("    requires: [page, ticket]\n", "", 1))
 
     def use_shipped_features(self):
         shutil.rmtree(self.folder / "features")

@@ -22,7 +22,7 @@ VANISHED = "leaves service discovery"
 def vendor(bench):
     """Every receiver counts as the infrastructure desk's page, and there is no prometheus.yml: intervals are 60 s."""
     bench.use_shipped_features()
-    covered = ["gpu_*", "fabric_*", "mount_*", "exporter_*", "fan_failure", "ceph_degraded"]
+    covered = ["gpu_*", "fabric_*", "mount_*", "exporter_*", "fan_failure", "ceph_degraded", "monitor_dead"]
     clauses = [
         {"id": "1", "covers": covered, "desk": "infrastructure", "within": "15m"},
         {"id": "2", "excludes": ["model_bad_eval", "healthy_baseline"], "desk": "infrastructure"},

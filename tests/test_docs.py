@@ -3,29 +3,91 @@
 import re
 
 import pytest
-from bench import ROOT, XID
+import yaml
+from bench import INJECTORS, PAGE, ROOT, XID
 
-from pagedrill.model.catalogue import DOMAINS
+from pagedrill.model.catalogue import DEFAULT_THRESHOLDS, DOMAINS
+from pagedrill.model.contract import NAMEABLE, Clause, Contract
+from pagedrill.model.exporter import PROFILES, Exporter
 from pagedrill.model.results import Code
+from pagedrill.model.site import FleetSize, Monitoring, Site
 from pagedrill.plugin.steps import WORDINGS
+from pagedrill.plugin.vocabulary import PREFIXES
+from pagedrill.subject import Subject
 
 
 def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
+def rows(page):
+    """The quoted terms of each table row, cell by cell."""
+    lines = (ROOT / f"docs/{page}.md").read_text().split("\n")
+    return [
+        [re.findall(r"`([^`]+)`", cell) for cell in line.split("|")[1:-1]] for line in lines if line.startswith("| `")
+    ]
+
+
+def plain(wording):
+    return re.sub(r":\w+}", "}", wording)
+
+
+def test_every_fault_is_listed_with_exactly_its_steps():
+    cluster = Subject(ROOT / "fixtures/reference/site.yaml", None, [], print).cluster
+    steps = {fault: [] for fault in DOMAINS}
+    for injector in INJECTORS.values():
+        built = injector.build(cluster, **({"name": "ceph"} if "{name}" in injector.wordings[0] else {}))
+        steps[(built[0] if isinstance(built, list) else built).id] += map(plain, injector.wordings)
+
+    assert {fault: wordings for [fault], wordings, *_ in rows("faults")} == steps
+
+
+def test_every_other_step_is_listed_and_none_that_does_not_exist():
+    faults = {wording for injector in INJECTORS.values() for wording in injector.wordings}
+    steps = {plain(wording) for wordings in WORDINGS.values() for wording in wordings if wording not in faults}
+    listed = {term for first, *_ in rows("scenarios") for term in first if not term.startswith("@")}
+
+    assert listed == steps | set(PREFIXES)
+
+
+def test_every_finding_code_is_listed_and_none_that_does_not_exist():
+    text = (ROOT / "docs/verdicts.md").read_text()
+    section = text[text.index("## Finding codes") : text.index("## The run folder")]
+
+    assert sorted(re.findall(r"(?m)^\| `(\w+)`", section)) == sorted(Code)
+
+
 @pytest.mark.parametrize(
     ("page", "terms"),
     [
-        ("verdicts", list(Code)),
-        ("contract", list(DOMAINS)),
-        ("scenarios", [re.sub(r":\w+}", "}", wording) for wordings in WORDINGS.values() for wording in wordings]),
+        ("exporters", [*PROFILES, *Exporter.model_fields]),
+        ("contract", [*Contract.model_fields, *Clause.model_fields.keys() - {"desks"}, *NAMEABLE, *DEFAULT_THRESHOLDS]),
+        ("site", [*Site.model_fields, *Monitoring.model_fields, *FleetSize.model_fields]),
     ],
 )
-def test_every_code_fault_and_step_is_documented(page, terms):
+def test_every_key_is_documented(page, terms):
     text = (ROOT / f"docs/{page}.md").read_text()
 
-    assert [term for term in terms if f"`{term}`" not in text] == []
+    assert [term for term in terms if not re.search(rf"`{term}[`\[]", text)] == []
+
+
+def test_the_counts_are_current():
+    readme, fixtures = ((ROOT / page).read_text() for page in ("README.md", "fixtures/README.md"))
+    defects, rewrites = (len(list((ROOT / "fixtures" / folder).iterdir())) for folder in ("broken", "rewrites"))
+
+    assert f"[{len(DOMAINS)} faults" in readme and f"[{defects} planted" in readme
+    assert f"{defects} planted" in fixtures and f"{rewrites} harmless" in fixtures
+
+
+def test_every_alert_of_the_reference_has_an_owner_and_a_next_action():
+    groups = [
+        group
+        for file in ROOT.glob("fixtures/reference/rules/*")
+        for group in yaml.safe_load(file.read_text())["groups"]
+    ]
+    alerts = [rule for group in groups for rule in group["rules"] if "alert" in rule]
+
+    assert alerts and all(alert["labels"]["team"] and alert["annotations"]["action"] for alert in alerts)
 
 
 def test_the_readmes_files_give_the_readmes_finding(bench):
@@ -55,10 +117,27 @@ def test_the_example_scenario_passes_on_the_reference(bench):
     assert (run.status, run.clauses["2.1"]) == (0, "not_shown")  # it passes, but checks no ticket
 
 
-def test_the_example_injector_shows_in_the_telemetry(bench):
-    namespace = {}
-    exec(examples("docs/development.md", "python")[0], namespace)
-    subject = bench.subject()
-    [injection] = subject.record([namespace["overheat"].build(subject.cluster)], True, 60).injections
+def test_the_example_injector_check_and_exporter_work_together(bench):
+    (bench.folder / "fault_injectors").mkdir()
+    (bench.folder / "fault_injectors/own.py").write_text(examples("docs/scenarios.md", "python")[0])
+    bench.write("health.prom", 'health_check{test="remap",gpu="3"} 0\nhealth_gpu_celsius{gpu="3",host="dgx-17"} 40\n')
+    own = yaml.safe_load(examples("docs/exporters.md", "yaml")[0])["exporters"]
+    bench.set(
+        "site.yaml", exporters={"dcgm": {}, **own}, monitoring={"rules": "rules", "alertmanager": "alertmanager.yml"}
+    )
+    bench.rules(
+        {"alert": "Hot", "expr": "DCGM_FI_DEV_MEMORY_TEMP > 95", "labels": PAGE},
+        {"alert": "Remap", "expr": "health_check == 1", "labels": PAGE},
+    )
+    bench.only_feature(
+        """
+        Feature: Own
+          Scenario: Examples
+            When a GPU's memory reaches 99 degrees
+            And a GPU fails to remap a memory row
+            Then a notification mentions "Hot"
+            And a notification mentions "Remap"
+        """
+    )
 
-    assert [signal.metric for signal in injection.signals] == ["DCGM_FI_DEV_GPU_TEMP"]
+    assert bench.scenario("Examples")["verdict"] == "pass"

@@ -6,6 +6,7 @@ import pytest
 
 from pagedrill.model.errors import Unreproducible
 from pagedrill.targets.rehearsal import router as router_module
+from pagedrill.targets.rehearsal import schedule as schedule_module
 from pagedrill.targets.rehearsal.outcome import Spell
 from pagedrill.targets.rehearsal.router import Router
 
@@ -106,3 +107,37 @@ def test_a_replay_that_fails_its_audit_is_repeated_more_slowly_and_never_believe
     with pytest.raises(Unreproducible, match="could not be replayed faithfully"):
         router({}).route([spell("A", 0)])
     assert len(paces) > 1 and paces == sorted(set(paces))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_cutting_idle_time_changes_no_delivery_loss_or_resolution(router, monkeypatch, seed):
+    dice = random.Random(seed)
+    spells = []
+    for number in range(6):
+        start = dice.randrange(40) * 30
+        spells.append(
+            spell(dice.choice("XYZ"), start, dice.choice([None, start + dice.randrange(1, 20) * 30]), node=str(number))
+        )
+    route = {
+        "group_by": ["alertname"],
+        "group_interval": "1m",
+        "routes": [{"matchers": ["alertname=Z"], "group_interval": "90s"}],
+    }
+    built = router(route, inhibit_rules=[{"source_matchers": ["alertname=X"], "target_matchers": ["alertname=Y"]}])
+    real_replay, lengths = router_module.replay, []
+
+    def measured(safe, schedule, *arguments):
+        lengths.append(schedule.ticks)
+        return real_replay(safe, schedule, *arguments)
+
+    def outcome():
+        routed = built.route(spells)
+        resolved = {(resolution.at, index) for resolution in routed.resolutions for index in resolution.alerts}
+        return first_pages(routed), resolved, {index: losses for index, losses in routed.losses.items() if losses}
+
+    monkeypatch.setattr(router_module, "replay", measured)
+    short = outcome()
+    monkeypatch.setattr(schedule_module, "_cut_idle_ticks", lambda posts, flushes: range(10**6))
+
+    assert short == outcome()
+    assert lengths[0] < lengths[-1]

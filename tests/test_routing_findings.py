@@ -58,23 +58,30 @@ def test_broken_routing_gives_its_finding(bench, file, old, new, code, said):
 
 
 @pytest.mark.parametrize(
-    ("use", "period", "code"),
+    ("use", "period", "code", "said"),
     [
-        ("mute", "weekdays: [saturday, sunday]", "muted"),
-        ("mute", "weekdays: ['monday:friday']", None),
-        ("active", "times: [{start_time: 09:00, end_time: 17:00}]", "muted"),
-        ("active", "times: [{start_time: 09:00, end_time: 17:00}], location: Asia/Tokyo", None),
+        ("mute", "weekdays: [saturday, sunday]", "muted", "On Sunday 03:00 UTC"),
+        ("mute", "weekdays: ['monday:friday']", "muted", "On Monday 00:00 UTC"),
+        ("active", "times: [{start_time: 09:00, end_time: 17:00}], location: Asia/Tokyo", "muted", "Sunday 08:00 UTC"),
+        ("mute", "months: [december], days_of_month: ['-8:-6']", "muted", "24 December 2025"),
+        ("mute", "years: ['2031']", "muted", "1 January 2031"),
+        ("mute", "years: ['2019']", None, "was paged"),
+        ("active", "weekdays: ['sunday:saturday']", None, "was paged"),
+        ("mute", "times: [{start_time: '12:00', end_time: '12:02'}]", "unsupported", "That lasts only 2m"),
     ],
 )
-def test_time_intervals_are_read_at_the_virtual_hour_in_their_own_zone(bench, use, period, code):
+def test_every_state_of_a_time_interval_is_played_in_its_own_zone(bench, use, period, code, said):
     bench.replace("alertmanager.yml", PAGER_ROUTE, f"{PAGER_ROUTE}          {use}_time_intervals: [hours]\n")
     intervals = f"time_intervals: [{{name: hours, time_intervals: [{{{period}}}]}}]\n"
     bench.replace("alertmanager.yml", "receivers:\n", intervals + "receivers:\n")
+    scenario = bench.scenario(XID)
 
-    assert bench.scenario(XID)["code"] == code
+    assert scenario["code"] == code
+    assert said in scenario["message"]
 
 
-def test_an_exclusion_that_is_quiet_only_at_this_hour_is_no_pass(bench):
+@pytest.mark.parametrize(("days", "code"), [("sunday", "paged_exclusion"), ("'sunday:saturday'", "unsupported")])
+def test_an_exclusion_that_is_quiet_only_because_it_is_muted_is_no_pass(bench, days, code):
     bench.replace("contract.yaml", "    handed_to: model\n", "")
     bench.replace(
         "alertmanager.yml", "receiver: model-team", "receiver: infrastructure-pager\n      mute_time_intervals: [w]"
@@ -82,10 +89,10 @@ def test_an_exclusion_that_is_quiet_only_at_this_hour_is_no_pass(bench):
     bench.replace(
         "alertmanager.yml",
         "receivers:\n",
-        "time_intervals: [{name: w, time_intervals: [{weekdays: [sunday]}]}]\nreceivers:\n",
+        f"time_intervals: [{{name: w, time_intervals: [{{weekdays: [{days}]}}]}}]\nreceivers:\n",
     )
 
-    assert bench.scenario(EVAL_ALERT)["code"] == "unsupported"
+    assert bench.scenario(EVAL_ALERT)["code"] == code
 
 
 def test_an_exclusion_that_is_quiet_only_because_the_pager_refused_it_is_no_pass(bench):

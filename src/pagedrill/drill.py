@@ -138,7 +138,13 @@ class Drill:
 
     def expect(self, judge: Judge) -> None:
         """A check of the user's own."""
-        self._check(self._own_clause_id, "", self._steps[-1].text, judge)
+
+        def checked(history: History) -> Finding:
+            if not isinstance(finding := judge(history), Finding):
+                raise Unreproducible(f"The check '{self._steps[-1].text}' returned no Finding.")
+            return finding
+
+        self._check(self._own_clause_id, "", self._steps[-1].text, checked)
 
     def result(self, cut_short: tuple[Verdict, Finding] | None = None) -> ScenarioResult:
         faults = list(dict.fromkeys(self.script.fault_ids)) or self._plan.faults

@@ -44,7 +44,7 @@ class Family(Schema):
     """
 
     each: str
-    only: dict[str, str] = Field(default_factory=dict)
+    only: dict[str, Terms] = Field(default_factory=dict)
     collector: str = ""
     served_while: Terms = Field((), alias="while")
     labels: Labels

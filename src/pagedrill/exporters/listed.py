@@ -5,10 +5,12 @@ from pagedrill.exporters.dcgm import DcgmProfile
 from pagedrill.exporters.profile import Profile
 from pagedrill.inputs.documents import Document
 from pagedrill.model.errors import InputError, did_you_mean
+from pagedrill.model.fleet import Fleet
 from pagedrill.model.site import Site
+from pagedrill.model.state import FleetState
 
 
-def listed_profiles(site: Document[Site]) -> list[Profile]:
+def listed_profiles(site: Document[Site], fleet: Fleet) -> list[Profile]:
     profiles = [_profile(name, site) for name in site.content.exporters]
     for profile in profiles:
         for key in ("collectors", "without"):
@@ -16,7 +18,17 @@ def listed_profiles(site: Document[Site]) -> list[Profile]:
                 if collector not in profile.collectors:
                     cause = f"no collector '{collector}' is simulated{did_you_mean(collector, profile.collectors)}"
                     raise InputError(site.place("exporters", profile.name, key, index), cause)
+        if profile.settings.rename:
+            _refuse_unknown_renames(profile, site, fleet)
     return profiles
+
+
+def _refuse_unknown_renames(profile: Profile, site: Document[Site], fleet: Fleet) -> None:
+    series = profile.series(profile.instances(fleet)[0], fleet, FleetState(busy=True))
+    served = {each.labels["__name__"] for each in series}
+    for name in profile.settings.rename.keys() - served:
+        cause = f"the {profile.name} exporter has no metric '{name}'{did_you_mean(name, served)}"
+        raise InputError(site.place("exporters", profile.name, "rename", name), cause)
 
 
 def _profile(name: str, site: Document[Site]) -> Profile:

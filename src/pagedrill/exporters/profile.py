@@ -64,7 +64,7 @@ class Profile:
             withheld = self._switched_off(family)
             for part in [instance] if family.each == "exporter" else fleet.parts(family.each, instance.node):
                 facts = {**settings, **facts_of(part, fleet)}
-                if any(facts.get(key) != value for key, value in family.only.items()):
+                if any(facts.get(key) not in values for key, values in family.only.items()):
                     continue
                 common = {label: value.format_map(facts) for label, value in family.labels.items()}
                 if holds_prompt := bool(state.prompt_label and part.kind in _NEAR_PROMPTS):

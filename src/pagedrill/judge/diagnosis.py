@@ -163,10 +163,10 @@ def _why_nothing_fired(history: History, injection: Injection) -> Finding:
 def _why_blind(injection: Injection) -> Finding | None:
     """A rule that was meant for the fault, and had no chance to notice it."""
     for reader in injection.readers:
-        if reader.busy_since is not None and reader.metric:
+        if reader.busy_since is not None and reader.metric and not reader.fires_when_healthy:
             return Finding(
                 Code.DROPPED,
-                f"{named(reader)} was already firing for an earlier fault, so {injection.summary} raised nothing new.",
+                f"{named(reader)} was already firing for something else, so {injection.summary} raised nothing new.",
                 "Ask for an alert for each node or device, with labels that tell them apart.",
             )
     if injection.unloaded:
@@ -202,7 +202,8 @@ def _why_stuck(reader: Reader) -> Finding | None:
 
 def _never_true(injection: Injection, reader: Reader, *others: Reader) -> Finding:
     born = any(signal.how == "appeared" and signal.metric == reader.metric for signal in injection.signals)
-    nor = f" (nor did that of {_some([other.name for other in others])})" if others else ""
+    names = list(dict.fromkeys(other.name for other in others if other.name != reader.name))
+    nor = f" (nor did that of {_some(names)})" if names else ""
     remedy = f"Ask for an expression that is true during {injection.summary}; check its threshold, unit and joins."
     if born:
         remedy = (

@@ -91,7 +91,8 @@ def _parts_of_node(number: int, host: str, gpus: int, rack_size: int) -> Iterato
     for disk, mountpoint in (("nvme0n1", "/"), ("nvme1n1", "/scratch")):
         yield Component("disk", host, disk)
         yield Component("mount", host, mountpoint, {"device": f"/dev/{disk}p1", "fstype": "ext4"})
-    yield Component("mount", host, "/datasets", {"device": "filer:/datasets", "fstype": "nfs4"})
+    for mountpoint, fstype in (("/datasets", "nfs"), ("/checkpoints", "nfs4")):
+        yield Component("mount", host, mountpoint, {"device": f"filer:{mountpoint}", "fstype": fstype})
 
 
 def _shared_parts() -> Iterator[Component]:

@@ -107,7 +107,7 @@ families:
         - {since: 1.8.0, while: not hung, shows: read_only}
         - {since: 1.8.0, while: hung, labels: *timeout}
   - each: mount
-    only: {fstype: nfs4}
+    only: {fstype: [nfs, nfs4]}
     collector: mountstats
     labels: {export: "{device}", mountaddr: 10.21.0.20, operation: READ, protocol: tcp}
     metrics:

@@ -121,7 +121,8 @@ class Attribution:
             for time, error in self.with_it[step].errors.items()
             if self.fault.onset <= time <= self.until
         ]
-        earlier = [spell for spell in self._otherwise_firing(rule, self.fault.onset) if spell.start >= 0]
+        others = [spell for spell in self.without_it[rule].spells if 0 <= spell.start <= self.until]
+        earlier = [spell for spell in others if spell.end is None or spell.end > self.fault.onset]
         ripe = (
             [first + rule.hold for first, last in runs if self._is_open(rule, last)] if runs else [self._filled(rule)]
         )
@@ -135,7 +136,7 @@ class Attribution:
             undecided=any(time > LONGEST_WATCH for time in ripe),
             fires_when_healthy=any(map(self._covers_the_fault, self.firing_anyway(rule))),
             error=errors[0] if errors else "",
-            limitation=self.fidelity.limitation(rule),
+            limitation=self.fidelity.limitation(rule) or ("" if runs else self.fidelity.range_in_doubt(rule)),
             unsimulated=self.fidelity.unknown_metric(rule),
             deprived=self.fidelity.withheld_from(rule),
             busy_since=next(

@@ -1,8 +1,9 @@
 """Where a rule leans on something that the rehearsal does not simulate, and so might behave otherwise for real."""
 
+import re
 from collections.abc import Sequence
 
-from pagedrill.model.durations import DAY
+from pagedrill.model.durations import DAY, spoken
 from pagedrill.model.fleet import Fleet
 from pagedrill.model.selector import Selector
 from pagedrill.model.state import FleetState
@@ -11,6 +12,8 @@ from pagedrill.targets.rehearsal.evaluation import LONGEST_HISTORY
 from pagedrill.targets.rehearsal.outcome import Spell
 from pagedrill.targets.rehearsal.scrape import Job
 from pagedrill.targets.rehearsal.telemetry import Telemetry
+
+_NEEDS_TWO_SAMPLES = re.compile(r"\b(i?rate|increase|i?delta|deriv|changes|resets|predict_linear)\s*\(")
 
 
 class Fidelity:
@@ -30,6 +33,15 @@ class Fidelity:
         names = [selector.metric for selector in self._unmodelled[rule] if selector.metric and not selector.absence]
         return next((name for name in names if not self._telemetry.could_serve(name)), "")
 
+    def range_in_doubt(self, rule: Rule) -> str:
+        """A range needs two samples, and how many it holds here may rest on an interval that is only a default."""
+        for step in self._rules.upstream(rule):
+            for selector in step.query.selectors if _NEEDS_TWO_SAMPLES.search(step.expression) else ():
+                jobs = {stream.job for stream in self._telemetry.select(selector)}
+                if any(0 < selector.reach < 2 * job.interval and not job.interval_is_stated for job in jobs):
+                    return f"its range of {spoken(selector.reach)} is too short for the scrape interval that is assumed"
+        return ""
+
     def withheld_from(self, rule: Rule) -> str:
         needed = [selector for selector in self._scraped(rule) if not (selector.absence or selector.has_alternative)]
         return next(filter(None, (self._telemetry.why_withheld(selector.metric) for selector in needed)), "")
@@ -40,7 +52,7 @@ class Fidelity:
 
     def is_phantom(self, rule: Rule, healthy_spell: Spell) -> bool:
         """Whether an alert fires only because a part of the real site is not simulated."""
-        asks = any(selector.absence == "asked" for selector in self._unmodelled[rule])
+        asks = any(s.absence == "asked" or (s.absence and s.metric == "up") for s in self._unmodelled[rule])
         return self._reads_only_unmodelled(rule) or (asks and not self._fleet.subject_of(healthy_spell.labels))
 
     def limitation(self, rule: Rule, fires_when_healthy: bool = False) -> str:

@@ -1,5 +1,6 @@
 """Rules that were meant to catch a fault, but cannot see it."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -54,14 +55,22 @@ def _near_miss(
         has = f'{wrong.label}="{actual}"' if actual else f"no {wrong.label} label"
         # A series born at the fault has labels that say which fault, and a rule may well be waiting for another.
         says_which = bool(actual) and (wrong.label, actual) not in old_labels
-        dead = not says_which and not (is_read and telemetry.select(selector))
-        return NearMiss(dead, 1, f"{rule} selects {signal.metric} by {wrong.label}, but it has {has}")
+        meant = not actual or wrong.negated or _resembles(wrong.value, actual)
+        if not (meant or says_which or wrong.label in ("job", "instance")):
+            return None
+        dead = meant and not says_which and not (is_read and telemetry.select(selector))
+        return NearMiss(dead, 1 + meant, f"{rule} selects {signal.metric} by {wrong.label}, but it has {has}")
     asked, served = selector.metric.lower(), signal.metric.lower()
     names = SequenceMatcher(None, asked, served)
     if telemetry.could_serve(selector.metric) or not (served.startswith(f"{asked}_") or _is_close(names)):
         return None
     dead = served.startswith(asked) or names.ratio() > _SURELY_MEANT
     return NearMiss(dead, names.ratio(), f"{rule} reads {selector.metric}, but the name is {signal.metric}")
+
+
+def _resembles(asked: str, actual: str) -> bool:
+    words = re.findall(r"[a-z]{3,}", asked.lower())
+    return any(word in actual.lower() for word in words if word != "exporter")
 
 
 def _is_close(names: SequenceMatcher[str]) -> bool:

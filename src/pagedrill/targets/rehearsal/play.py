@@ -90,7 +90,8 @@ class Play:
         unseen = ""
         if fault.effects and not own.signals:
             listed = ", ".join(stage.site.exporters) or "none is listed"
-            unseen = own.differences[0].withheld if own.differences else f"no listed exporter ({listed}) shows it"
+            reasons = list(dict.fromkeys(difference.withheld for difference in own.differences))
+            unseen = "; ".join(reasons[:3]) or f"no listed exporter ({listed}) shows it"
         return Injection(
             fault=fault.id,
             summary=fault.summary,

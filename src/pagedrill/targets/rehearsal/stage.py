@@ -32,7 +32,10 @@ class Stage:
         if monitoring.prometheus:
             self.prometheus = load_prometheus_config(document.file(monitoring.prometheus, "monitoring", "prometheus"))
         on_kubernetes = self.site.discovery == "kubernetes"
-        self.jobs = [Job(profile, self.prometheus, self.fleet, on_kubernetes) for profile in listed_profiles(document)]
+        self.jobs = [
+            Job(profile, self.prometheus, self.fleet, on_kubernetes)
+            for profile in listed_profiles(document, self.fleet)
+        ]
         self._refuse_guessed_jobs(document)
 
         files = find_rule_files(document, self.assumptions)
