@@ -4,14 +4,14 @@ import re
 
 import pytest
 import yaml
-from bench import INJECTORS, PAGE, ROOT, XID
+from bench import PAGE, ROOT, XID
 
 from pagedrill.model.catalogue import DEFAULT_THRESHOLDS, DOMAINS
 from pagedrill.model.contract import NAMEABLE, Clause, Contract
 from pagedrill.model.exporter import PROFILES, Exporter
 from pagedrill.model.results import Code
 from pagedrill.model.site import FleetSize, Monitoring, Site
-from pagedrill.plugin.steps import WORDINGS
+from pagedrill.plugin.steps import INJECTORS, WORDINGS
 from pagedrill.plugin.vocabulary import PREFIXES
 from pagedrill.subject import Subject
 
@@ -35,7 +35,7 @@ def plain(wording):
 def test_every_fault_is_listed_with_exactly_its_steps():
     cluster = Subject(ROOT / "fixtures/reference/site.yaml", None, [], print).cluster
     steps = {fault: [] for fault in DOMAINS}
-    for injector in INJECTORS.values():
+    for injector in INJECTORS:
         built = injector.build(cluster, **({"name": "ceph"} if "{name}" in injector.wordings[0] else {}))
         steps[(built[0] if isinstance(built, list) else built).id] += map(plain, injector.wordings)
 
@@ -43,7 +43,7 @@ def test_every_fault_is_listed_with_exactly_its_steps():
 
 
 def test_every_other_step_is_listed_and_none_that_does_not_exist():
-    faults = {wording for injector in INJECTORS.values() for wording in injector.wordings}
+    faults = {wording for injector in INJECTORS for wording in injector.wordings}
     steps = {plain(wording) for wordings in WORDINGS.values() for wording in wordings if wording not in faults}
     listed = {term for first, *_ in rows("scenarios") for term in first if not term.startswith("@")}
 
