@@ -5,7 +5,7 @@ Feature: More than one thing at a time
   Scenario: The same fault strikes a second node
     Given a healthy cluster
     When a GPU reports XID 79
-    And 3 minutes later, on another node, a GPU reports XID 79
+    And 1 minute later, on another node, a GPU reports XID 79
     Then the contracted desk is paged in time
     And the page names what the contract requires
     And no other desk is paged

@@ -1,9 +1,8 @@
-"""One scenario: the contract's terms that its steps check, and the result.
+"""One scenario: the contract's terms that its steps check.
 
 A failed check does not end the scenario, so one run shows everything that is wrong.
 """
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -15,10 +14,11 @@ from pagedrill.judge.naming import names_action, names_component
 from pagedrill.judge.paging import handed_over, no_other_desk_paged, notified_in_time
 from pagedrill.judge.payload import no_prompt_leaks
 from pagedrill.judge.quiet import stayed_quiet
+from pagedrill.ledger import Ledger
 from pagedrill.model.contract import FRESHNESS, PAYLOAD, Clause
 from pagedrill.model.errors import Unreproducible, did_you_mean
 from pagedrill.model.history import History
-from pagedrill.model.results import Check, Finding, ScenarioPlan, ScenarioResult, StepResult, Verdict
+from pagedrill.model.results import Check, Finding, ScenarioPlan, ScenarioResult, Verdict
 from pagedrill.script import Script
 from pagedrill.subject import GRACE, Subject
 
@@ -30,20 +30,9 @@ class Drill:
         self.subject = subject
         self.script = Script(subject)
         self._plan = plan
-        self._steps: list[StepResult] = []
-        self._evidence: dict[Finding, History] = {}
+        self.ledger = Ledger(subject.contract, plan)
         # What the scenario's own steps expect, as a clause for each fault that they apply to.
         self._stated: list[Clause] = []
-        self._beyond_contract = False
-
-    def begin_step(self, text: str) -> None:
-        self._steps.append(StepResult(text, time.time()))
-
-    def end_step(self, is_a_check: bool) -> None:
-        step = self._steps[-1]
-        step.stopped = time.time()
-        finding = verdicts.worst(check.finding for check in step.checks)
-        step.verdict = finding.verdict if finding else "out_of_scope" if is_a_check else "pass"
 
     def expect_contracted_notifications(self) -> None:
         for index, clause in self._clauses():
@@ -128,7 +117,7 @@ class Drill:
 
     def expect_freshness(self) -> None:
         promised = self.subject.contract.freshness
-        if promised and (self._checks or not self._beyond_contract):
+        if promised and (self.ledger.checks or not self.ledger.beyond_contract):
             self._check(FRESHNESS, "", FRESHNESS, partial(stays_fresh, max_age=promised.max_age))
 
     def expect_no_prompt(self) -> None:
@@ -141,38 +130,13 @@ class Drill:
 
         def checked(history: History) -> Finding:
             if not isinstance(finding := judge(history), Finding):
-                raise Unreproducible(f"The check '{self._steps[-1].text}' returned no Finding.")
+                raise Unreproducible(f"The check '{self.ledger.current_step}' returned no Finding.")
             return finding
 
-        self._check(self._own_clause_id, "", self._steps[-1].text, checked)
+        self._check(self._own_clause_id, "", self.ledger.current_step, checked)
 
     def result(self, cut_short: tuple[Verdict, Finding] | None = None) -> ScenarioResult:
-        faults = list(dict.fromkeys(self.script.fault_ids)) or self._plan.faults
-        contracted = [clause.id for fault in faults for clause in self.subject.contract.mentioning(fault)]
-        verdict, finding = cut_short or self._conclusion(faults)
-        failure = verdicts.worst(check.finding for check in self._checks)
-        if cut_short and failure and failure.verdict == "fail":
-            verdict, finding = "fail", failure
-        clauses = [] if verdict == "out_of_scope" else contracted + [check.clause for check in self._checks]
-        finished = verdict == "out_of_scope" or (not cut_short and verdict != "not_shown")
-        if cut_short and self._steps and not self._steps[-1].stopped:
-            self._steps[-1].stopped, self._steps[-1].verdict = time.time(), cut_short[0]
-        history = self._evidence.get(finding) or next(iter(self._evidence.values()), None)
-        clauses = list(dict.fromkeys(clauses))
-        return ScenarioResult(
-            self._plan, faults, clauses, verdict, finding, finished, self._steps, history, self.script.simulated_s
-        )
-
-    def _conclusion(self, faults: list[str]) -> tuple[Verdict, Finding]:
-        if finding := verdicts.worst(check.finding for check in self._checks):
-            return finding.verdict, finding
-        if self._beyond_contract:
-            return "out_of_scope", Finding(None, f"The contract does not mention {', '.join(faults)}.")
-        return "not_shown", Finding(None, "None of the scenario's steps had anything to check.")
-
-    @property
-    def _checks(self) -> list[Check]:
-        return [check for step in self._steps for check in step.checks]
+        return self.ledger.result(self.script.fault_ids, self.script.simulated_s, cut_short)
 
     @property
     def _own_clause_id(self) -> str:
@@ -190,7 +154,7 @@ class Drill:
             raise Unreproducible("The scenario injects nothing; add a step such as 'When nothing goes wrong for 1h'.")
         for index, fault in enumerate(self.script.fault_ids):
             contracted = self.subject.contract.mentioning(fault)
-            self._beyond_contract |= not contracted
+            self.ledger.beyond_contract |= not contracted
             yield from ((index, clause) for clause in (*stated, *contracted))
 
     def _covered(self, *stated: Clause) -> Iterator[tuple[int, Clause, str]]:
@@ -232,5 +196,4 @@ class Drill:
 
     def _check(self, clause: str, fault: str, term: str, judge: Judge, histories: Sequence[History] = ()) -> None:
         history, finding = worst_of([(history, judge(history)) for history in histories or self.script.histories()])
-        self._evidence.setdefault(finding, history)
-        self._steps[-1].checks.append(Check(clause, fault, term, finding))
+        self.ledger.add(Check(clause, fault, term, finding), history)

@@ -1,7 +1,7 @@
 """What follows the first page: no storm of others, and word that it is over."""
 
-from pagedrill.judge.diagnosis import cannot_rehearse, named
 from pagedrill.judge.paging import deliveries_to, notified_in_time
+from pagedrill.judge.rule_diagnosis import cannot_rehearse, named
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import History
 from pagedrill.model.results import Code, Finding

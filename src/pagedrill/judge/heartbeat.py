@@ -1,6 +1,7 @@
 """Would anyone learn that the monitoring itself has died? Only an outside watcher that misses its heartbeat can."""
 
-from pagedrill.judge.diagnosis import NO_ROUTING, explain_loss, named
+from pagedrill.judge.diagnosis import NO_ROUTING, explain_loss
+from pagedrill.judge.rule_diagnosis import named
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import Alert, Delivery, History
 from pagedrill.model.results import Code, Finding

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
-from pagedrill.judge.diagnosis import caused_in, named
+from pagedrill.judge.diagnosis import caused_in
 from pagedrill.judge.identities import gives_an_action, identity
 from pagedrill.judge.paging import deliveries_to, notified_in_time
+from pagedrill.judge.rule_diagnosis import named
 from pagedrill.model.history import Alert, Delivery, History
 from pagedrill.model.results import Code, Finding
 

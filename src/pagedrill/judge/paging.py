@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from pagedrill.judge.diagnosis import NO_ROUTING, cannot_rehearse, caused_in, named, why_not_notified
+from pagedrill.judge.diagnosis import NO_ROUTING, caused_in, why_not_notified
 from pagedrill.judge.heartbeat import watcher_pages_in_time
+from pagedrill.judge.rule_diagnosis import cannot_rehearse, named
 from pagedrill.model.catalogue import MONITOR_DEAD
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import Delivery, History

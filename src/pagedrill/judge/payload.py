@@ -1,6 +1,7 @@
 """Does prompt text that is planted in telemetry stay out of every notification?"""
 
-from pagedrill.judge.diagnosis import NO_ROUTING, named
+from pagedrill.judge.diagnosis import NO_ROUTING
+from pagedrill.judge.rule_diagnosis import named
 from pagedrill.model.history import History
 from pagedrill.model.results import Code, Finding
 

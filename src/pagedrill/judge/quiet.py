@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection
 
-from pagedrill.judge.diagnosis import cannot_rehearse, named
 from pagedrill.judge.paging import not_witnessed
+from pagedrill.judge.rule_diagnosis import cannot_rehearse, named
 from pagedrill.model.catalogue import HEALTHY_BASELINE, PLANNED_MAINTENANCE
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import Alert, History

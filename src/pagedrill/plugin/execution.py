@@ -41,11 +41,11 @@ class Execution:
 
     def pytest_bdd_before_step(self, request: pytest.FixtureRequest, step: Step) -> None:
         if drill := request.node.stash.get(_DRILL, None):
-            drill.begin_step(f"{step.keyword.strip()} {step.name}")
+            drill.ledger.begin_step(f"{step.keyword.strip()} {step.name}")
 
     def pytest_bdd_after_step(self, request: pytest.FixtureRequest, step: Step) -> None:
         if drill := request.node.stash.get(_DRILL, None):
-            drill.end_step(is_a_check=step.type == "then")
+            drill.ledger.end_step(is_a_check=step.type == "then")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> None:
