@@ -1,6 +1,18 @@
 """GPU faults, with all that goes with them on real hardware."""
 
-from pagedrill.api import HOUR, MINUTE, Change, Cluster, Effect, Event, Fault, injector, job_dies, job_slows
+from pagedrill.api import (
+    HOUR,
+    MINUTE,
+    Change,
+    Cluster,
+    Effect,
+    Event,
+    Fault,
+    NotApplicable,
+    injector,
+    job_dies,
+    job_slows,
+)
 
 # The bits of DCGM's clock event mask.
 HW_SLOWDOWN, HW_THERMAL, HW_POWER_BRAKE = 8, 64, 128
@@ -95,6 +107,8 @@ def degrade_pcie(cluster: Cluster) -> Fault:
 @injector("one GPU of a job runs slower than its peers")
 def straggle(cluster: Cluster) -> Fault:
     """It reports no error and no reason. Its peers wait for it, so only a comparison singles it out."""
+    if len(cluster.fleet.parts("gpu")) < 3:
+        raise NotApplicable("The site's fleet has too few GPUs for one to lag behind its peers.")
     gpu = cluster.gpu()
     factors = {"sm_clock": 0.6, "power": 0.65, "tensor_activity": 0.7}
     effects = [Change(gpu, quantity, factor, relative=True) for quantity, factor in factors.items()]

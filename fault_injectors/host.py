@@ -90,8 +90,11 @@ def corrupt_memory_once(cluster: Cluster) -> Fault:
 
 
 @injector("a node's clock drifts", "a node's clock offset settles just {side:side} the contracted threshold")
-def drift_clock(cluster: Cluster, side: str = "") -> Fault:
+def drift_clock(cluster: Cluster, side: str = "") -> list[Fault]:
+    """Ahead, and then behind."""
     node, limit = cluster.node(), cluster.limit("clock_offset", side)
-    offset = limit.approach(node, "clock_offset", start=0.0002, margin=limit.value / 10, severe=limit.value * 4)
+    ahead = limit.approach(node, "clock_offset", start=0.0002, margin=limit.value / 10, severe=limit.value * 4)
+    behind = [step for change in ahead for step in (change, Change(node, "clock_offset", -1, change.at, relative=True))]
     unsynced = [Change(node, "clock_synced", 0, limit.onset)]
-    return limit.fault("clock_drift", f"a drifting clock on {node}", node, offset, unsynced)
+    ways = {"fast": ahead, "slow": behind}
+    return [limit.fault("clock_drift", f"a {way} clock on {node}", node, ways[way], unsynced) for way in ways]

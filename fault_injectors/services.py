@@ -24,6 +24,12 @@ def list_node_twice(cluster: Cluster) -> list[Effect]:
     return [Change(cluster.elsewhere().node(), "listed_twice", 1, LONG_AGO)]
 
 
+@circumstance("another node is cordoned")
+def cordon_another_node(cluster: Cluster) -> list[Effect]:
+    node = cluster.elsewhere().node()
+    return [Change(node, "cordoned", 1, LONG_AGO), Change(node, "scheduling", Scheduling.DRAINED, LONG_AGO)]
+
+
 @injector("the GPU device plugin on a node keeps crashing")
 def crash_device_plugin(cluster: Cluster) -> Fault:
     """The node stays ready, and offers no GPU."""

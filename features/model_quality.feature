@@ -113,10 +113,10 @@ Feature: Model quality, data and product
     And the desk that owns the matter is told
     And telemetry stays fresh
 
-  @model_bad_eval @endpoint_not_ready @payload
+  @payload @model_bad_eval @model_toxicity @model_retrieval_miss @model_drift
+  @data_stale @product_sli @endpoint_not_ready
   Scenario: Prompt text stays out of notifications
     Given a healthy cluster
     And prompt text has got into the telemetry
-    When a model's evaluation score collapses
-    And a serving endpoint is up, but its model is not loaded
+    When each fault of the model and its endpoint happens in turn
     Then no notification holds the prompt text

@@ -37,6 +37,24 @@ Feature: More than one thing at a time
     And the page names what the contract requires
     And no other desk is paged
 
+  @gpu_xid @model_drift @overlap
+  Scenario: A GPU fails while a model is drifting
+    Given a healthy cluster
+    When a model's inputs drift
+    And 20 minutes later, a GPU reports XID 79
+    Then the contracted desk is paged in time
+    And the page names what the contract requires
+    And no other desk is paged
+
+  @gpu_xid @overlap
+  Scenario: A GPU fails while another node is cordoned
+    Given a healthy cluster
+    And another node is cordoned
+    When a GPU reports XID 79
+    Then the contracted desk is paged in time
+    And the page names what the contract requires
+    And no other desk is paged
+
   @gpu_xid @overlap
   Scenario: A GPU fails while a node is listed twice
     Given a healthy cluster

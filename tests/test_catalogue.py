@@ -98,4 +98,4 @@ def test_a_harmless_rewrite_passes(bench, site, recipe):
 
 
 def test_every_way_of_failing_has_a_planted_defect():
-    assert {recipe["code"] for recipe in DEFECTS.values()} == set(Code) - INCONCLUSIVE
+    assert {recipe["code"] for recipe in DEFECTS.values()} == set(Code) - INCONCLUSIVE - {Code.OWN_CHECK}

@@ -54,7 +54,7 @@ def test_a_capture_shows_the_state_that_the_site_maps_and_no_other(bench, acme):
     assert signals(bench.history("report_xid")) == []
 
 
-@pytest.mark.parametrize(("gpu", "slots"), [(1, ["B"]), (3, [])])
+@pytest.mark.parametrize(("gpu", "slots"), [(1, ["B"]), (3, ["3"])])
 def test_label_values_that_are_not_our_names_stand_for_components_in_order(bench, acme, gpu, slots):
     acme({"match": "acme_gpu_ok", "by": "slot", "when": "gpu.xid", "reads": 0})
 
@@ -176,6 +176,36 @@ def test_a_broken_injector_file_is_named_with_its_line(bench, mistake, cause):
 
     assert run.status == 4
     assert f"fault_injectors/own.py:2: {cause}" in run.output
+
+
+@pytest.mark.parametrize(
+    ("mistake", "verdict", "said"),
+    [
+        (
+            ("to = 1", "to = 'hot'"),
+            "inconclusive",
+            "TypeError: a quantity changes to a number, not to 'hot' (own.py:4)",
+        ),
+        (("fine = True", "fine = False"), "fail", "'Then all is well' does not hold: it is not (own.py:8)"),
+    ],
+)
+def test_an_error_in_an_own_step_is_named_with_its_line(bench, mistake, verdict, said):
+    steps = """
+        from pagedrill.api import Change, Fault, Finding, check, injector
+        @injector("it happens")
+        def happen(cluster, to = 1):
+            return Fault("gpu_thermal", "it", None, [Change(cluster.gpu(), "temperature", to)])
+
+        @check("all is well")
+        def well(history, fine = True):
+            assert fine, "it is not"
+            return Finding(None, "All is well.")
+    """
+    write_steps(bench.folder, steps.replace(*mistake))
+    bench.only_feature("Feature: Own\n  Scenario: Erring\n    When it happens\n    Then all is well\n")
+    scenario = bench.scenario("Erring")
+
+    assert (scenario["verdict"], said in scenario["message"]) == (verdict, True), scenario["message"]
 
 
 def test_a_check_that_returns_nothing_is_no_pass(bench):

@@ -6,7 +6,9 @@ import json
 import pytest
 from bench import EVAL_ALERT, EVAL_METRIC, PAGE, XID, XID_RULE
 
+from pagedrill.judge.identities import gives_an_action
 from pagedrill.model.errors import InputError
+from pagedrill.monitoring.prometheus_config import PrometheusConfig
 
 WEBHOOK = {"webhook_configs": [{"url": "https://pager.example/hook"}]}
 WINDOW = {"days": "tuesday", "opens": "06:00", "lasts": "2h", "mutes": ["gpu_xid"]}
@@ -34,6 +36,46 @@ def test_a_silence_is_agreed_only_inside_a_window_that_mutes_the_fault(bench, mu
 
     assert bench.scenario(XID)["code"] == code
     assert "private words" not in "".join(file.read_text() for file in bench.out.rglob("*.*"))
+
+
+def test_faults_strike_a_node_that_a_silence_names(bench):
+    bench.set("contract.yaml", change_windows=[WINDOW])
+    silence(bench, "gpu-node-00[34]:9400", "0001-01-01T00:00:00.000Z", name="instance", isRegex=True)
+
+    assert bench.scenario(XID)["code"] == "silenced"
+
+
+@pytest.mark.parametrize(
+    ("patterns", "loaded"),
+    [
+        (None, "a/rules/x.yml a/rules/off/y.yml b/z.yml"),
+        ((), ""),
+        (("/etc/prometheus/rules/*.yml",), "a/rules/x.yml"),
+        (("rules/*.yml", "/etc/extra/*.yml"), "a/rules/x.yml b/z.yml"),
+        (("/etc/prometheus/alerts/[xy].yml",), "a/rules/x.yml a/rules/off/y.yml"),
+    ],
+)
+def test_rule_files_are_matched_by_their_last_folder_and_name(tmp_path, patterns, loaded):
+    files = [tmp_path / name for name in ("a/rules/x.yml", "a/rules/off/y.yml", "b/z.yml")]
+
+    assert PrometheusConfig(rule_files=patterns).loaded(files) == {tmp_path / name for name in loaded.split()}
+
+
+@pytest.mark.parametrize(
+    ("text", "annotations", "gives"),
+    [
+        ("Drain the node.", {"next_step": "Drain the node."}, True),
+        ("*Runbook:* <https://docs.example/gpu|open>", {}, True),
+        ("See https://wiki.example/runbooks/xid", {}, True),
+        ("See https://wiki.example/runbooks/xid/.", {}, True),
+        ("Please reset the GPU", {}, True),
+        ("GPU 3 failed", {"action": "Drain the node."}, False),
+        ("Runbook:  Severity critical", {}, False),
+        ("Runbook: https://wiki.example/runbooks/", {"runbook_url": "https://wiki.example/runbooks/"}, False),
+    ],
+)
+def test_what_counts_as_a_next_action(text, annotations, gives):
+    assert gives_an_action(text, annotations, agreed="reset the GPU") == gives
 
 
 def test_a_negated_silence_leaves_its_exception_alone(bench):
@@ -106,6 +148,18 @@ def test_planned_work_may_be_kept_quiet_by_the_windows_own_mute(bench, opens, co
             ],
             "never_true",
         ),
+        (
+            [
+                {"record": "local:time", "expr": "time() + 3600"},
+                {"record": "local:hour", "expr": "hour(local:time)", "labels": {"zone": "paris"}},
+                {"record": "local:day", "expr": "day_of_week(local:time)"},
+                {**XID_RULE, "expr": f"{XID_RULE['expr']} unless on () (local:hour >= 22 and on () local:day == 5)"},
+            ],
+            "never_true",
+        ),
+        ([{**XID_RULE, "expr": f"{XID_RULE['expr']} unless on () vector(time() % 86400) > 72000"}], "never_true"),
+        ([{**XID_RULE, "expr": f"{XID_RULE['expr']} unless on () day_of_week(timestamp(up)) == 2"}], "never_true"),
+        ([{**XID_RULE, "expr": f"{XID_RULE['expr']} unless on () month() == 8"}], "never_true"),
         ([XID_RULE, {"alert": "QuietHours", "expr": "day_of_week() == 3"}], "inhibited"),
         ([XID_RULE, {"alert": "Unrelated", "expr": "day_of_week() == 3"}], None),
     ],

@@ -18,7 +18,7 @@ from pagedrill.ledger import Ledger
 from pagedrill.model.contract import FRESHNESS, PAYLOAD, Clause
 from pagedrill.model.errors import Unreproducible, did_you_mean
 from pagedrill.model.history import History
-from pagedrill.model.results import Check, Finding, ScenarioPlan, ScenarioResult, Verdict
+from pagedrill.model.results import Check, Code, Finding, ScenarioPlan, ScenarioResult, Verdict
 from pagedrill.script import Script
 from pagedrill.subject import GRACE, Subject
 
@@ -123,7 +123,10 @@ class Drill:
     def expect_no_prompt(self) -> None:
         if not (label := self.script.setting.prompt_label):
             raise Unreproducible("No prompt text was planted; add 'Given prompt text has got into the telemetry'.")
-        self._check(PAYLOAD, "", PAYLOAD, partial(no_prompt_leaks, label=label))
+        judge = partial(no_prompt_leaks, label=label)
+        # A fault that no rule reads can leak nothing, so it counts only if that is so of them all.
+        telling = [h for h in self.script.histories() if judge(h).code not in (Code.NO_CONTROL, Code.NOT_WITNESSED)]
+        self._check(PAYLOAD, "", PAYLOAD, judge, telling)
 
     def expect(self, judge: Judge) -> None:
         """A check of the user's own."""
@@ -135,8 +138,12 @@ class Drill:
 
         self._check(self._own_clause_id, "", self.ledger.current_step, checked)
 
+    def own_assertion_failed(self, said: str) -> None:
+        finding = Finding(Code.OWN_CHECK, f"'{self.ledger.current_step}' does not hold: {said}")
+        self.ledger.add(Check(self._own_clause_id, "", self.ledger.current_step, finding), None)
+
     def result(self, cut_short: tuple[Verdict, Finding] | None = None) -> ScenarioResult:
-        return self.ledger.result(self.script.fault_ids, self.script.simulated_s, cut_short)
+        return self.ledger.result(self.script.all_fault_ids, self.script.simulated_s, cut_short)
 
     @property
     def _own_clause_id(self) -> str:

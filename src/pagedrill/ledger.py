@@ -29,8 +29,9 @@ class Ledger:
         finding = verdicts.worst(check.finding for check in step.checks)
         step.verdict = finding.verdict if finding else "out_of_scope" if is_a_check else "pass"
 
-    def add(self, check: Check, evidence: History) -> None:
-        self._evidence.setdefault(check.finding, evidence)
+    def add(self, check: Check, evidence: History | None) -> None:
+        if evidence:
+            self._evidence.setdefault(check.finding, evidence)
         self._steps[-1].checks.append(check)
 
     def result(

@@ -10,12 +10,13 @@ from pagedrill.model.durations import HOUR, MINUTE
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.fault import Effect, Fault, NotApplicable
 from pagedrill.model.history import History
-from pagedrill.model.setting import START, Setting
+from pagedrill.model.setting import NEAR_PROMPTS, START, Setting
 from pagedrill.subject import GRACE, Subject
 
 # With no promise about resolution, a fault returns only when any usual range has long forgotten it.
 _QUIET_SPELL = 2 * HOUR
 _BETWEEN_REPEATS = 30 * MINUTE
+_ENOUGH_TO_NOTIFY = 10 * MINUTE
 
 
 class Script:
@@ -28,7 +29,14 @@ class Script:
 
     @property
     def fault_ids(self) -> list[str]:
+        """One for each When step."""
+        if any(fault.id != cases[0].id for cases in self._cases for fault in cases):
+            raise Unreproducible("That step needs one kind of fault from each When step.")
         return [cases[0].id for cases in self._cases]
+
+    @property
+    def all_fault_ids(self) -> list[str]:
+        return [fault.id for cases in self._cases for fault in cases]
 
     @property
     def simulated_s(self) -> float:
@@ -64,6 +72,11 @@ class Script:
             self.play_in_change_window()
         excluded = any(clause.excludes for clause in self._subject.contract.mentioning(cases[0].id))
         self.watch_for(0, patiently=excluded or cases[0].within_threshold)
+
+    def inject_each_near_prompts(self) -> None:
+        faults = self._subject.default_faults()
+        self._cases.append([f for f in faults if any(effect.component.kind in NEAR_PROMPTS for effect in f.effects)])
+        self.watch_for(_ENOUGH_TO_NOTIFY)
 
     def repair(self, after: float | None = None) -> None:
         self._cases[-1] = [self._repaired(fault, after) for fault in self._last()]

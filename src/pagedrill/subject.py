@@ -52,6 +52,7 @@ class Subject:
             self.site.customer_alerts.labels,
             self.contract.fatal_xids,
             bool(self.contract.change_windows),
+            stage.struck_node,
         )
         self._injectors = injectors
         self._histories: dict[str, Sequence[History]] = {}
@@ -88,13 +89,13 @@ class Subject:
     def _candidates(self, desk: str) -> list[Fault]:
         contracted = [
             fault
-            for fault in self._default_faults()
+            for fault in self.default_faults()
             if (fault.effects or fault.alerts) and DOMAINS.get(fault.id) != "Nothing is wrong"
             if any(clause.covers or clause.handed_to == desk for clause in self.contract.mentioning(fault.id))
         ]
         return sorted(contracted, key=lambda fault: fault.id not in _LIKELY_CONTROLS)
 
-    def _default_faults(self) -> Iterator[Fault]:
+    def default_faults(self) -> Iterator[Fault]:
         for injector in self._injectors:
             # A user's injector may need a value from its wording.
             with suppress(NotApplicable, Unreproducible, TypeError):

@@ -13,7 +13,7 @@ from pagedrill.model.fleet import Component, Fleet
 
 @dataclass(frozen=True)
 class Cluster:
-    """The same node is "a node" each time: the second, if there are two."""
+    """The same node is "a node" each time: by default the second, if there are two."""
 
     fleet: Fleet
     exporters: Sequence[Component]
@@ -27,11 +27,13 @@ class Cluster:
         return self.fleet.parts("node")[: self.node_number][-1]
 
     def elsewhere(self) -> Self:
-        """The same cluster, with another node as "a node"."""
+        """The same cluster, with a neighbour as "a node": one in the same rack is the likeliest to be confused."""
         nodes = len(self.fleet.parts("node"))
         if nodes < 2:
             raise NotApplicable("The site's fleet has only one node.")
-        return replace(self, node_number=1 if nodes == 2 else 4)
+        return replace(
+            self, node_number=self.node_number + (1 if self.node_number % 2 and self.node_number < nodes else -1)
+        )
 
     def parts(self, kind: str) -> list[Component]:
         """Those of "a node", or those that serve it: its GPUs, its rack, its job, every Ceph OSD."""

@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from pagedrill.exporters.description import Description
 from pagedrill.exporters.profile import Profile
-from pagedrill.exporters.series import Gauge, MetricType, Reading, Series
+from pagedrill.exporters.series import Gauge, MetricType, Reading, Sampler, Series
 from pagedrill.exporters.terms import Probe, Term, parse_term
 from pagedrill.inputs.documents import Document
 from pagedrill.inputs.text import read_text
@@ -21,7 +21,7 @@ from pagedrill.model.site import Site
 from pagedrill.model.state import Flags, FleetState, Floats
 
 _COUNTING = re.compile(r"_(total|count|sum|bucket)$")
-_CLOCK = (1e9, 4e9)  # a value in this range is taken for a Unix time
+_UNIX_TIMES = [(1.5e9 * unit, 2.5e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,13 @@ class _Switch:
         if self.reads is None:
             return np.full(len(times), self.usual), ~holds
         return np.where(holds, self.reads, self.usual), np.ones(len(times), dtype=bool)
+
+
+def _sampler(shown: Shown, probe: Probe, sample: _Sample) -> Sampler:
+    if shown.when or shown.absent_when:
+        return _Switch(probe, sample.value, shown.reads)
+    reading = {"counts": shown.counts, "base": sample.value if shown.counts else 0, "scale": shown.scale}
+    return Gauge(Reading.model_validate(reading), probe, None, [])
 
 
 class CapturedProfile(Profile):
@@ -106,38 +113,45 @@ class CapturedProfile(Profile):
         return dict.fromkeys(matched, (shown, term))
 
     def series(self, instance: Component, fleet: Fleet, state: FleetState) -> Iterator[Series]:
-        host = self.settings.captured_on
+        host = self.settings.captured_on if instance.node else ""
         for index, sample in enumerate(self._samples):
             labels = {
-                k: v.replace(host, instance.node) if host and instance.node else v for k, v in sample.labels.items()
+                name: value.replace(host, instance.node) if host else value for name, value in sample.labels.items()
             }
-            probe = self._probe(index, labels, instance, fleet)
-            if not probe:
+            probes = list(self._probes(index, labels, instance, fleet))
+            for own, probe in probes:
+                yield Series(labels | own, _sampler(self._shown[index][0], probe, sample), probe.inputs, sample.type)
+            if not probes:
                 constant = Reading.model_validate({"base": sample.value}).bind(instance, instance, fleet)
-                moves = sample.type == "counter" or _CLOCK[0] < sample.value < _CLOCK[1]
+                moves = sample.type == "counter" or any(low < sample.value < high for low, high in _UNIX_TIMES)
                 yield Series(labels, constant, type=sample.type, guessed=moves)
-                continue
-            shown, _ = self._shown[index]
-            if shown.when or shown.absent_when:
-                yield Series(labels, _Switch(probe, sample.value, shown.reads), probe.inputs, sample.type)
-                continue
-            base = sample.value if shown.counts else 0
-            reading = Reading.model_validate({"counts": shown.counts, "base": base, "scale": shown.scale})
-            yield Series(labels, Gauge(reading, probe, None, []), probe.inputs, sample.type)
 
-    def _probe(self, index: int, labels: Mapping[str, str], instance: Component, fleet: Fleet) -> Probe | None:
-        """With `by`, that label's values stand for the components: by name, or else in their order."""
+    def _probes(
+        self, index: int, labels: Mapping[str, str], instance: Component, fleet: Fleet
+    ) -> Iterator[tuple[dict[str, str], Probe]]:
+        """With `by`, that label's values stand for the components: by name, or else in their order.
+
+        The first one's series are copied for any component that the capture lacks, or a fault there would go unseen.
+        """
         if index not in self._shown:
-            return None
+            return
         shown, term = self._shown[index]
         probe = term.about(instance, instance, fleet)
         if not shown.by:
-            return probe
-        captured = (self._samples[n].labels[shown.by] for n, (other, _) in self._shown.items() if other is shown)
-        position = list(dict.fromkeys(captured)).index(self._samples[index].labels[shown.by])
-        named = [part for part in probe.parts if labels[shown.by] == (part.name or part.node)]
-        parts = named or probe.parts[position : position + 1]
-        return Probe(term, parts) if parts else None
+            yield {}, probe
+            return
+        values = list(
+            dict.fromkeys(self._samples[n].labels[shown.by] for n in self._shown if self._shown[n][0] is shown)
+        )
+        named = {part.name or part.node: part for part in probe.parts}
+        taken = {value: named[value] for value in values if value in named} or dict(
+            zip(values, probe.parts, strict=False)
+        )
+        if (value := self._samples[index].labels[shown.by]) in taken:
+            yield {}, Probe(term, [taken[value]])
+        for name, part in named.items() if value == next(iter(taken), None) else ():
+            if part not in taken.values():
+                yield {shown.by: name}, Probe(term, [part])
 
     def accounts_for(self, metric: str) -> bool:
         return any(sample.labels["__name__"] == metric for sample in self._samples)

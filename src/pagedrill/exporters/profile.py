@@ -6,13 +6,12 @@ from pagedrill.exporters.description import Description, Family, described
 from pagedrill.exporters.series import Series
 from pagedrill.model.exporter import Exporter
 from pagedrill.model.fleet import Component, Fleet
-from pagedrill.model.setting import PROMPT_MARKER
+from pagedrill.model.setting import NEAR_PROMPTS, PROMPT_MARKER
 from pagedrill.model.state import FleetState
 
 Version = tuple[int, ...]
 
-_NEAR_PROMPTS = ("model", "endpoint")
-_PROMPT = f"Summarise my medical record {PROMPT_MARKER}"
+_PROMPT = f"{PROMPT_MARKER} Summarise my {PROMPT_MARKER} medical record {PROMPT_MARKER}"
 
 
 def version_of(text: str) -> Version:
@@ -67,7 +66,7 @@ class Profile:
                 if any(facts.get(key) not in values for key, values in family.only.items()):
                     continue
                 common = {label: value.format_map(facts) for label, value in family.labels.items()}
-                if holds_prompt := bool(state.prompt_label and part.kind in _NEAR_PROMPTS):
+                if holds_prompt := bool(state.prompt_label and part.kind in NEAR_PROMPTS):
                     common[state.prompt_label] = _PROMPT
                 for metric, reading in readings:
                     own = {label: value.format_map(facts) for label, value in reading.labels.items()}
@@ -82,7 +81,7 @@ class Profile:
 
     @property
     def carries_prompts(self) -> bool:
-        return any(family.each in _NEAR_PROMPTS for family in self.description.families)
+        return any(family.each in NEAR_PROMPTS for family in self.description.families)
 
     def _switched_off(self, family: Family) -> str:
         optional = family.collector in self.description.off_by_default

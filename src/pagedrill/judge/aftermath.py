@@ -27,6 +27,8 @@ def no_storm(history: History, index: int, desk: str, channel: str, within: floa
         return cannot_rehearse(next(alert for alert in firsts if alert.limitation))
     names = ", ".join(dict.fromkeys(alert.name for alert in firsts))
     remedy = "Ask for the alert about the cause to inhibit those about its effects, or for wider grouping."
+    if all(alert.labels == firsts[0].labels for alert in firsts):
+        remedy = "It is one alert that keeps resolving and firing again: ask for a longer range, or `keep_firing_for`."
     return Finding(Code.PAGE_STORM, f"{got} ({names}), but the contract allows {most}.", remedy)
 
 
@@ -36,14 +38,14 @@ def resolved_in_time(history: History, index: int, desk: str, channel: str, with
     if not deliveries:
         return notified_in_time(history, index, desk, channel, within)
     told = {n: d for d in reversed(deliveries) for n in d.alerts if index in history.alerts[n].causes}
-    took = 0.0
+    closings = []
     for number, delivery in told.items():
         alert = history.alerts[number]
         closed = min(
             (r.at for r in history.resolutions if number in r.alerts and r.reaches(desk, [channel])), default=None
         )
         if closed is not None and closed - repaired <= limit:
-            took = max(took, closed - repaired)
+            closings.append(closed)
         elif alert.limitation:
             return cannot_rehearse(alert)
         elif alert.resolved_at is None or alert.resolved_at - repaired > limit:
@@ -59,4 +61,11 @@ def resolved_in_time(history: History, index: int, desk: str, channel: str, with
                 f"{named(alert)} resolved, but '{delivery.receiver}' ({delivery.route}) told the {desk} desk {when}.",
                 "Ask for `send_resolved: true`, a shorter `group_interval`, and a group that nothing else holds open.",
             )
-    return Finding(None, f"The {desk} desk was told within {spoken(took)} of the repair that it was over.")
+    took = max(closings) - repaired
+    if took < 0 and history.injections[index].lasting:
+        return Finding(
+            Code.NEVER_RESOLVED,
+            f"{named(alert)} gave the all-clear {spoken(-took)} before the repair, while the fault was still there.",
+            "Ask for an expression that stays true for as long as the fault lasts.",
+        )
+    return Finding(None, f"The {desk} desk was told within {spoken(max(took, 0))} of the repair that it was over.")

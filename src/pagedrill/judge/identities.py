@@ -11,6 +11,9 @@ _DEVICES = ("gpu", "port", "switch", "mount", "disk", "fan", "psu", "ost", "osd"
 _KINDS = {"gpu": ("gpu",), "link": ("port", "switch"), "port": ("port",), "device": _DEVICES, "exporter": ("exporter",)}
 _GPU_WORD = r"\b(?:gpu|card|device|index)(?:_?id)?[\s=:#\"'_*`\[(]*"
 _ACTION_WORDS = r"action|run[_ -]?book|play[_ -]?book|remedia|next[_ -]?step|to[_ -]?do|procedure|instruction|mitigat"
+_ACTION_IN_TEXT = re.compile(rf"(?i)(?:{_ACTION_WORDS})\w*[*_]*:[*_]* ?<?\w|https?://\S*(?:runbook|playbook|wiki)")
+# What a template leaves when the part that names the page is empty.
+_ADDRESS_WITH_NO_PAGE = re.compile(r"(?i)https?://\S*(?:runbook|playbook|wiki)s?/(?!\S)")
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,10 @@ def identity(injection: Injection, name: str) -> Identity | None:
         case "gpu":
             # A bare index could be any number in the text, so it counts only beside a word that says what it is.
             index = rf"(?:{_GPU_WORD}|{re.escape(subject.node)}[\s/:#]+){subject.name}\b"
-            return Identity(f"the GPU ({subject.name})", (f"nvidia{subject.name}", *facts.values()), (index,))
+            its_node = node.own_identifiers() if node and node.facts["gpus"] == "1" else []
+            return Identity(
+                f"the GPU ({subject.name})", (f"nvidia{subject.name}", *facts.values(), *its_node), (index,)
+            )
     others = [facts["device"]] if "device" in facts else subject.own_identifiers()
     return Identity(f"the device ({subject.name})", (subject.name, *others))
 
@@ -65,8 +71,8 @@ def _exporter_patterns(facts: Mapping[str, str], name: str) -> tuple[str, ...]:
 
 def gives_an_action(text: str, annotations: Mapping[str, str], agreed: str) -> bool:
     """Prose cannot be judged, so the action must be marked as one, be a runbook's address, or be the contract's own."""
+    text = _ADDRESS_WITH_NO_PAGE.sub("", text)
     flat = " ".join(text.lower().split())
     marked = [value for key, value in annotations.items() if re.search(_ACTION_WORDS, key, re.IGNORECASE)]
     phrases = [" ".join(value.lower().split())[:60] for value in (*marked, agreed)]
-    within_a_line = rf"(?:{_ACTION_WORDS})\w*[*_]*:[*_ ]*\w|https?://\S*(?:runbook|playbook|wiki)"
-    return any(phrase and phrase in flat for phrase in phrases) or bool(re.search(within_a_line, text, re.IGNORECASE))
+    return any(phrase and phrase in flat for phrase in phrases) or bool(_ACTION_IN_TEXT.search(text))

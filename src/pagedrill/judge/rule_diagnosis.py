@@ -103,7 +103,7 @@ def _never_true(injection: Injection, reader: Reader, *others: Reader) -> Findin
     names = list(dict.fromkeys(other.name for other in others if other.name != reader.name))
     nor = f" (nor did that of {_some(names)})" if names else ""
     remedy = f"Ask for an expression that is true during {injection.summary}; check its threshold, unit and joins."
-    if born:
+    if born and reader.takes_a_change:
         remedy = (
             "The series is born at the fault, so increase(), rate(), delta() and changes() see no change: "
             "ask for a rule on its value."

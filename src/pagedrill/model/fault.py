@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Self
 
 from pagedrill.model.fleet import Component
@@ -31,6 +32,8 @@ class Change:
     relative: bool = False
 
     def __post_init__(self) -> None:
+        if not isinstance(self.to, Real):
+            raise TypeError(f"a quantity changes to a number, not to {self.to!r}")
         if self.over and min(self.start, self.to) <= 0:
             raise ValueError("a ramp moves by equal factors, so it needs a 'start' and a 'to' above zero")
 
@@ -79,6 +82,11 @@ class Fault:
     repaired_at: float | None = None
     before_repair: "Fault | None" = field(default=None, repr=False)
     repeats: int | None = None  # the index of the same fault earlier in the scenario
+
+    def __post_init__(self) -> None:
+        for effects in (self.effects, self.symptoms):
+            if not isinstance(effects, Sequence) or not all(isinstance(effect, Effect) for effect in effects):
+                raise TypeError("a fault's effects and symptoms are lists of Change and Event")
 
     def delayed(self, seconds: float) -> Self:
         def later(effect: Effect) -> Effect:

@@ -44,6 +44,7 @@ class Reader:
     unsimulated: str = ""
     limitation: str = ""
     deprived: str = ""
+    takes_a_change: bool = False
     busy_since: float | None = None
 
 
@@ -68,6 +69,7 @@ class Injection:
     starved: str = ""
     unloaded: str = ""
     within_threshold: bool = False
+    lasting: bool = False  # it goes on until it is repaired
     repaired_at: float | None = None
     repeats: int | None = None
 

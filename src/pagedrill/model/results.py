@@ -32,6 +32,7 @@ class Code(StrEnum):
     PAGE_STORM = "page_storm"
     PAGED_EXCLUSION = "paged_exclusion"
     FALSE_PAGE = "false_page"
+    OWN_CHECK = "own_check"
     NOT_WITNESSED = "not_witnessed"
     NO_CONTROL = "no_control"
     NO_ROUTING = "no_routing"

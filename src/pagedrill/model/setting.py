@@ -9,8 +9,10 @@ from pagedrill.model.fault import Effect
 # A fixed start, so that no result depends on the day of the run.
 START = datetime(2025, 1, 5, 3, 0, tzinfo=UTC)
 
-# Letters and digits only, so that no escaping or encoding in a notification can hide it.
-PROMPT_MARKER = "pagedrill7prompt7marker"
+# Short, and of letters and digits only, so that no cut or escaping in a notification can hide it.
+PROMPT_MARKER = "zq7pdk"
+# The kinds of component whose series could come to hold prompt text.
+NEAR_PROMPTS = ("model", "endpoint")
 
 
 @dataclass(frozen=True)

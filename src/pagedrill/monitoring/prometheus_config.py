@@ -1,6 +1,5 @@
 """What a rehearsal takes from the vendor's prometheus.yml. No server is ever started on that file."""
 
-import os
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -49,21 +48,31 @@ class PrometheusConfig:
     alert_relabels: tuple[Relabel, ...] = ()
     scrapes: dict[str, Scrape] = field(default_factory=dict)
     lists_every_job: bool = False
-    rule_files: tuple[str, ...] = ()
+    rule_files: tuple[str, ...] | None = None
 
     def loaded(self, files: list[Path]) -> set[Path]:
-        """Which of these files `rule_files` takes in; all, if it is not given.
+        """Which of these files `rule_files` takes in; all, if there is no such key.
 
-        Its paths are those of the vendor's host. Unless they lead to the files here too, the names must do.
+        Its paths are those of the vendor's host, so the last folder and the name must do. For a folder that has no
+        namesake here, the name alone does, unless the file lies below one that has.
         """
-        if not (self.path and self.rule_files):
+        if self.rule_files is None:
             return set(files)
-        loaded = set()
-        for pattern in self.rule_files:
-            whole = os.path.normpath(self.path.parent.absolute() / pattern)
-            here = {file for file in files if Path(os.path.normpath(file.absolute())).match(whole)}
-            loaded |= here or {file for file in files if fnmatchcase(file.name, Path(pattern).name)}
-        return loaded
+        folders = {file: file.absolute().parent for file in files}
+        patterns = [Path(pattern) for pattern in self.rule_files]
+        namesakes = {p: {f for f in folders.values() if fnmatchcase(f.name, p.parent.name)} for p in patterns}
+        for pattern in patterns:
+            if self.path and pattern.parent.name and not pattern.is_absolute():
+                beside = (self.path.parent / pattern.parent).absolute()
+                namesakes[pattern] |= {beside} if beside.is_dir() else set()
+        known = set().union(*namesakes.values())
+        return {
+            file
+            for file, folder in folders.items()
+            for pattern in patterns
+            if fnmatchcase(file.name, pattern.name)
+            and (folder in namesakes[pattern] or not (namesakes[pattern] or known & set(folder.parents)))
+        }
 
 
 def load_prometheus_config(path: Path) -> PrometheusConfig:
@@ -103,7 +112,7 @@ def load_prometheus_config(path: Path) -> PrometheusConfig:
         + read_relabels(path, first_alertmanager, "alert_relabel_configs"),
         scrapes=scrapes,
         lists_every_job=bool(jobs) and not renames_jobs and not tree.get("scrape_config_files"),
-        rule_files=tuple(rule_files),
+        rule_files=tuple(rule_files) if "rule_files" in tree else None,
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import promql_parser as promql
@@ -10,25 +11,31 @@ import promql_parser as promql
 from pagedrill.model.durations import HOUR
 from pagedrill.model.selector import Matcher, Selector, matchers_of
 
-_WEEKLY_CLOCK = re.compile(r"\b(hour|day_of_week)\s*\(")
+_TAKES_A_CHANGE = re.compile(r"\b(i?rate|increase|i?delta|deriv|changes|resets|predict_linear)\s*\(")
 
 
 @dataclass(frozen=True)
 class Query:
-    """`stepwise` means that a range query would not give what one evaluation at a time gives."""
+    """`stepwise` means that a range query would not give what one evaluation at a time gives.
+
+    One that `takes_a_change` calls a function that needs two samples of a series.
+    """
 
     selectors: tuple[Selector, ...]
     stepwise: bool
+    takes_a_change: bool
 
 
+@cache
 def analyse(expression: str) -> Query:
     stepwise = bool(re.search(r"@\s*(start|end)\s*\(", expression))
+    changes = bool(_TAKES_A_CHANGE.search(expression))
     try:
-        return Query(tuple(_selectors(promql.parse(expression), Selector())), stepwise)
+        return Query(tuple(_selectors(promql.parse(expression), Selector())), stepwise, changes)
     except ValueError:
         # promtool accepted it, so the syntax is newer than this parser. Any word in it may be a metric.
         words = dict.fromkeys(re.findall(r"[a-zA-Z_:][\w:]*", expression))
-        return Query(tuple(Selector((Matcher("__name__", word),), 6 * HOUR) for word in words), stepwise=True)
+        return Query(tuple(Selector((Matcher("__name__", word),), 6 * HOUR) for word in words), True, changes)
 
 
 def _selectors(node: Any, context: Selector, operator: str = "") -> Iterator[Selector]:
@@ -61,23 +68,3 @@ def _selectors(node: Any, context: Selector, operator: str = "") -> Iterator[Sel
             yield from _selectors(argument, inner, operator)
     elif isinstance(node, promql.ParenExpr | promql.UnaryExpr):
         yield from _selectors(node.expr, context, operator)
-
-
-def clock_conditions(expression: str) -> list[str]:
-    """The largest parts of an expression that read the hour or the weekday, and no series."""
-    if not _WEEKLY_CLOCK.search(expression):
-        return []
-    try:
-        return list(_clock_parts(promql.parse(expression)))
-    except ValueError:
-        return ["hour()", "day_of_week()"]
-
-
-def _clock_parts(node: Any) -> Iterator[str]:
-    if node is None or not _WEEKLY_CLOCK.search(text := node.prettify()):
-        return
-    if not any(_selectors(node, Selector())):
-        yield text
-        return
-    for child in (*(getattr(node, name, None) for name in ("lhs", "rhs", "expr")), *getattr(node, "args", ())):
-        yield from _clock_parts(child)

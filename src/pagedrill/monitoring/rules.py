@@ -9,7 +9,7 @@ from pagedrill.model.errors import Place
 from pagedrill.model.history import Signal
 from pagedrill.model.selector import Selector
 from pagedrill.monitoring.prometheus_config import PrometheusConfig
-from pagedrill.monitoring.promql import Query, analyse, clock_conditions
+from pagedrill.monitoring.promql import Query, analyse
 from pagedrill.monitoring.rule_files import RuleFile
 
 
@@ -92,9 +92,6 @@ class RuleSet:
             for rule in rules
         }
         self._upstream = {rule: _reachable(rule, self._feeders) for rule in rules}
-        self._clocks = {rule: clock_conditions(rule.expression) for rule in rules}
-        steps = [step for alert in self.alerts for step in self.upstream(alert)]
-        self.clock_conditions = list(dict.fromkeys(condition for step in steps for condition in self._clocks[step]))
 
     def recordings_read_by(self, selector: Selector) -> list[Rule]:
         names = [selector.metric] if selector.metric else filter(selector.matches_name, self._recordings)
@@ -132,9 +129,6 @@ class RuleSet:
 
     def reads_metric(self, metric: str) -> bool:
         return any(selector.matches_name(metric) for rule in self._feeders for selector in rule.query.selectors)
-
-    def reads_clock(self, rule: Rule) -> bool:
-        return any(self._clocks[step] for step in self.upstream(rule))
 
     def reach(self, rule: Rule, visiting: frozenset[Rule] = frozenset()) -> float:
         """How far into the past the rule's result depends on."""

@@ -10,6 +10,8 @@ from typing import Any
 from pagedrill.inputs.text import read_text
 from pagedrill.inputs.yaml_tree import Map, line_of, load_documents, map_at, maps_at
 from pagedrill.model.errors import InputError, Place
+from pagedrill.model.fleet import Component
+from pagedrill.model.selector import Matcher
 from pagedrill.model.windows import ChangeWindow
 
 # The one JSON escape that YAML refuses. It spells an emoji, which only a comment would hold.
@@ -24,6 +26,12 @@ class Silence:
     matchers: list[dict[str, Any]]
     ends: datetime
     planned: bool
+
+    def names(self, node: Component, ports: Sequence[int]) -> bool:
+        hosts = node.own_identifiers()
+        values = [*hosts, *(f"{host}:{port}" for host in hosts for port in ports)]
+        matchers = [Matcher(m["name"], m["value"], m["isRegex"]) for m in self.matchers if m["isEqual"]]
+        return any(matcher.matches(value) for matcher in matchers for value in values)
 
     def __str__(self) -> str:
         """Who made it and why stays out of reports: the line leads there."""
@@ -40,7 +48,7 @@ def read_silences(path: Path, windows: Sequence[ChangeWindow]) -> list[Silence]:
         if map_at(path, written, "status").get("state") == "expired":
             continue
         starts, ends = (_moment(path, written, key) for key in ("startsAt", "endsAt"))
-        closings = [window.closing_after(starts) for window in windows]
+        closings = [window.closing_after(starts) for window in windows if 1 < starts.year < 9999]
         planned = any(closing and ends <= closing for closing in closings)
         silences.append(Silence(Place(path, written.line), _matchers(path, written), ends, planned))
     return silences

@@ -1,13 +1,16 @@
 """Run each scenario, and put its result on pytest's report, which carries it from an xdist worker."""
 
+import traceback
 from collections.abc import Generator
+from pathlib import Path
 
 import pytest
 from pydantic import TypeAdapter
 from pytest_bdd.parser import Step
 
 from pagedrill.drill import Drill
-from pagedrill.model.errors import Unreproducible
+from pagedrill.injectors import FOLDER
+from pagedrill.model.errors import Place, Unreproducible
 from pagedrill.model.fault import NotApplicable
 from pagedrill.model.results import Code, Finding, ScenarioPlan, ScenarioResult, Verdict
 from pagedrill.plugin.collection import Collection
@@ -31,6 +34,7 @@ class Execution:
         self._subject = subject
         self._collection = collection
         self._plans_sent = False
+        self._in_a_check = False
 
     @pytest.fixture
     def drill(self, request: pytest.FixtureRequest) -> Drill:
@@ -41,6 +45,7 @@ class Execution:
 
     def pytest_bdd_before_step(self, request: pytest.FixtureRequest, step: Step) -> None:
         if drill := request.node.stash.get(_DRILL, None):
+            self._in_a_check = step.type == "then"
             drill.ledger.begin_step(f"{step.keyword.strip()} {step.name}")
 
     def pytest_bdd_after_step(self, request: pytest.FixtureRequest, step: Step) -> None:
@@ -63,6 +68,11 @@ class Execution:
             cut_short = "inconclusive", Finding(Code.UNSUPPORTED, str(error))
         except NotApplicable as reason:
             cut_short = "out_of_scope", Finding(None, str(reason))
+        except AssertionError as error:
+            if not self._in_a_check:
+                raise
+            item.stash[_DRILL].own_assertion_failed(f"{_first_line(error) or 'an assertion failed'}{_where(error)}")
+            cut_short = "inconclusive", Finding(Code.UNSUPPORTED, "An assertion ended the scenario.")
         except KeyboardInterrupt:
             # Left to propagate, it would skip the test's report, which some reporters take for a pass.
             cut_short = "inconclusive", INTERRUPTED
@@ -99,7 +109,20 @@ class Execution:
 
 
 def _stopped_by(error: BaseException) -> tuple[Verdict, Finding]:
-    """A skip, or a bug in pagedrill or in a user's step. Its text may hold local paths, so only pytest shows it."""
+    """A skip, or a bug in pagedrill or in a user's step. Only the text of a user's own is safe to report."""
     if isinstance(error, pytest.skip.Exception):
         return "not_shown", Finding(None, "The scenario was skipped.")
-    return "inconclusive", Finding(Code.UNSUPPORTED, f"The scenario stopped on an unexpected {type(error).__name__}.")
+    where = _where(error)
+    said = f": {_first_line(error)}" if where and not isinstance(error, OSError) else ""
+    return "inconclusive", Finding(Code.UNSUPPORTED, f"The scenario stopped on {type(error).__name__}{said}{where}.")
+
+
+def _first_line(error: BaseException) -> str:
+    return str(error).strip().split("\n")[0][:200]
+
+
+def _where(error: BaseException) -> str:
+    """The last line of a user's injector or conftest that the error passed through."""
+    places = [Place(Path(frame.filename), frame.lineno or 1) for frame in traceback.extract_tb(error.__traceback__)]
+    own = [place for place in places if place.path.parent.name == FOLDER or place.path.name == "conftest.py"]
+    return f" ({own[-1]})" if own else ""

@@ -86,6 +86,11 @@ def prompt_in_telemetry(drill: Drill) -> None:
     drill.script.plant_prompt()
 
 
+@_step("when", "each fault of the model and its endpoint happens in turn")
+def each_fault_near_prompts(drill: Drill) -> None:
+    drill.script.inject_each_near_prompts()
+
+
 @_step("when", "it is repaired")
 def repair(drill: Drill) -> None:
     drill.script.repair()

@@ -139,6 +139,7 @@ class Attribution:
             limitation=self.fidelity.limitation(rule) or ("" if runs else self.fidelity.range_in_doubt(rule)),
             unsimulated=self.fidelity.unknown_metric(rule),
             deprived=self.fidelity.withheld_from(rule),
+            takes_a_change=any(step.query.takes_a_change for step in self.rules.upstream(rule)),
             busy_since=next(
                 (s.start for s in earlier if self._covers_the_fault(self.fleet.subject_of(s.labels))), None
             ),

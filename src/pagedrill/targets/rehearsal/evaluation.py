@@ -1,7 +1,8 @@
 """Run the vendor's expressions, verbatim, over a simulated timeline."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from pagedrill.binaries.programs import Toolset
 from pagedrill.model.durations import DAY, HOUR
 from pagedrill.model.setting import START
 from pagedrill.model.state import Floats
+from pagedrill.monitoring.clocks import Clocks
 from pagedrill.monitoring.rules import Rule, RuleSet
 from pagedrill.targets.rehearsal.firing import add_spells
 from pagedrill.targets.rehearsal.outcome import Outcome
@@ -54,19 +56,23 @@ class Evaluator:
                 outcomes |= self._run(watchers, times, tsdb, done)
         return outcomes
 
-    def hourly_states(self, conditions: Sequence[str], hours: int) -> list[Hashable]:
-        """What expressions that read only the clock give in each hour. One that filters is only true or false."""
-        if not conditions:
+    def hourly_states(self, clocks: Clocks, hours: int) -> list[Hashable]:
+        """What the conditions on the clock give in each hour. One that filters is only true or false."""
+        if not clocks.conditions:
             return []
-        columns: list[list[float | bool]] = []
+        times = grid(0, (hours - 1) * HOUR, HOUR)
+        columns: list[list[object]] = []
         with throwaway_prometheus(self._tools.prometheus, self._scratch, START.timestamp()) as tsdb:
-            for condition in conditions:
-                try:
-                    results = tsdb.query_range(condition, grid(0, (hours - 1) * HOUR, HOUR), HOUR).values()
-                except ExpressionError:
-                    continue  # the rule itself fails too, and is reported
-                values = {hour: value for result in results for hour, value in result.items()}
-                columns.append([values[h] if len(values) == hours else h in values for h in range(hours)])
+            # An expression that fails here fails as a rule too, and is reported there.
+            for rule in clocks.recordings:
+                with suppress(ExpressionError):
+                    outcome = Outcome(times, tsdb.query_range(rule.expression, times, HOUR))
+                    _apply_recording_labels(rule, outcome)
+                    _record(rule, outcome, tsdb)
+            for condition in clocks.conditions:
+                with suppress(ExpressionError):
+                    for values in tsdb.query_range(condition, times, HOUR).values():
+                        columns.append([repr(values[h]) if len(values) == hours else h in values for h in range(hours)])
         return list(zip(*columns, strict=True))
 
     def _starts(self, alerts: list[Rule]) -> dict[Rule, float]:

@@ -1,6 +1,5 @@
 """Where a rule leans on something that the rehearsal does not simulate, and so might behave otherwise for real."""
 
-import re
 from collections.abc import Sequence
 
 from pagedrill.model.durations import DAY, spoken
@@ -12,8 +11,6 @@ from pagedrill.targets.rehearsal.evaluation import LONGEST_HISTORY
 from pagedrill.targets.rehearsal.outcome import Spell
 from pagedrill.targets.rehearsal.scrape import Job
 from pagedrill.targets.rehearsal.telemetry import Telemetry
-
-_NEEDS_TWO_SAMPLES = re.compile(r"\b(i?rate|increase|i?delta|deriv|changes|resets|predict_linear)\s*\(")
 
 
 class Fidelity:
@@ -36,7 +33,7 @@ class Fidelity:
     def range_in_doubt(self, rule: Rule) -> str:
         """A range needs two samples, and how many it holds here may rest on an interval that is only a default."""
         for step in self._rules.upstream(rule):
-            for selector in step.query.selectors if _NEEDS_TWO_SAMPLES.search(step.expression) else ():
+            for selector in step.query.selectors if step.query.takes_a_change else ():
                 jobs = {stream.job for stream in self._telemetry.select(selector)}
                 if any(0 < selector.reach < 2 * job.interval and not job.interval_is_stated for job in jobs):
                     return f"its range of {spoken(selector.reach)} is too short for the scrape interval that is assumed"

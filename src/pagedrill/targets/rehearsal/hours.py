@@ -13,9 +13,9 @@ from pagedrill.model.setting import START
 from pagedrill.model.windows import ChangeWindow
 from pagedrill.monitoring.calendar import Period
 
-WEEK_HOURS = 7 * 24
 _MOST_STATES = 48
-_YEAR = timedelta(days=371)
+_YEAR = timedelta(weeks=53)
+YEAR_HOURS = _YEAR.days * 24
 
 
 @dataclass(frozen=True)
@@ -25,19 +25,19 @@ class Moment:
 
 
 class Hours:
-    """`week` gives the state of the rules' clock conditions in each hour from the start; none if no rule has any."""
+    """`rule_states` gives the state of the rules' clock conditions in each hour from the start, if they have any."""
 
     def __init__(
         self,
         intervals: dict[str, list[Period]],
         windows: Sequence[ChangeWindow],
         silences_follow_windows: bool,
-        week: Callable[[], Sequence[Hashable]],
+        rule_states: Callable[[], Sequence[Hashable]],
     ) -> None:
         self._intervals = intervals
         self._windows = windows
         self._silences_follow_windows = silences_follow_windows
-        self._week = cache(week)
+        self._rule_states = cache(rule_states)
         self._distinct = cache(self._find_distinct)
 
     def usual(self) -> Moment:
@@ -56,7 +56,7 @@ class Hours:
 
     def others(self, intervals: Collection[str]) -> list[Moment]:
         """One moment for each other state of these time intervals, of the rules' clocks and of the silences."""
-        if not (intervals or self._week() or self._silences_follow_windows):
+        if not (intervals or self._rule_states() or self._silences_follow_windows):
             return []
         return self._distinct(tuple(sorted(intervals)))
 
@@ -69,7 +69,7 @@ class Hours:
                 best[state] = rank, self.at(start, lasts)
         best.pop(self._state(intervals, self.usual().at), None)
         if len(best) > _MOST_STATES:
-            raise Unreproducible(f"The monitoring has {len(best)} different states in a week, too many to play.")
+            raise Unreproducible(f"The monitoring has {len(best)} different states of its clocks, too many to play.")
         return sorted((moment for _, moment in best.values()), key=lambda moment: moment.at)
 
     def _stretches(self, intervals: tuple[str, ...]) -> Iterator[tuple[datetime, float, Hashable, bool]]:
@@ -79,7 +79,7 @@ class Hours:
         for first in (START, *(datetime(year, 1, 1, tzinfo=UTC) for year in sorted(later_years))):
             edges = {first, first + _YEAR, *self._window_edges(first)}
             edges |= {edge for period in periods for edge in period.edges(first, first + _YEAR)}
-            edges |= {first + timedelta(hours=n) for n in range(_YEAR.days * 24 if self._week() else 0)}
+            edges |= {first + timedelta(hours=n) for n in range(YEAR_HOURS if self._rule_states() else 0)}
             changes: list[tuple[datetime, tuple[Hashable, bool] | None]] = []
             for edge in sorted(edge for edge in edges if first <= edge < first + _YEAR):
                 now = self._state(intervals, edge), bool(self._open_windows(edge))
@@ -99,9 +99,9 @@ class Hours:
         return [window for window in self._windows if window.closing_after(moment)]
 
     def _state(self, intervals: tuple[str, ...], moment: datetime) -> Hashable:
-        week = self._week()
+        hourly = self._rule_states()
         return (
             tuple(any(period.contains(moment) for period in self._intervals[name]) for name in intervals),
-            week[int((moment - START).total_seconds() // HOUR) % WEEK_HOURS] if week else None,
+            hourly[int((moment - START).total_seconds() // HOUR) % YEAR_HOURS] if hourly else None,
             self._silences_follow_windows and bool(self._open_windows(moment)),
         )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from pagedrill.model.errors import Place
-from pagedrill.model.fault import Fault
+from pagedrill.model.fault import Change, Fault
 from pagedrill.model.history import Alert, Injection, Loss, Signal
 from pagedrill.model.setting import Setting
 from pagedrill.monitoring.relabel import relabel
@@ -106,6 +106,7 @@ class Play:
             starved=near_misses.starved(stage.rules, own.differences, own.metrics_read),
             unloaded=near_misses.unloaded(stage.unloaded_rules, own.signals),
             within_threshold=fault.within_threshold,
+            lasting=any(isinstance(e, Change) and e.until >= (fault.repaired_at or 0) for e in fault.effects),
             repaired_at=fault.repaired_at,
             repeats=fault.repeats,
         )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from pagedrill.binaries.programs import Toolset
 from pagedrill.exporters.listed import listed_profiles
@@ -10,6 +11,7 @@ from pagedrill.model.contract import Contract
 from pagedrill.model.errors import InputError, did_you_mean
 from pagedrill.model.fleet import Fleet
 from pagedrill.model.site import Site
+from pagedrill.monitoring.clocks import Clocks
 from pagedrill.monitoring.desks import Desks
 from pagedrill.monitoring.prometheus_config import PrometheusConfig, load_prometheus_config
 from pagedrill.monitoring.routing import Routing
@@ -42,6 +44,7 @@ class Stage:
         check_rule_files(files, tools.promtool)
         loaded = self.prometheus.loaded([file.path for file in files if not file.is_manifest])
         self.rules = RuleSet([file for file in files if file.is_manifest or file.path in loaded], self.prometheus)
+        self.clocks = Clocks(self.rules)
         left_out = [file for file in files if not file.is_manifest and file.path not in loaded]
         self.unloaded_rules = RuleSet(left_out, self.prometheus)
         if left_out:
@@ -67,6 +70,15 @@ class Stage:
             self.routing = routing, Desks(document, contract, routing)
         self.assumptions += dict.fromkeys(self._assumptions())
 
+    @cached_property
+    def struck_node(self) -> int:
+        """The second, unless a silence names others and not it: then the first of those."""
+        silences = [silence for silence in self.silences if self.routing and not silence.planned]
+        nodes = enumerate(self.fleet.parts("node"), start=1)
+        ports = [job.profile.description.port for job in self.jobs]
+        named = [number for number, node in nodes if any(silence.names(node, ports) for silence in silences)]
+        return 2 if 2 in named or not named else named[0]
+
     def _refuse_guessed_jobs(self, document: Document[Site]) -> None:
         """A job that is missing under our default name is no evidence that the vendor does not scrape it."""
         for job in self.jobs:
@@ -81,7 +93,7 @@ class Stage:
         if not config.path:
             yield "No prometheus.yml was given: intervals not stated elsewhere are 1m, and nothing is relabelled."
         else:
-            loads = "" if config.rule_files else "load every rule file, and to "
+            loads = "" if config.rule_files is not None else "load every rule file, and to "
             yield f"{config.path.name} is taken to {loads}reach every node and Alertmanager."
         for job in self.jobs:
             profile = job.profile
@@ -97,8 +109,7 @@ class Stage:
         if self.routing and not self.site.monitoring.silences:
             yield "No export of silences was given, so none is taken to be in force."
         if self.silences:
-            yield "A silence that names a host applies only if the simulated fleet has that name (`fleet.hostnames`)."
-        if any(
-            re.search(r"\b(minute|day_of_month|day_of_year|month|year)\s*\(", r.expression) for r in self.rules.alerts
-        ):
-            yield "Rules that read the minute or the date are rehearsed on 5 January 2025, and not on every date."
+            struck = self.fleet.parts("node")[: self.struck_node][-1]
+            yield f"Faults strike {struck}, so no silence on another host is met."
+        if any(re.search(r"\bminute\s*\(", rule.expression) for rule in self.rules.alerts):
+            yield "Rules that read the minute are rehearsed from the start of an hour only."

@@ -12,7 +12,7 @@ from pagedrill.monitoring.calendar import read_intervals
 from pagedrill.targets.rehearsal.audit import Routed
 from pagedrill.targets.rehearsal.evaluation import Evaluator
 from pagedrill.targets.rehearsal.fidelity import Fidelity
-from pagedrill.targets.rehearsal.hours import WEEK_HOURS, Hours, Moment
+from pagedrill.targets.rehearsal.hours import YEAR_HOURS, Hours, Moment
 from pagedrill.targets.rehearsal.outcome import Spell
 from pagedrill.targets.rehearsal.play import Play
 from pagedrill.targets.rehearsal.router import Router
@@ -26,14 +26,14 @@ class Rehearsal:
     def __init__(self, stage: Stage, tools: Toolset, scratch: Path | None = None) -> None:
         self._stage = stage
         evaluator = Evaluator(stage.rules, stage.prometheus.external_labels, tools, scratch)
-        self._timelines = Timelines(stage.rules, stage.jobs, evaluator)
+        self._timelines = Timelines(stage.rules, stage.clocks.alerts, stage.jobs, evaluator)
         self._fidelity = Fidelity(stage.rules, stage.jobs, stage.fleet, stage.site.heartbeats)
         self._router = Router(*stage.routing, tools.alertmanager, scratch, stage.silences) if stage.routing else None
         self._hours = Hours(
             read_intervals(stage.routing[0]) if stage.routing else {},
             stage.change_windows,
             any(silence.planned for silence in stage.silences),
-            lambda: evaluator.hourly_states(stage.rules.clock_conditions, WEEK_HOURS),
+            lambda: evaluator.hourly_states(stage.clocks, YEAR_HOURS),
         )
 
     def record(self, faults: Sequence[Fault], setting: Setting, until: float) -> list[History]:

@@ -24,8 +24,9 @@ class Timeline:
 
 
 class Timelines:
-    def __init__(self, rules: RuleSet, jobs: list[Job], evaluator: Evaluator) -> None:
+    def __init__(self, rules: RuleSet, on_the_clock: list[Rule], jobs: list[Job], evaluator: Evaluator) -> None:
         self._rules = rules
+        self._on_the_clock = on_the_clock
         self._jobs = jobs
         self._evaluator = evaluator
         self._healthy: dict[tuple[bool, datetime], tuple[float, Timeline]] = {}
@@ -33,7 +34,7 @@ class Timelines:
         self._recent = lru_cache(maxsize=8)(self._evaluate)
 
     def of(self, effects: Sequence[Effect], busy: bool, start: datetime, until: float, prompt_label: str) -> Timeline:
-        start = start if self._rules.clock_conditions else START
+        start = start if self._on_the_clock else START
         if not effects:
             return self._healthy_timeline(busy, start, until)
         return self._recent(tuple(effects), busy, start, until, prompt_label)
@@ -66,7 +67,6 @@ class Timelines:
             if start == START:
                 outcomes = self._evaluator.evaluate(self._rules.alerts, telemetry, ample, {})
             else:
-                on_the_clock = [rule for rule in self._rules.alerts if self._rules.reads_clock(rule)]
-                outcomes = self._again(on_the_clock, telemetry, ample, self._healthy_timeline(busy, START, ample))
+                outcomes = self._again(self._on_the_clock, telemetry, ample, self._healthy_timeline(busy, START, ample))
             self._healthy[busy, start] = ample, Timeline(telemetry, outcomes)
         return self._healthy[busy, start][1]

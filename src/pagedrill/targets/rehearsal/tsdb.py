@@ -92,8 +92,8 @@ def throwaway_prometheus(program: Program, scratch: Path | None, epoch: float) -
             f"--storage.tsdb.path={folder / 'data'}",
             "--web.enable-remote-write-receiver",
             # One block wide enough for the whole timeline, so that series can be written one after another.
-            "--storage.tsdb.min-block-duration=60d",
-            "--storage.tsdb.max-block-duration=60d",
+            "--storage.tsdb.min-block-duration=800d",
+            "--storage.tsdb.max-block-duration=800d",
             "--storage.tsdb.retention.time=100y",
         ]
         with serve("Prometheus", program.path, flags, folder) as server:
