@@ -4,10 +4,10 @@ BIN := .venv/bin
 .PHONY: accept test lint setup
 
 accept: setup
-	$(BIN)/pytest features/
+	$(BIN)/pytest features/ -n 4
 
 test: setup
-	$(BIN)/pytest tests/ -n 2
+	$(BIN)/pytest tests/ -n 3
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -9,6 +9,15 @@ def tools():
     return locate_tools(print)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def cached_bytecode(tmp_path_factory):
+    """Hundreds of tests start pytest afresh. Each would compile everything again where bytecode is not written."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.mktemp("bytecode")))
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        yield
+
+
 @pytest.fixture
 def bench(tmp_path, tools):
     return Bench(tmp_path)

@@ -61,6 +61,7 @@ def test_an_empty_rule_set_passes_no_inclusion(bench):
 )
 def test_an_always_firing_rule_passes_no_inclusion(bench, expression):
     bench.rules({"alert": "Always", "expr": expression, "labels": PAGE})
+    bench.set("site.yaml", fleet={"nodes": 2, "gpus_per_node": 2})
     run = bench.run("features/", "-m", "tabletop or healthy_baseline")
 
     assert [run.clauses[clause] for clause in INCLUSIONS] == ["fail"] * 3

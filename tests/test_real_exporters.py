@@ -124,7 +124,13 @@ def node(node_exporter):
 @pytest.fixture
 def scrape_host(node_exporter, tmp_path):
     write(tmp_path, host_files() | link_files())
-    for folder in ("root/scratch", "root/datasets", "sys/class/hwmon", "sys/devices/system/cpu/cpu0"):
+    for folder in (
+        "root/scratch",
+        "root/datasets",
+        "root/checkpoints",
+        "sys/class/hwmon",
+        "sys/devices/system/cpu/cpu0",
+    ):
         (tmp_path / folder).mkdir(parents=True)
     coretemp = tmp_path / "sys/devices/platform/coretemp.0"
     (tmp_path / "sys/class/hwmon/hwmon0").symlink_to(coretemp / "hwmon/hwmon0")

@@ -84,7 +84,7 @@ def test_one_failing_rule_leaves_the_others_running(bench):
     history = bench.history("report_xid")
 
     assert spells(history) == [("Xid", 0, None)]
-    assert "same labelset" in history.injections[0].readers[0].error
+    assert "same labelset" in history.injections[0].readers[-1].error
 
 
 def test_a_group_limit_fails_the_evaluation(bench):

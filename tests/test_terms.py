@@ -158,7 +158,7 @@ def test_planned_work_may_be_kept_quiet_by_the_windows_own_mute(bench, opens, co
             "never_true",
         ),
         ([{**XID_RULE, "expr": f"{XID_RULE['expr']} unless on () vector(time() % 86400) > 72000"}], "never_true"),
-        ([{**XID_RULE, "expr": f"{XID_RULE['expr']} unless on () day_of_week(timestamp(up)) == 2"}], "never_true"),
+        ([{**XID_RULE, "expr": f"{XID_RULE['expr']} unless on () day_of_week(timestamp(up) + 60) == 2"}], "never_true"),
         ([{**XID_RULE, "expr": f"{XID_RULE['expr']} unless on () month() == 8"}], "never_true"),
         ([XID_RULE, {"alert": "QuietHours", "expr": "day_of_week() == 3"}], "inhibited"),
         ([XID_RULE, {"alert": "Unrelated", "expr": "day_of_week() == 3"}], None),
