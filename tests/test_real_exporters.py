@@ -20,7 +20,7 @@ from pagedrill.exporters.profile import Profile
 from pagedrill.model.exporter import Exporter
 from pagedrill.model.fault import Change
 
-DATASETS, FAN, PSU = FLEET.parts("mount")[-1], FLEET.parts("fan")[0], FLEET.parts("psu")[0]
+NFS_MOUNT, FAN, PSU = FLEET.parts("mount")[-1], FLEET.parts("fan")[0], FLEET.parts("psu")[0]
 
 # These ask the running kernel, which a sandbox may refuse.
 ASKS_THE_KERNEL = ("timex", "uname")
@@ -202,12 +202,12 @@ def test_a_mount_that_fails_keeps_the_same_series(node, scrape_host, tmp_path):
         return {
             (name, frozenset(labels), value)
             for name, labels, value, _ in scrape
-            if labels.get("mountpoint") == DATASETS.name
+            if labels.get("mountpoint") == NFS_MOUNT.name
         }
 
-    (tmp_path / "root/datasets").rmdir()
+    (tmp_path / f"root{NFS_MOUNT.name}").rmdir()
 
-    assert of_the_mount(simulated(node, Change(DATASETS, "hung", 1))) == of_the_mount(scrape_host())
+    assert of_the_mount(simulated(node, Change(NFS_MOUNT, "hung", 1))) == of_the_mount(scrape_host())
 
 
 def freeipmi_output(broken):

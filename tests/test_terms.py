@@ -290,6 +290,16 @@ def test_a_range_that_is_short_only_for_an_assumed_interval_accuses_nobody(bench
     assert bench.scenario("bit error rate climbs")["code"] == "unsupported"
 
 
+def test_a_hand_over_has_no_deadline_so_its_route_may_sleep_at_night(bench):
+    bench.replace(
+        "alertmanager.yml", "receiver: model-team", "receiver: model-team\n      active_time_intervals: [day]"
+    )
+    day = "time_intervals: [{name: day, time_intervals: [{times: [{start_time: '09:00', end_time: '17:00'}]}]}]\n"
+    bench.replace("alertmanager.yml", "receivers:\n", day + "receivers:\n")
+
+    assert bench.scenario(EVAL_ALERT)["verdict"] == "pass"
+
+
 def test_a_score_can_have_the_customers_own_name(bench):
     bench.replace("site.yaml", "metric: model_eval_score", "rename: {model_eval_score: acme_accuracy}")
     assert bench.scenario(EVAL_METRIC)["code"] == "no_rule"

@@ -175,13 +175,11 @@ class Drill:
 
     def _handed_over(self, index: int, clause: Clause) -> None:
         """It has no deadline, so a route that is muted at some hours only delays it."""
-        findings = {id(h): handed_over(h, index, clause.handed_to) for h in self.script.histories()}
-        told = [(h.injections[index].summary, f) for h in self.script.histories() if not (f := findings[id(h)]).code]
-
-        def judge(history: History) -> Finding:
-            return dict(told).get(history.injections[index].summary, findings[id(history)])
-
-        self._check(clause.id, self.script.fault_ids[index], verdicts.HANDED_OVER, judge)
+        judge = partial(handed_over, index=index, desk=clause.handed_to)
+        best_hours: dict[str, History] = {}
+        for history in sorted(self.script.histories(), key=lambda history: judge(history).code is not None):
+            best_hours.setdefault(history.injections[index].summary, history)
+        self._check(clause.id, self.script.fault_ids[index], verdicts.HANDED_OVER, judge, list(best_hours.values()))
 
     def _quiet(self, index: int, clause: Clause, desk: str) -> None:
         control = partial(self.subject.control, desk, clause.forbids)
