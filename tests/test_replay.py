@@ -141,3 +141,19 @@ def test_cutting_idle_time_changes_no_delivery_loss_or_resolution(router, monkey
 
     assert short == outcome()
     assert lengths[0] < lengths[-1]
+
+
+@pytest.mark.parametrize("receiver", [WEBHOOK, {"pagerduty_configs": [{"routing_key": "k"}]}])
+def test_a_resolution_that_a_hurried_replay_lost_is_looked_for_again(router, monkeypatch, receiver):
+    real_replay, replays = router_module.replay, []
+
+    def hurried(*arguments):
+        replays.append(real_replay(*arguments))
+        if len(replays) == 1:
+            del replays[0].arrivals[1:]
+        return replays[-1]
+
+    monkeypatch.setattr(router_module, "replay", hurried)
+    routed = router({"group_interval": "1m"}, receiver).route([spell("A", 0, 60)])
+
+    assert [resolution.at for resolution in routed.resolutions] == [90]

@@ -95,6 +95,12 @@ class Integration:
         return f"a webhook stood in for {self.kind}" if self.kind in _STAND_INS else ""
 
     @property
+    def sends_resolved(self) -> bool:
+        if (written := self.written.get("send_resolved")) is not None:
+            return str(written).lower() in ("true", "yes", "on", "y")
+        return self.kind not in ("slack", "email", "wechat", "rocketchat")
+
+    @property
     def text_is_faithful(self) -> bool:
         return self.runs_as != "webhook" or not _TEXT_KEYS & set(self.written)
 
@@ -106,7 +112,7 @@ class Integration:
         url = f"http://{http}/{self.number}/"
         match self.runs_as:
             case "webhook":
-                return {"send_resolved": self.kind not in ("wechat", "rocketchat"), **entry, "url": url}
+                return {"send_resolved": self.sends_resolved, **entry, "url": url}
             case "pagerduty":
                 key = self._pager_key("service_key" if self._is_pagerduty_v1 else "routing_key")
                 links = [*entry.get("links", []), {"href": MARKER, "text": _FINGERPRINTS}]

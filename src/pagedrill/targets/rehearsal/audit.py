@@ -93,6 +93,28 @@ class Audit:
         self._routed.leaks = [self._leak(arrival) for arrival in self._trace.arrivals if arrival.holds_prompt]
         return self._routed
 
+    def misses_a_resolution(self) -> bool:
+        """Alertmanager logs no reason for not sending one, so this may be a slow replay or an inhibited alert."""
+        return any(
+            not self._was_resolved(flush, entry, self._prints[index])
+            for flush in self._schedule.flushes
+            for entry in self._routing.receivers[flush.route.receiver]
+            for index in flush.ended
+            if entry.sends_resolved and (index, flush.route, entry) in self._settled
+            if self._prints[index] not in {self._prints[other] for other in flush.firing}
+        )
+
+    def _was_resolved(self, flush: Flush, entry: Integration, key: str) -> bool:
+        messages = [
+            a.message for a in self._trace.arrivals if a.entry is entry and self._trace.tick_at(a.at) == flush.tick
+        ]
+        closings = [message for message in messages if message.incident and not message.fingerprints]
+        return any(key in message.resolved for message in messages) or any(
+            key in opened.fingerprints
+            for opened in (arrival.message for arrival in self._trace.arrivals)
+            if any(closing.incident == opened.incident for closing in closings)
+        )
+
     def _leak(self, arrival: Arrival) -> Leak:
         entry = arrival.entry
         about = [index for index, key in enumerate(self._prints) if key in arrival.message.fingerprints]

@@ -22,6 +22,7 @@ from pagedrill.targets.rehearsal.safe_config import NEEDS_NEWER, SafeAlertmanage
 from pagedrill.targets.rehearsal.schedule import Group, Schedule
 
 _SLOWDOWNS = (1, 3, 9, 27)
+_TOO_SLOW_TO_LOSE_ONE = 9
 _LONGEST_REPLAY = 600
 _SORTING_TIMEOUT = 30
 
@@ -85,8 +86,12 @@ class Router:
                 if not (newly_stalled := stalled_entries(trace)):
                     break
                 stalled |= newly_stalled
+            audit = Audit(self._routing, self._desks, schedule, trace, stalled)
             try:
-                return Audit(self._routing, self._desks, schedule, trace, stalled).result()
+                routed = audit.result()
+                if slowdown >= _TOO_SLOW_TO_LOSE_ONE or not audit.misses_a_resolution():
+                    return routed
+                why = "a resolution did not arrive"
             except OutOfStep as error:
                 why = f"{error}, even at the slowest pace"
         raise Unreproducible(f"The routing could not be replayed faithfully: {why}.")

@@ -25,7 +25,7 @@ def _ms(seconds: float) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Flush:
-    """`firing` indexes the spells that are firing in the group at that moment.
+    """`firing` indexes the spells that are firing in the group at that moment, and `ended` those that just were.
 
     Its timer has run since the tick `after`, in laps of `period` ticks; none for a group's first flush.
     """
@@ -34,6 +34,7 @@ class Flush:
     at: float
     tick: int
     firing: tuple[int, ...]
+    ended: tuple[int, ...]
     after: int
     period: int
 
@@ -137,8 +138,9 @@ class Schedule:
                 for index in joined if generation else ():
                     self.posted[index].labels[generation_label(route)] = str(generation)
                     self.regrouped.add(route)
+                ended = tuple(index for index in firing if not self.posted[index].is_firing(at))
                 firing = tuple(index for index in (*firing, *joined) if self.posted[index].is_firing(at))
-                yield Flush(route, at / 1000, tick, firing, after, period)
+                yield Flush(route, at / 1000, tick, firing, ended, after, period)
                 if not firing or at >= news[-1]:
                     break
                 laps = math.ceil((news[bisect_right(news, at)] - at) / interval)
