@@ -12,17 +12,17 @@ from pathlib import Path
 
 import yaml
 
-from pagedrill.injectors import load_injectors, shipped_folder
 from pagedrill.inputs.documents import load_document
 from pagedrill.model.contract import Contract
 from pagedrill.model.setting import Setting
 from pagedrill.model.site import Site
+from pagedrill.plugin import steps
 from pagedrill.subject import Subject
 from pagedrill.targets.rehearsal.stage import Stage
 
 ROOT = Path(__file__).parent.parent
 SMALL = ROOT / "fixtures/small"
-INJECTORS = {injector.build.__name__: injector for injector in load_injectors(shipped_folder())}
+INJECTORS = {injector.build.__name__: injector for injector in steps.INJECTORS}
 
 XID = "reports a fatal XID"
 BER = "bit error rate"

@@ -12,7 +12,6 @@ from pagedrill.model.exporter import PROFILES, Exporter
 from pagedrill.model.results import Code
 from pagedrill.model.site import FleetSize, Monitoring, Site
 from pagedrill.plugin.steps import INJECTORS, WORDINGS
-from pagedrill.plugin.vocabulary import PREFIXES
 from pagedrill.subject import Subject
 
 
@@ -47,7 +46,7 @@ def test_every_other_step_is_listed_and_none_that_does_not_exist():
     steps = {plain(wording) for wordings in WORDINGS.values() for wording in wordings if wording not in faults}
     listed = {term for first, *_ in rows("scenarios") for term in first if not term.startswith("@")}
 
-    assert listed == steps | set(PREFIXES)
+    assert listed == steps | {"{delay} later, ", "on another node, "}
 
 
 def test_every_finding_code_is_listed_and_none_that_does_not_exist():

@@ -32,10 +32,6 @@ def load_definitions(folder: Path) -> list[Definition]:
     return [value for file in files for value in _run(file) if isinstance(value, Definition)]
 
 
-def load_injectors(folder: Path) -> list[Injector]:
-    return [definition for definition in load_definitions(folder) if isinstance(definition, Injector)]
-
-
 def _run(file: Path) -> list[object]:
     try:
         return list(runpy.run_path(str(file), run_name=f"{FOLDER}.{file.stem}").values())

@@ -14,8 +14,7 @@ from pagedrill.model.errors import DrillError
 from pagedrill.model.windows import WEEKDAYS, known_zone, time_of_day
 
 KEYWORDS = {Circumstance: "given", Injector: "when", OwnCheck: "then"}
-# Any injector's wording may follow these.
-PREFIXES = ("{delay} later, ", "on another node, ")
+# Any injector's wording may follow a delay, a change of node, or both.
 _PREFIXED = re.compile(r"(?:(?P<delay>[^,]+) later,? )?(?P<elsewhere>on another node,? )?(?P<rest>.*)", re.IGNORECASE)
 
 
