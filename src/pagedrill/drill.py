@@ -53,40 +53,24 @@ class Drill:
         """With no names given, each clause's own. Others are the scenario's expectation, not the contract's."""
         for index, clause, desk in self._covered(*self._stated):
             for name in clause.names if names is None else names:
-                terms = {"index": index, "desk": desk, "channel": clause.main_channel, "within": clause.within}
-                judge = (
-                    partial(names_component, name=name)
-                    if name != "action"
-                    else partial(names_action, agreed=clause.action)
-                )
+                judge = partial(names_component, name=name)
+                if name == "action":
+                    judge = partial(names_action, agreed=clause.action)
                 owner = clause if name in clause.names else clause.model_copy(update={"id": self._own_clause_id})
-                self._owed(index, owner, verdicts.name_term(desk, name), partial(judge, **terms))
+                self._of_the_page(index, owner, desk, verdicts.name_term(desk, name), judge)
 
     def expect_no_storm(self) -> None:
         for index, clause, desk in self._covered():
             if clause.max_pages:
-                judge = partial(
-                    no_storm,
-                    index=index,
-                    desk=desk,
-                    channel=clause.main_channel,
-                    within=clause.within,
-                    most=clause.max_pages,
-                )
-                self._owed(index, clause, verdicts.storm_term(desk), judge)
+                judge = partial(no_storm, most=clause.max_pages)
+                self._of_the_page(index, clause, desk, verdicts.storm_term(desk), judge)
 
     def expect_resolution(self) -> None:
         for index, clause, desk in self._covered():
             if verdicts.can_resolve(clause, self.script.fault_ids[index]):
-                judge = partial(
-                    resolved_in_time,
-                    index=index,
-                    desk=desk,
-                    channel=clause.main_channel,
-                    within=clause.within,
-                    limit=clause.resolves_within,
-                )
-                self._owed(index, clause, verdicts.resolution_term(desk), judge, self.script.histories(repairing=index))
+                judge = partial(resolved_in_time, limit=clause.resolves_within)
+                repaired = self.script.histories(repairing=index)
+                self._of_the_page(index, clause, desk, verdicts.resolution_term(desk), judge, repaired)
 
     def expect_no_other_desk(self) -> None:
         clauses = list(self._clauses(*self._stated))
@@ -187,6 +171,19 @@ class Drill:
             stayed_quiet, index=index, desk=desk, channels=clause.forbids, window=clause.quiet_for, control=control
         )
         self._check(clause.id, self.script.fault_ids[index], verdicts.quiet_term(desk), judge)
+
+    def _of_the_page(
+        self,
+        index: int,
+        clause: Clause,
+        desk: str,
+        term: str,
+        judge: Callable[..., Finding],
+        histories: Sequence[History] = (),
+    ) -> None:
+        """A term about the clause's main notification to the desk."""
+        bound = partial(judge, index=index, desk=desk, channel=clause.main_channel, within=clause.within)
+        self._owed(index, clause, term, bound, histories)
 
     def _owed(self, index: int, clause: Clause, term: str, judge: Judge, histories: Sequence[History] = ()) -> None:
         """Something that a desk is owed. If a change window excuses it throughout, the term itself is not shown."""

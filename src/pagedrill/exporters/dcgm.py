@@ -119,6 +119,9 @@ class DcgmProfile(Profile):
         }
 
     def series(self, instance: Component, fleet: Fleet, state: FleetState) -> Iterator[Series]:
+        # A field that is served only under its new name is not switched off under its old one.
+        served = self._enabled & self._known.keys()
+        fields = {name: field for name, field in self._known.items() if name in served or field.renamed not in served}
         for gpu in fleet.parts("gpu", instance.node):
             shared = [(gpu, quantity) for quantity in ("readable", "updating", "allocated")]
             label_sets = [
@@ -126,13 +129,7 @@ class DcgmProfile(Profile):
                 for piece in self._mig_instances()
                 for work, allocated in self._workloads(gpu, fleet)
             ]
-            for name, field in self._known.items():
-                if (
-                    name not in self._enabled
-                    and name != field.renamed
-                    and field.renamed in self._enabled & set(self._known)
-                ):
-                    continue  # it is there under its new name
+            for name, field in fields.items():
                 gauge = field.bind(gpu, instance, fleet)
                 variants: dcgm_views.Variants = [({}, gauge)]
                 inputs = gauge.inputs + shared

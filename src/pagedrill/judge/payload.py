@@ -9,7 +9,7 @@ from pagedrill.model.results import Code, Finding
 def no_prompt_leaks(history: History, label: str) -> Finding:
     if not history.routed:
         return NO_ROUTING
-    for leak in sorted(history.leaks, key=lambda leak: bool(leak.stand_in)):
+    if leak := min(history.leaks, key=lambda leak: bool(leak.stand_in), default=None):
         if leak.stand_in:
             message = (
                 f"An alert carried the prompt text to '{leak.receiver}', but {leak.stand_in}, which may not show it."

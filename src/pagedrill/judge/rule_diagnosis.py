@@ -61,7 +61,7 @@ def why_nothing_fired(history: History, injection: Injection) -> Finding:
 def why_blind(injection: Injection) -> Finding | None:
     """A rule that was meant for the fault, and had no chance to notice it."""
     for reader in injection.readers:
-        if reader.busy_since is not None and reader.metric and not reader.fires_when_healthy:
+        if reader.already_firing and reader.metric and not reader.fires_when_healthy:
             return Finding(
                 Code.DROPPED,
                 f"{named(reader)} was already firing for something else, so {injection.summary} raised nothing new.",

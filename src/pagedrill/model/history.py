@@ -29,7 +29,7 @@ class Reader:
     `undecided` means that it could still have fired when the longest possible rehearsal ended.
     `unsimulated` is a metric that it also reads, and that no listed exporter's profile knows.
     `deprived` says why a metric that it cannot do without does not reach the monitoring.
-    `busy_since` is when another fault made it fire, if that lasts into this one.
+    It is `already_firing` if another fault made it fire, and that lasts into this one.
     """
 
     name: str
@@ -45,7 +45,7 @@ class Reader:
     limitation: str = ""
     deprived: str = ""
     takes_a_change: bool = False
-    busy_since: float | None = None
+    already_firing: bool = False
 
 
 @dataclass(frozen=True)

@@ -140,9 +140,7 @@ class Attribution:
             unsimulated=self.fidelity.unknown_metric(rule),
             deprived=self.fidelity.withheld_from(rule),
             takes_a_change=any(step.query.takes_a_change for step in self.rules.upstream(rule)),
-            busy_since=next(
-                (s.start for s in earlier if self._covers_the_fault(self.fleet.subject_of(s.labels))), None
-            ),
+            already_firing=any(self._covers_the_fault(self.fleet.subject_of(spell.labels)) for spell in earlier),
         )
 
     def _covers_the_fault(self, about: Subject) -> bool:
