@@ -300,6 +300,12 @@ def test_a_hand_over_has_no_deadline_so_its_route_may_sleep_at_night(bench):
     assert bench.scenario(EVAL_ALERT)["verdict"] == "pass"
 
 
+def test_a_hand_over_fails_if_its_rule_sleeps_at_night(bench):
+    bench.replace("rules/model.yml", "model_eval_score < 0.7", "model_eval_score < 0.7 and on () hour() >= 9")
+
+    assert bench.scenario(EVAL_METRIC)["code"] == "never_true"
+
+
 def test_a_score_can_have_the_customers_own_name(bench):
     bench.replace("site.yaml", "metric: model_eval_score", "rename: {model_eval_score: acme_accuracy}")
     assert bench.scenario(EVAL_METRIC)["code"] == "no_rule"

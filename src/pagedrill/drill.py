@@ -160,10 +160,10 @@ class Drill:
     def _handed_over(self, index: int, clause: Clause) -> None:
         """It has no deadline, so a route that is muted at some hours only delays it."""
         judge = partial(handed_over, index=index, desk=clause.handed_to)
-        best_hours: dict[str, History] = {}
-        for history in sorted(self.script.histories(), key=lambda history: judge(history).code is not None):
-            best_hours.setdefault(history.injections[index].summary, history)
-        self._check(clause.id, self.script.fault_ids[index], verdicts.HANDED_OVER, judge, list(best_hours.values()))
+        judged = [(h, h.injections[index].summary, judge(h).code) for h in self.script.histories()]
+        told = {case for _, case, code in judged if code is None}
+        counted = [history for history, case, code in judged if not (code == Code.MUTED and case in told)]
+        self._check(clause.id, self.script.fault_ids[index], verdicts.HANDED_OVER, judge, counted)
 
     def _quiet(self, index: int, clause: Clause, desk: str) -> None:
         control = partial(self.subject.control, desk, clause.forbids)

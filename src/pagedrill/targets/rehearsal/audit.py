@@ -79,7 +79,8 @@ class Audit:
             for entry in self._routing.receivers[flush.route.receiver]:
                 self._account(flush, entry)
         # A half-written email arrives again at every flush.
-        if any(a.message.fingerprints and not self._error(self._trace.tick_at(a.at), a.entry) for a in self._unclaimed):
+        undue = [arrival for arrival in self._unclaimed if arrival.message.fingerprints]
+        if not all(a.entry.kind == "email" and self._error(self._trace.tick_at(a.at), a.entry) for a in undue):
             raise OutOfStep("a notification arrived when none was due")
         flushed = {(index, flush.route) for flush in self._schedule.flushes for index in flush.firing}
         for index, alert in enumerate(self._schedule.posted):
