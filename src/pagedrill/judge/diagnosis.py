@@ -69,6 +69,11 @@ def _went_elsewhere(alert: Alert, delivery: Delivery, desk: str, channels: Colle
 def explain_loss(alert: Alert, loss: Loss) -> Finding:
     receiver = f"'{loss.receiver}' ({loss.route})"
     code, cause, ask = {
+        "no_alertmanager": (
+            Code.DROPPED,
+            f"Prometheus sends it nowhere, as its config ({loss.route}) names no Alertmanager",
+            "an Alertmanager's address under `alerting`",
+        ),
         "relabelled_away": (
             Code.DROPPED,
             f"alert relabelling ({loss.route}) drops it before Alertmanager",

@@ -88,7 +88,9 @@ class _Addressed:
         return any(audience.desk == desk and audience.channel in channels for audience in self.audiences)
 
 
-Setback = Literal["relabelled_away", "unsent", "too_brief", "silenced", "inhibited", "muted", "failed", "merged"]
+Setback = Literal[
+    "no_alertmanager", "relabelled_away", "unsent", "too_brief", "silenced", "inhibited", "muted", "failed", "merged"
+]
 
 
 @dataclass(frozen=True)

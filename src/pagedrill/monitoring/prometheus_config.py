@@ -33,7 +33,7 @@ class Scrape:
     static_labels: dict[str, str] = field(default_factory=dict)
     target_relabels: tuple[Relabel, ...] = ()
     metric_relabels: tuple[Relabel, ...] = ()
-    static_targets: int = 0  # none if any come from service discovery
+    static_targets: int | None = None  # None unless the file lists them all
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,10 @@ class PrometheusConfig:
     scrapes: dict[str, Scrape] = field(default_factory=dict)
     lists_every_job: bool = False
     rule_files: tuple[str, ...] | None = None
+    lacks_alertmanager: Place | None = None
 
     def loaded(self, files: list[Path]) -> set[Path]:
-        """Which of these files `rule_files` takes in; all, if there is no such key.
+        """Which of these files `rule_files` takes in; all, if the file is an extract that does not say.
 
         Its paths are those of the vendor's host, so the last folder and the name must do. For a folder that has no
         namesake here, the name alone does, unless the file lies below one that has.
@@ -82,26 +83,33 @@ def load_prometheus_config(path: Path) -> PrometheusConfig:
     for section in (tree, settings, alerting, *jobs):
         _refuse_near_misses(path, section)
     interval = duration_at(path, settings, "scrape_interval", 0) or DEFAULT_INTERVAL
-    scrapes = {}
+    scrapes: dict[str, Scrape] = {}
     for job in jobs:
         if not job.get("job_name"):
             raise InputError(Place(path, job.line), "this scrape config has no 'job_name'")
         statics = [labels_at(path, static, "labels") for static in maps_at(path, job, "static_configs")] or [{}]
         for name in {static.get("job", str(job["job_name"])) for static in statics}:
             own = [static for static in statics if static.get("job", job["job_name"]) == name]
+            counts = [_static_targets(path, job), scrapes[name].static_targets if name in scrapes else 0]
             scrapes[name] = Scrape(
                 duration_at(path, job, "scrape_interval", 0) or interval,
                 str(job.get("honor_labels")).lower() in ("true", "yes", "on"),
                 {label: value for label, value in own[0].items() if all(o.get(label) == value for o in own)},
                 read_relabels(path, job, "relabel_configs"),
                 read_relabels(path, job, "metric_relabel_configs"),
-                _static_targets(path, job),
+                None if None in counts else sum(filter(None, counts)),
             )
     rule_files = tree.get("rule_files") or []
     if not isinstance(rule_files, list) or not all(isinstance(pattern, str) for pattern in rule_files):
         raise InputError(Place(path, line_of(tree, "rule_files")), "'rule_files' must be a list of file names")
     renames_jobs = any(rule.target == "job" for scrape in scrapes.values() for rule in scrape.target_relabels)
-    first_alertmanager = (maps_at(path, alerting, "alertmanagers") or [Map()])[0]
+    alertmanagers = maps_at(path, alerting, "alertmanagers")
+    first_alertmanager = (alertmanagers or [Map()])[0]
+    # An extract may leave out both rules and Alertmanagers. A file with jobs and one of them means what it omits.
+    is_whole = bool(jobs) and ("rule_files" in tree or "alertmanagers" in alerting)
+    sends_nowhere = (is_whole or "alertmanagers" in alerting) and all(
+        _static_targets(path, alertmanager) == 0 for alertmanager in alertmanagers
+    )
     return PrometheusConfig(
         path=path,
         scrape_interval=interval,
@@ -112,14 +120,17 @@ def load_prometheus_config(path: Path) -> PrometheusConfig:
         + read_relabels(path, first_alertmanager, "alert_relabel_configs"),
         scrapes=scrapes,
         lists_every_job=bool(jobs) and not renames_jobs and not tree.get("scrape_config_files"),
-        rule_files=tuple(rule_files) if "rule_files" in tree else None,
+        rule_files=tuple(rule_files) if is_whole or "rule_files" in tree else None,
+        lacks_alertmanager=Place(path, line_of(tree, "alerting")) if sends_nowhere else None,
     )
 
 
-def _static_targets(path: Path, job: Map) -> int:
-    if any(key.endswith("_sd_configs") for key in job):
-        return 0
-    return sum(len(static.get("targets") or ()) for static in maps_at(path, job, "static_configs"))
+def _static_targets(path: Path, section: Map) -> int | None:
+    """None if any are discovered, or if their lists were cut from the file."""
+    lists = [static["targets"] for static in maps_at(path, section, "static_configs") if "targets" in static]
+    if not lists or any(key.endswith("_sd_configs") for key in section):
+        return None
+    return sum(len(targets or ()) for targets in lists)
 
 
 def _refuse_near_misses(path: Path, section: Map) -> None:

@@ -146,6 +146,9 @@ class Play:
     def _alert(self, rule: Rule, spell: Spell) -> Alert:
         prometheus = self._stage.prometheus
         sent = relabel(prometheus.external_labels | spell.labels, prometheus.alert_relabels)
+        losses = [Loss("relabelled_away", "", str(sent))] if isinstance(sent, Place) else []
+        if prometheus.lacks_alertmanager:
+            losses = [Loss("no_alertmanager", "", str(prometheus.lacks_alertmanager))]
         causes = [index for index, share in enumerate(self._own) if share.caused(rule, spell)]
         return Alert(
             name=rule.name,
@@ -160,7 +163,7 @@ class Play:
             limitation=self._fidelity.limitation(rule, fires_when_healthy=spell.start < 0),
             labels_are_faithful=not rule.queries_in_labels,
             text_is_faithful=not rule.queries_in_annotations,
-            losses=[Loss("relabelled_away", "", str(sent))] if isinstance(sent, Place) else [],
+            losses=losses,
             outlives_prometheus=4 * max(rule.group.interval, _RESEND_DELAY),
         )
 

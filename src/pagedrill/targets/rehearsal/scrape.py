@@ -46,8 +46,11 @@ class Job:
         self.instances = profile.instances(fleet)
         self._targets: dict[object, ScrapeTarget] = {}
         self.unscraped = ""
-        if config.path and config.lists_every_job and profile.job not in config.scrapes:
-            self.unscraped = f"{config.path.name} has no scrape job '{profile.job}'"
+        if config.path and config.lists_every_job:
+            if profile.job not in config.scrapes:
+                self.unscraped = f"{config.path.name} has no scrape job '{profile.job}'"
+            elif self.scrape.static_targets == 0:
+                self.unscraped = f"{config.path.name} lists no targets for the job '{profile.job}'"
 
     def feed(self) -> Feed:
         if self.unscraped:

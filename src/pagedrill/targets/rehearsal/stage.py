@@ -83,7 +83,7 @@ class Stage:
         """A job that is missing under our default name is no evidence that the vendor does not scrape it."""
         for job in self.jobs:
             profile = job.profile
-            if job.unscraped and not profile.settings.job:
+            if job.unscraped and not profile.settings.job and profile.job not in self.prometheus.scrapes:
                 hint = did_you_mean(profile.job, self.prometheus.scrapes) or "."
                 cause = f"say which 'job' scrapes {profile.name}: {job.unscraped}{hint}"
                 raise InputError(document.place("exporters", profile.name), cause)
@@ -94,7 +94,8 @@ class Stage:
             yield "No prometheus.yml was given: intervals not stated elsewhere are 1m, and nothing is relabelled."
         else:
             loads = "" if config.rule_files is not None else "load every rule file, and to "
-            yield f"{config.path.name} is taken to {loads}reach every node and Alertmanager."
+            sends = "" if config.lacks_alertmanager else " and Alertmanager"
+            yield f"{config.path.name} is taken to {loads}reach every node{sends}."
         for job in self.jobs:
             profile = job.profile
             yield from profile.assumptions
@@ -104,7 +105,7 @@ class Stage:
                 yield f"{config.path.name} does not show how '{profile.job}' is scraped; it is assumed that it is."
             if skipped := [str(rule.place) for rule in job.discovery.skipped()]:
                 yield f"The relabelling at {', '.join(skipped)} needs service discovery, and is not applied."
-            if 0 < (listed := job.scrape.static_targets) < len(job.instances):
+            if (listed := job.scrape.static_targets) and listed < len(job.instances):
                 yield f"'{profile.job}' lists {listed} of the {len(job.instances)} nodes, but all count as scraped."
         if self.routing and not self.site.monitoring.silences:
             yield "No export of silences was given, so none is taken to be in force."
