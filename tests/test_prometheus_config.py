@@ -68,3 +68,15 @@ def test_with_no_alertmanager_nothing_pages_and_no_silence_passes(bench):
 
     assert [run.scenario(words)["code"] for words in (XID, EVAL_ALERT, BUSY)] == ["dropped", "no_control", "no_control"]
     assert "(prometheus.yml:10) names no Alertmanager" in run.scenario(XID)["message"]
+
+
+def test_limits_and_parameters_of_a_scrape_are_stated_as_assumptions(bench, tools):
+    bench.replace("prometheus.yml", "global:\n", "global:\n  sample_limit: 500\n")
+    bench.replace("prometheus.yml", "job_name: node-exporter\n", "job_name: node-exporter\n    params: {a: [cpu]}\n")
+    bench.replace("prometheus.yml", "job_name: ufm-telemetry\n", "job_name: ufm-telemetry\n    sample_limit: 0\n")
+
+    assert [text for text in bench.stage(tools).assumptions if "lose no series" in text] == [
+        "'nvidia-dcgm-exporter' is taken to lose no series to its sample_limit.",
+        "'node-exporter' is taken to lose no series to its sample_limit or params.",
+        "'pushgateway' is taken to lose no series to its sample_limit.",
+    ]

@@ -12,15 +12,8 @@ from pagedrill.monitoring.relabel import Relabel, read_relabels
 DEFAULT_INTERVAL = 60
 
 _KEYS_READ = (
-    *(
-        "global",
-        "scrape_configs",
-        "scrape_config_files",
-        "rule_files",
-        "alerting",
-        "alertmanagers",
-        "alert_relabel_configs",
-    ),
+    *("global", "scrape_configs", "scrape_config_files", "rule_files"),
+    *("alerting", "alertmanagers", "alert_relabel_configs"),
     *("scrape_interval", "evaluation_interval", "rule_query_offset", "external_labels"),
     *("job_name", "honor_labels", "static_configs", "relabel_configs", "metric_relabel_configs"),
 )
@@ -34,6 +27,7 @@ class Scrape:
     target_relabels: tuple[Relabel, ...] = ()
     metric_relabels: tuple[Relabel, ...] = ()
     static_targets: int | None = None  # None unless the file lists them all
+    unapplied_keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -83,22 +77,7 @@ def load_prometheus_config(path: Path) -> PrometheusConfig:
     for section in (tree, settings, alerting, *jobs):
         _refuse_near_misses(path, section)
     interval = duration_at(path, settings, "scrape_interval", 0) or DEFAULT_INTERVAL
-    scrapes: dict[str, Scrape] = {}
-    for job in jobs:
-        if not job.get("job_name"):
-            raise InputError(Place(path, job.line), "this scrape config has no 'job_name'")
-        statics = [labels_at(path, static, "labels") for static in maps_at(path, job, "static_configs")] or [{}]
-        for name in {static.get("job", str(job["job_name"])) for static in statics}:
-            own = [static for static in statics if static.get("job", job["job_name"]) == name]
-            counts = [_static_targets(path, job), scrapes[name].static_targets if name in scrapes else 0]
-            scrapes[name] = Scrape(
-                duration_at(path, job, "scrape_interval", 0) or interval,
-                str(job.get("honor_labels")).lower() in ("true", "yes", "on"),
-                {label: value for label, value in own[0].items() if all(o.get(label) == value for o in own)},
-                read_relabels(path, job, "relabel_configs"),
-                read_relabels(path, job, "metric_relabel_configs"),
-                None if None in counts else sum(filter(None, counts)),
-            )
+    scrapes = _scrapes(path, jobs, settings, interval)
     rule_files = tree.get("rule_files") or []
     if not isinstance(rule_files, list) or not all(isinstance(pattern, str) for pattern in rule_files):
         raise InputError(Place(path, line_of(tree, "rule_files")), "'rule_files' must be a list of file names")
@@ -123,6 +102,34 @@ def load_prometheus_config(path: Path) -> PrometheusConfig:
         rule_files=tuple(rule_files) if is_whole or "rule_files" in tree else None,
         lacks_alertmanager=Place(path, line_of(tree, "alerting")) if sends_nowhere else None,
     )
+
+
+def _scrapes(path: Path, jobs: list[Map], settings: Map, interval: float) -> dict[str, Scrape]:
+    """By the `job` label that their targets get."""
+    scrapes: dict[str, Scrape] = {}
+    for job in jobs:
+        if not job.get("job_name"):
+            raise InputError(Place(path, job.line), "this scrape config has no 'job_name'")
+        statics = [labels_at(path, static, "labels") for static in maps_at(path, job, "static_configs")] or [{}]
+        for name in {static.get("job", str(job["job_name"])) for static in statics}:
+            own = [static for static in statics if static.get("job", job["job_name"]) == name]
+            counts = [_static_targets(path, job), scrapes[name].static_targets if name in scrapes else 0]
+            scrapes[name] = Scrape(
+                duration_at(path, job, "scrape_interval", 0) or interval,
+                str(job.get("honor_labels")).lower() in ("true", "yes", "on"),
+                {label: value for label, value in own[0].items() if all(o.get(label) == value for o in own)},
+                read_relabels(path, job, "relabel_configs"),
+                read_relabels(path, job, "metric_relabel_configs"),
+                None if None in counts else sum(filter(None, counts)),
+                _unapplied(job, settings),
+            )
+    return scrapes
+
+
+def _unapplied(job: Map, settings: Map) -> tuple[str, ...]:
+    """Keys that can cost a real scrape its series. Only the real exporter's whole output could show if they do."""
+    limits = [key for key, value in {**settings, **job}.items() if key.endswith("_limit") and value not in (None, "0")]
+    return (*limits, "params") if job.get("params") else tuple(limits)
 
 
 def _static_targets(path: Path, section: Map) -> int | None:

@@ -105,6 +105,8 @@ class Stage:
                 yield f"{config.path.name} does not show how '{profile.job}' is scraped; it is assumed that it is."
             if skipped := [str(rule.place) for rule in job.discovery.skipped()]:
                 yield f"The relabelling at {', '.join(skipped)} needs service discovery, and is not applied."
+            if keys := job.scrape.unapplied_keys:
+                yield f"'{profile.job}' is taken to lose no series to its {' or '.join(keys)}."
             if (listed := job.scrape.static_targets) and listed < len(job.instances):
                 yield f"'{profile.job}' lists {listed} of the {len(job.instances)} nodes, but all count as scraped."
         if self.routing and not self.site.monitoring.silences:
