@@ -62,6 +62,11 @@ def test_targets_are_counted_across_the_configs_that_share_a_job_label(load, fir
     assert config.scrapes["gpus"].static_targets == count
 
 
+@pytest.mark.parametrize(("written", "meant"), [("true", True), ("Yes", True), ("y", True), ("n", False)])
+def test_a_boolean_is_read_as_prometheus_reads_it(load, written, meant):
+    assert load(f"scrape_configs: [{{job_name: gpus, honor_labels: {written}}}]").scrapes["gpus"].honor_labels is meant
+
+
 def test_with_no_alertmanager_nothing_pages_and_no_silence_passes(bench):
     bench.replace("prometheus.yml", "- targets: [alertmanager.example:9093]", "- targets:")
     run = bench.run()

@@ -128,6 +128,11 @@ def duration_at(path: Path, parent: dict[str, Any], key: str, default: float) ->
         raise InputError(Place(path, line_of(parent, key)), f"{key}: {error}") from None
 
 
+def is_true(value: object) -> bool:
+    """As the Go programs read a boolean."""
+    return str(value).lower() in ("true", "yes", "on", "y")
+
+
 def _invisible_culprit(text: str, line: int) -> str:
     start = max(line - 2, 0)
     for number, content in enumerate(text.split("\n")[start:line], start=start + 1):

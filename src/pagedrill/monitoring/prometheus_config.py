@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pagedrill.inputs.yaml_tree import Map, duration_at, labels_at, line_of, load_map, map_at, maps_at
+from pagedrill.inputs.yaml_tree import Map, duration_at, is_true, labels_at, line_of, load_map, map_at, maps_at
 from pagedrill.model.errors import InputError, Place
 from pagedrill.monitoring.relabel import Relabel, read_relabels
 
@@ -116,7 +116,7 @@ def _scrapes(path: Path, jobs: list[Map], settings: Map, interval: float) -> dic
             counts = [_static_targets(path, job), scrapes[name].static_targets if name in scrapes else 0]
             scrapes[name] = Scrape(
                 duration_at(path, job, "scrape_interval", 0) or interval,
-                str(job.get("honor_labels")).lower() in ("true", "yes", "on"),
+                is_true(job.get("honor_labels")),
                 {label: value for label, value in own[0].items() if all(o.get(label) == value for o in own)},
                 read_relabels(path, job, "relabel_configs"),
                 read_relabels(path, job, "metric_relabel_configs"),

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pagedrill.inputs.yaml_tree import Map, line_of, map_at, maps_at
+from pagedrill.inputs.yaml_tree import Map, is_true, line_of, map_at, maps_at
 from pagedrill.model.errors import InputError, Place, did_you_mean
 
 # Most messages carry no labels, so each gets the fingerprints of its alerts in a field that nobody reads.
@@ -97,7 +97,7 @@ class Integration:
     @property
     def sends_resolved(self) -> bool:
         if (written := self.written.get("send_resolved")) is not None:
-            return str(written).lower() in ("true", "yes", "on", "y")
+            return is_true(written)
         return self.kind not in ("slack", "email", "wechat", "rocketchat")
 
     @property
