@@ -36,6 +36,18 @@ class Unreproducible(Exception):
     """The harness cannot show this scenario faithfully, so it says nothing about the monitoring."""
 
 
+class Unavailable(Unreproducible):
+    """A service that the drill relies on did not answer, so its silence means nothing."""
+
+
+class NotSteady(Unreproducible):
+    """The cluster was not healthy to begin with, so nothing was injected."""
+
+
+class CannotInject(Exception):
+    """This target has no way to show the fault."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A clause that ends a sentence about an unknown word."""
     choices = sorted(known)

@@ -8,10 +8,10 @@ from pagedrill.model.fault import Fault
 from pagedrill.model.fleet import Component, Fleet
 from pagedrill.model.history import Reader, Signal
 from pagedrill.monitoring.rules import Rule, RuleSet
+from pagedrill.simulation.telemetry import Difference
 from pagedrill.targets.rehearsal.evaluation import LONGEST_WATCH
 from pagedrill.targets.rehearsal.fidelity import Fidelity
 from pagedrill.targets.rehearsal.outcome import Outcome, Spell
-from pagedrill.targets.rehearsal.telemetry import Difference
 
 Outcomes = Mapping[Rule, Outcome]
 Subject = frozenset[Component]

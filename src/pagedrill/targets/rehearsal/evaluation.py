@@ -13,10 +13,10 @@ from pagedrill.model.setting import START
 from pagedrill.model.state import Floats
 from pagedrill.monitoring.clocks import Clocks
 from pagedrill.monitoring.rules import Rule, RuleSet
+from pagedrill.simulation.scrape import Samples, Stream, grid
+from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.firing import add_spells
 from pagedrill.targets.rehearsal.outcome import Outcome
-from pagedrill.targets.rehearsal.scrape import Samples, Stream, grid
-from pagedrill.targets.rehearsal.telemetry import Telemetry
 from pagedrill.targets.rehearsal.tsdb import ExpressionError, LabelSet, Result, Tsdb, throwaway_prometheus
 
 # How far a rehearsal looks back, and how long it waits for a pending alert.

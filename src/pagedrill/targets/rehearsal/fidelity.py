@@ -7,10 +7,10 @@ from pagedrill.model.fleet import Fleet
 from pagedrill.model.selector import Selector
 from pagedrill.model.state import FleetState
 from pagedrill.monitoring.rules import Rule, RuleSet
+from pagedrill.simulation.scrape import Job
+from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.evaluation import LONGEST_HISTORY
 from pagedrill.targets.rehearsal.outcome import Spell
-from pagedrill.targets.rehearsal.scrape import Job
-from pagedrill.targets.rehearsal.telemetry import Telemetry
 
 
 class Fidelity:

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from pagedrill.model.history import Signal
 from pagedrill.model.selector import Selector
 from pagedrill.monitoring.rules import Rule, RuleSet
-from pagedrill.targets.rehearsal.telemetry import Difference, Telemetry
+from pagedrill.simulation.telemetry import Difference, Telemetry
 
 _SIMILAR = 0.85
 _SURELY_MEANT = 0.95

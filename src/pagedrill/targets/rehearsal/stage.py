@@ -18,8 +18,8 @@ from pagedrill.monitoring.routing import Routing
 from pagedrill.monitoring.rule_files import check_rule_files, find_rule_files
 from pagedrill.monitoring.rules import RuleSet
 from pagedrill.monitoring.silences import Silence, read_silences
+from pagedrill.simulation.scrape import Job
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
-from pagedrill.targets.rehearsal.scrape import Job
 
 
 class Stage:

@@ -11,10 +11,10 @@ from pagedrill.model.fault import Effect
 from pagedrill.model.setting import START
 from pagedrill.model.state import FleetState
 from pagedrill.monitoring.rules import Rule, RuleSet
+from pagedrill.simulation.scrape import Job
+from pagedrill.simulation.telemetry import Difference, Telemetry
 from pagedrill.targets.rehearsal.evaluation import Evaluator
 from pagedrill.targets.rehearsal.outcome import Outcome
-from pagedrill.targets.rehearsal.scrape import Job
-from pagedrill.targets.rehearsal.telemetry import Difference, Telemetry
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pagedrill.binaries.process import Server, serve
 from pagedrill.binaries.programs import Program
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.state import Floats
-from pagedrill.targets.rehearsal.scrape import Samples
+from pagedrill.simulation.scrape import Samples
 
 _STALE_MARKER = 0x7FF0000000000002
 _BATCH_BYTES = 4 * 2**20

@@ -16,7 +16,7 @@ from pagedrill.model.history import Feed
 from pagedrill.model.state import Aspect, Flags, FleetState, Floats
 from pagedrill.monitoring.prometheus_config import PrometheusConfig, Scrape
 from pagedrill.monitoring.relabel import relabel
-from pagedrill.targets.rehearsal.discovery import Discovery
+from pagedrill.simulation.discovery import Discovery
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from pagedrill.model.history import Signal
 from pagedrill.model.selector import Selector
 from pagedrill.model.state import Flags, FleetState
-from pagedrill.targets.rehearsal.scrape import Job, Samples, Stream
+from pagedrill.simulation.scrape import Job, Samples, Stream
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Where a live drill reads its pages and tickets."""

@@ -1,0 +1,1 @@
+"""Calls to services that belong to someone else."""

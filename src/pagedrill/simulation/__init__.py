@@ -1,0 +1,1 @@
+"""The simulated fleet as a Prometheus would scrape it."""
