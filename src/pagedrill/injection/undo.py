@@ -1,0 +1,28 @@
+"""Take a fault out, knowing only what its journal entry says."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pagedrill.injection.method import Undo
+from pagedrill.model.endpoint import Endpoint
+from pagedrill.model.errors import Unreproducible
+from pagedrill.remote.client import Client
+
+
+def _request(arguments: Mapping[str, Any]) -> None:
+    # A dump holds "" and None for what was not set. The journal does the retrying.
+    endpoint = Endpoint.model_validate({key: value for key, value in arguments["endpoint"].items() if value})
+    client = Client(arguments["service"], endpoint, Path(arguments["folder"]), attempts=1)
+    client.request(arguments["method"], arguments["path"], arguments.get("allow", ()), json=arguments.get("json"))
+
+
+_KINDS: dict[str, Callable[[Mapping[str, Any]], None]] = {
+    "http": _request,
+}
+
+
+def run_undo(undo: Undo) -> None:
+    if undo.kind not in _KINDS:
+        raise Unreproducible(f"this version of pagedrill knows no undo of the kind '{undo.kind}'.")
+    _KINDS[undo.kind](undo.arguments)
