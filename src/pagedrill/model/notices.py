@@ -29,6 +29,7 @@ class Notice:
 
     `text` is what the first person to be told could read, and `told_at` is when. If nobody was told, `untold` says why.
     `margin` is how far the times may be off. A notice that `stays_open` takes in later alerts until it is closed.
+    Each such latecomer is a notice of its own, whose `joined` is the id of the first.
     """
 
     id: str
@@ -40,6 +41,7 @@ class Notice:
     margin: float = 0
     stays_open: bool = False
     response: Response | None = None
+    joined: str = ""
 
     @property
     def is_open(self) -> bool:
@@ -59,7 +61,7 @@ class Source(Protocol):
     """Each method raises Unavailable rather than give a partial answer."""
 
     def notices(self, since: float) -> Sequence[Notice]:
-        """Everything opened since then, and everything older that is still open."""
+        """Everything opened since then, and everything older that is still open or was seen to close since."""
         ...
 
     def close(self, notice: Notice) -> None: ...

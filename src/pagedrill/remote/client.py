@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ def secret(variable: str) -> str:
 
 
 class Client:
-    """`scheme` goes before the token. `skew` is how far the service's clock is ahead of ours."""
+    """`scheme` goes before the token. `skew` is how far the service's clock is ahead of ours, within `margin`."""
 
     def __init__(
         self,
@@ -53,6 +54,7 @@ class Client:
     ) -> None:
         self.service = service
         self.skew = 0.0
+        self.margin = _SMALLEST_SKEW + 0.5
         self._endpoint = endpoint
         self._attempts = attempts
         self._headers = dict(headers or {})
@@ -66,7 +68,7 @@ class Client:
     def json(self, method: str, path: str, **arguments: Any) -> Any:
         try:
             return self.request(method, path, **arguments).json()
-        except ValueError:
+        except (ValueError, RecursionError):
             raise Unavailable(f"{self.service} did not answer with JSON.") from None
 
     def request(self, method: str, path: str, allow: Collection[int] = (), **arguments: Any) -> requests.Response:
@@ -76,7 +78,7 @@ class Client:
             pause = attempt / 2
             try:
                 reply = self._send(method, path, arguments)
-            except requests.RequestException as error:
+            except (OSError, ValueError) as error:  # a host name that cannot be encoded is a bare ValueError
                 failure = Unavailable(f"{self.service} {_trouble(error)}.")
             else:
                 if 200 <= reply.status_code < 300 or reply.status_code in allow:
@@ -106,20 +108,29 @@ class Client:
                 **self._tls,
             )
         with suppress(KeyError, ValueError):
-            theirs, received = parsedate_to_datetime(reply.headers["Date"]).timestamp() + 0.5, time.time()
+            theirs, received = _http_time(reply.headers["Date"]) + 0.5, time.time()
             # It was stamped at some moment of the call, so only a stamp outside the call is evidence.
             skew = theirs - min(max(theirs, sent), received)
             self.skew = skew if abs(skew) >= _SMALLEST_SKEW else 0
+            self.margin = _SMALLEST_SKEW + 0.5 + received - sent
         return reply
 
     def _asked_pause(self, reply: requests.Response) -> float:
-        names = ("Retry-After", "ratelimit-reset", "X-RateLimit-Period-In-Sec")
+        # The rate limit's headers come with other statuses too, where they ask for nothing.
+        limited = ("ratelimit-reset", "X-RateLimit-Period-In-Sec") if reply.status_code == 429 else ()
+        names = ("Retry-After", *limited)
         asked = next((reply.headers[name] for name in names if name in reply.headers), "")
         if asked.isdecimal():
             return int(asked)
         with suppress(ValueError):
-            return max(parsedate_to_datetime(asked).timestamp() - self.skew - time.time(), 0)
+            return max(_http_time(asked) - self.skew - time.time(), 0)
         return 0
+
+
+def _http_time(text: str) -> float:
+    """HTTP's dates are in UTC, even those that do not say so."""
+    moment = parsedate_to_datetime(text)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _existing(folder: Path, name: str) -> str:
@@ -129,7 +140,7 @@ def _existing(folder: Path, name: str) -> str:
     return str(path) if name else ""
 
 
-def _trouble(error: requests.RequestException) -> str:
+def _trouble(error: Exception) -> str:
     if isinstance(error, requests.exceptions.SSLError):
         return "failed the TLS handshake; check 'ca_file' and the client certificate"
     return "did not answer in time" if isinstance(error, requests.Timeout) else "could not be reached"

@@ -1,0 +1,79 @@
+"""Following a desk's tickets. The backlog is listed once for each drill; after that, only what changes."""
+
+import math
+import time
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pagedrill.model.durations import MINUTE
+from pagedrill.pagers.case import Case
+from pagedrill.pagers.content import Content
+from pagedrill.pagers.hosted import HostedSource
+from pagedrill.remote.client import Client
+
+# A new ticket takes a while to reach the search index.
+_INDEXING = 60
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """`name` is what people call it, and `address` what the API does."""
+
+    name: str
+    address: str
+    created_at: float
+    updated_at: float
+    closed_at: float | None
+    content: Content
+
+
+class TicketSystem(HostedSource):
+    def __init__(self, client: Client) -> None:
+        super().__init__(client)
+        self._lives: dict[str, list[Case]] = {}
+        self._since: float | None = None
+        self._backlog_at = 0.0
+        self._read_at: float | None = None
+
+    @abstractmethod
+    def _open_tickets(self) -> Iterable[Ticket]: ...
+
+    @abstractmethod
+    def _changed_tickets(self, minutes: int) -> Iterable[Ticket]:
+        """A span back from now, because both systems read a date in the user's own time zone."""
+
+    @abstractmethod
+    def _resolve(self, address: str) -> None: ...
+
+    def _cases(self, since: float) -> list[Case]:
+        started, anew = time.time(), since != self._since
+        backlog_at = started if anew else self._backlog_at
+        backlog = list(self._open_tickets()) if anew else []
+        minutes = math.ceil((time.time() - min(since, backlog_at) + _INDEXING) / MINUTE) + 1
+        tickets = {ticket.address: ticket for ticket in (*backlog, *self._changed_tickets(minutes))}
+        if anew:
+            self._lives = {address: lives for address, lives in self._lives.items() if address in tickets}
+        for ticket in tickets.values():
+            self._see(ticket)
+        self._since, self._backlog_at, self._read_at = since, backlog_at, started + self._client.skew
+        return [case for lives in self._lives.values() for case in lives]
+
+    def _see(self, ticket: Ticket) -> None:
+        lives = self._lives.setdefault(ticket.address, [])
+        is_open = ticket.closed_at is None
+        if not lives or (is_open and lives[-1].closed_at is not None):
+            # Alertmanager reopens last night's ticket, and people pass tickets on. Either reaches the desk only now.
+            missed_before = self._read_at is not None and ticket.created_at < self._read_at - _INDEXING
+            at = ticket.updated_at if is_open and (lives or missed_before) else ticket.created_at
+            name = f"{ticket.name} (opening {len(lives) + 1})" if lives else ticket.name
+            lives.append(Case(name, "ticket", at, tells=[at]))
+        case, now = lives[-1], self._now()
+        if is_open or case.read_at is None:
+            case.see("", ticket.content, case.opened_at, now)
+        case.read_at, case.closed_at = now, case.closed_at or ticket.closed_at
+
+    def _close(self, id: str) -> None:
+        for address, lives in self._lives.items():
+            if lives[-1].id == id:
+                self._resolve(address)
