@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from pagedrill.injection import command, container, dcgmi, gpu_operator
 from pagedrill.injection.method import Undo
 from pagedrill.model.endpoint import Endpoint
 from pagedrill.model.errors import Unreproducible
@@ -19,6 +20,10 @@ def _request(arguments: Mapping[str, Any]) -> None:
 
 _KINDS: dict[str, Callable[[Mapping[str, Any]], None]] = {
     "http": _request,
+    "command": command.undo,
+    "dcgmi": dcgmi.undo,
+    "docker": container.undo,
+    "gpu_operator": gpu_operator.undo,
 }
 
 

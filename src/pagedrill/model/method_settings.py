@@ -10,6 +10,9 @@ from pagedrill.model.endpoint import Endpoint
 from pagedrill.model.errors import did_you_mean
 from pagedrill.model.schema import Duration, Misfit, Name, OneOrMany, Schema, one_of
 
+# The forms of gpu_lost, host_memory_errors and clock_drift.
+VARIANTS = ("reported", "silent", "frozen", "correctable", "uncorrectable", "fast", "slow")
+
 
 def _matching(pattern: str, advice: str) -> AfterValidator:
     def check(text: str) -> str:
@@ -126,7 +129,9 @@ class _OnANode(Schema):
     aliases: Annotated[tuple[Host, ...], OneOrMany] = ()
 
 
-class _ThroughATransport(_OnANode):
+class Reach(_OnANode):
+    """How to run a command on a node."""
+
     via: Via = Local()
     gpu: int | None = Field(default=None, ge=0, le=63)
     timeout: Duration = 30
@@ -146,17 +151,18 @@ class NoneSettings(_OnNoNode):
     method: Literal["none"] = "none"
 
 
-class DcgmiSettings(_ThroughATransport):
+class DcgmiSettings(Reach):
     """`port` is that of nv-hostengine, which is always the node's own."""
 
     method: Literal["dcgmi"] = "dcgmi"
     port: int = Field(default=5555, ge=1, le=65535)
     dcgmi: Program = "dcgmi"
     python: Program = "python3"
+    after_undo: CommandLine = ()
 
 
-class CommandSettings(_ThroughATransport):
-    """`exporter` is the one that the command breaks, if it breaks one. `check` passes while the node is healthy."""
+class CommandSettings(Reach):
+    """`exporter`, `part` and `variant` say what the command breaks. `check` passes while the node is healthy."""
 
     method: Literal["command"] = "command"
     inject: CommandLine
@@ -164,6 +170,7 @@ class CommandSettings(_ThroughATransport):
     check: CommandLine = ()
     exporter: str = ""
     part: str = ""
+    variant: Annotated[str, one_of("variant", VARIANTS)] = ""
 
 
 class DockerSettings(_OnANode, DockerAccess):

@@ -1,0 +1,88 @@
+"""Kill or pause the container of an exporter."""
+
+import time
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from pagedrill.injection.engine import container_named, engine
+from pagedrill.injection.method import Armed, Undo
+from pagedrill.injection.relocation import keeping_the_repair, refuse_unless_exporter_stops, relocated
+from pagedrill.injection.signals import uninterrupted
+from pagedrill.model.errors import NotSteady, Unreproducible
+from pagedrill.model.fault import Fault
+from pagedrill.model.method_settings import DockerSettings
+
+# The engine carries out a request whose sender has died, and reports a death a moment after it.
+SETTLING_TIME = 1.0
+
+
+class DockerMethod:
+    name = "docker"
+
+    def __init__(self, settings: DockerSettings, folder: Path) -> None:
+        self.node, self.aliases = settings.node, settings.aliases
+        self._settings = settings
+        self._folder = folder
+        self._title = f"container {settings.container} on {settings.node}"
+
+    def shown(self, fault: Fault) -> Fault:
+        return keeping_the_repair(fault, self._shown)
+
+    def _shown(self, fault: Fault) -> Fault:
+        exporter = self._settings.exporter
+        refuse_unless_exporter_stops(fault, self.name, exporter, "running", f"stops the {exporter} exporter")
+        return relocated(fault, self.node)
+
+    def arm(self, fault: Fault, lasts: float) -> Armed:
+        kills = self._settings.action == "kill"
+        with self._engine() as client:
+            container = self._running(client)
+        if kills and container["HostConfig"]["AutoRemove"]:
+            raise Unreproducible(f"The {self._title} is removed when it dies, so use 'action: pause'.")
+        arguments = {"settings": self._settings.model_dump(mode="json"), "folder": str(self._folder)}
+        summary = f"{'start' if kills else 'unpause'} the {self._title}"
+        paused = "The exporter was paused, not killed, so its scrapes time out instead of being refused."
+        return Armed(
+            Undo("docker", summary, arguments), self._inject, self._sustain, assumptions=() if kills else (paused,)
+        )
+
+    def _inject(self) -> None:
+        with self._engine() as client, uninterrupted():
+            stop = client.kill if self._settings.action == "kill" else client.pause
+            stop(self._running(client)["Id"])
+
+    def _sustain(self, elapsed: float) -> None:
+        """An exporter that something else has brought back is owed no page."""
+        with self._engine() as client:
+            if elapsed >= SETTLING_TIME and self._status(client) == "running":
+                raise Unreproducible(f"Something started the {self._title} again, so the fault did not last.")
+
+    def restore(self) -> None:
+        with self._engine() as client:
+            if self._status(client) == "running":
+                time.sleep(SETTLING_TIME)
+            if (status := self._status(client)) == "running":
+                return
+            resume = client.unpause if status == "paused" else client.start
+            resume(self._settings.container)
+            time.sleep(SETTLING_TIME)
+            if (status := self._status(client)) != "running":
+                raise Unreproducible(f"The {self._title} did not stay up: it is {status}.")
+
+    def _engine(self) -> AbstractContextManager[Any]:
+        return engine(self._settings, self._folder, (self.node, *self.aliases))
+
+    def _status(self, client: Any) -> str:
+        return str(container_named(client, self._settings.container)["State"]["Status"])
+
+    def _running(self, client: Any) -> Any:
+        container = container_named(client, self._settings.container)
+        if (status := container["State"]["Status"]) != "running":
+            raise NotSteady(f"The {self._title} is {status}, not running.")
+        return container
+
+
+def undo(arguments: Mapping[str, Any]) -> None:
+    DockerMethod(DockerSettings.model_validate(arguments["settings"]), Path(arguments["folder"])).restore()

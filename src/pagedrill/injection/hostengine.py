@@ -1,0 +1,100 @@
+"""One GPU in the cache of a stand-alone nv-hostengine, through dcgmi."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pagedrill.injection.transport import Transport
+from pagedrill.model.errors import Unavailable, Unreproducible
+
+XID = 230
+# A sample that is stamped this far ahead hides the real readings until then.
+HOLD = 60
+_WRITTEN = "Successfully injected"
+
+
+@dataclass(frozen=True)
+class Field:
+    """A field that DCGM polls. `scale` converts from the quantity's base unit."""
+
+    id: int
+    scale: float = 1
+    counts: bool = False
+    whole: bool = True
+
+
+# Every field that the exporter's profile derives from the quantity, since a rule may read any one of them.
+FIELDS = {
+    "temperature": [Field(150)],
+    "memory_temperature": [Field(140)],
+    "sm_clock": [Field(100, 1e-6)],
+    "power": [Field(155, whole=False)],
+    "clock_event_mask": [Field(112)],
+    "pcie_width": [Field(238)],
+    "remap_failed": [Field(395)],
+    "remap_pending": [Field(396)],
+    "nvlink_ber": [Field(1218, whole=False)],
+    "pcie_replays": [Field(202, counts=True)],
+    "power_braking": [Field(240, 1e9, counts=True)],
+    "thermal_throttling": [Field(241, 1e9, counts=True)],
+    "single_bit_errors": [Field(310, counts=True), Field(312, counts=True)],
+    "double_bit_errors": [Field(311, counts=True), Field(313, counts=True)],
+    "uncorrected_remaps": [Field(393, counts=True)],
+    "corrected_remaps": [Field(394, counts=True)],
+    "nvlink_errors": [Field(409, counts=True), Field(419, 0.2, counts=True), Field(429, 0.5, counts=True)],
+    "nvlink_recoveries": [Field(439, counts=True)],
+}
+
+
+@dataclass(frozen=True)
+class HostEngine:
+    transport: Transport
+    program: str
+    port: int
+    gpu: int
+    tag: str
+
+    def uuid(self) -> str:
+        """That of the GPU which DCGM knows by this number, if any."""
+        listed = self.transport.run("dcgmi", self._command("discovery", "--list"), read=True)
+        if listed.status:
+            need = "dcgmi must be installed, and the exporter must read from a stand-alone nv-hostengine"
+            raise Unavailable(
+                f"dcgmi reached no engine on {self.transport.node} (exit status {listed.status}); {need}."
+            )
+        found = re.search(rf"(?m)^\| {self.gpu} +\| Name:.*\n(?:\| +\|.*\n)*?\| +\| Device UUID: (\S+)", listed.output)
+        return found[1] if found else ""
+
+    def read(self, fields: Sequence[int]) -> dict[int, float | None]:
+        """None for a blank field. The first sample of a field that nobody watched can be blank too."""
+        watch = self._command("dmon", "-i", str(self.gpu), "-e", ",".join(map(str, fields)), "-c", "2", "-d", "500")
+        rows = re.findall(rf"(?m)^\s*GPU {self.gpu}\s+(.*)$", self.transport.output("dcgmi dmon", watch))
+        with suppress(ValueError, IndexError):
+            return dict(zip(fields, map(_number, rows[-1].split()), strict=True))
+        raise Unreproducible(f"dcgmi dmon on {self.transport.node} printed no readings that pagedrill can parse.")
+
+    def write(self, values: Mapping[int, float], xids: Sequence[int] = (), after_a_second: bool = False) -> None:
+        """In one trip. Stamps have whole seconds and the latest wins, so a value that replaces another waits."""
+        steps = [self._injection(field, value, HOLD) for field, value in values.items()]
+        if xids:
+            steps.append(" && sleep 1 && ".join(self._injection(XID, code, 1) for code in xids))
+        script = " && ".join(["sleep 1"] * after_a_second + steps)
+        output = self.transport.output("dcgmi test --inject", ["sh", "-c", script], tag=self.tag)
+        if output.count(_WRITTEN) != len(values) + len(xids):
+            raise Unreproducible(f"dcgmi on {self.transport.node} did not confirm an injection.")
+
+    def _injection(self, field: int, value: float, offset: int) -> str:
+        # Without --gpuid it would take GPU 1.
+        sample = ("--gpuid", str(self.gpu), "-f", str(field), "-v", str(value), "--offset", str(offset))
+        return shlex.join(self._command("test", "--inject", *sample))
+
+    def _command(self, subsystem: str, *arguments: str) -> list[str]:
+        return [self.program, subsystem, "--host", f"127.0.0.1:{self.port}", *arguments]
+
+
+def _number(text: str) -> float | None:
+    if text == "N/A":
+        return None
+    return int(text, 16) if text.startswith("0x") else float(text)

@@ -1,0 +1,51 @@
+"""One cluster, through kubectl, which knows every way of logging in that a kubeconfig can describe."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pagedrill.injection.lifeline import Route
+from pagedrill.injection.places import site_file
+from pagedrill.model.errors import Unavailable, Unreproducible
+from pagedrill.model.method_settings import KubernetesAccess
+
+_TIMEOUT = 30
+_NOT_INSTALLED = 127
+
+
+class Kubectl:
+    def __init__(self, access: KubernetesAccess, folder: Path) -> None:
+        self._route = Route("this machine", folder)
+        self.command = [
+            "kubectl",
+            f"--kubeconfig={site_file(folder, access.kubeconfig)}",
+            f"--context={access.context}",
+            f"--namespace={access.namespace}",
+        ]
+
+    def json(self, purpose: str, *arguments: str, tag: str = "", stops: str = "") -> Any:
+        """None if it prints nothing."""
+        command = [*self.command, *arguments, "--output=json"]
+        finished = self._route.run("kubectl", command, _TIMEOUT, read=True, tag=tag, stops=stops)
+        if finished.status == _NOT_INSTALLED:
+            raise Unreproducible("kubectl is not on PATH.")
+        if finished.status:
+            advice = "check the kubeconfig, the context and what its user may do"
+            raise Unavailable(f"kubectl could not {purpose} (exit status {finished.status}); {advice}.")
+        try:
+            return json.loads(finished.output.strip() or "null")
+        except ValueError:
+            raise Unavailable(f"kubectl printed no JSON when asked to {purpose}.") from None
+
+    def find(self, kind: str, name: str, stops: str = "") -> Any:
+        return self.json(f"read the {kind} {name}", "get", kind, name, "--ignore-not-found", stops=stops)
+
+    def pods(self, selector: str, node_names: Sequence[str]) -> list[Any]:
+        """Those on the node that are not being deleted."""
+        for name in node_names:
+            choice = (f"--selector={selector}", f"--field-selector=spec.nodeName={name}")
+            pods = self.json("list pods", "get", "pods", *choice)["items"]
+            if staying := [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]:
+                return staying
+        return []

@@ -1,0 +1,127 @@
+"""Run a command, here or at the far end of a connection, so that it cannot outlive the harness.
+
+A small shell script stands between the two. It starts the command only when it is told to, and kills it when its
+input closes, which happens when the harness dies in any way. If the far end never hears of that, because the network
+is cut, the undo finds the script by its tag and stops it first.
+"""
+
+import os
+import re
+import select
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pagedrill.model.errors import Unavailable, Unreproducible
+
+# The brackets keep grep from finding itself.
+_SCRIPT = """\
+stops=$1 output=$2; shift 2
+stop() { kill -KILL "${child:-$!}" "-${child:-$!}" 2>/dev/null; }
+child=; trap 'stop; exit 125' TERM HUP
+tries=0
+while [ -n "$stops" ] && found=$(grep -l "pagedrill-[i]nject-$stops" /proc/[0-9]*/cmdline 2>/dev/null || :) &&
+    [ -n "$found" ]; do
+  [ $((tries += 1)) -le 5 ] || exit 125
+  for file in $found; do file=${file%/*}; kill -TERM "${file##*/}" 2>/dev/null; done
+  sleep 1
+done
+echo pagedrill-ready
+read -r go && [ "$go" = go ] || exit 125
+exec 3<&0 4>&1
+[ "$output" = keep ] || exec 4>/dev/null
+$(command -v setsid) "$@" </dev/null >&4 2>/dev/null 3<&- 4>&- &
+child=$!
+{ trap 'stop; exit' TERM HUP; read -r go <&3; stop; } >/dev/null 2>&1 4>&- &
+wait "$child"
+status=$?
+kill -KILL $!
+printf '\\npagedrill-status %s\\n' "$status"
+"""
+_READY = re.compile(rb"pagedrill-ready\n")
+_STATUS = re.compile(rb"\npagedrill-status (\d+)\n")
+# They would send a client somewhere that the site file does not name.
+_AMBIENT = re.compile(r"KUBECONFIG|KUBERNETES_(MASTER|SERVICE_\w+)|DOCKER_(HOST|CONTEXT|TLS\w*|CERT_PATH)")
+_TIME_TO_STOP = 3
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The output may hold a secret, so it never goes into a message."""
+
+    status: int
+    output: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Route:
+    """`wrap` turns a command into the one that runs it at the far end, which messages call `name`.
+
+    Only the user's own commands are `ambient`: they see the whole of the environment.
+    """
+
+    name: str
+    folder: Path
+    wrap: Callable[[list[str]], list[str]] = list
+    ambient: bool = False
+
+    def run(
+        self, what: str, command: Sequence[str], timeout: float, *, read: bool = False, tag: str = "", stops: str = ""
+    ) -> Finished:
+        """A command with a `tag` is killed by a later one that `stops` that tag.
+
+        Raises Unavailable if the route fails, which is never taken for a failure of the command.
+        """
+        title = f"pagedrill-inject-{tag}" if tag else "pagedrill"
+        words = self.wrap(["sh", "-c", _SCRIPT, title, stops, "keep" if read else "drop", *command])
+        deadline = time.monotonic() + timeout
+        with self._start(words) as process:
+            assert process.stdin and process.stdout
+            try:
+                if _read_until(_READY, process.stdout.fileno(), deadline):
+                    with suppress(BrokenPipeError):
+                        process.stdin.write(b"go\n")
+                    if ended := _read_until(_STATUS, process.stdout.fileno(), deadline):
+                        return Finished(int(ended[1]), ended.string[: ended.start()].decode(errors="replace"))
+            except TimeoutError:
+                raise Unavailable(f"{what} did not finish on {self.name} in {timeout:g} s.") from None
+            finally:
+                process.stdin.close()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_TIME_TO_STOP)
+                process.kill()
+        status = f"{words[0]} exited with status {process.returncode}"
+        raise Unavailable(f"{self.name} could not be reached, or the connection broke: {status}.")
+
+    def _start(self, words: list[str]) -> subprocess.Popen[bytes]:
+        try:
+            # A session of its own keeps Ctrl-C from an undo, and leaves ssh no terminal to ask questions on.
+            return subprocess.Popen(
+                words,
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                cwd=self.folder if self.folder.is_dir() else "/",
+                env={key: value for key, value in os.environ.items() if self.ambient or not _AMBIENT.fullmatch(key)},
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise Unreproducible(f"{words[0]} could not be started: {error.strerror}.") from None
+
+
+def _read_until(mark: re.Pattern[bytes], descriptor: int, deadline: float) -> re.Match[bytes] | None:
+    """None if the output ends first."""
+    output, poll = b"", select.poll()
+    poll.register(descriptor, select.POLLIN)
+    while not (found := mark.search(output)):
+        remaining = deadline - time.monotonic()
+        if remaining <= 0 or not poll.poll(remaining * 1000):
+            raise TimeoutError
+        if not (more := os.read(descriptor, 1 << 20)):
+            return None
+        output += more
+    return found

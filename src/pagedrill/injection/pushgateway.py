@@ -1,0 +1,105 @@
+"""Push a model's or a job's scores, in a group that only the drill uses."""
+
+import base64
+import math
+import re
+import secrets
+from pathlib import Path
+
+import numpy as np
+
+from pagedrill.injection.method import Armed, Undo
+from pagedrill.injection.relocation import keeping_the_repair, relocated, subject_of, unrepaired
+from pagedrill.injection.signals import uninterrupted
+from pagedrill.model.endpoint import Endpoint
+from pagedrill.model.errors import CannotInject, DrillError, NotSteady, Unreproducible
+from pagedrill.model.exporter import Exporter
+from pagedrill.model.fault import Change, Fault
+from pagedrill.model.method_settings import PushgatewaySettings
+from pagedrill.model.state import FleetState
+from pagedrill.remote.client import Client
+
+GROUP_LABEL = "pagedrill"
+NAME_LABELS = {"model": "model", "job": "workload"}
+_SERVICE = "The Pushgateway"
+_PUSH_EVERY = 15
+
+
+def metric_names(exporter: Exporter) -> dict[tuple[str, str], str]:
+    """By kind and quantity, as in the exporter's profile."""
+    names = {
+        ("model", "eval_score"): exporter.metric,
+        ("model", "toxicity"): "model_toxicity_rate",
+        ("model", "retrieval_hit_rate"): "model_retrieval_hit_rate",
+        ("model", "drift"): "model_drift_score",
+        ("model", "data_age"): "dataset_age_seconds",
+        ("model", "task_success"): "product_task_success_rate",
+        ("job", "loss"): "model_training_loss",
+    }
+    return {key: exporter.rename.get(name, name) for key, name in names.items()}
+
+
+class PushgatewayMethod:
+    name = "pushgateway"
+    node = ""
+    aliases: tuple[str, ...] = ()
+
+    def __init__(self, settings: PushgatewaySettings, folder: Path, exporter: Exporter) -> None:
+        self._settings = settings
+        self._folder = folder
+        self._job = exporter.pushed_job
+        self._metrics = metric_names(exporter)
+
+    def shown(self, fault: Fault) -> Fault:
+        return keeping_the_repair(fault, self._shown)
+
+    def _shown(self, fault: Fault) -> Fault:
+        subject = subject_of(fault, self.name)
+        for effect in fault.effects:
+            is_a_score = isinstance(effect, Change) and (subject.kind, effect.quantity) in self._metrics
+            if not is_a_score or effect.component != subject:
+                raise CannotInject("The pushgateway method only changes the scores of one model or job.")
+            if isinstance(effect, Change) and effect.until < math.inf:
+                raise CannotInject("The pushgateway method cannot time a change to a scrape.")
+        return relocated(fault, "")
+
+    def arm(self, fault: Fault, lasts: float) -> Armed:
+        subject, effects = fault.subject, unrepaired(fault).effects
+        assert subject
+        try:
+            client = Client(_SERVICE, self._settings, self._folder)
+        except DrillError as error:
+            raise Unreproducible(f"{_SERVICE} cannot be used: {error}.") from None
+        served, label = client.request("GET", "/metrics").text, NAME_LABELS[subject.kind]
+        if re.search(rf'[{{,]{label}="{re.escape(subject.name)}"', served):
+            raise NotSteady(f"{_SERVICE} already holds series of {subject}.")
+        # It refuses a push that gives a metric another type than the customer's groups do.
+        types = dict(re.findall(r"(?m)^# TYPE (\S+) (gauge|counter|untyped)$", served))
+        group = {"job": self._job, label: subject.name, GROUP_LABEL: secrets.token_hex(4)}
+        path = "/metrics" + "".join(f"/{key}@base64/{_encoded(value)}" for key, value in group.items())
+        metrics = {e.quantity: self._metrics[subject.kind, e.quantity] for e in effects if isinstance(e, Change)}
+        state, pushed = FleetState(True, effects), ("", 0.0)
+
+        def push(elapsed: float) -> None:
+            """Again and again, since a Pushgateway that restarts forgets."""
+            nonlocal pushed
+            values = {name: state.read(subject, quantity, np.array([elapsed]))[0] for quantity, name in metrics.items()}
+            text = "".join(f"# TYPE {name} {types.get(name, 'gauge')}\n{name} {values[name]}\n" for name in values)
+            if text != pushed[0] or elapsed - pushed[1] >= _PUSH_EVERY:
+                with uninterrupted():  # or it could land after the undo
+                    client.request("PUT", path, data=text, headers={"Content-Type": "text/plain; version=0.0.4"})
+                pushed = (text, elapsed)
+
+        endpoint = self._settings.model_dump(include=set(Endpoint.model_fields))
+        request = {"service": _SERVICE, "endpoint": endpoint, "folder": str(self._folder), "method": "DELETE"}
+        return Armed(
+            Undo("http", f"delete the drill's scores of {subject} from the Pushgateway", {**request, "path": path}),
+            lambda: push(0.0),
+            push,
+            assumptions=(f"The scores of {subject} have no past, so a rule that compares with one cannot fire.",),
+        )
+
+
+def _encoded(value: str) -> str:
+    """The only form in which a value may hold a slash."""
+    return base64.urlsafe_b64encode(value.encode()).decode()
