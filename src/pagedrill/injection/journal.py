@@ -49,10 +49,10 @@ class Entry:
 class Journal:
     """Hold `locked` around `recover`, or it would take out the faults of a drill that is still running."""
 
-    def __init__(self, site_name: str) -> None:
+    def __init__(self, site_name: str, home: Path | None = None) -> None:
         self.site_name = site_name
         readable = re.sub(r"[^A-Za-z0-9]+", "-", site_name)[:40].strip("-") or "site"
-        self.folder = state_folder() / f"{readable}-{hashlib.sha256(site_name.encode()).hexdigest()[:8]}"
+        self.folder = (home or state_folder()) / f"{readable}-{hashlib.sha256(site_name.encode()).hexdigest()[:8]}"
 
     @classmethod
     def of_every_site(cls) -> list[Self]:

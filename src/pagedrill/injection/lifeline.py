@@ -17,10 +17,11 @@ from pathlib import Path
 
 from pagedrill.model.errors import Unavailable, Unreproducible
 
-# The brackets keep grep from finding itself.
+# The brackets keep grep from finding itself. `stop` kills the group first, because the child's death ends the script,
+# and then the child, which may have no group of its own yet.
 _SCRIPT = """\
 stops=$1 output=$2; shift 2
-stop() { kill -KILL "${child:-$!}" "-${child:-$!}" 2>/dev/null; }
+stop() { kill -KILL "-${child:-$!}" "${child:-$!}" 2>/dev/null; }
 child=; trap 'stop; exit 125' TERM HUP
 tries=0
 while [ -n "$stops" ] && found=$(grep -l "pagedrill-[i]nject-$stops" /proc/[0-9]*/cmdline 2>/dev/null || :) &&

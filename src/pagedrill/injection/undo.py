@@ -14,7 +14,9 @@ from pagedrill.remote.client import Client
 def _request(arguments: Mapping[str, Any]) -> None:
     # A dump holds "" and None for what was not set. The journal does the retrying.
     endpoint = Endpoint.model_validate({key: value for key, value in arguments["endpoint"].items() if value})
-    client = Client(arguments["service"], endpoint, Path(arguments["folder"]), attempts=1)
+    client = Client(
+        arguments["service"], endpoint, Path(arguments["folder"]), headers=arguments.get("headers"), attempts=1
+    )
     client.request(arguments["method"], arguments["path"], arguments.get("allow", ()), json=arguments.get("json"))
 
 
