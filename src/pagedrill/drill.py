@@ -5,22 +5,29 @@ A failed check does not end the scenario, so one run shows everything that is wr
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
-from pagedrill.judge import verdicts
+from pagedrill.judge import service, verdicts
 from pagedrill.judge.aftermath import no_storm, resolved_in_time
 from pagedrill.judge.freshness import stays_fresh
 from pagedrill.judge.hours import allowing_for_the_hour, is_excused, worst_of
 from pagedrill.judge.naming import names_action, names_component
-from pagedrill.judge.paging import handed_over, no_other_desk_paged, notified_in_time
+from pagedrill.judge.paging import READ_BY_PEOPLE, handed_over, no_other_desk_paged, notified_in_time
 from pagedrill.judge.payload import no_prompt_leaks
 from pagedrill.judge.quiet import stayed_quiet
 from pagedrill.ledger import Ledger
-from pagedrill.model.contract import FRESHNESS, PAYLOAD, Clause
-from pagedrill.model.errors import Unreproducible, did_you_mean
+from pagedrill.model.agenda import Agenda, Due, Hush
+from pagedrill.model.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause
+from pagedrill.model.errors import CannotInject, Unreproducible, did_you_mean
+from pagedrill.model.fault import NotApplicable
 from pagedrill.model.history import History
 from pagedrill.model.results import Check, Code, Finding, ScenarioPlan, ScenarioResult, Verdict
+from pagedrill.model.survey import ROTA_AHEAD
 from pagedrill.script import Script
 from pagedrill.subject import GRACE, Subject
+
+if TYPE_CHECKING:
+    from pagedrill.targets.staging import StagingCluster
 
 Judge = Callable[[History], Finding]
 
@@ -39,6 +46,7 @@ class Drill:
             for desk in clause.desks if clause.covers else ():
                 for channel in clause.requires:
                     self._notified(index, clause, desk, channel)
+                self._taken_up(index, clause, desk)
             if clause.handed_to:
                 self._handed_over(index, clause)
 
@@ -69,6 +77,8 @@ class Drill:
         for index, clause, desk in self._covered():
             if verdicts.can_resolve(clause, self.script.fault_ids[index]):
                 judge = partial(resolved_in_time, limit=clause.resolves_within)
+                due = Due(index, desk, (clause.main_channel,), clause.within, resolves=True)
+                self.script.need(Agenda((due,), resolves_within=clause.resolves_within))
                 repaired = self.script.histories(repairing=index)
                 self._of_the_page(index, clause, desk, verdicts.resolution_term(desk), judge, repaired)
 
@@ -101,7 +111,7 @@ class Drill:
 
     def expect_freshness(self) -> None:
         promised = self.subject.contract.freshness
-        if promised and (self.ledger.checks or not self.ledger.beyond_contract):
+        if promised and (self.script.was_played or not self.ledger.beyond_contract):
             self._check(FRESHNESS, "", FRESHNESS, partial(stays_fresh, max_age=promised.max_age))
 
     def expect_no_prompt(self) -> None:
@@ -112,6 +122,21 @@ class Drill:
         telling = [h for h in self.script.histories() if judge(h).code not in (Code.NO_CONTROL, Code.NOT_WITNESSED)]
         self._check(PAYLOAD, "", PAYLOAD, judge, telling)
 
+    def expect_retention(self) -> None:
+        if not (promised := self.subject.contract.retention):
+            raise NotApplicable("The contract promises no retention.")
+        if cluster := self._running_cluster():
+            finding = service.kept_long_enough(cluster.kept(promised.at_least), promised.at_least)
+            self.ledger.add(Check(RETENTION, "", RETENTION, finding), None)
+
+    def expect_rota(self) -> None:
+        if not (desks := self.subject.contract.on_call):
+            raise NotApplicable("The contract lists no desk under on_call.")
+        for desk in desks:
+            if cluster := self._running_cluster():
+                finding = service.always_on_call(desk, cluster.on_call_gaps(desk), ROTA_AHEAD)
+                self.ledger.add(Check(ON_CALL, "", f"rota of the {desk} desk", finding), None)
+
     def expect(self, judge: Judge) -> None:
         """A check of the user's own."""
 
@@ -120,6 +145,7 @@ class Drill:
                 raise Unreproducible(f"The check '{self.ledger.current_step}' returned no Finding.")
             return finding
 
+        self.script.need(Agenda(own_checks=True))
         self._check(self._own_clause_id, "", self.ledger.current_step, checked)
 
     def own_assertion_failed(self, said: str) -> None:
@@ -132,6 +158,11 @@ class Drill:
     @property
     def _own_clause_id(self) -> str:
         return f"scenario: {self._plan.title}"
+
+    def _running_cluster(self) -> "StagingCluster | None":
+        if not self.subject.staging:
+            raise CannotInject("Only --drill-target=staging can check this.")
+        return None if self.script.is_foreseeing else self.subject.staging
 
     def _state(self, desk: str, **terms: object) -> Clause:
         desks = self.subject.contract.desks
@@ -155,17 +186,32 @@ class Drill:
 
     def _notified(self, index: int, clause: Clause, desk: str, channel: str) -> None:
         judge = partial(notified_in_time, index=index, desk=desk, channel=channel, within=clause.within)
+        self.script.need(Agenda((Due(index, desk, (channel,), clause.within),)))
         self._owed(index, clause, verdicts.notification_term(desk, channel), judge)
+
+    def _taken_up(self, index: int, clause: Clause, desk: str) -> None:
+        """Only a real pager has people behind it."""
+        judges: dict[str, Callable[..., Finding]] = {
+            "acknowledged_within": partial(service.acknowledged, limit=clause.acknowledged_within),
+            "escalates_within": partial(service.escalated, limit=clause.escalates_within),
+            "bridge": service.has_bridge,
+        }
+        for key, term in verdicts.response_terms(clause, desk).items() if self.subject.staging else ():
+            longest = max(clause.acknowledged_within, clause.escalates_within)
+            self.script.need(Agenda((Due(index, desk, (clause.main_channel,), clause.within, longest),)))
+            self._of_the_page(index, clause, desk, term, judges[key])
 
     def _handed_over(self, index: int, clause: Clause) -> None:
         """It has no deadline, so a route that is muted at some hours only delays it."""
         judge = partial(handed_over, index=index, desk=clause.handed_to)
+        self.script.need(Agenda((Due(index, clause.handed_to, READ_BY_PEOPLE),)))
         judged = [(h, h.injections[index].summary, judge(h).code) for h in self.script.histories()]
         told = {case for _, case, code in judged if code is None}
         counted = [history for history, case, code in judged if not (code == Code.MUTED and case in told)]
         self._check(clause.id, self.script.fault_ids[index], verdicts.HANDED_OVER, judge, counted)
 
     def _quiet(self, index: int, clause: Clause, desk: str) -> None:
+        self.script.need(Agenda(hushes=(Hush(index, desk, clause.forbids, clause.quiet_for),)))
         control = partial(self.subject.control, desk, clause.forbids)
         judge = partial(
             stayed_quiet, index=index, desk=desk, channels=clause.forbids, window=clause.quiet_for, control=control
@@ -182,6 +228,7 @@ class Drill:
         histories: Sequence[History] = (),
     ) -> None:
         """A term about the clause's main notification to the desk."""
+        self.script.need(Agenda((Due(index, desk, (clause.main_channel,), clause.within),)))
         bound = partial(judge, index=index, desk=desk, channel=clause.main_channel, within=clause.within)
         self._owed(index, clause, term, bound, histories)
 
@@ -197,5 +244,6 @@ class Drill:
         self._check(clause.id, self.script.fault_ids[index], term, fairly, histories)
 
     def _check(self, clause: str, fault: str, term: str, judge: Judge, histories: Sequence[History] = ()) -> None:
-        history, finding = worst_of([(history, judge(history)) for history in histories or self.script.histories()])
-        self.ledger.add(Check(clause, fault, term, finding), history)
+        if judged := [(history, judge(history)) for history in histories or self.script.histories()]:
+            history, finding = worst_of(judged)
+            self.ledger.add(Check(clause, fault, term, finding), history)

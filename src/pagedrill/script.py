@@ -1,10 +1,12 @@
 """What a scenario's Given and When steps set up, and the histories that come of playing it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import product
+from typing import TYPE_CHECKING
 
+from pagedrill.model.agenda import Agenda
 from pagedrill.model.catalogue import HEALTHY_BASELINE
 from pagedrill.model.durations import HOUR, MINUTE
 from pagedrill.model.errors import Unreproducible
@@ -12,6 +14,9 @@ from pagedrill.model.fault import Effect, Fault, NotApplicable
 from pagedrill.model.history import History
 from pagedrill.model.setting import NEAR_PROMPTS, START, Setting
 from pagedrill.subject import GRACE, Subject
+
+if TYPE_CHECKING:
+    from pagedrill.targets.live.plan import Plan
 
 # With no promise about resolution, a fault returns only when any usual range has long forgotten it.
 _QUIET_SPELL = 2 * HOUR
@@ -26,6 +31,9 @@ class Script:
         self._cases: list[list[Fault]] = []  # for each When step, the faults that it plays in turn
         self._watch = 0.0
         self._simulated: dict[int | None, float] = {}
+        self._agenda = Agenda()
+        self.is_foreseeing = False  # it only notes what the checks will need
+        self.was_played = False
 
     @property
     def fault_ids(self) -> list[str]:
@@ -96,19 +104,40 @@ class Script:
         self._watch = max(self._watch, after_onset)
         self.setting = replace(self.setting, patient=self.setting.patient or patiently)
 
+    def need(self, agenda: Agenda) -> None:
+        self._agenda = self._agenda.joined(agenda)
+
+    def expect(self, foreseen: "Script") -> None:
+        """Start with all that the same steps were seen to need, so that one playing serves every check."""
+        self._agenda = foreseen._agenda
+        self.watch_for(foreseen._watch, foreseen.setting.patient)
+
+    def live_plans(self) -> list["Plan"]:
+        live = self._subject.live
+        return [live.plan(*playing) for playing in self._playings(None)] if live and self.was_played else []
+
     def histories(self, repairing: int | None = None) -> list[History]:
         """One for each case and each hour. `repairing` plays them with that fault repaired, if it is not already."""
-        steps = self._cases or [[Fault(HEALTHY_BASELINE, "a healthy cluster")]]
-        if repairing is not None and steps[repairing][0].repaired_at is None:
-            steps = [[self._repaired(f) for f in cases] if n == repairing else cases for n, cases in enumerate(steps)]
-        else:
+        self.was_played = True
+        if self.is_foreseeing:
+            return []
+        # A live fault is always repaired in the end.
+        if repairing is not None and (self._subject.live or self._cases[repairing][0].repaired_at is not None):
             repairing = None
-        histories: list[History] = []
-        for faults in product(*steps):
-            until = max(max(self._subject.window(fault), fault.onset + self._watch) for fault in faults)
-            histories += self._subject.record(faults, self.setting, until)
+        if not self._simulated:
+            self.live_plans()  # so that nothing goes in if a later case cannot
+        histories = [history for playing in self._playings(repairing) for history in self._subject.record(*playing)]
         self._simulated[repairing] = sum(history.observed_until for history in histories)
         return histories
+
+    def _playings(self, repairing: int | None) -> Iterator[tuple[Sequence[Fault], Setting, float]]:
+        steps = self._cases or [[Fault(HEALTHY_BASELINE, "a healthy cluster")]]
+        steps = [[self._repaired(f) for f in cases] if n == repairing else cases for n, cases in enumerate(steps)]
+        setting = self.setting
+        if self._subject.live:
+            setting = self._subject.with_controls(replace(setting, agenda=self._agenda.within(len(steps))))
+        for faults in product(*steps):
+            yield faults, setting, max(max(self._subject.window(fault), fault.onset + self._watch) for fault in faults)
 
     def _last(self) -> list[Fault]:
         if not self._cases:

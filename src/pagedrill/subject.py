@@ -2,22 +2,29 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pagedrill.api import Cluster, Injector
 from pagedrill.binaries.locate import Say, locate_tools
-from pagedrill.inputs.documents import load_document
+from pagedrill.inputs.documents import Document, load_document
 from pagedrill.judge.paging import deliveries_to
+from pagedrill.model.agenda import Control
 from pagedrill.model.catalogue import DOMAINS
 from pagedrill.model.contract import Contract
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import InputError, Unreproducible
 from pagedrill.model.fault import Fault, NotApplicable
-from pagedrill.model.history import History, Target
+from pagedrill.model.history import LAB, REHEARSAL, STAGING, History, Target
 from pagedrill.model.setting import Setting
 from pagedrill.model.site import Site
 from pagedrill.targets.rehearsal.stage import Stage
 from pagedrill.targets.rehearsal.target import Rehearsal
+
+if TYPE_CHECKING:
+    from pagedrill.targets.live.target import LiveTarget
+    from pagedrill.targets.staging import StagingCluster
 
 # Watching a little past a deadline tells a late page from none.
 GRACE = 5 * MINUTE
@@ -26,7 +33,13 @@ GRACE = 5 * MINUTE
 _LIKELY_CONTROLS = ("exporter_killed", "gpu_xid")
 
 
+def name_of(site: Document[Site]) -> str:
+    return site.content.name or site.path.resolve().parent.name
+
+
 class Subject:
+    """`live` and `staging` are the target again, if it is one of those."""
+
     def __init__(
         self,
         site_file: Path,
@@ -34,32 +47,55 @@ class Subject:
         injectors: Sequence[Injector],
         say: Say,
         scratch: Path | None = None,
+        target: str = REHEARSAL,
     ) -> None:
         document = load_document(Site, site_file)
         self.site = document.content
-        self.name = self.site.name or site_file.resolve().parent.name
+        self.name = name_of(document)
         if not (contract_file or self.site.contract):
             raise InputError(document.place(), "name the contract under 'contract', or with --drill-contract")
         contract_file = contract_file or document.file(self.site.contract, "contract")
         self.contract = load_document(Contract, contract_file).content
-        self.tools = locate_tools(say)
-        stage = Stage(document, self.contract, self.tools)
-        self.target: Target = Rehearsal(stage, self.tools, scratch)
+        self.target: Target
+        self.live: LiveTarget | None = None
+        self.staging: StagingCluster | None = None
+        self.versions: dict[str, str] = {}
+        # The live targets are imported only when they are used, which spares every rehearsal the time.
+        if target == STAGING:
+            from pagedrill.targets import staging
+
+            self.target = self.live = self.staging = staging.StagingCluster(document, self.contract, self.name, say)
+            fleet, jobs, struck_node = self.live.ground.fleet, self.live.ground.jobs, 2
+        else:
+            tools = locate_tools(say)
+            self.versions = tools.versions()
+            stage = Stage(document, self.contract, tools)
+            fleet, jobs, struck_node = stage.fleet, stage.jobs, stage.struck_node
+            if target == LAB:
+                from pagedrill.targets.lab.target import Lab
+
+                self.target = self.live = Lab(document, self.contract, stage, tools, scratch, say)
+            else:
+                self.target = Rehearsal(stage, tools, scratch)
         self.cluster = Cluster(
-            stage.fleet,
-            [instance for job in stage.jobs for instance in job.instances],
+            fleet,
+            [instance for job in jobs for instance in job.instances],
             self.contract.thresholds,
             self.site.customer_alerts.labels,
             self.contract.fatal_xids,
             bool(self.contract.change_windows),
-            stage.struck_node,
+            struck_node,
         )
         self._injectors = injectors
         self._histories: dict[str, Sequence[History]] = {}
         self._controls: dict[tuple[str, ...], str] = {}
 
+    def begin_scenario(self) -> None:
+        """A rehearsal gives the same histories each time, but a live scenario must be seen anew."""
+        if self.live:
+            self._histories.clear()
+
     def record(self, faults: Sequence[Fault], setting: Setting, until: float) -> Sequence[History]:
-        """A rehearsal gives the same histories each time, so a control reuses those of its own scenario."""
         key = repr((tuple(faults), setting, float(until)))
         if key not in self._histories:
             self._histories[key] = self.target.record(faults, setting, until)
@@ -74,11 +110,29 @@ class Subject:
     def resolves_within(self, fault: Fault) -> float:
         return max((clause.resolves_within for clause in self.contract.inclusions(fault.id)), default=0)
 
-    def control(self, desk: str, channels: Collection[str]) -> str:
-        """A contracted fault that does reach the desk, replayed apart; nothing if there is none."""
+    def control(self, desk: str, channels: Collection[str], history: History) -> str:
+        """A contracted fault that does reach the desk, replayed apart or injected after the window; or nothing."""
+        if self.live:
+            controls = [(n, each) for n, each in enumerate(history.injections) if each.is_control]
+            return next((each.fault for n, each in controls if deliveries_to(history, n, desk, channels)), "")
         if (key := (desk, *channels)) not in self._controls:
-            self._controls[key] = next((f.id for f in self._candidates(desk) if self._reaches(f, desk, channels)), "")
+            candidates = self._candidates(desk, self.cluster)
+            self._controls[key] = next((f.id for f in candidates if self._reaches(f, desk, channels)), "")
         return self._controls[key]
+
+    def with_controls(self, setting: Setting) -> Setting:
+        """Live controls are those that the contract sends to that very desk, on another node than the event's."""
+        cluster = self.cluster.elsewhere() if len(self.cluster.fleet.parts("node")) > 1 else self.cluster
+        controls = [
+            Control(desk, channels, fault, fault.onset + 2 * (clause.within or clause.quiet_for))
+            for desk, channels in dict.fromkeys((hush.desk, hush.channels) for hush in setting.agenda.hushes)
+            for fault in self._candidates(desk, cluster)
+            for clause in self.contract.mentioning(fault.id)
+            if clause.handed_to == desk
+            or (clause.covers and desk in clause.desks and set(clause.requires) & {*channels})
+        ]
+        controls.sort(key=lambda control: (control.fault.id != "gpu_xid", control.fault.id not in _LIKELY_CONTROLS))
+        return replace(setting, agenda=replace(setting.agenda, controls=tuple(controls)))
 
     def _reaches(self, fault: Fault, desk: str, channels: Collection[str]) -> bool:
         with suppress(Unreproducible):
@@ -86,18 +140,18 @@ class Subject:
             return any(deliveries_to(history, 0, desk, channels) for history in histories)
         return False
 
-    def _candidates(self, desk: str) -> list[Fault]:
+    def _candidates(self, desk: str, cluster: Cluster) -> list[Fault]:
         contracted = [
             fault
-            for fault in self.default_faults()
+            for fault in self.default_faults(cluster)
             if (fault.effects or fault.alerts) and DOMAINS.get(fault.id) != "Nothing is wrong"
             if any(clause.covers or clause.handed_to == desk for clause in self.contract.mentioning(fault.id))
         ]
         return sorted(contracted, key=lambda fault: fault.id not in _LIKELY_CONTROLS)
 
-    def default_faults(self) -> Iterator[Fault]:
+    def default_faults(self, cluster: Cluster | None = None) -> Iterator[Fault]:
         for injector in self._injectors:
             # A user's injector may need a value from its wording.
             with suppress(NotApplicable, Unreproducible, TypeError):
-                built = injector.build(self.cluster)
+                built = injector.build(cluster or self.cluster)
                 yield from [built] if isinstance(built, Fault) else built[:1]

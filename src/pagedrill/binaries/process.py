@@ -70,6 +70,14 @@ def run(command: Sequence[str | Path], folder: Path | None = None, timeout: floa
         return process.returncode, output.decode(errors="replace")
 
 
+@contextmanager
+def first_line_of(command: Sequence[str | Path], env: Mapping[str, str]) -> Iterator[str]:
+    """Keep a program running. It prints one line when it is ready, and no more."""
+    with _child(command, subprocess.PIPE, None, env) as process:
+        assert process.stdout
+        yield process.stdout.readline().decode(errors="replace")
+
+
 @dataclass
 class Server:
     """A Prometheus or Alertmanager on a loopback port that it chose itself."""

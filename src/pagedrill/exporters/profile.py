@@ -49,7 +49,8 @@ class Profile:
         description = self.description
         facts = {"job": self.job, "port": str(description.port), "customers": "yes" * description.customers}
         if description.runs == "cluster":
-            return [Component("exporter", "", self.name, {**facts, "host": description.host, "address": "10.21.0.10"})]
+            where = {"host": fleet.prefix + description.host, "address": "192.0.2.1" if fleet.prefix else "10.21.0.10"}
+            return [Component("exporter", "", self.name, facts | where)]
         address = "bmc" if description.runs == "bmc" else "ip"
         return [
             Component("exporter", node.node, self.name, {**facts, "host": node.node, "address": node.facts[address]})

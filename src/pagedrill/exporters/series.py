@@ -10,7 +10,7 @@ from pydantic import Field
 from pagedrill.exporters.terms import Probe, parse_term
 from pagedrill.model.fleet import Component, Fleet
 from pagedrill.model.schema import Labels, OneOrMany, Schema
-from pagedrill.model.state import UPTIME, Aspect, Flags, FleetState, Floats
+from pagedrill.model.state import Aspect, Flags, FleetState, Floats
 
 # The values of a series at the given times, and whether the exporter serves it at each.
 Sampler = Callable[[FleetState, Floats], tuple[Floats, Flags]]
@@ -100,7 +100,7 @@ class Gauge:
                 state_so_far = np.where(raw >= limit, step, state_so_far)
             raw = state_so_far
         values = np.minimum(
-            reading.base + reading.scale * raw + reading.per_second * (times + UPTIME), reading.sticks_at
+            reading.base + reading.scale * raw + reading.per_second * (times + state.uptime), reading.sticks_at
         )
         if reading.whole:
             values = np.floor(values + 1e-9)

@@ -2,6 +2,7 @@
 
 from pagedrill.judge.paging import deliveries_to, notified_in_time
 from pagedrill.judge.rule_diagnosis import cannot_rehearse, named
+from pagedrill.judge.sight import clouded, unheard
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import History
 from pagedrill.model.results import Code, Finding
@@ -22,7 +23,7 @@ def no_storm(history: History, index: int, desk: str, channel: str, within: floa
         f"The {desk} desk got {len(firsts)} {channel}{'s' * (len(firsts) > 1)} for {history.injections[index].summary}"
     )
     if len(firsts) <= most:
-        return Finding(None, f"{got}, and the contract allows {most}.")
+        return clouded(history, desk, [channel]) or Finding(None, f"{got}, and the contract allows {most}.")
     if len([alert for alert in firsts if not alert.limitation]) <= most:
         return cannot_rehearse(next(alert for alert in firsts if alert.limitation))
     names = ", ".join(dict.fromkeys(alert.name for alert in firsts))
@@ -48,6 +49,8 @@ def resolved_in_time(history: History, index: int, desk: str, channel: str, with
             closings.append(closed)
         elif alert.limitation:
             return cannot_rehearse(alert)
+        elif doubt := unheard(history, desk, [channel]):
+            return doubt
         elif alert.resolved_at is None or alert.resolved_at - repaired > limit:
             return Finding(
                 Code.NEVER_RESOLVED,

@@ -67,7 +67,10 @@ def _went_elsewhere(alert: Alert, delivery: Delivery, desk: str, channels: Colle
 
 
 def explain_loss(alert: Alert, loss: Loss) -> Finding:
-    receiver = f"'{loss.receiver}' ({loss.route})"
+    receiver = f"'{loss.receiver}' ({loss.route})" if loss.receiver else "its receiver"
+    if loss.setback == "crowded_out":
+        message = f"{named(alert)} fired, but {loss.detail}, which is none of the drill's doing."
+        return Finding(Code.UNATTRIBUTED, message, "Run this again when that is over.")
     code, cause, ask = {
         "no_alertmanager": (
             Code.DROPPED,
@@ -109,6 +112,16 @@ def explain_loss(alert: Alert, loss: Loss) -> Finding:
             Code.DROPPED,
             f"nobody was notified through {receiver}: {loss.detail}",
             "a `group_by` that gives each fault an incident of its own",
+        ),
+        "never_arrived": (
+            Code.DROPPED,
+            "it never reached Alertmanager",
+            "Prometheus's `alerting` section and its relabelling to be checked",
+        ),
+        "unheard": (
+            Code.NOT_PAGED,
+            f"nothing arrived{f', though it is routed to {receiver}' if loss.receiver else ''}",
+            "its route's timers and time intervals, and Alertmanager's log of that delivery",
         ),
     }[loss.setback]
     return Finding(code, f"{named(alert)} fired, but {cause}.", f"Ask for {ask}.")

@@ -1,4 +1,4 @@
-"""Can the telemetry stay as fresh as promised?"""
+"""Does the telemetry stay as fresh as promised?"""
 
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import History
@@ -6,15 +6,26 @@ from pagedrill.model.results import Code, Finding
 
 
 def stays_fresh(history: History, max_age: float) -> Finding:
-    """A rehearsal writes its own samples, so this is judged from the intervals, which no injected fault alters."""
+    """Live it is measured. A rehearsal writes its own samples, so there it is judged from the intervals."""
+    if history.unmeasured:
+        return Finding(Code.SOURCE_UNAVAILABLE, f"The age of telemetry was not measured. {history.unmeasured}")
     if not history.feeds:
         return Finding(Code.NOT_WITNESSED, "The site lists no exporter whose freshness could be judged.")
     for feed in history.feeds:
         if feed.max_age is None:
             message = f"Nothing collects the {feed.exporter} exporter: {feed.basis}."
             return Finding(Code.STALE, message, "Ask for the exporter to be scraped.")
+        if feed.shortfall:
+            message = f"The {feed.exporter} exporter gives data for {feed.shortfall}."
+            return Finding(Code.STALE, message, "Ask for the missing nodes to be scraped.")
     oldest = max(history.feeds, key=lambda feed: feed.max_age or 0)
     age = f"{spoken(oldest.max_age or 0)} old ({oldest.exporter}: {oldest.basis})"
+    if history.is_live:
+        if (oldest.max_age or 0) <= max_age:
+            return Finding(None, f"Measured: telemetry was at most {age}, within {spoken(max_age)}.")
+        message = f"Measured: telemetry got {age}, over the {spoken(max_age)} promised."
+        if not oldest.assumed:
+            return Finding(Code.STALE, message, "Ask for that target to be mended, or for shorter intervals.")
     if (oldest.max_age or 0) <= max_age:
         return Finding(None, f"Configuration only: telemetry is at most {age}, within {spoken(max_age)}.")
     if oldest.assumed:

@@ -36,7 +36,7 @@ def identity(injection: Injection, name: str) -> Identity | None:
         return None
     facts = subject.facts
     match subject.kind:
-        case "port":
+        case "port" if "switch_guid" in facts:
             far_end = rf"(?s)^(?=.*({facts['switch']}\b|{facts['switch_guid']})).*port\W*{facts['switch_port']}\b"
             return Identity(
                 f"the link ({subject.name})", (subject.name, facts["netdev"], *subject.own_identifiers()), (far_end,)
@@ -60,8 +60,9 @@ def _around_the_node(name: str, subject: Component, node: Component) -> Identity
         # A fabric manager knows a host only by its adapter's GUID, and a rack's name stands for all of its nodes.
         others = subject.own_identifiers() if subject.kind in ("port", "rack") else []
         return Identity(f"the node ({node.node})", (*node.own_identifiers(), *others))
-    words = {"rack": (facts["rack"],), "workload": (facts["job"], facts["slurm_id"]), "owner": (facts["owner"],)}[name]
-    return Identity(f"the {name} ({words[0]})", words)
+    keys = {"rack": ("rack",), "workload": ("job", "slurm_id"), "owner": ("owner",)}[name]
+    words = tuple(facts[key] for key in keys if key in facts)
+    return Identity(f"the {name} ({words[0]})" if words else f"the {name}", words)
 
 
 def _exporter_patterns(facts: Mapping[str, str], name: str) -> tuple[str, ...]:

@@ -58,7 +58,11 @@ def names_component(history: History, index: int, desk: str, channel: str, withi
     sources = {alert.source for _, alert in candidates}
     read = {reader.metric for reader in injection.readers if reader.source in sources}
     signals = [signal for signal in injection.signals if signal.metric in read] or injection.signals
-    if not any(thing.is_in(_as_text(signal.labels)) for signal in signals):
+    if not thing.words:
+        return Finding(
+            Code.UNSUPPORTED, f"The drill does not know {thing.title} of a real node, so cannot look for it."
+        )
+    if (signals or not history.is_live) and not any(thing.is_in(_as_text(signal.labels)) for signal in signals):
         return Finding(None, f"The telemetry does not carry {thing.title}, so the {channel} need not name it.")
     delivery, alert = candidates[0]
     carried = [(d, a) for d, a in candidates if thing.is_in(_as_text(a.labels, a.annotations))]

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from pagedrill.judge.diagnosis import NO_ROUTING, caused_in, why_not_notified
 from pagedrill.judge.heartbeat import watcher_pages_in_time
-from pagedrill.judge.rule_diagnosis import cannot_rehearse, named
+from pagedrill.judge.rule_diagnosis import cannot_rehearse, named, unconfirmed
+from pagedrill.judge.sight import clouded, unattributed, unheard
 from pagedrill.model.catalogue import MONITOR_DEAD
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import Delivery, History
 from pagedrill.model.results import Code, Finding
 
+READ_BY_PEOPLE = ("page", "ticket", "chat")
 _ROUTING_CODES = (Code.WRONG_DESK, Code.DROPPED)
 _VERBS = {"page": "was paged", "ticket": "got a ticket", "chat": "got a chat message", "automation": "was called"}
 
@@ -23,6 +25,12 @@ def deliveries_to(history: History, index: int, desk: str, channels: Collection[
 def notified_in_time(history: History, index: int, desk: str, channel: str, within: float) -> Finding:
     if history.injections[index].fault == MONITOR_DEAD:
         return watcher_pages_in_time(history, desk, channel, within)
+    finding = _notified(history, index, desk, channel, within)
+    # A page that did arrive in time is evidence, whatever else went unheard.
+    return (clouded if finding.code else unattributed)(history, desk, [channel]) or finding
+
+
+def _notified(history: History, index: int, desk: str, channel: str, within: float) -> Finding:
     onset = history.injections[index].onset
     deliveries = deliveries_to(history, index, desk, [channel])
     if not deliveries:
@@ -31,7 +39,8 @@ def notified_in_time(history: History, index: int, desk: str, channel: str, with
         finding = why_not_notified(history, index, desk, [channel])
         if channel == "ticket" and finding.code in _ROUTING_CODES:
             return replace(finding, code=Code.NO_TICKET)
-        return _too_late_for_any_route(history, index, within) or finding
+        route_is_unknown = not history.routed or finding.code == Code.NOT_PAGED
+        return (route_is_unknown and _too_late_for_any_route(history, index, within)) or finding
     first, alert = min(
         ((delivery, alert) for delivery in deliveries for alert in caused_in(history, delivery, index)),
         key=lambda pair: (pair[0].at > onset + within, bool(pair[1].limitation), pair[0].at, pair[1].fired_at),
@@ -42,6 +51,8 @@ def notified_in_time(history: History, index: int, desk: str, channel: str, with
     when = f"{spoken(abs(took))} {'before' if took < 0 else 'after'} the onset"
     told = f"The {desk} desk {_VERBS[channel]} {when} by {named(alert)}"
     timing = {"time_to_page": took if channel == "page" else None, "margin": within - took}
+    if abs(within - took) < first.margin:
+        return Finding(Code.UNSUPPORTED, f"{told}, too close to the deadline for the clock of '{first.receiver}'.")
     if took > within:
         return Finding(
             Code.LATE,
@@ -65,7 +76,7 @@ def _still_open(history: History, index: int, desk: str, channel: str) -> Findin
         for alert in caused_in(history, delivery, again.repeats):
             if alert.resolved_at is not None and alert.resolved_at <= again.onset:
                 continue
-            if (repaired := history.injections[again.repeats].repaired_at) is None:
+            if (repaired := history.injections[again.repeats].repaired_at) is None or repaired > again.onset:
                 return Finding(None, f"{named(alert)} was still firing for the {desk} desk when the fault came back.")
             return Finding(
                 Code.NEVER_RESOLVED,
@@ -78,7 +89,7 @@ def _still_open(history: History, index: int, desk: str, channel: str) -> Findin
 
 def _too_late_for_any_route(history: History, index: int, within: float) -> Finding | None:
     caused = [alert for alert in history.alerts if index in alert.causes]
-    if history.routed or not caused:
+    if not caused:
         return None
     first = min(caused, key=lambda alert: alert.fired_at)
     took = first.fired_at - history.injections[index].onset
@@ -93,17 +104,19 @@ def _too_late_for_any_route(history: History, index: int, within: float) -> Find
 
 def handed_over(history: History, index: int, desk: str) -> Finding:
     """Any notification that a person reads will do, and it has no deadline."""
-    channels = ("page", "ticket", "chat")
+    channels = READ_BY_PEOPLE
     injection = history.injections[index]
     if injection.unseen:
         return not_witnessed(history, index)
     if deliveries := deliveries_to(history, index, desk, channels):
         return Finding(None, f"The {desk} desk was told of {injection.summary} through '{deliveries[0].receiver}'.")
-    return why_not_notified(history, index, desk, channels)
+    return clouded(history, desk, channels) or why_not_notified(history, index, desk, channels)
 
 
 def not_witnessed(history: History, index: int) -> Finding:
     injection = history.injections[index]
+    if injection.unconfirmed:
+        return unconfirmed(injection)
     return Finding(
         Code.NOT_WITNESSED,
         f"Silence about {injection.summary} proves nothing, because the monitoring never saw it: "
@@ -124,4 +137,12 @@ def no_other_desk_paged(history: History, index: int, expected: Collection[str])
                 f"through '{delivery.receiver}' ({delivery.route}).",
                 f"Ask for the route at {delivery.route} to leave {alerts[0].name} alone.",
             )
+    spots = [spot for spot in history.blind_spots if not spot.is_outage]
+    deaf = {a.desk for spot in spots for a in spot.audiences if a.channel == "page"} - set(expected)
+    desks = {a.desk for each in (*history.deliveries, *history.blind_spots) for a in each.audiences} - set(expected)
+    for desk in sorted(desks) or [""]:
+        if doubt := unheard(history, desk, ["page"], outages_only=True) or unattributed(history, desk, ["page"]):
+            return doubt
+    if deaf:
+        return Finding(None, f"No other desk that has a source was paged; {', '.join(sorted(deaf))} has none.")
     return Finding(None, "No other desk was paged.")

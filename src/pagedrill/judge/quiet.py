@@ -4,13 +4,14 @@ from collections.abc import Callable, Collection
 
 from pagedrill.judge.paging import not_witnessed
 from pagedrill.judge.rule_diagnosis import cannot_rehearse, named
+from pagedrill.judge.sight import clouded
 from pagedrill.model.catalogue import HEALTHY_BASELINE, PLANNED_MAINTENANCE
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import Alert, History
 from pagedrill.model.results import Code, Finding
 
-# The fault that does reach the desk when replayed apart, or nothing. It is asked for only if the desk was quiet.
-Control = Callable[[], str]
+# The fault that does reach the desk, or nothing. It is asked for only if the desk was quiet.
+Control = Callable[[History], str]
 
 
 def stayed_quiet(
@@ -25,15 +26,17 @@ def stayed_quiet(
             f"The site gives no Alertmanager config, so nothing shows whether the {desk} desk stays quiet.",
             "Ask for the Alertmanager config, and name it under monitoring.alertmanager.",
         )
-    nothing_scraped = injection.fault == HEALTHY_BASELINE and all(feed.max_age is None for feed in history.feeds)
-    if injection.unseen or nothing_scraped:
+    if doubt := clouded(history, desk, channels):
+        return doubt
+    nothing_scraped = not history.unmeasured and all(feed.max_age is None for feed in history.feeds)
+    if injection.unseen or (injection.fault == HEALTHY_BASELINE and nothing_scraped):
         return not_witnessed(history, index)
     watched = history.observed_until - injection.onset
     if watched < window:
         return Finding(Code.NOT_WITNESSED, f"Only {spoken(watched)} of the {spoken(window)} window was observed.")
     if doubt := _doubt(history, index, desk, channels):
         return doubt
-    if not (proof := control()):
+    if not (proof := control(history)):
         return Finding(
             Code.NO_CONTROL,
             f"The {desk} desk stayed quiet, but no contracted fault reaches it either, so that proves nothing.",
@@ -48,7 +51,7 @@ def stayed_quiet(
 def _counts(history: History, index: int, alert: Alert) -> bool:
     """A healthy cluster is excused nothing but its declared heartbeats."""
     if history.injections[index].fault == HEALTHY_BASELINE:
-        return not (alert.heartbeat or alert.causes or alert.symptom_of)
+        return not (alert.heartbeat or alert.causes or alert.symptom_of or alert.doubt)
     return alert.follows_from(index)
 
 
@@ -91,7 +94,7 @@ def _standing_noise(history: History, desk: str, channels: Collection[str]) -> s
 
 
 def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -> Finding | None:
-    alerts = [alert for alert in history.alerts if _counts(history, index, alert)]
+    alerts = [alert for alert in history.alerts if _counts(history, index, alert) or alert.doubt]
     for alert in alerts:
         if not alert.labels_are_faithful:  # with its real labels it might take another route
             return cannot_rehearse(alert)
@@ -100,6 +103,8 @@ def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -
                 "muted": f"the time interval '{loss.detail}' mutes that route at the hour rehearsed",
                 "silenced": f"{loss.detail} holds it back",
                 "failed": f"its delivery failed: {loss.detail}",
+                "unheard": "its notification has not arrived",
+                "crowded_out": loss.detail,
             }.get(loss.setback)
             planned = history.hour.in_change_window and history.injections[index].fault == PLANNED_MAINTENANCE
             if luck and not (planned and loss.setback != "failed") and loss.reaches(desk, channels):
@@ -121,7 +126,6 @@ def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -
             message = f"{named(reader)} reads the event, but also {reader.unsimulated}, which is not simulated."
             return Finding(Code.UNSUPPORTED, message)
         if reader.undecided:
-            return Finding(
-                Code.UNSUPPORTED, f"{named(reader)} could still have fired when the longest rehearsal ended."
-            )
+            ended = "the drill had to end" if history.is_live else "the longest rehearsal ended"
+            return Finding(Code.UNSUPPORTED, f"{named(reader)} could still have fired when {ended}.")
     return None

@@ -11,12 +11,29 @@ def named(rule: Alert | Reader) -> str:
     return f"{rule.name} ({rule.source})"
 
 
+def unconfirmed(injection: Injection) -> Finding:
+    return Finding(
+        Code.NOT_WITNESSED,
+        f"Nothing shows that {injection.summary} took effect: {injection.unseen}.",
+        f"Check that {injection.method} changes what the monitoring scrapes, and give staging.prometheus to see it.",
+    )
+
+
 def why_nothing_fired(history: History, injection: Injection) -> Finding:
+    if injection.unconfirmed:
+        return unconfirmed(injection)
     if not injection.signals:
         return Finding(
             Code.NO_SIGNAL,
             f"Nothing in the telemetry shows {injection.summary}: {injection.unseen}.",
             "Ask for the metric to be collected, or list its exporter in the site file if it already is.",
+        )
+    if history.rules_unknown:
+        return Finding(
+            Code.NOT_PAGED,
+            f"The monitoring collected {injection.summary}, but nothing came of it in "
+            f"{spoken(history.observed_until - injection.onset)}. Its rules cannot be read, so the cause is hidden.",
+            "Ask which rule is meant for this fault, and where it is routed.",
         )
     readers = injection.readers
     for reader in readers:
@@ -89,6 +106,9 @@ def why_stuck(reader: Reader) -> Finding | None:
     if reader.pending_at is None or reader.fires_when_healthy:
         return None
     hold = f"`for: {spoken(reader.hold)}`"
+    if reader.still_pending and reader.true_for < reader.hold:
+        message = f"{named(reader)} was still pending after {spoken(reader.true_for)}, because of {hold}."
+        return Finding(Code.LATE, message, "Ask for a shorter `for` or range in the rule.")
     if reader.true_for >= reader.hold:
         cause = f"its labels change from one evaluation to the next, which restarts {hold}"
         remedy = "Ask for changing values to go in annotations, not labels."

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
+from pagedrill.judge.service import in_days
 from pagedrill.model import catalogue
-from pagedrill.model.contract import FRESHNESS, PAYLOAD, Clause, Contract
+from pagedrill.model.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause, Contract
 from pagedrill.model.durations import spoken
+from pagedrill.model.history import LAB, REHEARSAL, STAGING
 from pagedrill.model.results import ClauseResult, Finding, ScenarioResult
 
 HANDED_OVER = "hand-over"
@@ -32,12 +34,18 @@ def resolution_term(desk: str) -> str:
     return f"resolution to the {desk} desk"
 
 
+def response_terms(clause: Clause, desk: str) -> dict[str, str]:
+    """What the clause asks of the people who are paged, by its key."""
+    names = {"acknowledged_within": "acknowledgement by", "escalates_within": "escalation at", "bridge": "bridge for"}
+    return {key: f"{name} the {desk} desk" for key, name in names.items() if getattr(clause, key)}
+
+
 def can_resolve(clause: Clause, fault: str) -> bool:
     """The page for a dead monitor is the outside watcher's to resolve."""
     return bool(clause.resolves_within) and fault != catalogue.MONITOR_DEAD
 
 
-def _terms(clause: Clause, fault: str) -> list[str]:
+def _terms(clause: Clause, fault: str, target: str) -> list[str]:
     """What must be seen to hold, for each of a clause's faults, before the clause passes."""
     if clause.excludes:
         return [quiet_term(desk) for desk in clause.desks] + [HANDED_OVER] * bool(clause.handed_to)
@@ -46,6 +54,7 @@ def _terms(clause: Clause, fault: str) -> list[str]:
         *(name_term(desk, name) for desk in clause.desks for name in clause.names),
         *(storm_term(desk) for desk in clause.desks if clause.max_pages),
         *(resolution_term(desk) for desk in clause.desks if can_resolve(clause, fault)),
+        *(term for desk in clause.desks if target == STAGING for term in response_terms(clause, desk).values()),
     ]
 
 
@@ -62,12 +71,16 @@ def promise(clause: Clause) -> str:
     return f"{faults}: no {' or '.join(clause.forbids)} to {desks}{handed}"
 
 
-def judge_clauses(contract: Contract, scenarios: Sequence[ScenarioResult]) -> list[ClauseResult]:
+def judge_clauses(contract: Contract, scenarios: Sequence[ScenarioResult], target: str) -> list[ClauseResult]:
     """The contract's clauses, then each scenario that states expectations of its own."""
-    results = [_judge(c.id, promise(c), scenarios, list(_unshown(c, scenarios))) for c in contract.clauses]
+    results = [_judge(c.id, promise(c), scenarios, list(_unshown(c, scenarios, target))) for c in contract.clauses]
     promises = {PAYLOAD: "no prompt text in any notification"} if contract.payload else {}
     if contract.freshness:
         promises[FRESHNESS] = f"telemetry at most {spoken(contract.freshness.max_age)} old"
+    if contract.retention and target == STAGING:
+        promises[RETENTION] = f"telemetry kept for {in_days(contract.retention.at_least)}"
+    if contract.on_call and target == STAGING:
+        promises[ON_CALL] = f"someone always on call for {' and '.join(contract.on_call)}"
     for name, text in promises.items():
         checked = any(check.clause == name for scenario in scenarios for check in scenario.checks)
         results.append(_judge(name, text, scenarios, [] if checked else [f"No scenario checked {name}."]))
@@ -76,14 +89,14 @@ def judge_clauses(contract: Contract, scenarios: Sequence[ScenarioResult]) -> li
     return results + [_judge(clause, "stated in the scenario's own steps", scenarios, []) for clause in own]
 
 
-def _unshown(clause: Clause, scenarios: Sequence[ScenarioResult]) -> Iterator[str]:
+def _unshown(clause: Clause, scenarios: Sequence[ScenarioResult], target: str) -> Iterator[str]:
     shown = {(c.fault, c.term) for scenario in scenarios for c in scenario.checks if c.clause == clause.id}
     attempted = {fault for s in scenarios if s.verdict != "out_of_scope" for fault in s.faults}
     if absent := [fault for fault in clause.faults if fault not in attempted]:
         yield f"No scenario showed {', '.join(absent)}."
     for fault in clause.faults:
         finished = any(s.finished and fault in s.faults for s in scenarios if s.verdict != "out_of_scope")
-        if finished and (missing := [term for term in _terms(clause, fault) if (fault, term) not in shown]):
+        if finished and (missing := [term for term in _terms(clause, fault, target) if (fault, term) not in shown]):
             yield f"No {fault} scenario checked the {missing[0]}."
 
 
@@ -104,13 +117,23 @@ def judge_run(clauses: Sequence[ClauseResult], doubts: Sequence[str]) -> Literal
     return "incomplete" if doubts or any(clause.verdict != "pass" for clause in clauses) else "accepted"
 
 
-def untested_terms(contract: Contract) -> list[str]:
-    """What no rehearsal can show, to be read beside the verdict."""
-    terms = ["that real exporters are scraped and that a real pager rings"]
-    if contract.freshness:
+def untested_terms(contract: Contract, target: str) -> list[str]:
+    """What no drill on this target can show, to be read beside the verdict."""
+    terms = {
+        REHEARSAL: ["that real exporters are scraped and that a real pager rings"],
+        LAB: ["that the vendor's own servers scrape and deliver, and that a real pager rings"],
+    }.get(target, [])
+    if target == REHEARSAL and contract.freshness:
         terms.append("the measured age of telemetry (freshness is judged from configuration only)")
-    if contract.inclusions(catalogue.MONITOR_DEAD):
+    if target == REHEARSAL and contract.inclusions(catalogue.MONITOR_DEAD):
         terms.append("that the outside watcher really pages when the heartbeat stops")
+    if target != REHEARSAL:
+        terms.append("any hour of the week but those in which it ran")
+    if target != STAGING:
+        terms += ["how long telemetry is kept"] * bool(contract.retention)
+        terms += ["that someone is always on call"] * bool(contract.on_call)
+        if answered := [clause.id for clause in contract.clauses if response_terms(clause, "")]:
+            terms.append(f"acknowledgement, escalation and the bridge ({', '.join(answered)})")
     if acting := [clause.id for clause in contract.clauses if clause.action]:
         terms.append(f"that the desk takes the agreed action ({', '.join(acting)})")
     return terms

@@ -15,11 +15,24 @@ from pagedrill.model.catalogue import (
     in_catalogue,
 )
 from pagedrill.model.errors import did_you_mean
-from pagedrill.model.schema import Channel, Duration, Edition, LabelName, Misfit, Name, OneOrMany, Schema, one_of
+from pagedrill.model.schema import (
+    Channel,
+    Duration,
+    Edition,
+    LabelName,
+    Misfit,
+    Name,
+    OneOrMany,
+    Period,
+    Schema,
+    one_of,
+)
 from pagedrill.model.windows import ChangeWindow
 
 FRESHNESS = "freshness"
 PAYLOAD = "payload"
+RETENTION = "retention"
+ON_CALL = "on_call"
 NAMEABLE = ("node", "gpu", "link", "port", "device", "exporter", "rack", "workload", "owner", "action")
 
 Faults = Annotated[tuple[Name, ...], OneOrMany]
@@ -43,6 +56,9 @@ class Clause(Schema):
     action: str = ""
     resolves_within: Duration = 0
     max_pages: Annotated[int, Field(ge=1)] = 0
+    acknowledged_within: Duration = 0
+    escalates_within: Duration = 0
+    bridge: bool = False
 
     excludes: Faults = ()
     quiet_for: Duration = 600
@@ -68,6 +84,7 @@ class Clause(Schema):
             kind, foreign = "covers", {"quiet_for", "forbids", "handed_to"}
         else:
             kind, foreign = "excludes", {"within", "requires", "names", "action", "resolves_within", "max_pages"}
+            foreign |= {"acknowledged_within", "escalates_within", "bridge"}
         if misplaced := sorted(foreign & self.model_fields_set):
             raise Misfit(f"'{misplaced[0]}' has no meaning in a clause that {kind} faults", misplaced[0])
         if HEALTHY_BASELINE in expand(self.covers):
@@ -77,6 +94,10 @@ class Clause(Schema):
 
 class Freshness(Schema):
     max_age: Duration
+
+
+class Retention(Schema):
+    at_least: Period
 
 
 class PayloadPolicy(Schema):
@@ -100,6 +121,8 @@ class Contract(Schema):
     fatal_xids: Annotated[tuple[Annotated[int, Field(ge=1)], ...], OneOrMany, Field(min_length=1)] = DEFAULT_FATAL_XIDS
     change_windows: Annotated[tuple[ChangeWindow, ...], OneOrMany] = ()
     payload: PayloadPolicy | None = None
+    retention: Retention | None = None
+    on_call: Annotated[tuple[Name, ...], OneOrMany] = ()
     own_faults: Annotated[tuple[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], ...], OneOrMany] = ()
 
     def inclusions(self, fault: str) -> list[Clause]:
@@ -135,7 +158,11 @@ class Contract(Schema):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        taken = {FRESHNESS, *[PAYLOAD] * bool(self.payload)}
+        optional = {PAYLOAD: self.payload, RETENTION: self.retention, ON_CALL: self.on_call}
+        taken = {FRESHNESS, *(name for name, promised in optional.items() if promised)}
+        for index, desk in enumerate(self.on_call):
+            if desk not in self.desks:
+                raise Misfit(f"unknown desk '{desk}'{did_you_mean(desk, self.desks)}", "on_call", index)
         for index, clause in enumerate(self.clauses):
             if clause.id in taken:
                 raise Misfit(f"the clause id '{clause.id}' is already taken", "clauses", index, "id")

@@ -15,7 +15,7 @@ class Place:
 
     def __str__(self) -> str:
         """The short form, which is safe in a report: it holds no local folder."""
-        return f"{self.path.name}:{self.line}"
+        return f"{self.path.name}:{self.line}" if self.line else self.path.name
 
 
 class DrillError(Exception):

@@ -3,10 +3,11 @@
 import hashlib
 import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 DEFAULT_HOSTNAMES = "gpu-node-###"
+SPARE_PREFIX = "canary-"
 
 _NODES_PER_JOB = 4
 _PORTS_PER_SWITCH = 32
@@ -24,6 +25,8 @@ _TITLES = {
     "ceph": "the Ceph cluster",
 }
 _IDENTIFYING_FACTS = ("hostname", "ip", "bmc", "uuid", "node_guid", "port_guid", "guid")
+# Reserved for documentation, so that no real host has a spare node's address.
+_SPARE_NETWORKS = {"ip": "192.0.2", "bmc": "198.51.100", "pod_ip": "203.0.113"}
 _NAMED_FLEET_WIDE = ("rack", "switch", "ost", "osd")
 
 
@@ -43,26 +46,28 @@ class Component:
     def own_identifiers(self) -> list[str]:
         """The values that belong to this component and to no other in the fleet."""
         facts = [self.facts[key] for key in _IDENTIFYING_FACTS if key in self.facts]
-        return facts + [self.name] * (self.kind in _NAMED_FLEET_WIDE)
+        return facts + self.facts.get("aliases", "").split() + [self.name] * (self.kind in _NAMED_FLEET_WIDE)
 
 
 def _digest(*parts: object) -> bytes:
     return hashlib.sha256(repr(parts).encode()).digest()
 
 
-def _switch(number: int, rail: int) -> Component:
+def _switch(number: int, rail: int, prefix: str) -> Component:
     """Rail-optimised: a leaf switch takes the same port of each of its nodes."""
     unit = (number - 1) // _PORTS_PER_SWITCH + 1
-    return Component("switch", "", f"leaf-{unit}-{rail}", {"guid": f"fc6a1c0300{unit:03x}{rail:02x}0"})
+    return Component("switch", "", f"{prefix}leaf-{unit}-{rail}", {"guid": f"fc6a1c0300{unit:03x}{rail:02x}0"})
 
 
-def _parts_of_node(number: int, host: str, gpus: int, rack_size: int) -> Iterator[Component]:
-    rack = Component("rack", "", f"rack-{(number - 1) // rack_size + 1:02d}")
+def _parts_of_node(number: int, host: str, gpus: int, rack_size: int, prefix: str) -> Iterator[Component]:
+    rack = Component("rack", "", f"{prefix}rack-{(number - 1) // rack_size + 1:02d}")
     run = (number - 1) // _NODES_PER_JOB
-    job = Component("job", "", f"pretrain-{run + 1}", {"owner": "research", "slurm_id": str(481516 + run)})
+    job = Component("job", "", f"{prefix}pretrain-{run + 1}", {"owner": "research", "slurm_id": str(481516 + run)})
     yield from (rack, job)
     subnet = f"{number // 200}.{number % 200 + 10}"
     addresses = {"ip": f"10.20.{subnet}", "bmc": f"10.22.{subnet}", "pod_ip": f"10.244.{subnet}"}
+    if prefix:
+        addresses = {key: f"{network}.{number + 10}" for key, network in _SPARE_NETWORKS.items()}
     work = {"job": job.name, "pod": f"{job.name}-worker-{(number - 1) % _NODES_PER_JOB}", **job.facts}
     own = {"hostname": host, "rack": rack.name, "gpus": str(gpus), "suffix": _digest(host).hex()[:5]}
     yield Component("node", host, "", {**own, **addresses, **work})
@@ -71,7 +76,7 @@ def _parts_of_node(number: int, host: str, gpus: int, rack_size: int) -> Iterato
         bus = f"00000000:{0x18 + 0x0E * index:02X}:00.0"
         nvlink = f"b0cf0e03{number:05x}{index:02x}0"
         yield Component("gpu", host, str(index), {"uuid": f"GPU-{gpu_id}", "pci_bus_id": bus, "guid": nvlink})
-        yield (switch := _switch(number, index))
+        yield (switch := _switch(number, index, prefix))
         guid = f"b83fd203{number:05x}{index:02x}"
         far_end = {
             "switch": switch.name,
@@ -95,25 +100,35 @@ def _parts_of_node(number: int, host: str, gpus: int, rack_size: int) -> Iterato
         yield Component("mount", host, mountpoint, {"device": f"filer:{mountpoint}", "fstype": fstype})
 
 
-def _shared_parts() -> Iterator[Component]:
-    yield from (Component(kind, "", "assistant-70b") for kind in ("model", "endpoint"))
+def _shared_parts(prefix: str) -> Iterator[Component]:
+    yield from (Component(kind, "", f"{prefix}assistant-70b") for kind in ("model", "endpoint"))
     yield from (Component(kind, "", kind) for kind in ("scheduler", "ceph"))
-    yield from (Component("ost", "", f"lustrefs-OST{index:04x}") for index in range(4))
+    yield from (Component("ost", "", f"{prefix}lustrefs-OST{index:04x}") for index in range(4))
     yield from (Component("osd", "", f"osd.{index}") for index in range(6))
 
 
 class Fleet:
-    """In `hostnames`, a run of `#` stands for the node's number."""
+    """In `hostnames`, a run of `#` stands for the node's number.
 
-    def __init__(self, nodes: int, gpus_per_node: int, hostnames: str = DEFAULT_HOSTNAMES) -> None:
+    A fleet of `spare` hosts lives beside a real cluster, so its racks, switches, jobs and models have a `prefix`.
+    """
+
+    def __init__(
+        self, nodes: int, gpus_per_node: int, hostnames: str = DEFAULT_HOSTNAMES, spare: Sequence[str] = ()
+    ) -> None:
+        self.prefix = SPARE_PREFIX if spare else ""
         self._parts: dict[tuple[str, str], list[Component]] = {}
         self._by_identifier: dict[str, Component] = {}
         self._by_switch_port: dict[tuple[str, str], Component] = {}
         rack_size = 4 if nodes >= 8 else 2  # so that one rack is not the whole of a small fleet
         digits = hostnames.count("#")
-        hosts = {n: hostnames.replace("#" * digits, str(n).zfill(digits)) for n in range(1, nodes + 1)}
-        own = [part for n, host in hosts.items() for part in _parts_of_node(n, host, gpus_per_node, rack_size)]
-        for part in dict.fromkeys([*own, *_shared_parts()]):
+        hosts = spare or [hostnames.replace("#" * digits, str(n).zfill(digits)) for n in range(1, nodes + 1)]
+        own = [
+            part
+            for number, host in enumerate(hosts, start=1)
+            for part in _parts_of_node(number, host, gpus_per_node, rack_size, self.prefix)
+        ]
+        for part in dict.fromkeys([*own, *_shared_parts(self.prefix)]):
             self._parts.setdefault((part.kind, ""), []).append(part)
             if part.node:
                 self._parts.setdefault((part.kind, part.node), []).append(part)

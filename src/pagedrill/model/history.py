@@ -9,7 +9,10 @@ from typing import Literal, Protocol
 
 from pagedrill.model.fault import Fault
 from pagedrill.model.fleet import Component
+from pagedrill.model.notices import Response
 from pagedrill.model.setting import Setting
+
+REHEARSAL, LAB, STAGING = "rehearsal", "lab", "staging"
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Reader:
     deprived: str = ""
     takes_a_change: bool = False
     already_firing: bool = False
+    still_pending: bool = False  # when a live drill stopped watching
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ class Injection:
     """`unseen` says why there are no signals; `near_miss` names a rule that almost reads one.
 
     `starved` names a rule that reads a series which the fault changes but the monitoring does not get, and `unloaded`
-    one that would read a signal if Prometheus loaded it.
+    one that would read a signal if Prometheus loaded it. An `unconfirmed` one may never have taken effect.
     """
 
     fault: str
@@ -72,6 +76,8 @@ class Injection:
     lasting: bool = False  # it goes on until it is repaired
     repaired_at: float | None = None
     repeats: int | None = None
+    unconfirmed: bool = False
+    is_control: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,18 @@ class _Addressed:
 
 
 Setback = Literal[
-    "no_alertmanager", "relabelled_away", "unsent", "too_brief", "silenced", "inhibited", "muted", "failed", "merged"
+    "no_alertmanager",
+    "relabelled_away",
+    "unsent",
+    "too_brief",
+    "silenced",
+    "inhibited",
+    "muted",
+    "failed",
+    "merged",
+    "never_arrived",
+    "unheard",
+    "crowded_out",
 ]
 
 
@@ -108,7 +125,8 @@ class Loss(_Addressed):
 class Alert:
     """One spell of firing. `causes` indexes the injections without which it would not have fired.
 
-    An injection is in `symptom_of` instead when the alert is only about what it did downstream.
+    An injection is in `symptom_of` instead when the alert is only about what it did downstream. Live, `doubt` says
+    why it can be neither put down to an injection nor ruled out.
     """
 
     name: str
@@ -125,6 +143,7 @@ class Alert:
     losses: Sequence[Loss] = ()
     symptom_of: Sequence[int] = ()
     outlives_prometheus: float = 0
+    doubt: str = ""
 
     def follows_from(self, injection: int) -> bool:
         return injection in self.causes or injection in self.symptom_of
@@ -135,7 +154,7 @@ class Delivery(_Addressed):
     """A notification that arrived. `alerts` indexes the firing alerts that it was about.
 
     `stand_in` says how it differs from what the real receiver would get, if it does. `repeats_every` is how often it is
-    sent again while nothing changes.
+    sent again while nothing changes. `margin` is how far a live source's time may be off.
     """
 
     at: float
@@ -149,6 +168,8 @@ class Delivery(_Addressed):
     stand_in: str = ""
     text_is_faithful: bool = True
     repeats_every: float = 0
+    margin: float = 0
+    response: Response | None = None
 
 
 @dataclass(frozen=True)
@@ -192,11 +213,25 @@ class Feed:
     max_age: float | None
     basis: str
     assumed: bool = False
+    shortfall: str = ""
+
+
+@dataclass(frozen=True)
+class BlindSpot(_Addressed):
+    """Desks that a live drill could not hear throughout: all of them, if it names none."""
+
+    cause: str
+    remedy: str
+    audiences: Sequence[Audience] = ()
+    is_outage: bool = True
 
 
 @dataclass(frozen=True)
 class History:
-    """`slack` is how much later a real page could be, from the phase of polls, scrapes and evaluations."""
+    """`slack` is how much later a real page could be, from the phase of polls, scrapes and evaluations.
+
+    `unmeasured` says why a live drill has no `feeds`.
+    """
 
     target: str
     injections: Sequence[Injection]
@@ -213,16 +248,24 @@ class History:
     hour: Hour = field(default_factory=Hour)
     leaks: Sequence[Leak] = ()
     prompt_planted_in: Sequence[str] = ()
+    blind_spots: Sequence[BlindSpot] = ()
+    rules_unknown: bool = False
+    unmeasured: str = ""
+
+    @property
+    def is_live(self) -> bool:
+        return self.target != REHEARSAL
 
     @property
     def last_hop(self) -> str:
         """The furthest that anything caused by the faults was seen to get."""
-        caused = {index for index, alert in enumerate(self.alerts) if alert.causes}
+        drilled = {index: injection for index, injection in enumerate(self.injections) if not injection.is_control}
+        caused = {index for index, alert in enumerate(self.alerts) if drilled.keys() & alert.causes}
         hops = {
             "delivered": any(caused.intersection(delivery.alerts) for delivery in self.deliveries),
             "fired": bool(caused),
-            "pending": any(r.pending_at is not None for injection in self.injections for r in injection.readers),
-            "witnessed": any(injection.signals for injection in self.injections),
+            "pending": any(r.pending_at is not None for injection in drilled.values() for r in injection.readers),
+            "witnessed": any(injection.signals for injection in drilled.values()),
         }
         return next((hop for hop, reached in hops.items() if reached), "injected")
 

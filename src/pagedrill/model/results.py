@@ -24,6 +24,7 @@ class Code(StrEnum):
     DROPPED = "dropped"
     WRONG_DESK = "wrong_desk"
     LATE = "late"
+    NOT_PAGED = "not_paged"
     DELIVERY_FAILED = "delivery_failed"
     UNNAMED = "unnamed"
     NO_TICKET = "no_ticket"
@@ -32,15 +33,26 @@ class Code(StrEnum):
     PAGE_STORM = "page_storm"
     PAGED_EXCLUSION = "paged_exclusion"
     FALSE_PAGE = "false_page"
+    UNACKNOWLEDGED = "unacknowledged"
+    NOT_ESCALATED = "not_escalated"
+    NO_BRIDGE = "no_bridge"
+    ROTA_GAP = "rota_gap"
+    SHORT_RETENTION = "short_retention"
     OWN_CHECK = "own_check"
     NOT_WITNESSED = "not_witnessed"
     NO_CONTROL = "no_control"
     NO_ROUTING = "no_routing"
     UNSUPPORTED = "unsupported"
+    SOURCE_UNAVAILABLE = "source_unavailable"
+    UNATTRIBUTED = "unattributed"
+    NOT_STEADY = "not_steady"
     INTERRUPTED = "interrupted"
 
 
-INCONCLUSIVE = frozenset({Code.NOT_WITNESSED, Code.NO_CONTROL, Code.NO_ROUTING, Code.UNSUPPORTED, Code.INTERRUPTED})
+INCONCLUSIVE = frozenset(
+    {Code.NOT_WITNESSED, Code.NO_CONTROL, Code.NO_ROUTING, Code.UNSUPPORTED, Code.INTERRUPTED}
+    | {Code.SOURCE_UNAVAILABLE, Code.UNATTRIBUTED, Code.NOT_STEADY}
+)
 
 Verdict = Literal["pass", "fail", "inconclusive", "not_shown", "out_of_scope"]
 

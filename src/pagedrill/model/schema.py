@@ -44,6 +44,13 @@ def _seconds(value: object) -> float:
     return seconds
 
 
+def _long_seconds(value: object) -> float:
+    seconds = value if isinstance(value, int | float) else parse_duration(str(value))
+    if not 1 <= seconds <= 3650 * DAY:
+        raise ValueError(f"'{value}' is out of range; a period runs from 1s to 10y")
+    return seconds
+
+
 def _as_list(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
@@ -75,6 +82,7 @@ def one_of(what: str, known: Iterable[str]) -> BeforeValidator:
 
 OneOrMany = BeforeValidator(_as_list)
 Duration = Annotated[float, BeforeValidator(_seconds)]
+Period = Annotated[float, BeforeValidator(_long_seconds)]
 Edition = Annotated[int, AfterValidator(_edition)]
 Name = Annotated[str, Field(min_length=1)]
 LabelName = Annotated[str, AfterValidator(_label_name)]

@@ -1,9 +1,10 @@
 """The circumstances in which a scenario's faults happen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from pagedrill.model.agenda import Agenda
 from pagedrill.model.fault import Effect
 
 # A fixed start, so that no result depends on the day of the run.
@@ -28,3 +29,4 @@ class Setting:
     moment: datetime | None = None
     prompt_label: str = ""
     patient: bool = False
+    agenda: Agenda = field(default_factory=Agenda)  # for a live target only

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pagedrill.model.exporter import Exporter, refuse_misfit
 from pagedrill.model.fleet import DEFAULT_HOSTNAMES
 from pagedrill.model.schema import CHANNELS, Duration, Edition, Labels, Misfit, Name, OneOrMany, Schema, one_of
+from pagedrill.model.staging import CanarySite, Staging
 
 MAX_NODES = 4096
 HEARTBEAT = "heartbeat"
@@ -20,7 +21,7 @@ def _hostnames(pattern: str) -> str:
 
 
 class Monitoring(Schema):
-    rules: Annotated[tuple[Name, ...], OneOrMany]
+    rules: Annotated[tuple[Name, ...], OneOrMany] = ()
     alertmanager: str = ""
     prometheus: str = ""
     templates: Annotated[tuple[Name, ...], OneOrMany] = ()
@@ -72,7 +73,7 @@ class Site(Schema):
     format: Edition
     name: str = ""
     contract: str = ""
-    monitoring: Monitoring
+    monitoring: Monitoring = Monitoring()
     receivers: dict[str, Annotated[tuple[Role, ...], BeforeValidator(_roles)]] = Field(default_factory=dict)
     fleet: FleetSize = FleetSize()
     discovery: Annotated[str, one_of("discovery", ("static", "kubernetes"))] = "static"
@@ -80,9 +81,23 @@ class Site(Schema):
     heartbeats: Annotated[tuple[Name, ...], OneOrMany] = ()
     customer_alerts: CustomerAlerts = CustomerAlerts.model_validate({})
     assumed: Annotated[tuple[Name, ...], OneOrMany] = ()
+    canary: CanarySite = CanarySite()
+    staging: Staging | None = None
 
     @model_validator(mode="after")
     def _lists_known_exporters(self) -> Self:
         for name, exporter in self.exporters.items():
             refuse_misfit(name, exporter)
+        return self
+
+    @model_validator(mode="after")
+    def _allows_its_canary(self) -> Self:
+        """A page about a spare node can set off automation, so its name must be as deliberate as a real one."""
+        if not (self.staging and self.staging.uses_canary):
+            return self
+        if missing := [node for node in self.canary.nodes if node not in self.staging.allow_nodes]:
+            raise Misfit(f"the canary's node '{missing[0]}' is not under 'allow_nodes'", "staging", "allow_nodes")
+        real = {method.node for methods in self.staging.inject.values() for method in methods}
+        if shared := [node for node in self.canary.nodes if node in real]:
+            raise Misfit(f"'{shared[0]}' is a real node, so the canary cannot have its name", "canary", "nodes")
         return self

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 import numpy as np
@@ -25,11 +25,23 @@ _WOBBLE_PERIOD = 431  # prime, so that no scrape interval samples the same phase
 
 
 class FleetState:
-    """Times are seconds from `start`, the first injection; the healthy past lies below zero."""
+    """Times are seconds from `start`, the first injection; the healthy past lies below zero.
+
+    A state that takes over from another is `age` seconds older, and its counters have `carried` what faults added.
+    """
 
     def __init__(
-        self, busy: bool, effects: Iterable[Effect] = (), start: datetime = START, prompt_label: str = ""
+        self,
+        busy: bool,
+        effects: Iterable[Effect] = (),
+        start: datetime = START,
+        prompt_label: str = "",
+        age: float = 0,
+        carried: Mapping[Aspect, float] | None = None,
     ) -> None:
+        self.uptime = UPTIME + age
+        self._age = age
+        self._carried = carried or {}
         self.epoch = start.timestamp()
         self.prompt_label = prompt_label
         self._busy = busy
@@ -91,7 +103,9 @@ class FleetState:
         speed = 2 * np.pi / _WOBBLE_PERIOD
         is_changed = self.is_changed(component, quantity) and len(times)
         usual = np.minimum(times, 0) if is_changed else times
-        totals: Floats = mean * (usual + UPTIME) - swing / speed * np.cos(speed * usual + phase)
+        totals: Floats = mean * (usual + self.uptime) - swing / speed * np.cos(speed * usual + phase)
+        if self._carried:
+            totals += self._carried.get((component, quantity), 0)
         if is_changed:
             since_zero = self._running_sum(component, quantity, times.max())
             totals += np.interp(times, np.arange(len(since_zero)), since_zero)
@@ -124,7 +138,7 @@ class FleetState:
         usual = healthy(component.kind, quantity)
         mean = usual.busy if self._busy else usual.idle
         phase = zlib.crc32(f"{component.node}/{component.name}/{quantity}".encode()) % 628 / 100
-        return mean, mean * usual.wobble, phase
+        return mean, mean * usual.wobble, phase + 2 * math.pi / _WOBBLE_PERIOD * self._age
 
 
 def _checked(component: Component, quantity: str) -> Aspect:

@@ -30,6 +30,13 @@ class Relabel:
     replacement: str
     modulus: int
 
+    def as_config(self) -> dict[str, Any]:
+        """Prometheus refuses a key that the action does not use, unless it has its default."""
+        values = (list(self.sources), self.separator, self.regex, self.modulus, self.target, self.replacement)
+        defaults: tuple[object, ...] = ([], ";", "(.*)", 0, "", "$1")
+        given = {key: value for key, value, usual in zip(_KEYS, values, defaults, strict=False) if value != usual}
+        return {**given, "action": self.action}
+
     def apply(self, labels: dict[str, str]) -> dict[str, str] | None:
         """The new labels, or None if the rule drops the series."""
         pattern = anchored(self.regex)

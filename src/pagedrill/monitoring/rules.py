@@ -52,7 +52,7 @@ def _calls_query(templates: Iterable[str]) -> bool:
     return any(re.search(r"\{\{[^}]*(?<![\w.$])query\b", template) for template in templates)
 
 
-def _read_rules(files: list[RuleFile], config: PrometheusConfig) -> Iterator[Rule]:
+def read_rules(files: list[RuleFile], config: PrometheusConfig) -> Iterator[Rule]:
     number = 0
     for file in files:
         path = file.path
@@ -80,8 +80,8 @@ def _read_rules(files: list[RuleFile], config: PrometheusConfig) -> Iterator[Rul
 
 
 class RuleSet:
-    def __init__(self, files: list[RuleFile], config: PrometheusConfig) -> None:
-        rules = list(_read_rules(files, config))
+    def __init__(self, every_rule: Iterable[Rule]) -> None:
+        rules = list(every_rule)
         self.alerts = [rule for rule in rules if rule.is_alert]
         self._recordings: dict[str, list[Rule]] = {}
         for rule in rules:

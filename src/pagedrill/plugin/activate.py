@@ -1,28 +1,32 @@
 """Turn a pytest run into a drill: load the subject, and register the plugins that collect, run and report."""
 
+import os
 import signal
 import sys
 import tempfile
 import threading
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 import pytest
 
+from pagedrill.binaries.locate import Say
 from pagedrill.injectors import own_folders
 from pagedrill.model.errors import DrillError, Unreproducible
+from pagedrill.model.history import REHEARSAL, STAGING
 from pagedrill.plugin import steps
 from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.entry import named_path
 from pagedrill.plugin.execution import Execution
 from pagedrill.plugin.reporting import Reporting
+from pagedrill.report.cases import printable
 from pagedrill.subject import Subject
 
 
 def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
-    if (target := config.getoption("drill_target")) not in (None, "rehearsal"):
-        raise pytest.UsageError(f"pagedrill: this version has no {target} target; only rehearsal")
+    target, is_dry = config.getoption("drill_target") or REHEARSAL, config.getoption("drill_dry_run")
     if not config.pluginmanager.hasplugin("pytest-bdd"):
         raise pytest.UsageError("pagedrill: the pytest-bdd plugin is disabled, and features cannot run without it")
     try:
@@ -30,15 +34,28 @@ def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
             steps.learn(folder)
     except DrillError as error:
         raise pytest.UsageError(f"pagedrill: {error}") from None
-    collection = Collection(features)
+    collection = Collection(features, target)
     config.pluginmanager.register(collection)
     config.pluginmanager.register(steps)
     if config.getoption("collectonly"):
         return
-    _treat_sigterm_as_interruption(config)
+    _refuse_unsafe_options(config, target, is_dry)
+    _treat_sigterm_as_interruption(config, target)
+    say = _say if target == REHEARSAL else _past_the_capture(config)
     contract, out = (config.getoption(name) for name in ("drill_contract", "drill_out"))
     try:
-        subject = Subject(site, contract and named_path(config, contract), steps.INJECTORS, _say, _scratch(config))
+        contract = contract and named_path(config, contract)
+        subject = Subject(site, contract, steps.INJECTORS, say, _scratch(config), target)
+        if subject.live:
+            from pagedrill.plugin.live import LiveRun
+
+            config.pluginmanager.register(LiveRun(subject, collection, is_dry))
+        if is_dry:
+            return
+        if subject.staging:
+            held = ExitStack()
+            config.add_cleanup(held.close)
+            held.enter_context(subject.staging.opened(say, config.getoption("drill_close_incidents")))
         config.pluginmanager.register(Execution(subject, collection))
         if not hasattr(config, "workerinput"):
             config.pluginmanager.register(Reporting(config, subject, collection, out and named_path(config, out)))
@@ -46,23 +63,48 @@ def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
         raise pytest.UsageError(f"pagedrill: {error}") from None
 
 
+def _refuse_unsafe_options(config: pytest.Config, target: str, is_dry: bool) -> None:
+    if is_dry and target == REHEARSAL:
+        raise pytest.UsageError("pagedrill: a rehearsal touches nothing, so --drill-dry-run is for the lab and staging")
+    if target == STAGING and config.getoption("dist", "no") != "no":
+        raise pytest.UsageError("pagedrill: staging runs one scenario at a time, so leave out -n")
+    if target == STAGING and not (is_dry or config.getoption("drill_for_real")):
+        raise pytest.UsageError(
+            "pagedrill: this would inject faults into a running cluster and page real people; "
+            "see the plan with --drill-dry-run, then add --drill-for-real"
+        )
+    if is_dry:
+        config.option.dist = "no"
+
+
+def _past_the_capture(config: pytest.Config) -> Say:
+    """pytest holds back what a running test prints, and a live one runs for minutes."""
+    terminal = os.fdopen(os.dup(2), "w", errors="replace")
+    config.add_cleanup(terminal.close)
+
+    def say(progress: str) -> None:
+        with suppress(OSError):  # a terminal that has gone must not end the drill before its undo
+            print(f"\rpagedrill: {printable(progress)}", file=terminal, flush=True)
+
+    return say
+
+
 def _say(progress: str) -> None:
     print(f"pagedrill: {progress}", file=sys.stderr, flush=True)
 
 
-def _treat_sigterm_as_interruption(config: pytest.Config) -> None:
-    """By default SIGTERM would skip every teardown, and the report with it."""
+def _treat_sigterm_as_interruption(config: pytest.Config, target: str) -> None:
+    """By default SIGTERM would skip every teardown, and the report with it. So would a closed terminal."""
 
     def interrupt(number: int, frame: FrameType | None) -> None:
         raise KeyboardInterrupt
 
     if threading.current_thread() is threading.main_thread():
-        previous = signal.signal(signal.SIGTERM, interrupt)
-
-        def restore() -> None:
-            signal.signal(signal.SIGTERM, previous)
-
-        config.add_cleanup(restore)
+        hangs_up = target == STAGING and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+        handlers = ExitStack()
+        config.add_cleanup(handlers.close)
+        for number in (signal.SIGTERM, *[signal.SIGHUP] * hangs_up):
+            handlers.callback(signal.signal, number, signal.signal(number, interrupt))
 
 
 def _scratch(config: pytest.Config) -> Path:

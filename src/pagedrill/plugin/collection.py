@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from types import ModuleType
@@ -15,9 +16,12 @@ from pytest_bdd.scenario import find_fixturedefs_for_step, scenario_wrapper_temp
 
 from pagedrill.model.catalogue import DOMAINS
 from pagedrill.model.errors import InputError, Place, did_you_mean
+from pagedrill.model.history import STAGING
 from pagedrill.model.results import ScenarioPlan
 from pagedrill.plugin.gherkin import load_feature
 from pagedrill.plugin.steps import WORDINGS
+
+_STAGING_ONLY = "staging_only"
 
 
 class FeatureFile(pytest.Module):
@@ -76,7 +80,8 @@ def _stable_name(path: Path) -> str:
 
 
 class Collection:
-    def __init__(self, features: list[Path]) -> None:
+    def __init__(self, features: list[Path], target: str) -> None:
+        self._target = target
         self.plans: dict[str, ScenarioPlan] = {}
         self._features = features
         self._broken = False
@@ -84,6 +89,7 @@ class Collection:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         for fault in DOMAINS:
             session.config.addinivalue_line("markers", f"{fault}: a fault in pagedrill's catalogue")
+        session.config.addinivalue_line("markers", f"{_STAGING_ONLY}: collected only for --drill-target=staging")
         # A leftover `scenarios()` file may be imported first, and must find the normalised text.
         for path in self._features:
             with suppress(InputError):
@@ -106,19 +112,27 @@ class Collection:
         # xdist would otherwise carry on past a file that could not be collected.
         carry_on = not (self._broken and hasattr(config, "workerinput"))
         items[:] = [item for item in items if carry_on and not is_a_second_copy(item)]
+        if self._target != STAGING:
+            items[:] = [item for item in items if not item.get_closest_marker(_STAGING_ONLY)]
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.plans = dict(self._plan(session.items))
 
-    @staticmethod
-    def _plan(items: list[pytest.Item]) -> Iterable[tuple[str, ScenarioPlan]]:
+    def _plan(self, items: list[pytest.Item]) -> Iterable[tuple[str, ScenarioPlan]]:
         taken: set[str] = set()
         for item in items:
-            if isinstance(item.parent, FeatureFile) and (template := _template(item)):
-                row = item.callspec.params.get("_pytest_bdd_example", {}) if hasattr(item, "callspec") else {}
-                steps = [f"{step.keyword.strip()} {step.name}" for step in template.render(row).steps]
-                tags = sorted({mark.name for mark in item.iter_markers()} - {"parametrize", "usefixtures"})
-                name = f"{_stable_name(item.path)}::{item.name}"
-                name = item.nodeid if name in taken else name
-                taken.add(name)
-                yield item.nodeid, ScenarioPlan(name, item.name, template.feature.name, tags, steps)
+            if planned := self.plan_of(item):
+                plan = replace(planned[0], id=item.nodeid) if planned[0].id in taken else planned[0]
+                taken.add(plan.id)
+                yield item.nodeid, plan
+
+    @staticmethod
+    def plan_of(item: pytest.Item) -> tuple[ScenarioPlan, list[tuple[str, str]]] | None:
+        """Also the kind and the text of each step."""
+        if not (isinstance(item.parent, FeatureFile) and (template := _template(item))):
+            return None
+        row = item.callspec.params.get("_pytest_bdd_example", {}) if hasattr(item, "callspec") else {}
+        steps = template.render(row).steps
+        tags = sorted({mark.name for mark in item.iter_markers()} - {"parametrize", "usefixtures"})
+        name, lines = f"{_stable_name(item.path)}::{item.name}", [f"{s.keyword.strip()} {s.name}" for s in steps]
+        return ScenarioPlan(name, item.name, template.feature.name, tags, lines), [(s.type, s.name) for s in steps]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-_OPTIONS = ("drill_site", "drill_contract", "drill_target", "drill_out")
+_OPTIONS = ("drill_site", "drill_contract", "drill_target", "drill_out", "drill_dry_run", "drill_for_real")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -16,6 +16,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--drill-target", choices=["rehearsal", "lab", "staging"], help="where to drill (default rehearsal)"
     )
     group.addoption("--drill-out", metavar="DIR", help="a new or empty folder for the results (default reports/<time>)")
+    group.addoption("--drill-dry-run", action="store_true", help="print a live drill's plan and duration, and stop")
+    group.addoption(
+        "--drill-for-real", action="store_true", help="allow faults to be injected into the staging cluster"
+    )
+    group.addoption("--drill-close-incidents", action="store_true", help="close the incidents that the drill opened")
     parser.addini("drill_site", "pagedrill's site file, relative to this file")
 
 

@@ -10,7 +10,7 @@ from pytest_bdd.parser import Step
 
 from pagedrill.drill import Drill
 from pagedrill.injectors import FOLDER
-from pagedrill.model.errors import Place, Unreproducible
+from pagedrill.model.errors import CannotInject, NotSteady, Place, Unavailable, Unreproducible
 from pagedrill.model.fault import NotApplicable
 from pagedrill.model.results import Code, Finding, ScenarioPlan, ScenarioResult, Verdict
 from pagedrill.plugin.collection import Collection
@@ -21,7 +21,9 @@ RESULT = TypeAdapter(ScenarioResult)
 PLANS = TypeAdapter(dict[str, ScenarioPlan])
 INTERRUPTED = Finding(Code.INTERRUPTED, "The run was interrupted before this scenario ended.")
 
-_DRILL = pytest.StashKey[Drill]()
+_CODES = {Unavailable: Code.SOURCE_UNAVAILABLE, NotSteady: Code.NOT_STEADY}
+
+DRILL = pytest.StashKey[Drill]()
 _RESULT = pytest.StashKey[ScenarioResult]()
 
 
@@ -38,46 +40,50 @@ class Execution:
 
     @pytest.fixture
     def drill(self, request: pytest.FixtureRequest) -> Drill:
-        if _DRILL not in request.node.stash:
+        if DRILL not in request.node.stash:
             pytest.fail("pagedrill's steps run only from a .feature file named on the command line", pytrace=False)
-        drill: Drill = request.node.stash[_DRILL]
+        drill: Drill = request.node.stash[DRILL]
         return drill
 
     def pytest_bdd_before_step(self, request: pytest.FixtureRequest, step: Step) -> None:
-        if drill := request.node.stash.get(_DRILL, None):
+        if drill := request.node.stash.get(DRILL, None):
             self._in_a_check = step.type == "then"
             drill.ledger.begin_step(f"{step.keyword.strip()} {step.name}")
 
     def pytest_bdd_after_step(self, request: pytest.FixtureRequest, step: Step) -> None:
-        if drill := request.node.stash.get(_DRILL, None):
+        if drill := request.node.stash.get(DRILL, None):
             drill.ledger.end_step(is_a_check=step.type == "then")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> None:
         if plan := self._collection.plans.get(item.nodeid):
-            item.stash[_DRILL] = Drill(self._subject, plan)
+            self._subject.begin_scenario()
+            item.stash[DRILL] = Drill(self._subject, plan)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        if _DRILL not in item.stash:
+        if DRILL not in item.stash:
             return (yield)
         cut_short: tuple[Verdict, Finding] | None = None
         try:
             yield
         except Unreproducible as error:
-            cut_short = "inconclusive", Finding(Code.UNSUPPORTED, str(error))
+            code = next((code for kind, code in _CODES.items() if isinstance(error, kind)), Code.UNSUPPORTED)
+            cut_short = "inconclusive", Finding(code, str(error))
+        except CannotInject as reason:
+            cut_short = "not_shown", Finding(None, str(reason))
         except NotApplicable as reason:
             cut_short = "out_of_scope", Finding(None, str(reason))
         except AssertionError as error:
             if not self._in_a_check:
                 raise
-            item.stash[_DRILL].own_assertion_failed(f"{_first_line(error) or 'an assertion failed'}{_where(error)}")
+            item.stash[DRILL].own_assertion_failed(f"{_first_line(error) or 'an assertion failed'}{_where(error)}")
             cut_short = "inconclusive", Finding(Code.UNSUPPORTED, "An assertion ended the scenario.")
         except KeyboardInterrupt:
             # Left to propagate, it would skip the test's report, which some reporters take for a pass.
             cut_short = "inconclusive", INTERRUPTED
             item.session.shouldstop = "pagedrill: the run was interrupted"
-        result = item.stash[_RESULT] = item.stash[_DRILL].result(cut_short)
+        result = item.stash[_RESULT] = item.stash[DRILL].result(cut_short)
         if result.verdict == "fail":
             pytest.fail(explanation(result), pytrace=False)
         if result.verdict == "inconclusive":
@@ -91,7 +97,7 @@ class Execution:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if _DRILL not in item.stash:
+        if DRILL not in item.stash:
             return report
         if not self._plans_sent:
             vars(report)["drill_plans"] = PLANS.dump_json(self._collection.plans).decode()
@@ -102,7 +108,7 @@ class Execution:
         elif result and report.skipped and isinstance(report.longrepr, tuple):
             report.longrepr = (str(item.path), 1, result.finding.message)
         elif not result and call.excinfo:
-            result = item.stash[_DRILL].result(_stopped_by(call.excinfo.value))
+            result = item.stash[DRILL].result(_stopped_by(call.excinfo.value))
         if result:
             vars(report).update(drill_result=RESULT.dump_json(result).decode(), drill_verdict=result.verdict)
         return report

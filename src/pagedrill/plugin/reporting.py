@@ -39,8 +39,8 @@ class Reporting:
     @pytest.hookimpl(trylast=True)
     def pytest_report_header(self) -> str:
         tools = self._run.tools
-        versions = f"Prometheus {tools['prometheus']} and Alertmanager {tools['alertmanager']}"
-        return f"pagedrill: {printable(self._run.subject)} ({self._run.target} on {versions})"
+        versions = f" on Prometheus {tools['prometheus']} and Alertmanager {tools['alertmanager']}" if tools else ""
+        return f"pagedrill: {printable(self._run.subject)} ({self._run.target}{versions})"
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -90,13 +90,15 @@ class Reporting:
         subject = self._subject
         plans = self._plans or self._collection.plans
         scenarios = [self._results.get(nodeid) or self._never_ended(plan) for nodeid, plan in plans.items()]
-        clauses = verdicts.judge_clauses(subject.contract, scenarios)
+        clauses = verdicts.judge_clauses(subject.contract, scenarios, subject.target.name)
         doubts = [*doubts, *dict.fromkeys(self._doubts)]
         doubts += [
             f"'{s.plan.title}' did not run to its end."
             for s in scenarios
             if not (s.finished or s.clauses or self._interrupted)
         ]
+        for undo in subject.staging.journal.pending() if subject.staging else ():
+            doubts.append(f"A FAULT IS STILL IN PLACE. Run `pagedrill recover` to {undo}.")
         if subject.site.assumed:
             doubts.append(f"The site still lists {', '.join(subject.site.assumed)} under `assumed`.")
         return Run(
@@ -107,9 +109,9 @@ class Reporting:
             clauses=clauses,
             scenarios=scenarios,
             doubts=doubts,
-            untested=verdicts.untested_terms(subject.contract),
+            untested=verdicts.untested_terms(subject.contract, subject.target.name),
             gaps=verdicts.gaps(subject.contract, scenarios),
-            tools=subject.tools.versions(),
+            tools=subject.versions,
             wall_s=time.monotonic() - self._began,
             partial=self._is_partial(),
         )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import time
 from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +20,7 @@ Step = Callable[..., None]
 
 WORDINGS: dict[str, list[str]] = {"given": [], "when": [], "then": []}
 INJECTORS: list[Injector] = []
+_STEPS: list[tuple[str, Wording | Defined, Step]] = []
 _DEFINED = {keyword: Defined(keyword) for keyword in WORDINGS}
 
 
@@ -36,21 +38,38 @@ learn(shipped_folder())
 
 def _step(kind: Literal["given", "when", "then"], wording: str) -> Callable[[Step], Step]:
     WORDINGS[kind].append(wording)
-    return pytest_bdd.step(Wording(wording), kind)
+    return _registered(kind, Wording(wording))
 
 
-@pytest_bdd.given(_DEFINED["given"])
+def _registered(kind: Literal["given", "when", "then"], parser: Wording | Defined) -> Callable[[Step], Step]:
+    def register(function: Step) -> Step:
+        _STEPS.append((kind, parser, function))
+        # pytest-bdd puts its fixture in the frame of whoever applies the decorator.
+        return pytest_bdd.step(parser, kind, stacklevel=2)(function)
+
+    return register
+
+
+def perform(drill: Drill, kind: str, text: str) -> None:
+    """Run a step without pytest, if it is one of these."""
+    for own_kind, parser, function in reversed(_STEPS):
+        if own_kind == kind and parser.is_matching(text):
+            values = parser.parse_arguments(text) or {}
+            return function(drill, **{name: values[name] for name in list(signature(function).parameters)[1:]})
+
+
+@_registered("given", _DEFINED["given"])
 def arrange(drill: Drill, definition: Circumstance, values: dict[str, Any]) -> None:
     drill.script.add_background(definition.build(drill.subject.cluster, **values))
 
 
-@pytest_bdd.when(_DEFINED["when"])
+@_registered("when", _DEFINED["when"])
 def inject(drill: Drill, definition: Injector, values: dict[str, Any], delay: float | None, elsewhere: bool) -> None:
     cluster = drill.subject.cluster
     drill.script.inject(definition.build(cluster.elsewhere() if elsewhere else cluster, **values), delay)
 
 
-@pytest_bdd.then(_DEFINED["then"])
+@_registered("then", _DEFINED["then"])
 def own_check(drill: Drill, definition: OwnCheck, values: dict[str, Any]) -> None:
     drill.expect(partial(definition.judge, **values))
 
@@ -160,6 +179,16 @@ def no_prompt_leaks(drill: Drill) -> None:
 @_step("then", "telemetry stays fresh")
 def telemetry_stays_fresh(drill: Drill) -> None:
     drill.expect_freshness()
+
+
+@_step("then", "telemetry is kept as long as the contract requires")
+def telemetry_is_kept(drill: Drill) -> None:
+    drill.expect_retention()
+
+
+@_step("then", "someone is on call throughout the next seven days")
+def someone_is_on_call(drill: Drill) -> None:
+    drill.expect_rota()
 
 
 @_step("then", 'the "{desk}" desk is paged within {period:duration}')

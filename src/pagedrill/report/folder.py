@@ -12,6 +12,7 @@ from pagedrill.model.errors import DrillError
 from pagedrill.model.results import Run, ScenarioResult
 from pagedrill.report.allure import write_allure_results
 from pagedrill.report.junit import junit_xml
+from pagedrill.report.metrics import metrics_text
 
 FORMAT = 1
 
@@ -49,6 +50,7 @@ def write_run(run: Run, folder: Path) -> None:
             _write_json(folder / _history_file(scenario), content)
     (folder / "junit.xml").write_bytes(junit_xml(run))
     write_allure_results(run, folder / "allure-results")
+    (folder / "metrics.prom").write_bytes(metrics_text(run, datetime.now(UTC).timestamp()))
     write_summary(run, folder)
 
 

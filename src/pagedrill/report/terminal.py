@@ -9,6 +9,7 @@ from pagedrill.report.cases import headline, printable
 Line = tuple[str, str]  # text, and the colour to show it in
 
 _COLOURS = {"pass": "green", "accepted": "green", "fail": "red", "rejected": "red"}
+_BY = {"rehearsal": "by a rehearsal", "lab": "in the lab", "staging": "on staging"}
 _INDENT = " " * 11
 
 
@@ -39,7 +40,7 @@ def summary_lines(run: Run, width: int) -> Iterator[Line]:
         "Gaps in the contract (drilled for, but promised nowhere):", [", ".join(run.gaps)] * bool(run.gaps)
     )
     yield from section("Assumed:", run.assumptions)
-    yield from section(f"Not tested by a {run.target}:", run.untested)
+    yield from section(f"Not tested {_BY[run.target]}:", run.untested)
     yield from section("Why this run cannot be accepted as it stands:", run.doubts)
     passed = sum(clause.verdict == "pass" for clause in run.clauses)
     part = "; all of the chosen part passed" if run.succeeded and run.verdict != "accepted" else ""

@@ -52,6 +52,10 @@ class Job:
             elif self.scrape.static_targets == 0:
                 self.unscraped = f"{config.path.name} lists no targets for the job '{profile.job}'"
 
+    @property
+    def honors_labels(self) -> bool:
+        return self.profile.description.honor_labels if self.scrape.honor_labels is None else self.scrape.honor_labels
+
     def feed(self) -> Feed:
         if self.unscraped:
             return Feed(self.profile.name, None, self.unscraped)
@@ -59,6 +63,11 @@ class Job:
         basis = f"collected every {spoken(collection)}, " if collection else ""
         basis += f"scraped every {spoken(self.interval)}{'' if self.interval_is_stated else ' (assumed)'}"
         return Feed(self.profile.name, collection + self.interval, basis, assumed=not self.interval_is_stated)
+
+    def polled(self, instance: Component, state: FleetState, times: Floats) -> Floats:
+        """When the exporter took the readings that it serves at these times."""
+        collection = self.profile.collection_interval
+        return state.held(instance, times // collection * collection if collection else times)
 
     def targets(self, state: FleetState) -> Iterator["ScrapeTarget"]:
         for instance in self.instances:
@@ -111,7 +120,7 @@ class ScrapeTarget:
 
         def count(state: FleetState, times: Floats) -> tuple[Floats, Flags]:
             up, discovered = sample(1.0, 0.0, state, times)
-            polled = self.polled(state, times)
+            polled = self.job.polled(self.instance, state, times)
             return up * sum(s.sample(state, polled)[1].astype(int) for s in self._served if not s.withheld), discovered
 
         samplers = {"up": partial(sample, 1.0, 0.0), "scrape_duration_seconds": partial(sample, 0.041, 0.001)}
@@ -119,16 +128,11 @@ class ScrapeTarget:
             yield Series({"__name__": name, **self._labels}, sampler, withheld=self.job.unscraped)
         yield Series({"__name__": "scrape_samples_scraped", **self._labels}, count, withheld=self.job.unscraped)
 
-    def polled(self, state: FleetState, times: Floats) -> Floats:
-        """When the exporter took the readings that it serves at these times."""
-        collection = self.job.profile.collection_interval
-        return state.held(self.instance, times // collection * collection if collection else times)
-
     def _scraped(self, series: Series) -> Series:
         job, target = self.job, self._labels
         name = series.labels["__name__"]
         served = {**series.labels, "__name__": job.profile.settings.rename.get(name, name)}
-        if job.profile.description.honor_labels if job.scrape.honor_labels is None else job.scrape.honor_labels:
+        if job.honors_labels:
             labels = {**target, **served}
         else:
             labels = {f"exported_{key}" if key in target else key: value for key, value in served.items()} | target
@@ -156,7 +160,7 @@ class Stream:
         labels, times = self.series.labels, grid(start, end, self.job.interval)
         if self.about_the_scrape:
             return Samples(labels, times, *self.series.sample(state, times))
-        polled = self.target.polled(state, times)
+        polled = self.job.polled(self.target.instance, state, times)
         values, present = self.series.sample(state, polled)
         present = present & self.target.answers(state, times)
         if self.job.profile.description.timestamps == "scrape":

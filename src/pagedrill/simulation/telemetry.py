@@ -60,11 +60,11 @@ class Telemetry:
         streams = [stream for stream in touched if wanted(stream.series.labels["__name__"])]
         for stream in streams:
             if stream not in compared:
-                compared[stream] = _difference(stream.sample(self.state, 0, until), stream.sample(other, 0, until))
+                compared[stream] = difference(stream.sample(self.state, 0, until), stream.sample(other, 0, until))
         return [Difference(signal, stream.series.withheld) for stream in streams if (signal := compared[stream])]
 
 
-def _difference(now: Samples, otherwise: Samples) -> Signal | None:
+def difference(now: Samples, otherwise: Samples) -> Signal | None:
     if len(now.times) != len(otherwise.times):  # a series with its own timestamps, which have stopped
         return Signal(now.labels["__name__"], dict(now.labels), "changed", float(now.times[-1]))
     same = (now.values == otherwise.values) | (np.isnan(now.values) & np.isnan(otherwise.values))

@@ -45,12 +45,12 @@ class Fidelity:
 
     def is_excused(self, rule: Rule) -> bool:
         """Whether the rule may be true on the healthy fleet without that saying anything about the monitoring."""
-        return rule.name in self._heartbeats or self._reads_only_unmodelled(rule)
+        return rule.name in self._heartbeats or self.reads_only_unmodelled(rule)
 
     def is_phantom(self, rule: Rule, healthy_spell: Spell) -> bool:
         """Whether an alert fires only because a part of the real site is not simulated."""
         asks = any(s.absence == "asked" or (s.absence and s.metric == "up") for s in self._unmodelled[rule])
-        return self._reads_only_unmodelled(rule) or (asks and not self._fleet.subject_of(healthy_spell.labels))
+        return self.reads_only_unmodelled(rule) or (asks and not self._fleet.subject_of(healthy_spell.labels))
 
     def limitation(self, rule: Rule, fires_when_healthy: bool = False) -> str:
         selectors = self._rules.selectors(rule)
@@ -62,6 +62,11 @@ class Fidelity:
             return "its labels call the `query` template function"
         if self._rules.reads_alerts(rule) and any(map(self._watches_a_watcher, selectors)):
             return "it reads the state of itself, or of another rule that reads ALERTS"
+        return self.shortcoming(rule, fires_when_healthy)
+
+    def shortcoming(self, rule: Rule, fires_when_healthy: bool) -> str:
+        """A limitation of the simulated fleet, which holds in real time too."""
+        selectors = self._rules.selectors(rule)
         if fires_when_healthy and (missed := [selector for selector in self._unmodelled[rule] if selector.absence]):
             return f"it may fire only because {missed[0].metric or 'a series that it reads'} is not simulated"
         streams = (stream for selector in selectors for stream in self._telemetry.select(selector))
@@ -74,7 +79,7 @@ class Fidelity:
         about = [matcher for matcher in selector.matchers if matcher.label == "alertname" and not matcher.negated]
         return selector.metric == "ALERTS_FOR_STATE" or any(m.matches(name) for m in about for name in watchers)
 
-    def _reads_only_unmodelled(self, rule: Rule) -> bool:
+    def reads_only_unmodelled(self, rule: Rule) -> bool:
         unmodelled = self._unmodelled[rule]
         return 0 < len(unmodelled) == len(self._scraped(rule)) and any(
             selector.absence for selector in self._rules.selectors(rule)

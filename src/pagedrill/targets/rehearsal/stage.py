@@ -5,20 +5,17 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from pagedrill.binaries.programs import Toolset
-from pagedrill.exporters.listed import listed_profiles
 from pagedrill.inputs.documents import Document
 from pagedrill.model.contract import Contract
-from pagedrill.model.errors import InputError, did_you_mean
-from pagedrill.model.fleet import Fleet
+from pagedrill.model.errors import InputError
 from pagedrill.model.site import Site
 from pagedrill.monitoring.clocks import Clocks
 from pagedrill.monitoring.desks import Desks
-from pagedrill.monitoring.prometheus_config import PrometheusConfig, load_prometheus_config
 from pagedrill.monitoring.routing import Routing
 from pagedrill.monitoring.rule_files import check_rule_files, find_rule_files
-from pagedrill.monitoring.rules import RuleSet
+from pagedrill.monitoring.rules import RuleSet, read_rules
 from pagedrill.monitoring.silences import Silence, read_silences
-from pagedrill.simulation.scrape import Job
+from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
 
 
@@ -26,27 +23,24 @@ class Stage:
     def __init__(self, document: Document[Site], contract: Contract, tools: Toolset) -> None:
         self.site = document.content
         monitoring = self.site.monitoring
-        self.fleet = Fleet(self.site.fleet.nodes, self.site.fleet.gpus_per_node, self.site.fleet.hostnames)
+        if "rules" not in monitoring.model_fields_set:
+            cause = "name the vendor's rules under monitoring.rules; only --drill-target=staging can do without them"
+            raise InputError(document.place("monitoring"), cause)
+        self.fleet = contracted_fleet(self.site)
         self.change_windows = contract.change_windows
         self.assumptions: list[str] = []
 
-        self.prometheus = PrometheusConfig()
-        if monitoring.prometheus:
-            self.prometheus = load_prometheus_config(document.file(monitoring.prometheus, "monitoring", "prometheus"))
-        on_kubernetes = self.site.discovery == "kubernetes"
-        self.jobs = [
-            Job(profile, self.prometheus, self.fleet, on_kubernetes)
-            for profile in listed_profiles(document, self.fleet)
-        ]
-        self._refuse_guessed_jobs(document)
+        self.prometheus = vendors_prometheus(document)
+        self.jobs = scrape_jobs(document, self.prometheus, self.fleet)
 
         files = find_rule_files(document, self.assumptions)
         check_rule_files(files, tools.promtool)
         loaded = self.prometheus.loaded([file.path for file in files if not file.is_manifest])
-        self.rules = RuleSet([file for file in files if file.is_manifest or file.path in loaded], self.prometheus)
+        self.rule_files = [file for file in files if file.is_manifest or file.path in loaded]
+        self.rules = RuleSet(read_rules(self.rule_files, self.prometheus))
         self.clocks = Clocks(self.rules)
         left_out = [file for file in files if not file.is_manifest and file.path not in loaded]
-        self.unloaded_rules = RuleSet(left_out, self.prometheus)
+        self.unloaded_rules = RuleSet(read_rules(left_out, self.prometheus))
         if left_out:
             names = ", ".join(dict.fromkeys(file.path.name for file in left_out))
             self.assumptions.append(
@@ -78,15 +72,6 @@ class Stage:
         ports = [job.profile.description.port for job in self.jobs]
         named = [number for number, node in nodes if any(silence.names(node, ports) for silence in silences)]
         return 2 if 2 in named or not named else named[0]
-
-    def _refuse_guessed_jobs(self, document: Document[Site]) -> None:
-        """A job that is missing under our default name is no evidence that the vendor does not scrape it."""
-        for job in self.jobs:
-            profile = job.profile
-            if job.unscraped and not profile.settings.job and profile.job not in self.prometheus.scrapes:
-                hint = did_you_mean(profile.job, self.prometheus.scrapes) or "."
-                cause = f"say which 'job' scrapes {profile.name}: {job.unscraped}{hint}"
-                raise InputError(document.place("exporters", profile.name), cause)
 
     def _assumptions(self) -> Iterator[str]:
         config = self.prometheus

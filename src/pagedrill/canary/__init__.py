@@ -1,0 +1,1 @@
+"""Emulated exporters that a real monitoring system scrapes like any others."""

@@ -1,0 +1,75 @@
+"""What one emulated exporter serves at /metrics."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from prometheus_client import Metric, generate_latest
+from prometheus_client.registry import Collector
+
+from pagedrill.exporters.series import Series
+from pagedrill.exporters.terms import parse_term
+from pagedrill.model.fleet import Component
+from pagedrill.model.state import FleetState
+from pagedrill.simulation.scrape import Job
+
+
+@dataclass
+class _Page(Collector):
+    families: Iterable[Metric]
+
+    def collect(self) -> Iterable[Metric]:
+        return self.families
+
+
+class Emulated:
+    """One instance of an exporter. `now` is a Unix time."""
+
+    def __init__(self, job: Job, instance: Component) -> None:
+        self.job = job
+        self.instance = instance
+        self.name = instance_name(instance)
+        needs = ("exporter.running", *job.profile.description.needs)
+        self._needs = [parse_term(text, "node").about(instance, instance, job.fleet) for text in needs]
+        self._known: tuple[Hashable, list[Series]] | None = None
+
+    def is_running(self, state: FleetState, now: float) -> bool:
+        changed = [probe for probe in self._needs if any(state.is_changed(*aspect) for aspect in probe.inputs)]
+        return all(probe.holds(state, np.array([now - state.epoch]))[0] for probe in changed)
+
+    def is_discovered(self, state: FleetState, now: float) -> bool:
+        return bool(state.read(self.instance, "discovered", np.array([now - state.epoch]))[0])
+
+    def render(self, state: FleetState, now: float) -> bytes:
+        profile = self.job.profile
+        polled = self.job.polled(self.instance, state, np.array([max(now - state.epoch, 0)]))
+        stamp = state.epoch + float(polled[0]) if profile.description.timestamps == "own" else None
+        families: dict[str, Metric] = {}
+        for series in self._series(state):
+            values, present = series.sample(state, polled)
+            if present[0]:
+                labels = dict(series.labels)
+                name = labels.pop("__name__")
+                name = profile.settings.rename.get(name, name)
+                if name not in families:
+                    families[name] = _family(name, series.type)
+                families[name].add_sample(name, labels, float(values[0]), stamp)
+        return generate_latest(_Page(families.values()))
+
+    def _series(self, state: FleetState) -> list[Series]:
+        shape, known = self.job.profile.shape(self.instance, state), self._known
+        if not known or known[0] != shape:
+            every = self.job.profile.series(self.instance, self.job.fleet, state)
+            known = self._known = shape, [series for series in every if not series.withheld]
+        return known[1]
+
+
+def instance_name(instance: Component) -> str:
+    return f"{instance.name}@{instance.facts['host']}"
+
+
+def _family(name: str, kind: str) -> Metric:
+    """The client library would add `_total` to a counter that the real exporter serves without it."""
+    if kind == "counter" and name.endswith("_total"):
+        return Metric(name.removesuffix("_total"), "Emulated by pagedrill.", "counter")
+    return Metric(name, "Emulated by pagedrill.", "gauge" if kind == "gauge" else "unknown")

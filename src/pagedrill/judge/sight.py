@@ -1,0 +1,32 @@
+"""What a live drill could not see, or could not account for. Neither a silence nor an accusation may rest on it."""
+
+from collections.abc import Collection
+
+from pagedrill.model.durations import spoken
+from pagedrill.model.history import History
+from pagedrill.model.results import Code, Finding
+
+
+def clouded(history: History, desk: str, channels: Collection[str]) -> Finding | None:
+    """Why it cannot be said that the desk got nothing else, if there is a reason."""
+    return unheard(history, desk, channels) or unattributed(history, desk, channels)
+
+
+def unheard(history: History, desk: str, channels: Collection[str], outages_only: bool = False) -> Finding | None:
+    for spot in history.blind_spots:
+        if (spot.is_outage or not outages_only) and (not spot.audiences or spot.reaches(desk, channels)):
+            return Finding(Code.SOURCE_UNAVAILABLE, spot.cause, spot.remedy)
+    return None
+
+
+def unattributed(history: History, desk: str, channels: Collection[str]) -> Finding | None:
+    reached = [(history.alerts[n], d) for d in history.deliveries if d.reaches(desk, channels) for n in d.alerts]
+    for alert, delivery in reached:
+        if alert.doubt:
+            return Finding(
+                Code.UNATTRIBUTED,
+                f"{alert.name} reached the {desk} desk through '{delivery.receiver}' at {spoken(delivery.at)}, and "
+                f"can be neither put down to the drill nor ruled out: {alert.doubt}.",
+                "If the drill causes it, list it under staging.alert_names, or have it name its host. Else run again.",
+            )
+    return None

@@ -1,0 +1,1 @@
+"""A live stack of our own: the canary, and a real Prometheus and Alertmanager on the files of the site."""

@@ -1,0 +1,20 @@
+"""The lab's canary, as a program. It emulates the site's whole fleet, and prints its ports when it is ready."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from pagedrill.canary.server import Addresses, Canary
+from pagedrill.inputs.documents import load_document
+from pagedrill.model.site import Site
+from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
+
+if __name__ == "__main__":
+    site_file, token_variable = sys.argv[1:]
+    document = load_document(Site, Path(site_file))
+    jobs = scrape_jobs(document, vendors_prometheus(document), contracted_fleet(document.content))
+    canary = Canary(jobs, Addresses(), os.environ[token_variable])
+    ready = {"control": canary.control_port, "discovery": canary.discovery_port, "origin": canary.world.origin}
+    print(json.dumps(ready), flush=True)
+    canary.serve_forever()

@@ -1,0 +1,73 @@
+"""What the vendor's files and the lab's own servers add to what their APIs say."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pagedrill.binaries.process import Server
+from pagedrill.model.durations import MINUTE, spoken
+from pagedrill.model.history import Setback
+from pagedrill.monitoring.prometheus_api import LoadedRule
+from pagedrill.monitoring.routing import Routing
+from pagedrill.monitoring.rules import Rule, RuleSet
+from pagedrill.monitoring.silences import Silence
+from pagedrill.targets.rehearsal.capture import Capture
+from pagedrill.targets.rehearsal.fidelity import Fidelity
+from pagedrill.targets.rehearsal.server_log import read_log
+
+
+@dataclass(frozen=True)
+class LabInsight:
+    rules: RuleSet
+    fidelity: Fidelity
+    routing: Routing
+    silences: Mapping[str, Silence]
+    alertmanager: Server
+    capture: Capture
+
+    def written(self, rule: LoadedRule) -> Rule | None:
+        """Prometheus gives each expression in its own spelling, so a rule is known by its other parts."""
+        every = dict.fromkeys(step for alert in self.rules.alerts for step in self.rules.upstream(alert))
+        named = [each for each in every if (each.name, each.is_alert) == (rule.name, rule.is_alert)]
+        words = sorted(re.findall(r"\w+", rule.expression))
+        return max(
+            named,
+            key=lambda r: (
+                r.labels == rule.labels,
+                r.hold == rule.hold,
+                sorted(re.findall(r"\w+", r.expression)) == words,
+            ),
+            default=None,
+        )
+
+    def limitation(self, rule: Rule, fires_when_healthy: bool) -> str:
+        return self.fidelity.shortcoming(rule, fires_when_healthy)
+
+    def lacking_past(self, rule: Rule) -> str:
+        recorded = [s.reach for s in self.rules.selectors(rule) if s.metric and self.rules.recordings_read_by(s)]
+        if (reach := max(recorded, default=0)) > MINUTE:
+            return f"it reads {spoken(reach)} back over a recording rule, which has no past in the lab"
+        return ""
+
+    def unknown_metric(self, rule: Rule) -> str:
+        return self.fidelity.unknown_metric(rule)
+
+    def route_to(self, receiver: str) -> str:
+        """Alertmanager does not say which of a receiver's routes an alert took."""
+        return " or ".join(str(route.place) for route in self.routing.routes if route.receiver == receiver)
+
+    def silence(self, identifier: str) -> str:
+        return str(self.silences.get(identifier, "a silence"))
+
+    def why_unsent(self, receiver: str) -> tuple[Setback, str] | None:
+        if not self.routing.receivers[receiver]:
+            return "unsent", ""
+        refusals = [a.refusal for a in self.capture.arrivals if a.refusal and a.entry.receiver == receiver]
+        if refusals:
+            return "failed", refusals[0]
+        text = self.alertmanager.log()
+        for line in read_log("\n".join(re.findall(r"(?m)^.*\berr=.*$", text))):
+            if line.get("receiver") == receiver or line.get("err", "").startswith(f"{receiver}/"):
+                return "failed", re.sub(r"^.*?unrecoverable error.*?: ", "", line["err"])
+        intervals = [name for route in self.routing.routes if route.receiver == receiver for name in route.intervals]
+        return ("muted", ", ".join(intervals)) if intervals and "Notifications not sent" in text else None

@@ -1,0 +1,125 @@
+"""The lab's canary and Prometheus. Each config is built up from parts, and holds only loopback addresses."""
+
+import json
+import os
+import secrets
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pagedrill.binaries.process import Server, first_line_of, serve
+from pagedrill.binaries.programs import Program
+from pagedrill.canary.scrape_config import as_duration, discovered, scrape_configs
+from pagedrill.inputs.yaml_tree import maps_at
+from pagedrill.inputs.yaml_writer import dump_yaml
+from pagedrill.model.durations import MINUTE
+from pagedrill.model.errors import Place, Unreproducible
+from pagedrill.model.state import FleetState
+from pagedrill.monitoring.rule_files import RuleFile
+from pagedrill.simulation.scrape import Samples, Stream
+from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.targets.rehearsal.evaluation import LONGEST_HISTORY
+from pagedrill.targets.rehearsal.stage import Stage
+from pagedrill.targets.rehearsal.tsdb import Tsdb
+
+TOKEN_VARIABLE = "PAGEDRILL_LAB_TOKEN"
+_LOOKBACK = 5 * MINUTE
+
+
+@dataclass(frozen=True)
+class CanaryPorts:
+    control: int
+    discovery: int
+    origin: float
+
+
+@contextmanager
+def lab_canary(site_file: Path) -> Iterator[CanaryPorts]:
+    os.environ[TOKEN_VARIABLE] = secrets.token_hex(16)
+    command = [sys.executable, "-P", "-m", f"{__package__}.canary_main", str(site_file.absolute()), TOKEN_VARIABLE]
+    # numpy's worker threads would not survive the fork of each exporter.
+    environment = {name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "LD_", "HOME"))}
+    environment |= {TOKEN_VARIABLE: os.environ[TOKEN_VARIABLE], "OPENBLAS_NUM_THREADS": "1"}
+    with first_line_of(command, environment) as line:
+        try:
+            ports = CanaryPorts(**json.loads(line))
+        except ValueError:
+            raise Unreproducible("The lab's canary did not start.") from None
+        yield ports
+
+
+@contextmanager
+def lab_prometheus(
+    program: Program, stage: Stage, left_out: set[Place], canary: CanaryPorts, alertmanager: str, scratch: Path | None
+) -> Iterator[Server]:
+    """It gets a healthy past before it gets any rule, so that no rule sees a cluster that has only just begun."""
+    with tempfile.TemporaryDirectory(prefix="pagedrill-", dir=scratch) as name:
+        folder = Path(name)
+        config = folder / "prometheus.yml"
+        config.write_text("{}")
+        flags = [
+            f"--config.file={config}",
+            f"--storage.tsdb.path={folder / 'data'}",
+            "--web.enable-remote-write-receiver",
+            "--web.enable-lifecycle",
+            "--web.external-url=http://prometheus.invalid",
+            "--storage.tsdb.min-block-duration=800d",
+            "--storage.tsdb.max-block-duration=800d",
+            "--storage.tsdb.retention.time=100y",
+        ]
+        with serve("Prometheus", program.path, flags, folder) as server:
+            Tsdb(server, canary.origin).write(_healthy_past(stage, canary.origin))
+            for number, file in enumerate(stage.rule_files):
+                (folder / f"rules-{number}.yml").write_text(dump_yaml(_without(file, left_out)), encoding="utf-8")
+            config.write_text(json.dumps(_config(stage, canary, alertmanager), ensure_ascii=False), encoding="utf-8")
+            if not (reply := server.request("POST", "/-/reload")).ok:
+                complaint = " ".join(reply.text.replace(name, "").split())[:300]
+                raise Unreproducible(f"The lab's Prometheus refused its config: {complaint}")
+            yield server
+
+
+def _without(file: RuleFile, left_out: set[Place]) -> object:
+    groups = maps_at(file.path, file.tree, "groups")
+    kept = [
+        {**group, "rules": [r for r in maps_at(file.path, group, "rules") if Place(file.path, r.line) not in left_out]}
+        for group in groups
+    ]
+    return {"groups": kept}
+
+
+def _config(stage: Stage, canary: CanaryPorts, alertmanager: str) -> dict[str, Any]:
+    vendors = stage.prometheus
+    offset = {"rule_query_offset": as_duration(vendors.query_offset)} if vendors.query_offset else {}
+    sent_to = [] if vendors.lacks_alertmanager else [{"static_configs": [{"targets": [alertmanager]}]}]
+    return {
+        "global": {
+            "scrape_interval": as_duration(vendors.scrape_interval),
+            "evaluation_interval": as_duration(vendors.evaluation_interval),
+            "external_labels": vendors.external_labels,
+            **offset,
+        },
+        "rule_files": [f"rules-{number}.yml" for number in range(len(stage.rule_files))],
+        "alerting": {
+            "alert_relabel_configs": [rule.as_config() for rule in vendors.alert_relabels],
+            "alertmanagers": sent_to,
+        },
+        "scrape_configs": scrape_configs(
+            {job: discovered(job, f"127.0.0.1:{canary.discovery}", refresh="2s") for job in stage.jobs}
+        ),
+    }
+
+
+def _healthy_past(stage: Stage, origin: float) -> Iterator[Samples]:
+    state = FleetState(busy=True, start=datetime.fromtimestamp(origin, UTC))
+    telemetry = Telemetry(stage.jobs, state)
+    reach: dict[Stream, float] = {}
+    for rule in stage.rules.alerts:
+        for selector in stage.rules.selectors(rule):
+            for stream in telemetry.select(selector):
+                reach[stream] = max(reach.get(stream, 0), min(selector.reach, LONGEST_HISTORY) + _LOOKBACK)
+    return (stream.sample(state, -span, 0) for stream, span in reach.items())

@@ -1,0 +1,1 @@
+"""Drills in real time, against a monitoring stack that is running."""

@@ -1,0 +1,119 @@
+"""Whose alert is it? A real cluster has incidents of its own, and they must neither pass a drill nor fail it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pagedrill.targets.live.ground import Ground
+from pagedrill.targets.live.marks import as_text, holds, places_in, words_for
+from pagedrill.targets.live.rulebook import Rulebook
+from pagedrill.targets.live.spells import Spell
+from pagedrill.targets.live.stack import Stack
+from pagedrill.targets.live.strike import Strike
+
+_ADDRESS = re.compile(r"\[?[\d.:a-f]+\]?:\d+|[\d.]+")
+
+
+@dataclass(frozen=True)
+class Blame:
+    """With no cause and no doubt, the alert is about the drill's own fleet and would have fired anyway."""
+
+    cause: int | None = None
+    doubt: str = ""
+
+
+class Attribution:
+    def __init__(
+        self, stack: Stack, ground: Ground, rulebook: Rulebook, strikes: Sequence[Strike], spells: Sequence[Spell]
+    ) -> None:
+        self._stack = stack
+        self._ground = ground
+        self._rulebook = rulebook
+        self._strikes = strikes
+        self._spells = spells
+        self._is_alone = stack.insight is not None
+
+    def blame(self, spell: Spell) -> Blame | None:
+        """None for an alert that has nothing to do with the drill."""
+        text = as_text(spell.labels, spell.annotations)
+        anyway = Blame() if self._is_alone or holds(text, self._ground.canary_words) else None
+        if spell.predates or spell.name in self._ground.site.heartbeats:
+            return anyway
+        sure: dict[int, tuple[bool, ...]] = {}
+        doubts = []
+        for index, strike in enumerate(self._strikes):
+            if strike.injected_at and strike.injected_at <= spell.began + self._margin(spell):
+                rank, doubt = self._weigh(spell, text, strike, anyway is not None)
+                sure |= {index: rank} if rank else {}
+                doubts += [doubt] * bool(doubt)
+        if not sure:
+            return Blame(doubt=doubts[0]) if doubts else anyway
+        best = [index for index, rank in sure.items() if rank == max(sure.values())]
+        if len({(self._strikes[index].fault.id, self._strikes[index].fault.subject) for index in best}) > 1:
+            return Blame(doubt="it fits two of the drill's faults equally well")
+        if self._fires_on_untouched_nodes(spell):
+            return Blame(doubt="it also fired for a node that had no fault")
+        return Blame(best[-1])
+
+    def would_swallow(self, spell: Spell, strike: Strike) -> bool:
+        """Whether an alert that is there already is one that the fault could raise."""
+        text, marks = as_text(spell.labels, spell.annotations), strike.marks
+        if not marks.names_place(text) or marks.is_about_another_part(spell.labels):
+            return False
+        reads = self._reads(spell, strike)
+        return marks.names_the_fault(text) if reads is None else reads
+
+    def _reads(self, spell: Spell, strike: Strike) -> bool | None:
+        if strike.fault.alerts:
+            return any(alert.labels.items() <= spell.labels.items() for alert in strike.fault.alerts) or (
+                None if "alertname" not in spell.labels else False
+            )
+        if names := self._stack.alert_names.get(strike.fault.id):
+            return spell.name in names if spell.name else holds(as_text(spell.annotations), names)
+        # A command can do what no profile describes.
+        return self._rulebook.reads(spell.labels, strike.metrics) if strike.metrics or strike.on_canary else None
+
+    def _weigh(self, spell: Spell, text: str, strike: Strike, is_emulated: bool) -> tuple[tuple[bool, ...], str]:
+        """How well the alert fits the fault, if it surely does; or else why that is in doubt, if it is."""
+        marks, fault = strike.marks, strike.fault
+        if not (fault.effects or fault.alerts):
+            return (), "" if is_emulated or places_in(spell.labels) else "it names no host"
+        reads = self._reads(spell, strike)
+        if reads is False or marks.is_about_another_part(spell.labels):
+            return (), ""
+        if marks.names_place(text):
+            own = bool(fault.subject) and not marks.is_real and self._names_the_subject(text, strike)
+            if reads or marks.names_the_fault(text):
+                return (True, bool(reads), own, marks.names_the_fault(text)), ""
+            return (), "it names the drill's node, but not the fault, and its rule cannot be read"
+        if holds(text, self._ground.canary_words):
+            return (), ""
+        if self._is_alone:
+            return (False, bool(reads), False, False), ""
+        places = places_in(spell.labels)
+        if not places:
+            return (), "it names no host"
+        if marks.is_real and not marks.knows_its_addresses and all(map(_ADDRESS.fullmatch, places.values())):
+            return (), "it names only an address, which may be that of the drill's node"
+        if reads and not (strike.on_canary or marks.is_real) and places.keys() <= {"instance", "exported_instance"}:
+            return (), "its rule reads what the drill pushed, and it does not say for which model"
+        return (), ""
+
+    def _names_the_subject(self, text: str, strike: Strike) -> bool:
+        assert strike.fault.subject
+        return holds(text, words_for(strike.fault.subject, self._ground.fleet))
+
+    def _fires_on_untouched_nodes(self, spell: Spell) -> bool:
+        """The canary's other nodes show what a rule does with no fault."""
+        fleet = self._ground.fleet
+        struck = {effect.component.node for strike in self._strikes for effect in strike.fault.effects}
+        spared = [word for node in fleet.parts("node") if node.node not in struck for word in node.own_identifiers()]
+        return bool(spell.name) and any(
+            other.name == spell.name and other.fired_at and not other.predates and holds(as_text(other.labels), spared)
+            for other in self._spells
+            if not holds(as_text(other.labels), filter(None, struck)) and "" not in struck
+        )
+
+    def _margin(self, spell: Spell) -> float:
+        """A hosted service gives whole seconds."""
+        return 0 if spell.in_prometheus or spell.held else 1

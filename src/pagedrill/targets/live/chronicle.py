@@ -1,0 +1,170 @@
+"""From what was observed to a history. Alerts that have nothing to do with the drill are left out of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from pagedrill.model.history import Alert, Audience, Delivery, Leak, Loss, Resolution, Setback
+from pagedrill.model.setting import PROMPT_MARKER
+from pagedrill.targets.live.attribution import Attribution, Blame
+from pagedrill.targets.live.ground import Ground
+from pagedrill.targets.live.linking import Linked, Linker
+from pagedrill.targets.live.observer import Observer
+from pagedrill.targets.live.spells import Spell
+from pagedrill.targets.live.stack import UNKNOWN_ROUTE, Stack
+from pagedrill.targets.live.strike import Strike
+
+
+class Chronicle:
+    """`zero` is the Unix time of the first fault."""
+
+    def __init__(
+        self, stack: Stack, ground: Ground, observer: Observer, strikes: Sequence[Strike], zero: float
+    ) -> None:
+        self._stack = stack
+        self._ground = ground
+        self._observer = observer
+        self._strikes = strikes
+        self._zero = zero
+        words = ground.canary_words.union(*(strike.marks.places for strike in strikes))
+        linker = Linker(observer.spells.all, words, observer.since, stack.poll + 1)
+        heard = sorted(observer.heard, key=lambda pair: pair[1].notice.opened_at)
+        self.notices = [linker.link(inlet, each) for inlet, each in heard]
+        spells = [*observer.spells.all, *linker.unseen]
+        self.attribution = Attribution(stack, ground, observer.rulebook, strikes, spells)
+        self.blames = {spell: blame for spell in spells if (blame := self.attribution.blame(spell))}
+        self._numbers = {spell: n for n, spell in enumerate(s for s in self.blames if s.fired_at is not None)}
+
+    def caused_by(self, index: int) -> list[Spell]:
+        return [spell for spell, blame in self.blames.items() if blame.cause == index]
+
+    def is_the_drills(self, linked: Linked) -> bool:
+        """Whether the drill opened this incident, and nothing else has joined it."""
+        notice = linked.heard.notice
+        joiners = [n for n in self.notices if n.inlet is linked.inlet and n.heard.notice.joined == notice.id]
+        spells = [spell for each in (linked, *joiners) for _, spell in each.about]
+        return not notice.joined and all(self.blames.get(spell, Blame()).cause is not None for spell in spells)
+
+    def alerts(self) -> list[Alert]:
+        return [self._alert(spell) for spell in self._numbers]
+
+    def deliveries(self) -> list[Delivery]:
+        told = [(linked, linked.heard.notice.told_at) for linked in self.notices]
+        deliveries = [self._delivery(linked, at) for linked, at in told if at is not None and self._about(linked)]
+        return sorted(deliveries, key=lambda delivery: delivery.at)
+
+    def resolutions(self) -> list[Resolution]:
+        found = [
+            Resolution(self._at(mention.cleared_at), linked.heard.receiver, (number,), linked.heard.audiences)
+            for linked in self.notices
+            for mention, spell in linked.about
+            if mention.cleared_at is not None and (number := self._numbers.get(spell)) is not None
+        ]
+        return list(dict.fromkeys(replace(each, audiences=tuple(each.audiences)) for each in found))
+
+    def leaks(self) -> list[Leak]:
+        return [
+            Leak(heard.receiver, heard.route, self._about(linked), heard.stand_in)
+            for linked in self.notices
+            if (heard := linked.heard).holds_prompt or PROMPT_MARKER in heard.notice.text.lower()
+            if heard.notice.opened_at >= self._observer.since
+        ]
+
+    def _at(self, moment: float) -> float:
+        return round(moment - self._zero, 1)
+
+    def _about(self, linked: Linked) -> list[int]:
+        return sorted({self._numbers[spell] for _, spell in linked.about if spell in self._numbers})
+
+    def _delivery(self, linked: Linked, told_at: float) -> Delivery:
+        heard, response = linked.heard, linked.heard.notice.response
+        if response:
+            times = [moment and self._at(moment) for moment in (response.acknowledged_at, response.escalated_at)]
+            response = replace(response, acknowledged_at=times[0], escalated_at=times[1])
+        return Delivery(
+            at=self._at(told_at),
+            receiver=heard.receiver,
+            integration=heard.integration,
+            route=heard.route,
+            alerts=self._about(linked),
+            text=heard.notice.text,
+            audiences=heard.audiences,
+            stand_in=heard.stand_in,
+            text_is_faithful=heard.text_is_faithful,
+            margin=heard.notice.margin,
+            response=response,
+        )
+
+    def _alert(self, spell: Spell) -> Alert:
+        blame, rulebook = self.blames[spell], self._observer.rulebook
+        rule = next(iter(rulebook.behind(spell.labels)), None)
+        strike = None if blame.cause is None else self._strikes[blame.cause]
+        source = "the customer's own alert" if strike and strike.fault.alerts else "its rule cannot be read"
+        limitation = rulebook.limitation(rule, fires_when_healthy=not strike) if rule else ""
+        if (
+            strike
+            and strike.shot.has_lead_in
+            and strike.fault.within_threshold
+            and (not rule or rule.query.takes_a_change)
+        ):
+            limitation = "the reading had to jump to its level first, which a rule on its trend can take for a fault"
+        assert spell.fired_at
+        return Alert(
+            name=spell.name or "An alert with no name",
+            source=str(rule.place) if rule else source,
+            labels=spell.labels,
+            annotations=spell.annotations,
+            fired_at=self._at(spell.fired_at),
+            resolved_at=spell.ended and self._at(spell.ended),
+            causes=[] if blame.cause is None else [blame.cause],
+            heartbeat=spell.name in self._ground.site.heartbeats,
+            limitation=limitation,
+            losses=list(self._losses(spell)),
+            doubt=blame.doubt,
+        )
+
+    def _losses(self, spell: Spell) -> Iterator[Loss]:
+        """At least one, unless it reached someone."""
+        notices = [linked for linked in self.notices if any(about is spell for _, about in linked.about)]
+        for linked in notices:
+            if (heard := linked.heard).notice.told_at is None:
+                setback, detail = heard.setback, heard.notice.untold
+                if heard.notice.joined and not self._joined_the_drills_own(linked):
+                    setback = "crowded_out"
+                yield Loss(setback, heard.receiver, heard.route, detail, heard.audiences)
+        reached = {audience for linked in notices for audience in linked.heard.audiences}
+        heard_from = {linked.heard.receiver for linked in notices}
+        for receiver in spell.held.receivers if spell.held else ():
+            meant = self._stack.receivers.get(receiver)
+            if receiver not in heard_from and not (reached if meant is None else reached.intersection(meant)):
+                yield self._held_back(spell, receiver, meant)
+        if not (spell.held or notices):
+            sent_on = any(other.held and other.name == spell.name for other in self._observer.spells.all)
+            yield Loss("never_arrived" if self._stack.alertmanager and not sent_on else "unheard", "", "")
+
+    def _joined_the_drills_own(self, linked: Linked) -> bool:
+        first = [n for n in self.notices if n.inlet is linked.inlet and n.heard.notice.id == linked.heard.notice.joined]
+        return bool(first) and all(spell in self.blames and not spell.predates for _, spell in first[0].about)
+
+    def _held_back(self, spell: Spell, receiver: str, meant: Sequence[Audience] | None) -> Loss:
+        """An alert that is held back from a receiver of unknown desks could have been for any."""
+        insight = self._stack.insight
+        route = insight.route_to(receiver) if insight else UNKNOWN_ROUTE
+        setback: Setback
+        if spell.silenced_by:
+            silence = spell.silenced_by[0]
+            setback, detail = "silenced", insight.silence(silence) if insight else f"the silence {silence}"
+        elif spell.inhibited_by:
+            source = self._observer.spells.with_fingerprint(spell.inhibited_by[0])
+            setback, detail = "inhibited", source.name if source else "another alert"
+            if source not in self.blames:
+                setback, detail = "crowded_out", f"{detail} inhibited it"
+        elif spell.muted_by:
+            setback, detail = "muted", ", ".join(spell.muted_by)
+        elif known := insight and insight.why_unsent(receiver):
+            setback, detail = known
+        else:
+            # What was sent before the drill began to listen may have gone to any desk.
+            return Loss(
+                "unheard", receiver, route, "", self._ground.everyone * spell.predates if meant is None else meant
+            )
+        return Loss(setback, receiver, route, detail, self._ground.everyone if meant is None else meant)

@@ -1,0 +1,67 @@
+"""The series that a fault should change, going by the exporter profiles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pagedrill.model.fault import Fault
+from pagedrill.model.fleet import Component
+from pagedrill.model.history import Signal
+from pagedrill.model.state import FleetState
+from pagedrill.simulation.scrape import Job, Stream
+from pagedrill.simulation.telemetry import difference
+
+
+@dataclass(frozen=True)
+class Expected:
+    """`usual` is the range of its healthy values, and `faulty` the value that lies furthest from that."""
+
+    signal: Signal
+    job: Job
+    instance: Component
+    withheld: str
+    holds_prompt: bool
+    usual: tuple[float, float]
+    faulty: float
+
+    @property
+    def is_unmistakable(self) -> bool:
+        """Whether the series itself shows the fault, with no need to trust that it went in."""
+        low, high = self.usual
+        return self.signal.how != "changed" or not low - (high - low) <= self.faulty <= high + (high - low)
+
+
+def expected_of(fault: Fault, jobs: Sequence[Job], span: float, prompt_label: str = "") -> list[Expected]:
+    """Those that last come first: what vanishes is seldom what a rule is waiting for."""
+    healthy = FleetState(True, prompt_label=prompt_label)
+    state = FleetState(True, [*fault.symptoms, *fault.effects], prompt_label=prompt_label)
+    aspects = state.differing(healthy)
+    streams = (stream for job in jobs for target in job.targets(state) for stream in target.touched_by(aspects))
+    found = [
+        expected
+        for stream in streams
+        if not stream.series.labels["__name__"].startswith("scrape_")
+        if (expected := _expected(stream, state, healthy, span))
+    ]
+    return sorted(found, key=lambda expected: expected.signal.how == "vanished")
+
+
+def _expected(stream: Stream, state: FleetState, healthy: FleetState, span: float) -> Expected | None:
+    now, otherwise = stream.sample(state, 0, span), stream.sample(healthy, 0, span)
+    if not (signal := difference(now, otherwise)):
+        return None
+    usual, faulty = (0.0, 0.0), 0.0
+    if signal.how == "changed":
+        usual = float(otherwise.values.min()), float(otherwise.values.max())
+        faulty = float(now.values[np.argmax(np.abs(now.values - sum(usual) / 2))])
+    series = stream.series
+    return Expected(signal, stream.job, stream.target.instance, series.withheld, series.holds_prompt, usual, faulty)
+
+
+def why_invisible(fault: Fault, expected: Sequence[Expected], jobs: Sequence[Job]) -> str:
+    if not fault.effects or any(not each.withheld for each in expected):
+        return ""
+    listed = ", ".join(job.profile.name for job in jobs) or "none is listed"
+    reasons = list(dict.fromkeys(each.withheld for each in expected))
+    return "; ".join(reasons[:3]) or f"no listed exporter ({listed}) shows it"

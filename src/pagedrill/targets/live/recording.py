@@ -1,0 +1,203 @@
+"""One live playing of a scenario: wait for calm, inject, watch, prove the line with a control, undo, let it clear."""
+
+import time
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+
+from pagedrill.injection.signals import uninterrupted
+from pagedrill.judge.paging import deliveries_to
+from pagedrill.judge.sight import unheard
+from pagedrill.model.agenda import Control, Due, Hush
+from pagedrill.model.durations import MINUTE, spoken
+from pagedrill.model.errors import DrillError, NotSteady, Unavailable, Unreproducible
+from pagedrill.model.history import History
+from pagedrill.targets.live.ground import Ground
+from pagedrill.targets.live.observer import Observer
+from pagedrill.targets.live.plan import PATIENCE, Plan
+from pagedrill.targets.live.scribe import Scribe
+from pagedrill.targets.live.stack import Stack
+from pagedrill.targets.live.steady import unrest
+from pagedrill.targets.live.strike import Strike
+
+# What is going on, and the seconds that this playing is likely still to take.
+Report = Callable[[str, float], None]
+
+_TICK = 0.5
+# Alertmanager's default `group_interval`, and so the longest that it usually sits on news.
+_ROUTING_TIME = 5 * MINUTE + 30
+
+
+class Recording:
+    def __init__(self, stack: Stack, ground: Ground, plan: Plan, report: Report) -> None:
+        self._stack = stack
+        self._ground = ground
+        self._plan = plan
+        self._report = report
+        self._observer = Observer(stack)
+        span, rulebook = plan.most - plan.begins, self._observer.rulebook
+        self._strikes = [Strike(shot, ground, rulebook, span, plan.prompt_label) for shot in plan.shots]
+        self._background = [Strike(plan.background, ground, rulebook, 1)] if plan.background else []
+        self._controls = [(control, Strike(shot, ground, rulebook, control.watch)) for control, shot in plan.controls]
+        self._scribe = Scribe(stack, ground, self._observer, self._strikes, len(plan.shots))
+
+    def play(self) -> History:
+        self._refuse_if_deaf()
+        self._await_steady([*self._strikes, *(strike for _, strike in self._controls[:1])])
+        for strike in (*self._background, *self._strikes):
+            strike.arm(self._stack, self._plan.longest)
+        try:
+            self._hold()
+            self._prove_the_lines()
+            self._observer.poll(self._every_strike, everything=True)
+            self._scribe.stop_watching()
+        finally:
+            self._undo_everything()
+        self._let_it_clear()
+        self._close_incidents()
+        return self._scribe.history()
+
+    @property
+    def _every_strike(self) -> list[Strike]:
+        return [*self._background, *self._strikes]
+
+    @property
+    def _elapsed(self) -> float:
+        return time.time() - self._scribe.zero
+
+    def _refuse_if_deaf(self) -> None:
+        """A fault that can prove nothing is not worth its risk."""
+        asked: list[Due | Hush] = [*self._plan.agenda.dues, *self._plan.agenda.hushes]
+        if asked and not any(self._scribe.hears(each.desk, each.channels) for each in asked):
+            raise Unavailable(
+                f"No source under staging.sources hears the {asked[0].desk} desk, so nothing was injected."
+            )
+
+    def _await_steady(self, strikes: list[Strike]) -> None:
+        give_up = time.monotonic() + self._stack.settle
+        while True:
+            self._observer.take_baseline()
+            if self._observer.outages:
+                raise Unavailable(f"{self._observer.outages[0].cause} Nothing was injected.")
+            if not (reason := next(unrest(self._stack, self._ground, self._observer, strikes), "")):
+                return
+            if time.monotonic() > give_up:
+                raise NotSteady(f"Nothing was injected, because after {spoken(self._stack.settle)} {reason}.")
+            self._report(f"waiting, because {reason}", self._plan.usual)
+            time.sleep(max([self._stack.poll, *(inlet.poll for inlet in self._stack.inlets)]))
+
+    def _inject(self, strike: Strike) -> None:
+        if self._stack.prometheus:
+            strike.witness.look_before(self._stack.prometheus)
+        strike.canary_age = self._observer.canary.age if self._observer.canary else 0
+        strike.inject(self._stack)
+
+    def _hold(self) -> None:
+        plan, strikes = self._plan, sorted(self._every_strike, key=lambda strike: strike.shot.start)
+        self._inject(strikes[0])
+        self._scribe.zero = (strikes[0].injected_at or 0) - plan.begins
+
+        def act() -> None:
+            for strike in strikes:
+                if strike.injected_at is None and self._elapsed >= strike.shot.start:
+                    self._inject(strike)
+                if strike.shot.repair_at is not None and self._elapsed >= strike.shot.repair_at:
+                    strike.undo(self._stack)
+
+        def is_over() -> bool:
+            act()
+            return self._elapsed >= plan.least and not self._is_anything_outstanding()
+
+        self._wait("watching", is_over, lambda: plan.usual + plan.begins - min(self._elapsed, plan.least))
+
+    def _is_anything_outstanding(self) -> bool:
+        plan, history, now = self._plan, self._scribe.history(), self._elapsed
+        for due in (due for due in plan.agenda.dues if self._scribe.hears(due.desk, due.channels)):
+            told = deliveries_to(history, due.injection, due.desk, due.channels)
+            answers = [delivery.response for delivery in told if delivery.response]
+            unanswered = answers and all(answer.acknowledged_at is None for answer in answers)
+            if (not told and now < plan.most) or (unanswered and now < told[0].at + due.taken_up_within):
+                return True
+        hushed = {hush.injection for hush in plan.agenda.hushes}
+        sent = {number for delivery in history.deliveries for number in delivery.alerts}
+        pending = any(reader.undecided for index in hushed for reader in history.injections[index].readers)
+        on_its_way = any(
+            hushed.intersection(alert.causes) and number not in sent and now < alert.fired_at + _ROUTING_TIME
+            for number, alert in enumerate(history.alerts)
+            if any(loss.setback in ("unheard", "never_arrived") for loss in alert.losses)
+        )
+        return (pending or on_its_way) and now < plan.most + PATIENCE
+
+    def _prove_the_lines(self) -> None:
+        """The event stays in meanwhile, so that what a router that was down had missed still arrives."""
+        for control, strike in self._controls:
+            history, desk = self._scribe.history(), (control.desk, control.channels)
+            # A desk that was reached needs no more proof, and one that was not heard throughout can get none.
+            if any(deliveries_to(history, n, *desk) for n in range(len(self._strikes))) or unheard(history, *desk):
+                continue
+            try:
+                strike.arm(self._stack, control.watch)
+            except Unreproducible as error:
+                self._scribe.notes.append(f"The control {control.fault.id} could not be injected: {error}")
+                continue
+            self._strikes.append(strike)
+            self._inject(strike)
+            self._await_control(control, len(self._strikes) - 1)
+
+    def _await_control(self, control: Control, index: int) -> None:
+        end = self._elapsed + control.watch
+
+        def is_over() -> bool:
+            return self._elapsed >= end or bool(
+                deliveries_to(self._scribe.history(), index, control.desk, control.channels)
+            )
+
+        self._wait(f"proving that the {control.desk} desk can be reached", is_over, lambda: 4 * MINUTE)
+
+    def _undo_everything(self) -> None:
+        """Each gets its turn, whichever fails."""
+        with uninterrupted(), ExitStack() as undos:
+            for strike in sorted(self._every_strike, key=lambda strike: strike.injected_at or 0):
+                undos.callback(strike.undo, self._stack)
+
+    def _let_it_clear(self) -> None:
+        """For as long as a resolution is owed; and on a shared cluster, until the next drill can start afresh."""
+        undone, owed = self._elapsed, self._plan.agenda.resolves_within
+        patience = 0 if self._stack.insight else self._stack.settle
+
+        def is_over() -> bool:
+            history, waited = self._scribe.history(), self._elapsed - undone
+            caused = {number: alert for number, alert in enumerate(history.alerts) if alert.causes}
+            dues = [(due.desk, due.channels) for due in self._plan.agenda.dues if due.resolves]
+            if waited < owed and any(_uncleared(history, caused, *due) for due in dues):
+                return False
+            ends = [self._elapsed if alert.resolved_at is None else alert.resolved_at for alert in caused.values()]
+            firing = self._stack.prometheus and any(alert.resolved_at is None for alert in caused.values())
+            untold = any(_uncleared(history, caused, desk, ["page"]) for desk in self._ground.contract.desks)
+            quiet_for = self._elapsed - (max(ends) if ends and self._stack.prometheus else undone)
+            return waited >= patience or not (firing or (untold and quiet_for < _ROUTING_TIME))
+
+        self._wait("waiting for the all-clear", is_over, lambda: max(2 * MINUTE - (self._elapsed - undone), 0))
+        self._observer.poll([], everything=True)
+
+    def _close_incidents(self) -> None:
+        chronicle = self._scribe.chronicle()
+        for linked in chronicle.notices if self._stack.closes_incidents else ():
+            notice = linked.heard.notice
+            if notice.is_open and chronicle.is_the_drills(linked):
+                try:
+                    linked.inlet.close(notice)
+                except (Unreproducible, DrillError) as error:
+                    self._scribe.notes.append(f"{notice.id} in '{linked.heard.receiver}' was left open: {error}")
+
+    def _wait(self, doing: str, is_over: Callable[[], bool], left: Callable[[], float]) -> None:
+        while not is_over():
+            self._report(doing, left())
+            time.sleep(_TICK)
+            for strike in self._every_strike:
+                strike.sustain()
+            self._observer.poll(self._every_strike)
+
+
+def _uncleared(history: History, caused: Collection[int], desk: str, channels: Collection[str]) -> bool:
+    told = {number for d in history.deliveries if d.reaches(desk, channels) for number in d.alerts if number in caused}
+    return bool(told - {number for r in history.resolutions if r.reaches(desk, channels) for number in r.alerts})

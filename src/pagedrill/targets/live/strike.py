@@ -1,0 +1,96 @@
+"""One fault of a live drill: what it should change, how it is recognised, and whether it is in."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pagedrill.injection.journal import Entry
+from pagedrill.injection.method import Armed
+from pagedrill.model.fleet import Component
+from pagedrill.simulation.scrape import Job
+from pagedrill.targets.live.expected import Expected, expected_of
+from pagedrill.targets.live.ground import Ground
+from pagedrill.targets.live.marks import Marks, holds, words_for
+from pagedrill.targets.live.plan import Shot
+from pagedrill.targets.live.routes import ByAMethod, ThroughTheCanary
+from pagedrill.targets.live.rulebook import Rulebook
+from pagedrill.targets.live.stack import Stack
+from pagedrill.targets.live.witness import Witness
+
+# Beyond the longest that the plan can take, for slow sources and retries.
+_SPARE_TIME = 300
+
+
+class Strike:
+    """Its times are Unix times. `span` is how long it is expected to be in."""
+
+    def __init__(self, shot: Shot, ground: Ground, rulebook: Rulebook, span: float, prompt_label: str = "") -> None:
+        self.shot = shot
+        self.fault = shot.fault
+        self.on_canary = isinstance(shot.route, ThroughTheCanary)
+        self.real_node = shot.route.method.node if isinstance(shot.route, ByAMethod) else ""
+        self._prompt_label = prompt_label
+        self.jobs: Sequence[Job] = ground.jobs_on(self.real_node) if self.real_node else ground.jobs
+        self.expected: list[Expected] = expected_of(self.fault, self.jobs, span, prompt_label)
+        self.metrics = {each.signal.metric for each in self.expected}
+        self.marks = self._marks(ground)
+        self.witness = Witness(self.expected, self.marks, self.on_canary, rulebook.rules)
+        self.armed: Armed | None = None
+        self.canary_age = 0.0  # when it went in
+        self.injected_at: float | None = None
+        self.undone_at: float | None = None
+        self._entry: Entry | None = None
+
+    @property
+    def is_in(self) -> bool:
+        return self._entry is not None
+
+    def arm(self, stack: Stack, lasts: float) -> None:
+        self.armed = self.shot.route.arm(stack, self.fault, lasts + _SPARE_TIME, self._prompt_label)
+        if (subject := self.fault.subject) and self.armed.facts:
+            subject = replace(subject, facts={**subject.facts, **self.armed.facts})
+            self.fault = self.marks.fault = replace(self.fault, subject=subject)
+            self.marks.places.update(subject.own_identifiers())
+
+    def inject(self, stack: Stack) -> None:
+        assert self.armed
+        self._entry = stack.journal.record(self.armed.undo)
+        self.injected_at = time.time()
+        self.armed.inject()
+
+    def sustain(self) -> None:
+        if self.armed and self.injected_at and self.is_in:
+            self.armed.sustain(time.time() - self.injected_at)
+
+    def undo(self, stack: Stack) -> None:
+        """If it fails, the journal keeps the entry, and the next drill refuses to start until it succeeds."""
+        if entry := self._entry:
+            self._entry, self.undone_at = None, time.time()
+            stack.journal.complete(entry)
+
+    def is_blinding(self, job: Job, target: str) -> bool:
+        """Whether the fault itself keeps this target from being fresh."""
+        struck = {effect.component for effect in self.fault.effects}
+        blinded = {
+            each.instance
+            for each in self.expected
+            if each.job.profile.name == job.profile.name
+            if each.signal.metric == "up" or each.signal.how == "vanished" or each.instance in struck
+        }
+        if self.real_node:
+            return bool(blinded) and self.marks.names_place(target)
+        return any(holds(target, words_for(instance, job.fleet)) for instance in blinded)
+
+    def _marks(self, ground: Ground) -> Marks:
+        fault, fleet, route = self.fault, ground.fleet, self.shot.route
+        if self.real_node and isinstance(route, ByAMethod):
+            facts = {"hostname": self.real_node, "aliases": " ".join(route.method.aliases), "gpus": ""}
+            return Marks(
+                fault, Component("node", self.real_node, "", facts), {self.real_node, *route.method.aliases}, True
+            )
+        subject = fault.subject
+        nodes = fleet.related(subject, "node") if subject and (subject.node or subject.kind == "rack") else []
+        parts = {*filter(None, [subject]), *(effect.component for effect in (*fault.effects, *fault.symptoms))}
+        if self.on_canary:
+            parts |= {each.instance for each in self.expected}
+        return Marks(fault, nodes[-1] if nodes else None, {w for part in parts for w in words_for(part, fleet)}, False)

@@ -1,0 +1,140 @@
+"""A cluster that exists already. It is shared, so one drill runs at a time and none starts on an old fault."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+
+from pagedrill.binaries.locate import Say
+from pagedrill.canary.client import CanaryClient
+from pagedrill.injection.journal import Journal
+from pagedrill.injection.methods import build_method
+from pagedrill.inputs.documents import Document
+from pagedrill.model.catalogue import DOMAINS
+from pagedrill.model.contract import Contract
+from pagedrill.model.durations import HOUR
+from pagedrill.model.errors import CannotInject, DrillError, InputError, NotSteady, Unavailable, did_you_mean
+from pagedrill.model.fault import Fault
+from pagedrill.model.history import STAGING, Audience
+from pagedrill.model.notices import Gap
+from pagedrill.model.setting import Setting
+from pagedrill.model.site import Site
+from pagedrill.model.staging import Staging
+from pagedrill.model.survey import ROTA_AHEAD, Kept
+from pagedrill.monitoring.alertmanager_api import AlertmanagerApi
+from pagedrill.monitoring.prometheus_api import PrometheusApi
+from pagedrill.pagers.sources import open_sources
+from pagedrill.simulation.jobs import spare_fleet, vendors_prometheus
+from pagedrill.targets.live.expected import expected_of, why_invisible
+from pagedrill.targets.live.ground import Ground
+from pagedrill.targets.live.routes import ByAMethod, Routes, ThroughTheCanary
+from pagedrill.targets.live.stack import SourceInlet, Stack
+from pagedrill.targets.live.target import LiveTarget
+
+
+class StagingCluster(LiveTarget):
+    def __init__(self, document: Document[Site], contract: Contract, name: str, say: Say) -> None:
+        site, self._document = document.content, document
+        if not site.staging:
+            raise InputError(document.place(), "there is no 'staging' section; see docs/staging.md")
+        self._settings: Staging = site.staging
+        _refuse_unknown_names(document, site.staging, contract)
+        ground = Ground(STAGING, document, contract, vendors_prometheus(document), spare_fleet(site))
+        super().__init__(ground, Routes(self._listed, bool(site.staging.alertmanager), self._invisible), say)
+        self.journal = Journal(name)
+        self._inlets: list[SourceInlet] = []
+        self._opened: Stack | None = None
+
+    @contextmanager
+    def opened(self, say: Say, closes_incidents: bool) -> Iterator[None]:
+        """Take the site's lock, finish what an earlier run left undone, and start to listen."""
+        settings, folder = self._settings, self._document.path.parent
+        with ExitStack() as held:
+            held.enter_context(self.journal.locked())
+            for summary, failure in self.journal.recover():
+                if failure:
+                    raise DrillError(f"an earlier drill left a fault in place. {failure}")
+                say(f"completed the undo of an earlier drill: {summary}")
+            sources = held.enter_context(open_sources(settings.sources, folder))
+            self._inlets = [
+                SourceInlet(name, each.kind, sources[name], (Audience(each.desk, each.channel),), each.poll)
+                for name, each in settings.sources.items()
+            ]
+            self._opened = Stack(
+                inlets=self._inlets,
+                journal=self.journal,
+                prometheus=PrometheusApi(settings.prometheus, folder) if settings.prometheus else None,
+                alertmanager=AlertmanagerApi(settings.alertmanager, folder) if settings.alertmanager else None,
+                canary=CanaryClient(self.ground.site.canary, folder) if settings.uses_canary else None,
+                receivers={
+                    receiver: [Audience(role.desk, role.channel) for role in roles if role.desk != "none"]
+                    for receiver, roles in self.ground.site.receivers.items()
+                },
+                poll=settings.poll,
+                settle=settings.settle,
+                alert_names=settings.alert_names,
+                expect_nodes=settings.expect_nodes,
+                closes_incidents=closes_incidents,
+                assumptions=list(self._assumptions()),
+            )
+            yield
+
+    def kept(self, period: float) -> Kept:
+        if not (self._opened and self._opened.prometheus):
+            raise Unavailable("The site gives no staging.prometheus to ask how long telemetry is kept.")
+        return self._opened.prometheus.kept(period)
+
+    def on_call_gaps(self, desk: str) -> list[Gap] | None:
+        now = datetime.now(UTC).timestamp()
+        pagers = [inlet.source for inlet in self._inlets if Audience(desk, "page") in inlet.audiences]
+        rotas = [gaps for source in pagers if (gaps := source.on_call_gaps(now, now + ROTA_AHEAD)) is not None]
+        return [gap for gaps in rotas for gap in gaps] if rotas else None
+
+    def _listed(self, fault: str) -> list[ThroughTheCanary | ByAMethod]:
+        folder, exporters = self._document.path.parent, self.ground.site.exporters
+        return [
+            ThroughTheCanary() if each.method == "canary" else ByAMethod(build_method(each, folder, exporters))
+            for each in self._settings.methods_for(fault)
+            if each.method != "none"
+        ]
+
+    def _invisible(self, fault: Fault) -> str:
+        jobs = self.ground.jobs
+        reason = why_invisible(fault, expected_of(fault, jobs, fault.onset + HOUR / 4), jobs)
+        return reason and f"The canary cannot show {fault.summary}: {reason}."
+
+    def _refuse_hour(self, faults: Sequence[Fault], setting: Setting) -> None:
+        windows = self.ground.contract.change_windows
+        moments = [setting.moment, datetime.now(UTC)] if setting.moment else []
+        if moments and not all(any(window.closing_after(moment) for window in windows) for moment in moments):
+            raise CannotInject("A running cluster cannot be taken to the hour of the week that this scenario asks for.")
+
+    @contextmanager
+    def _stack(self, setting: Setting) -> Iterator[Stack]:
+        assert self._opened
+        if failures := [failure for _, failure in self.journal.recover() if failure]:
+            raise NotSteady(f"Nothing was injected, because an earlier fault is still in place. {failures[0]}")
+        yield self._opened
+
+    def _assumptions(self) -> Iterator[str]:
+        settings = self._settings
+        if settings.uses_canary:
+            yield "A fault on the canary shows that it would page if the real exporters served and were scraped alike."
+            yield from (text for job in self.ground.jobs for text in job.profile.assumptions)
+        if hooks := [name for name, source in settings.sources.items() if source.kind == "webhook"]:
+            yield f"A call to a webhook ({', '.join(hooks)}) is taken for what its desk really gets."
+        if settings.prometheus and not settings.expect_nodes:
+            yield "The site gives no staging.expect_nodes, so a node that Prometheus does not list goes unnoticed."
+
+
+def _refuse_unknown_names(document: Document[Site], staging: Staging, contract: Contract) -> None:
+    for name, source in staging.sources.items():
+        if source.desk not in contract.desks:
+            cause = f"the contract has no desk '{source.desk}'{did_you_mean(source.desk, contract.desks)}"
+            raise InputError(document.place("staging", "sources", name, "desk"), cause)
+    faults = [*DOMAINS, *contract.own_faults]
+    for key, patterns in (("inject", staging.inject), ("alert_names", staging.alert_names)):
+        for pattern in patterns:
+            if not any(fnmatchcase(fault, pattern) if key == "inject" else fault == pattern for fault in faults):
+                cause = f"'{pattern}' matches no fault{did_you_mean(pattern, faults)}"
+                raise InputError(document.place("staging", key, pattern), cause)
