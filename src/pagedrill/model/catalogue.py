@@ -5,6 +5,7 @@ An edition never changes once released: a glob in a signed contract must keep me
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import cache
 
 HEALTHY_BASELINE = "healthy_baseline"
 PLANNED_MAINTENANCE = "planned_maintenance"
@@ -53,5 +54,6 @@ def expand(patterns: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(fault for pattern in patterns for fault in in_catalogue(pattern) or [pattern]))
 
 
-def in_catalogue(pattern: str) -> list[str]:
-    return [fault for fault in DOMAINS if fnmatchcase(fault, pattern)]
+@cache
+def in_catalogue(pattern: str) -> tuple[str, ...]:
+    return tuple(fault for fault in DOMAINS if fnmatchcase(fault, pattern))

@@ -38,7 +38,7 @@ from pagedrill.targets.rehearsal.stage import Stage
 
 # Each exporter on each node is a process.
 MAX_LAB_NODES = 64
-_POLL = 1
+_SLOWEST_POLL = 2
 
 
 class Lab(LiveTarget):
@@ -105,7 +105,7 @@ class Lab(LiveTarget):
                     Endpoint(url=f"http://127.0.0.1:{ports.control}", token_env=TOKEN_VARIABLE), folder
                 ),
                 receivers={receiver: self._desks.intended(receiver) for receiver in routing.receivers},
-                poll=_POLL,
+                poll=min([_SLOWEST_POLL, *(interval / 4 for interval in intervals)]),
                 settle=settle,
                 insight=insight,
                 assumptions=[*stage.assumptions, *_about(phantoms)],
@@ -119,7 +119,7 @@ def _await_first_evaluations(api: PrometheusApi, patience: float) -> None:
     while not all(rule.has_run for rule in api.rules()):
         if time.monotonic() > give_up:
             raise NotSteady("The lab's Prometheus did not evaluate every rule.")
-        time.sleep(_POLL)
+        time.sleep(0.5)
 
 
 def _about(phantoms: Sequence[Rule]) -> Iterator[str]:

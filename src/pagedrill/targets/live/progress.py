@@ -33,8 +33,9 @@ class Progress:
         yield
 
     def report(self, doing: str, left_in_playing: float) -> None:
-        if doing != self._said[0] or time.monotonic() - self._said[1] >= _EVERY:
-            self._said = doing, time.monotonic()
+        phase = doing.partition(",")[0]
+        if phase != self._said[0] or time.monotonic() - self._said[1] >= _EVERY:
+            self._said = phase, time.monotonic()
             left = left_in_playing + self._in_scenario
             run = f", and {roughly(left + self._after_scenario)} in the run" if self._after_scenario else ""
             self._say(f"{self._title}: {doing}; about {roughly(left)} left{run}")
