@@ -1,5 +1,6 @@
 import pytest
 from bench import Bench
+from rigs.vendor import vendor_stack
 
 from pagedrill.binaries.locate import locate_tools
 
@@ -21,3 +22,9 @@ def cached_bytecode(tmp_path_factory):
 @pytest.fixture
 def bench(tmp_path, tools):
     return Bench(tmp_path)
+
+
+@pytest.fixture
+def vendor(bench, tools):
+    with vendor_stack(bench, tools) as stack:
+        yield stack

@@ -15,6 +15,8 @@ DEFECTS = {file: PLANT["load"](file) for file in sorted((ROOT / "fixtures/broken
 REWRITES = {file: PLANT["load"](file) for file in sorted((ROOT / "fixtures/rewrites").glob("*.yaml"))}
 # The repaired twin of every other defect is the reference itself.
 OWN_TWINS = [file for file, recipe in DEFECTS.items() if {"edits", "repair"} & set(recipe)]
+# No file can have these defects; tests/test_staging.py shows each on a running stack.
+LIVE_ONLY = {"not_paged", "unacknowledged", "not_escalated", "no_bridge", "rota_gap", "short_retention"}
 FEATURE_OF = {
     title: file.name
     for file in (ROOT / "features").glob("*.feature")
@@ -98,4 +100,4 @@ def test_a_harmless_rewrite_passes(bench, site, recipe):
 
 
 def test_every_way_of_failing_has_a_planted_defect():
-    assert {recipe["code"] for recipe in DEFECTS.values()} == set(Code) - INCONCLUSIVE - {Code.OWN_CHECK}
+    assert {recipe["code"] for recipe in DEFECTS.values()} == set(Code) - INCONCLUSIVE - {Code.OWN_CHECK} - LIVE_ONLY

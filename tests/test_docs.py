@@ -11,6 +11,7 @@ from pagedrill.model.contract import NAMEABLE, Clause, Contract
 from pagedrill.model.exporter import PROFILES, Exporter
 from pagedrill.model.results import Code
 from pagedrill.model.site import FleetSize, Monitoring, Site
+from pagedrill.model.staging import CanarySite, Staging, Tenanted
 from pagedrill.plugin.steps import INJECTORS, WORDINGS
 from pagedrill.subject import Subject
 
@@ -62,6 +63,8 @@ def test_every_finding_code_is_listed_and_none_that_does_not_exist():
         ("exporters", [*PROFILES, *Exporter.model_fields]),
         ("contract", [*Contract.model_fields, *Clause.model_fields.keys() - {"desks"}, *NAMEABLE, *DEFAULT_THRESHOLDS]),
         ("site", [*Site.model_fields, *Monitoring.model_fields, *FleetSize.model_fields]),
+        ("staging", [*Staging.model_fields, *Tenanted.model_fields]),
+        ("canary", CanarySite.model_fields.keys() - Tenanted.model_fields.keys()),
     ],
 )
 def test_every_key_is_documented(page, terms):
@@ -107,6 +110,13 @@ def test_the_readmes_files_give_the_readmes_finding(bench):
 
     assert run.scenario(XID)["code"] == "never_true"
     assert examples("README.md", "text")[0] in run.output
+
+
+def test_the_example_staging_site_gives_a_plan(bench):
+    bench.write("site.yaml", examples("docs/staging.md", "yaml")[0])
+    run = bench.run("features/", "-m", "tabletop", "--drill-target=staging", "--drill-dry-run")
+
+    assert (run.status, run.output.count("at 0s: "), "Injects nothing" in run.output) == (0, 5, False), run.output
 
 
 def test_the_example_scenario_passes_on_the_reference(bench):

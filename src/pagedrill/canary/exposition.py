@@ -10,8 +10,19 @@ from prometheus_client.registry import Collector
 from pagedrill.exporters.series import Series
 from pagedrill.exporters.terms import parse_term
 from pagedrill.model.fleet import Component
-from pagedrill.model.state import FleetState
+from pagedrill.model.state import Flags, FleetState, Floats
 from pagedrill.simulation.scrape import Job
+
+# Sampling a series costs much the same for this many seconds as for one.
+_BLOCK = 300
+
+
+@dataclass(frozen=True)
+class _Block:
+    state: FleetState
+    number: int
+    polled: Floats
+    samples: list[tuple[Series, Floats, Flags]]
 
 
 @dataclass
@@ -32,6 +43,7 @@ class Emulated:
         needs = ("exporter.running", *job.profile.description.needs)
         self._needs = [parse_term(text, "node").about(instance, instance, job.fleet) for text in needs]
         self._known: tuple[Hashable, list[Series]] | None = None
+        self._block: _Block | None = None
 
     def is_running(self, state: FleetState, now: float) -> bool:
         changed = [probe for probe in self._needs if any(state.is_changed(*aspect) for aspect in probe.inputs)]
@@ -42,18 +54,22 @@ class Emulated:
 
     def render(self, state: FleetState, now: float) -> bytes:
         profile = self.job.profile
-        polled = self.job.polled(self.instance, state, np.array([max(now - state.epoch, 0)]))
-        stamp = state.epoch + float(polled[0]) if profile.description.timestamps == "own" else None
+        number, second = divmod(int(max(now - state.epoch, 0)), _BLOCK)
+        block = self._block
+        if not block or block.state is not state or block.number != number:
+            polled = self.job.polled(self.instance, state, number * _BLOCK + np.arange(_BLOCK, dtype=np.float64))
+            samples = [(series, *series.sample(state, polled)) for series in self._series(state)]
+            block = self._block = _Block(state, number, polled, samples)
+        stamp = state.epoch + float(block.polled[second]) if profile.description.timestamps == "own" else None
         families: dict[str, Metric] = {}
-        for series in self._series(state):
-            values, present = series.sample(state, polled)
-            if present[0]:
+        for series, values, present in block.samples:
+            if present[second]:
                 labels = dict(series.labels)
                 name = labels.pop("__name__")
                 name = profile.settings.rename.get(name, name)
                 if name not in families:
                     families[name] = _family(name, series.type)
-                families[name].add_sample(name, labels, float(values[0]), stamp)
+                families[name].add_sample(name, labels, float(values[second]), stamp)
         return generate_latest(_Page(families.values()))
 
     def _series(self, state: FleetState) -> list[Series]:

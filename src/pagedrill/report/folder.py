@@ -120,7 +120,9 @@ def _scenario(scenario: ScenarioResult) -> dict[str, object]:
 
 
 def _number(seconds: float | None) -> float | None:
-    return int(seconds) if seconds is not None and seconds == int(seconds) else seconds
+    if seconds is None:
+        return None
+    return int(seconds) if seconds == int(seconds) else round(seconds, 3)
 
 
 def _history_file(scenario: ScenarioResult) -> str:

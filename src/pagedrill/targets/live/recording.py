@@ -117,7 +117,7 @@ class Recording:
             unanswered = answers and all(answer.acknowledged_at is None for answer in answers)
             if (not told and now < plan.most) or (unanswered and now < told[0].at + due.taken_up_within):
                 return True
-        hushed = {hush.injection for hush in plan.agenda.hushes}
+        hushed = {hush.injection for hush in plan.agenda.hushes if not unheard(history, hush.desk, hush.channels)}
         sent = {number for delivery in history.deliveries for number in delivery.alerts}
         pending = any(reader.undecided for index in hushed for reader in history.injections[index].readers)
         on_its_way = any(

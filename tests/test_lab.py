@@ -1,0 +1,87 @@
+"""The lab and the rehearsal agree. This is the short version of benchmarks/agreement.py, on a site of seconds."""
+
+import psutil
+import pytest
+from rigs.vendor import ALERT, HEALTHY, KILLED, METRIC, XID, until, use_brisk_site
+
+LAB = "--drill-target=lab"
+SCRAPE_AND_EVALUATION = 2 + 2
+# Tests share their cores, and a process that waits for one is late by itself.
+LOAD = 2
+
+DEFECTS = {
+    "never_true": (XID, "rules/alerts.yml", "DCGM_FI_DEV_XID_ERRORS == 79", "increase(DCGM_FI_DEV_XID_ERRORS[1m]) > 0"),
+    "wrong_desk": (XID, "rules/alerts.yml", "{team: infrastructure}", "{team: model}"),
+    "late": (KILLED, "rules/alerts.yml", "for: 4s", "for: 18s"),
+    "unnamed": (XID, "rules/alerts.yml", "DCGM_FI_DEV_XID_ERRORS == 79", "max(DCGM_FI_DEV_XID_ERRORS) == 79"),
+    "paged_exclusion": (ALERT, "alertmanager.yml", "receiver: model-team}", "receiver: pager}"),
+    "false_page": (HEALTHY, "rules/alerts.yml", 'up{job="dcgm"} == 0', 'up{job="dcgm"} == 1'),
+    "no_signal": (
+        XID,
+        "prometheus.yml",
+        "  - job_name: dcgm\n",
+        "  - job_name: dcgm\n    metric_relabel_configs: [{source_labels: [__name__], regex: .*XID.*, action: drop}]\n",
+    ),
+}
+
+
+@pytest.fixture
+def brisk(bench):
+    use_brisk_site(bench)
+    return bench
+
+
+def assert_agreement(rehearsed, live):
+    for one, other in zip(rehearsed, live, strict=True):
+        assert (other["id"], other["verdict"], other["code"]) == (one["id"], one["verdict"], one["code"]), other
+        assert (one["time_to_page_s"] is None) == (other["time_to_page_s"] is None)
+        assert abs((other["time_to_page_s"] or 0) - (one["time_to_page_s"] or 0)) <= SCRAPE_AND_EVALUATION + LOAD
+
+
+def test_both_accept_working_monitoring_and_the_lab_leaves_nothing_behind(brisk):
+    rehearsed = brisk.run("features/").summary["scenarios"]
+    run = brisk.run("features/", LAB, "-n", "3")
+
+    assert (run.status, run.summary["verdict"], run.summary["target"]) == (0, "accepted", "lab"), run.output
+    assert_agreement(rehearsed, run.summary["scenarios"])
+    assert "GpuFatalXid (alerts.yml:4)" in run.scenario("XID")["message"]
+    assert not list(brisk.scratch.glob("pagedrill-*"))
+
+
+@pytest.mark.parametrize("code", DEFECTS)
+def test_both_find_a_planted_defect(brisk, code):
+    scenario, *edit = DEFECTS[code]
+    brisk.replace(*edit)
+    rehearsed = brisk.run(scenario).summary["scenarios"]
+    live = brisk.run(scenario, LAB).summary["scenarios"]
+
+    assert rehearsed[0]["code"] == code
+    assert_agreement(rehearsed, live)
+
+
+def test_no_exclusion_passes_once_the_labs_alertmanager_has_died(brisk):
+    process = brisk.start(METRIC, LAB)
+    next(line for line in process.stdout if "watching" in line)
+    [router] = [
+        child for child in psutil.Process(process.pid).children() if "alertmanager" in " ".join(child.cmdline())
+    ]
+    router.kill()
+    run = brisk.finish(process)
+
+    assert (run.status, run.scenario("metric")["code"]) == (1, "source_unavailable"), run.output
+
+
+def test_a_killed_harness_takes_its_lab_with_it(brisk):
+    with brisk.start(XID, LAB) as process:
+        next(line for line in process.stdout if "watching" in line)
+        lab = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+
+    def is_gone(child):
+        try:
+            return child.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    assert len(lab) == 6  # Prometheus, Alertmanager, the canary and its three exporters
+    until(lambda: all(map(is_gone, lab)))
