@@ -54,5 +54,5 @@ def test_a_score_goes_through_a_real_pushgateway(vendor, tmp_path):
         run = vendor.run(METRIC)
 
         assert run.status == 0, run.output
-        assert "Pushgateway" in run.scenario("metric")["evidence"]["injection"][0]
+        assert run.scenario("metric")["evidence"]["injection"] == ["pushgateway", "the canary"]
         assert "model_eval_score" not in gateway.request("GET", "/metrics").text
