@@ -17,6 +17,8 @@ import requests
 from pagedrill.model.errors import Unreproducible
 
 _START_TIMEOUT = 60
+# Each child does one small job at a time, so collecting garbage and waking spare threads cost more than they give.
+_GO_RUNTIME = {"GOGC": "400", "GOMAXPROCS": "1"}
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
@@ -48,7 +50,7 @@ def _child(
         stdout=output,
         stderr=subprocess.STDOUT,
         cwd=folder,
-        env={"PATH": "/usr/bin:/bin", **env},
+        env={"PATH": "/usr/bin:/bin", **_GO_RUNTIME, **env},
         start_new_session=True,
         preexec_fn=_die_with_parent,
     )
@@ -62,7 +64,7 @@ def _child(
 
 def run(command: Sequence[str | Path], folder: Path | None = None, timeout: float = 600) -> tuple[int, str]:
     """Run to the end; return the exit status and everything printed."""
-    with _child(command, subprocess.PIPE, folder, {"GOGC": "400"}) as process:
+    with _child(command, subprocess.PIPE, folder, {}) as process:
         try:
             output, _ = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
@@ -111,6 +113,7 @@ def serve(
         requests.Session() as session,
     ):
         session.trust_env = False
+        session.headers["Accept-Encoding"] = "identity"  # on loopback, compression is pure cost
         server = Server(name, log_file, session)
         deadline = time.monotonic() + _START_TIMEOUT
         while not _is_ready(server):
