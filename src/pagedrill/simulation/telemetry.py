@@ -67,6 +67,8 @@ class Telemetry:
 def difference(now: Samples, otherwise: Samples) -> Signal | None:
     if len(now.times) != len(otherwise.times):  # a series with its own timestamps, which have stopped
         return Signal(now.labels["__name__"], dict(now.labels), "changed", float(now.times[-1]))
+    if now.values.tobytes() == otherwise.values.tobytes() and now.present.tobytes() == otherwise.present.tobytes():
+        return None  # most are the very same, which is far cheaper to see
     same = (now.values == otherwise.values) | (np.isnan(now.values) & np.isnan(otherwise.values))
     kinds: dict[Literal["appeared", "changed", "vanished"], Flags] = {
         "appeared": now.present & ~otherwise.present,

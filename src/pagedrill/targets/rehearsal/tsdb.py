@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from pagedrill.simulation.scrape import Samples
 _STALE_MARKER = 0x7FF0000000000002
 _BATCH_BYTES = 4 * 2**20
 _MAX_POINTS = 10_000
+_VARINT_SHIFTS = np.arange(0, 42, 7)
+_VARINT_MORE = np.array([0x80] * 5 + [0])
 
 LabelSet = frozenset[tuple[str, str]]
 Result = dict[LabelSet, dict[int, float]]  # each series' values, by the index of the time asked for
@@ -109,6 +112,11 @@ def _field(number: int, content: bytes) -> bytes:
     return bytes(head) + bytes([length]) + content
 
 
+@lru_cache(maxsize=4096)
+def _label(name: str, value: str) -> bytes:
+    return _field(1, _field(1, name.encode()) + _field(2, value.encode()))
+
+
 def _encode(samples: Samples, shift: float) -> bytes:
     """One TimeSeries of a remote-write request. Every sample takes 18 bytes, so numpy can lay them all out at once."""
     bits = samples.values.astype("<f8").view("<u8")
@@ -123,10 +131,6 @@ def _encode(samples: Samples, shift: float) -> bytes:
     rows[:, :3] = (0x12, 16, 0x09)
     rows[:, 3:11] = bits[keep].view(np.uint8).reshape(-1, 8)
     rows[:, 11] = 0x10
-    for place in range(6):
-        rows[:, 12 + place] = milliseconds >> (7 * place) & 0x7F | (0x80 if place < 5 else 0)
-    labels = b"".join(
-        _field(1, _field(1, name.encode()) + _field(2, value.encode()))
-        for name, value in sorted(samples.labels.items())
-    )
+    rows[:, 12:] = milliseconds[:, None] >> _VARINT_SHIFTS & 0x7F | _VARINT_MORE
+    labels = b"".join([_label(name, value) for name, value in sorted(samples.labels.items())])
     return _field(1, labels + rows.tobytes())
