@@ -1,5 +1,6 @@
 """Turn a pytest run into a drill: load the subject, and register the plugins that collect, run and report."""
 
+import gc
 import os
 import signal
 import sys
@@ -46,6 +47,7 @@ def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
     try:
         contract = contract and named_path(config, contract)
         subject = Subject(site, contract, steps.INJECTORS, say, _scratch(config), target)
+        gc.freeze()  # all that is loaded so far lasts for the run, so no collection need look at it again
         if subject.live:
             from pagedrill.plugin.live import LiveRun
 
