@@ -10,6 +10,7 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+import forked
 import yaml
 
 from pagedrill.inputs.documents import load_document
@@ -22,6 +23,7 @@ from pagedrill.targets.rehearsal.stage import Stage
 
 ROOT = Path(__file__).parent.parent
 SMALL = ROOT / "fixtures/small"
+TIMEOUT = 600
 INJECTORS = {injector.build.__name__: injector for injector in steps.INJECTORS}
 
 XID = "reports a fatal XID"
@@ -112,13 +114,22 @@ class Bench:
         (self.folder / "features").mkdir()
         (self.folder / "features/own.feature").write_text(textwrap.dedent(text).lstrip("\n"))
 
-    def start(self, *arguments, out=True, **environment):
-        command = [sys.executable, "-m", "pytest", *(arguments or ["features/"])]
+    def _arguments(self, arguments, out):
+        return [*map(str, arguments or ["features/"]), *[f"--drill-out={self.out}"] * out]
+
+    def _environment(self):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+        return inherited | {"TMPDIR": str(self.scratch), "COLUMNS": "400"}
+
+    def _outcome(self, status, output):
+        assert "Traceback" not in output and "INTERNALERROR" not in output, output
+        return Outcome(status, output, self.out)
+
+    def start(self, *arguments, out=True, **environment):
         return subprocess.Popen(
-            command + [f"--drill-out={self.out}"] * out,
+            [sys.executable, "-m", "pytest", *self._arguments(arguments, out)],
             cwd=self.folder,
-            env=inherited | {"TMPDIR": str(self.scratch), "COLUMNS": "400"} | environment,
+            env=self._environment() | environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -126,13 +137,15 @@ class Bench:
         )
 
     def finish(self, process):
-        output, _ = process.communicate(timeout=600)
-        assert "Traceback" not in output and "INTERNALERROR" not in output, output
-        return Outcome(process.returncode, output, self.out)
+        output, _ = process.communicate(timeout=TIMEOUT)
+        return self._outcome(process.returncode, output)
 
-    def run(self, *arguments, **options):
+    def run(self, *arguments, out=True, **environment):
+        """Run in a warm fork that reuses answers (forked.py, answers.py). `start` and `finish` take no shortcut."""
         shutil.rmtree(self.out, ignore_errors=True)
-        return self.finish(self.start(*arguments, **options))
+        if environment:  # it may be read as the interpreter starts
+            return self.finish(self.start(*arguments, out=out, **environment))
+        return self._outcome(*forked.run(self._arguments(arguments, out), self.folder, self._environment(), TIMEOUT))
 
     def scenario(self, words):
         """Run one shipped scenario, and return its entry in the summary."""

@@ -1,26 +1,39 @@
+import forked
 import pytest
+import shortcuts
 from bench import Bench
 from rigs.vendor import vendor_stack
 
-from pagedrill.binaries.locate import locate_tools
+from pagedrill.binaries import locate
 
 
 @pytest.fixture(scope="session")
 def tools():
-    return locate_tools(print)
+    return locate.locate_tools(print)
 
 
 @pytest.fixture(scope="session", autouse=True)
-def cached_bytecode(tmp_path_factory):
-    """Hundreds of tests start pytest afresh. Each would compile everything again where bytecode is not written."""
+def cheap_starts(tmp_path_factory):
+    """Many tests start pytest afresh. Each would compile everything again where bytecode is not written."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.mktemp("bytecode")))
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin for a while after each import
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fork_servers(cheap_starts, tmp_path_factory, worker_id):
+    own = tmp_path_factory.getbasetemp()
+    answers = (own if worker_id == "master" else own.parent) / "answers"  # one for all workers, new in each session
+    answers.mkdir(exist_ok=True)
+    with forked.servers(answers):
         yield
 
 
 @pytest.fixture
-def bench(tmp_path, tools):
+def bench(tmp_path, tools, monkeypatch):
+    monkeypatch.setattr(locate, "inspect", shortcuts.trusting(tools, locate.inspect))
     return Bench(tmp_path)
 
 

@@ -12,7 +12,7 @@ WEBHOOK = {"webhook_configs": [{"url": "https://pager.example/hook"}]}
 
 @pytest.mark.parametrize("workers", ["0", "2"])
 def test_the_reference_is_accepted_and_every_report_says_so(bench, workers):
-    run = bench.run("features/", "-n", workers)
+    run = bench.finish(bench.start("features/", "-n", workers))
 
     assert run.status == 0
     assert "reference: ACCEPTED" in run.output

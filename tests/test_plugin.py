@@ -213,7 +213,7 @@ def test_an_unrelated_project_is_left_alone(bench):
         "    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL\n"
         "    assert not {'numpy', 'pydantic', 'pagedrill.drill'} & set(sys.modules)\n"
     )
-    run = bench.run(".", out=False)
+    run = bench.finish(bench.start(".", out=False))
 
     assert (run.status, "1 passed" in run.output, (bench.folder / "reports").exists()) == (0, True, False)
 

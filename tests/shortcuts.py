@@ -1,0 +1,22 @@
+"""Work that every drill would repeat, and that a fork server can do once for them all."""
+
+from pagedrill.binaries import locate
+from pagedrill.exporters import dcgm
+from pagedrill.exporters.description import data_file, described
+from pagedrill.plugin import activate, steps  # noqa: F401 (activate imports all the rest)
+
+
+def trusting(tools, inspect):
+    """An `inspect` that takes the suite's own binaries as checked already. Any other copy is checked as usual."""
+    checked = {(name, program.path): program for name, program in vars(tools).items()}
+    return lambda name, path: checked.get((name, path)) or inspect(name, path)
+
+
+def prepare():
+    locate.inspect = trusting(locate.locate_tools(lambda progress: None), locate.inspect)
+    dcgm._fields()
+    for file in data_file("dcgm").parent.glob("*.yml"):
+        if file.stem != "dcgm_fields":
+            described(file.stem)
+    for defined in steps._DEFINED.values():
+        defined.is_matching("")  # this compiles every wording
