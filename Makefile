@@ -7,7 +7,7 @@ accept: setup
 	$(BIN)/pytest features/ -n 4
 
 test: setup
-	$(BIN)/pytest tests/ -n 3
+	$(BIN)/pytest tests/ -n 6 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

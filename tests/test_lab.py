@@ -32,7 +32,7 @@ def brisk(bench):
 
 
 def assert_agreement(rehearsed, live):
-    for one, other in zip(rehearsed, live, strict=True):
+    for one, other in zip(*(sorted(each, key=lambda s: s["id"]) for each in (rehearsed, live)), strict=True):
         assert (other["id"], other["verdict"], other["code"]) == (one["id"], one["verdict"], one["code"]), other
         assert (one["time_to_page_s"] is None) == (other["time_to_page_s"] is None)
         assert abs((other["time_to_page_s"] or 0) - (one["time_to_page_s"] or 0)) <= SCRAPE_AND_EVALUATION + LOAD
@@ -40,7 +40,7 @@ def assert_agreement(rehearsed, live):
 
 def test_both_accept_working_monitoring_and_the_lab_leaves_nothing_behind(brisk):
     rehearsed = brisk.run("features/").summary["scenarios"]
-    run = brisk.run("features/", LAB, "-n", "3")
+    run = brisk.run("features/", LAB, "-n", "4")
 
     assert (run.status, run.summary["verdict"], run.summary["target"]) == (0, "accepted", "lab"), run.output
     assert_agreement(rehearsed, run.summary["scenarios"])

@@ -26,6 +26,7 @@ class Order(BaseModel):
 class ExporterStatus(BaseModel):
     """`pid` is None while it is dead. `unscraped_for` is None if it was never scraped."""
 
+    address: str
     port: int
     pid: int | None
     unscraped_for: float | None

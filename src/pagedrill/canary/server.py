@@ -116,7 +116,10 @@ class Canary:
             faults={name: showing.expires - now for name, showing in self.world.showing.items()},
             exporters={
                 p.exporter.name: ExporterStatus(
-                    port=p.port, pid=p.pid, unscraped_for=now - p.scraped_at if p.scraped_at else None
+                    address=address_of(self._advertised, p.port),
+                    port=p.port,
+                    pid=p.pid,
+                    unscraped_for=now - p.scraped_at if p.scraped_at else None,
                 )
                 for p in self.processes
             },

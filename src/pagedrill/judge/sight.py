@@ -27,6 +27,6 @@ def unattributed(history: History, desk: str, channels: Collection[str]) -> Find
                 Code.UNATTRIBUTED,
                 f"{alert.name} reached the {desk} desk through '{delivery.receiver}' at {spoken(delivery.at)}, and "
                 f"can be neither put down to the drill nor ruled out: {alert.doubt}.",
-                "If the drill causes it, list it under staging.alert_names, or have it name its host. Else run again.",
+                "If the drill causes it, list it under staging.alert_names. If not, run this again.",
             )
     return None

@@ -174,12 +174,13 @@ class Delivery(_Addressed):
 
 @dataclass(frozen=True)
 class Resolution(_Addressed):
-    """A notification that told a desk that these alerts are over."""
+    """A notification that told a desk that these alerts are over; or, live, an incident that was closed `by_hand`."""
 
     at: float
     receiver: str
     alerts: Sequence[int]
     audiences: Sequence[Audience] = ()
+    by_hand: bool = False
 
 
 @dataclass(frozen=True)

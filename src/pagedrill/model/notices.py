@@ -12,6 +12,7 @@ class Mention:
     labels: Mapping[str, str] = field(default_factory=dict)
     annotations: Mapping[str, str] = field(default_factory=dict)
     cleared_at: float | None = None
+    started_at: float | None = field(default=None, compare=False)  # on the sender's clock
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,7 @@ class PrometheusApi:
     def __init__(self, endpoint: Tenanted, folder: Path) -> None:
         self._client = Client("Prometheus", endpoint, folder, headers=tenant_headers(endpoint))
         self._options = _QUERY_OPTIONS.get(endpoint.flavour, {})
+        self._routes_known: set[str] = set()
         self._prefix = ""
         if not urlsplit(endpoint.url).path:
             cluster = f"/select/{endpoint.tenant}/prometheus" if endpoint.tenant else ""
@@ -129,12 +130,15 @@ class PrometheusApi:
         return Kept(bool(found), setting or None)
 
     def _optional(self, route: str) -> Any:
+        """Not every product has every route. One that has answered before is not missing, but failing."""
         try:
-            return self._get(route) or {}
+            data = self._get(route)
         except Refusal as refusal:
-            if refusal.status in _NO_SUCH_ROUTE:
+            if refusal.status in _NO_SUCH_ROUTE and route not in self._routes_known:
                 return {}
             raise
+        self._routes_known.add(route)
+        return data or {}
 
     def _get(self, route: str, **parameters: str) -> Any:
         reply = self._client.json("GET", f"{self._prefix}/api/v1/{route}", params=parameters)

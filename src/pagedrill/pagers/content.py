@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from pagedrill.model.notices import Mention
@@ -57,7 +58,10 @@ def strings(values: Mapping[str, Any] | None) -> dict[str, str]:
 def read_alert(alert: Mapping[str, Any]) -> Alert:
     """One alert as Alertmanager writes it in JSON."""
     labels, annotations = strings(alert["labels"]), strings(alert.get("annotations"))
-    return Alert(plain_text(annotations, labels), Mention(labels, annotations))
+    started_at = None
+    with suppress(KeyError, ValueError, TypeError, OverflowError):
+        started_at = datetime.fromisoformat(alert["startsAt"]).timestamp()
+    return Alert(plain_text(annotations, labels), Mention(labels, annotations, started_at=started_at))
 
 
 def read_description(title: Any, description: str | None, labels: Mapping[str, Any] | None = None) -> Content:

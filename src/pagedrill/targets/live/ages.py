@@ -29,8 +29,8 @@ def measured_feed(
     targets = [target for target in targets if target.samples[-1][0] >= start]
     if not targets:
         return Feed(name, None, f"Prometheus has no target of the job '{job.profile.job}'")
-    data = _data_times(api, job, start - _LOOKBACK)
-    ages = {}
+    data = _data_times(api, job, start - _LOOKBACK, {t.labels.get("instance", "") for t in targets})
+    ages: dict[str, float] = {}
     for target in targets:
         if not is_exempt(job, as_text(target.labels)):
             instance = target.labels.get("instance", "")
@@ -38,7 +38,7 @@ def measured_feed(
             scraped = _longest_gap([at for at, up in target.samples if up], first, start, last)
             stored = scraped if data is None else _longest_gap(data.get(instance, []), first, start, last)
             own_stamps = job.profile.description.timestamps == "own" and data is not None
-            ages[instance] = scraped + stored if own_stamps else max(scraped, stored)
+            ages[instance] = max(ages.get(instance, 0), scraped + stored if own_stamps else max(scraped, stored))
     if not ages:
         return None
     oldest = max(ages, key=lambda instance: ages[instance])
@@ -68,7 +68,7 @@ def _longest_gap(times: Sequence[float], first: float, start: float, end: float)
     return max(later - earlier for earlier, later in pairwise(points))
 
 
-def _data_times(api: PrometheusApi, job: Job, start: float) -> dict[str, list[float]] | None:
+def _data_times(api: PrometheusApi, job: Job, start: float, instances: set[str]) -> dict[str, list[float]] | None:
     """When each instance had data. `up` alone would take an exporter that answers with nothing for a fresh one."""
     state = FleetState(busy=True)
     served = [
@@ -77,13 +77,13 @@ def _data_times(api: PrometheusApi, job: Job, start: float) -> dict[str, list[fl
         if not series.withheld and series.labels.get("job") == job.profile.job
         if series.sample(state, np.zeros(1))[1][0]
     ]
+    times: dict[str, set[float]] = {}
     for metric in list(dict.fromkeys(served))[:_SENTINELS_TRIED]:
-        times: dict[str, set[float]] = {}
-        for series in _stored(api, selector(metric, {"job": job.profile.job}), start):
+        for series in (
+            _stored(api, selector(metric, {"job": job.profile.job}), start) if instances - times.keys() else ()
+        ):
             times.setdefault(series.labels.get("instance", ""), set()).update(at for at, _ in series.samples)
-        if times:
-            return {instance: sorted(moments) for instance, moments in times.items()}
-    return {} if served else None
+    return {instance: sorted(moments) for instance, moments in times.items()} if served else None
 
 
 def _stored(api: PrometheusApi, series: str, start: float) -> list[Stored]:

@@ -12,6 +12,9 @@ from pagedrill.targets.live.stack import Stack
 from pagedrill.targets.live.strike import Strike
 
 _ADDRESS = re.compile(r"\[?[\d.:a-f]+\]?:\d+|[\d.]+")
+_UNREADABLE = "it names the drill's node, but not the fault, and its rule cannot be read"
+
+Fit = tuple[tuple[bool, ...], str]
 
 
 @dataclass(frozen=True)
@@ -32,18 +35,23 @@ class Attribution:
         self._strikes = strikes
         self._spells = spells
         self._is_alone = stack.insight is not None
+        self._words_for_nodes = [word for node in ground.fleet.parts("node") for word in words_for(node, ground.fleet)]
+        self._is_a_baseline = any(not (strike.fault.effects or strike.fault.alerts) for strike in strikes)
 
     def blame(self, spell: Spell) -> Blame | None:
         """None for an alert that has nothing to do with the drill."""
         text = as_text(spell.labels, spell.annotations)
         anyway = Blame() if self._is_alone or holds(text, self._ground.canary_words) else None
-        if spell.predates or spell.name in self._ground.site.heartbeats:
+        if spell.name in self._ground.site.heartbeats:
             return anyway
+        if spell.predates:
+            leftover = anyway and self._is_a_baseline and not self._is_alone
+            return Blame(doubt="it was there before, and may be left from an earlier drill") if leftover else anyway
         sure: dict[int, tuple[bool, ...]] = {}
         doubts = []
         for index, strike in enumerate(self._strikes):
             if strike.injected_at and strike.injected_at <= spell.began + self._margin(spell):
-                rank, doubt = self._weigh(spell, text, strike, anyway is not None)
+                rank, doubt = self._weigh(spell, text, strike)
                 sure |= {index: rank} if rank else {}
                 doubts += [doubt] * bool(doubt)
         if not sure:
@@ -63,41 +71,68 @@ class Attribution:
         reads = self._reads(spell, strike)
         return marks.names_the_fault(text) if reads is None else reads
 
+    def _is_listed(self, spell: Spell, strike: Strike) -> bool:
+        names = self._stack.alert_names.get(strike.fault.id, ())
+        return spell.name in names if spell.name else holds(as_text(spell.annotations), names)
+
     def _reads(self, spell: Spell, strike: Strike) -> bool | None:
         if strike.fault.alerts:
-            return any(alert.labels.items() <= spell.labels.items() for alert in strike.fault.alerts) or (
-                None if "alertname" not in spell.labels else False
-            )
-        if names := self._stack.alert_names.get(strike.fault.id):
-            return spell.name in names if spell.name else holds(as_text(spell.annotations), names)
+            posted = any(alert.labels.items() <= spell.labels.items() for alert in strike.fault.alerts)
+            return posted or (False if self._rulebook.behind(spell.labels) else None)
+        if self._is_listed(spell, strike):
+            return True
         # A command can do what no profile describes.
         return self._rulebook.reads(spell.labels, strike.metrics) if strike.metrics or strike.on_canary else None
 
-    def _weigh(self, spell: Spell, text: str, strike: Strike, is_emulated: bool) -> tuple[tuple[bool, ...], str]:
+    def _weigh(self, spell: Spell, text: str, strike: Strike) -> Fit:
         """How well the alert fits the fault, if it surely does; or else why that is in doubt, if it is."""
-        marks, fault = strike.marks, strike.fault
+        marks, fault, places = strike.marks, strike.fault, places_in(spell.labels)
+        is_emulated = holds(text, self._ground.canary_words)
         if not (fault.effects or fault.alerts):
-            return (), "" if is_emulated or places_in(spell.labels) else "it names no host"
+            return (), "" if self._is_alone or is_emulated or places else "it names no host"
+        if marks.is_about_another_part(spell.labels):
+            return (), ""
         reads = self._reads(spell, strike)
-        if reads is False or marks.is_about_another_part(spell.labels):
-            return (), ""
         if marks.names_place(text):
-            own = bool(fault.subject) and not marks.is_real and self._names_the_subject(text, strike)
-            if reads or marks.names_the_fault(text):
-                return (True, bool(reads), own, marks.names_the_fault(text)), ""
-            return (), "it names the drill's node, but not the fault, and its rule cannot be read"
-        if holds(text, self._ground.canary_words):
+            return (self._weigh_on_a_real_node if marks.is_real else self._weigh_in_place)(spell, text, strike, reads)
+        if reads is False or holds(text, self._words_for_nodes) or (is_emulated and not strike.on_canary):
             return (), ""
-        if self._is_alone:
-            return (False, bool(reads), False, False), ""
-        places = places_in(spell.labels)
-        if not places:
+        # It names the rack, the job or the switch; or nothing, where nothing else can have raised it.
+        if (is_emulated and reads) or self._is_alone or (not places and self._is_listed(spell, strike)):
+            return (False, bool(reads)), ""
+        if is_emulated or not places:
             return (), "it names no host"
         if marks.is_real and not marks.knows_its_addresses and all(map(_ADDRESS.fullmatch, places.values())):
             return (), "it names only an address, which may be that of the drill's node"
         if reads and not (strike.on_canary or marks.is_real) and places.keys() <= {"instance", "exported_instance"}:
             return (), "its rule reads what the drill pushed, and it does not say for which model"
         return (), ""
+
+    def _weigh_in_place(self, spell: Spell, text: str, strike: Strike, reads: bool | None) -> Fit:
+        names_it = strike.marks.names_the_fault(text)
+        if reads is False:
+            return (), ""
+        if reads or names_it:
+            return (
+                True,
+                bool(reads),
+                bool(strike.fault.subject) and self._names_the_subject(text, strike),
+                names_it,
+            ), ""
+        return (), _UNREADABLE
+
+    def _weigh_on_a_real_node(self, spell: Spell, text: str, strike: Strike, reads: bool | None) -> Fit:
+        """A real fault shows in more than the profiles know, and a real node has troubles of its own."""
+        jobs = {each.signal.labels.get("job") for each in strike.expected}
+        if strike.undone_at and spell.began > strike.undone_at:
+            return (), "it began on the drill's node after the undo"
+        if self._is_listed(spell, strike):
+            return (True, True), ""
+        if reads is False:
+            return (), "it names the drill's node, but its rule reads other metrics than the fault should change"
+        if jobs and spell.labels.get("job") not in {None, *jobs}:
+            return (), "it names the drill's node, but another job"
+        return ((True, bool(reads)), "") if reads or strike.marks.names_the_fault(text) else ((), _UNREADABLE)
 
     def _names_the_subject(self, text: str, strike: Strike) -> bool:
         assert strike.fault.subject

@@ -1,5 +1,6 @@
 """From what was observed to a history. Alerts that have nothing to do with the drill are left out of it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from pagedrill.model.setting import PROMPT_MARKER
 from pagedrill.targets.live.attribution import Attribution, Blame
 from pagedrill.targets.live.ground import Ground
 from pagedrill.targets.live.linking import Linked, Linker
+from pagedrill.targets.live.marks import as_text
 from pagedrill.targets.live.observer import Observer
 from pagedrill.targets.live.spells import Spell
 from pagedrill.targets.live.stack import UNKNOWN_ROUTE, Stack
@@ -29,6 +31,10 @@ class Chronicle:
         linker = Linker(observer.spells.all, words, observer.since, stack.poll + 1)
         heard = sorted(observer.heard, key=lambda pair: pair[1].notice.opened_at)
         self.notices = [linker.link(inlet, each) for inlet, each in heard]
+        self._notices_about: dict[Spell, list[Linked]] = {}
+        for linked in self.notices:
+            for spell in dict.fromkeys(spell for _, spell in linked.about):
+                self._notices_about.setdefault(spell, []).append(linked)
         spells = [*observer.spells.all, *linker.unseen]
         self.attribution = Attribution(stack, ground, observer.rulebook, strikes, spells)
         self.blames = {spell: blame for spell in spells if (blame := self.attribution.blame(spell))}
@@ -37,12 +43,25 @@ class Chronicle:
     def caused_by(self, index: int) -> list[Spell]:
         return [spell for spell, blame in self.blames.items() if blame.cause == index]
 
-    def is_the_drills(self, linked: Linked) -> bool:
-        """Whether the drill opened this incident, and nothing else has joined it."""
+    def was_opened_by_the_drill(self, linked: Linked) -> bool:
+        return not linked.heard.notice.joined and any(self._cause(spell) for _, spell in linked.about)
+
+    def holds_nothing_real(self, linked: Linked) -> bool:
+        """Text alone cannot show that: each alert in it must have labels that name the drill's subject."""
         notice = linked.heard.notice
         joiners = [n for n in self.notices if n.inlet is linked.inlet and n.heard.notice.joined == notice.id]
-        spells = [spell for each in (linked, *joiners) for _, spell in each.about]
-        return not notice.joined and all(self.blames.get(spell, Blame()).cause is not None for spell in spells)
+        return all(
+            (strike := self._cause(spell))
+            and strike.marks.names_place(as_text(mention.labels))
+            # What still fires on a real node after the undo may be real.
+            and not (strike.real_node and spell.ended is None)
+            for each in (linked, *joiners)
+            for mention, spell in each.about
+        )
+
+    def _cause(self, spell: Spell) -> Strike | None:
+        cause = self.blames.get(spell, Blame()).cause
+        return None if cause is None else self._strikes[cause]
 
     def alerts(self) -> list[Alert]:
         return [self._alert(spell) for spell in self._numbers]
@@ -54,12 +73,24 @@ class Chronicle:
 
     def resolutions(self) -> list[Resolution]:
         found = [
-            Resolution(self._at(mention.cleared_at), linked.heard.receiver, (number,), linked.heard.audiences)
+            Resolution(
+                self._at(mention.cleared_at),
+                linked.heard.receiver,
+                (number,),
+                tuple(linked.heard.audiences),
+                self._was_closed_by_hand(linked, spell, mention.cleared_at),
+            )
             for linked in self.notices
             for mention, spell in linked.about
             if mention.cleared_at is not None and (number := self._numbers.get(spell)) is not None
         ]
-        return list(dict.fromkeys(replace(each, audiences=tuple(each.audiences)) for each in found))
+        return list(dict.fromkeys(found))
+
+    def _was_closed_by_hand(self, linked: Linked, spell: Spell, at: float) -> bool:
+        """While the alert still fired; or, if that cannot be seen, while the fault was still in."""
+        notice, strike = linked.heard.notice, self._cause(spell)
+        lasted = spell.last_seen or (strike and (strike.undone_at or math.inf)) or 0
+        return notice.stays_open and at + notice.margin < lasted
 
     def leaks(self) -> list[Leak]:
         return [
@@ -97,7 +128,7 @@ class Chronicle:
     def _alert(self, spell: Spell) -> Alert:
         blame, rulebook = self.blames[spell], self._observer.rulebook
         rule = next(iter(rulebook.behind(spell.labels)), None)
-        strike = None if blame.cause is None else self._strikes[blame.cause]
+        strike = self._cause(spell)
         source = "the customer's own alert" if strike and strike.fault.alerts else "its rule cannot be read"
         limitation = rulebook.limitation(rule, fires_when_healthy=not strike) if rule else ""
         if (
@@ -110,7 +141,7 @@ class Chronicle:
         assert spell.fired_at
         return Alert(
             name=spell.name or "An alert with no name",
-            source=str(rule.place) if rule else source,
+            source=rulebook.source(rule) if rule else source,
             labels=spell.labels,
             annotations=spell.annotations,
             fired_at=self._at(spell.fired_at),
@@ -124,7 +155,7 @@ class Chronicle:
 
     def _losses(self, spell: Spell) -> Iterator[Loss]:
         """At least one, unless it reached someone."""
-        notices = [linked for linked in self.notices if any(about is spell for _, about in linked.about)]
+        notices = self._notices_about.get(spell, [])
         for linked in notices:
             if (heard := linked.heard).notice.told_at is None:
                 setback, detail = heard.setback, heard.notice.untold
@@ -133,9 +164,12 @@ class Chronicle:
                 yield Loss(setback, heard.receiver, heard.route, detail, heard.audiences)
         reached = {audience for linked in notices for audience in linked.heard.audiences}
         heard_from = {linked.heard.receiver for linked in notices}
-        for receiver in spell.held.receivers if spell.held else ():
+        routed_to = spell.held.receivers if spell.held else []
+        # A source does not say which receiver sent to it, so only as many as there are routes account for them all.
+        all_arrived = len({linked.heard.receiver for linked in notices}) >= len(routed_to)
+        for receiver in routed_to:
             meant = self._stack.receivers.get(receiver)
-            if receiver not in heard_from and not (reached if meant is None else reached.intersection(meant)):
+            if receiver not in heard_from and not (all_arrived if meant is None else reached.intersection(meant)):
                 yield self._held_back(spell, receiver, meant)
         if not (spell.held or notices):
             sent_on = any(other.held and other.name == spell.name for other in self._observer.spells.all)
@@ -156,7 +190,7 @@ class Chronicle:
         elif spell.inhibited_by:
             source = self._observer.spells.with_fingerprint(spell.inhibited_by[0])
             setback, detail = "inhibited", source.name if source else "another alert"
-            if source not in self.blames:
+            if not (source and (self._cause(source) or (insight and source in self.blames))):
                 setback, detail = "crowded_out", f"{detail} inhibited it"
         elif spell.muted_by:
             setback, detail = "muted", ", ".join(spell.muted_by)

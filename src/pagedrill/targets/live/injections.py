@@ -110,19 +110,20 @@ class Account:
 
     def _reader(self, rule: Rule, metric: str) -> Reader:
         rulebook, blames = self._rulebook, self._chronicle.blames
-        spells = [spell for spell in self._spells if rule in rulebook.behind(spell.labels)]
-        waiting = [s for s in spells if s.fired_at is None and (s.ended is None or s.ended >= self._end)]
+        spells = [spell for spell in self._spells if [rule] == rulebook.behind(spell.labels)[:1]]
+        in_doubt = [s for s, blame in blames.items() if blame.doubt and s.name == rule.name and not s.predates]
+        waiting = [s for s in (*spells, *in_doubt) if s.fired_at is None and (s.ended is None or s.ended >= self._end)]
         others = [s for s in self._observer.spells.all if s.fired_at and s not in spells and s.name == rule.name]
         # One alert for the whole cluster, or for this very part, has no way to fire a second time.
         covering = [s for s in others if not places_in(s.labels) or self._strike.marks.names_place(str(s.labels))]
         covering = [s for s in covering if not self._strike.marks.is_about_another_part(s.labels)]
         errors = [(step, rulebook.errors[step]) for step in rulebook.rules.upstream(rule) if step in rulebook.errors]
         limitation = rulebook.limitation(rule) or ("" if spells else self._too_young_for(rule))
-        if not spells and any(spell not in blames or blames[spell].doubt for spell in covering):
-            limitation = "it fired for something that the drill cannot account for"
+        if not spells and (in_doubt or any(spell not in blames for spell in covering)):
+            limitation = "it was active for something that the drill cannot account for"
         return Reader(
             name=rule.name,
-            source=str(rule.place),
+            source=rulebook.source(rule),
             metric=metric,
             hold=rule.hold,
             pending_at=min((round(spell.began - self._zero, 1) for spell in spells), default=None),
@@ -148,6 +149,8 @@ class Account:
 
     def _too_young_for(self, rule: Rule) -> str:
         reach, strike, canary = self._rulebook.rules.reach(rule), self._strike, self._observer.canary
+        if not self._rulebook.needs_a_past(rule):
+            return ""
         if strike.shot.has_lead_in and reach > LEAD_IN:
             return f"it reads {spoken(reach)} back, and the reading had been at its level for only {spoken(LEAD_IN)}"
         if strike.on_canary and canary and not self._stack.insight and reach > strike.canary_age:

@@ -8,6 +8,8 @@ from pagedrill.targets.live.marks import as_text, holds, places_in
 from pagedrill.targets.live.spells import Key, Spell, agree
 from pagedrill.targets.live.stack import Heard, Inlet
 
+_CLOCK_TOLERANCE = 60
+
 
 @dataclass(frozen=True)
 class Linked:
@@ -21,6 +23,9 @@ class Linker:
 
     def __init__(self, spells: Sequence[Spell], our_words: Collection[str], since: float, slack: float) -> None:
         self._fired = [spell for spell in spells if spell.fired_at is not None]
+        self._by_labels: dict[Key, list[Spell]] = {}
+        for spell in self._fired:
+            self._by_labels.setdefault(frozenset(spell.labels.items()), []).append(spell)
         self._our_words = our_words
         self._since = since
         self._slack = slack
@@ -44,14 +49,13 @@ class Linker:
         own = as_text(mention.labels, mention.annotations)
         text = own if len(notice.mentions) > 1 and mention.labels else f"{own}\n{notice.text}"
         latest: dict[Key, Spell] = {}
-        for spell in self._fired:
+        for spell in self._by_labels.get(frozenset(mention.labels.items())) or self._fired:
             in_time = spell.began <= notice.opened_at + notice.margin + self._slack
             if in_time and (spell.predates or notice.opened_at + notice.margin >= self._since):
                 named = mention.labels["alertname"] == spell.name if "alertname" in mention.labels else None
                 if (holds(text, [spell.name]) if named is None else named) and self._fits(spell, mention, text):
                     latest[frozenset(spell.labels.items())] = spell
-        exact = [spell for spell in latest.values() if spell.labels == mention.labels]
-        return exact or list(latest.values())
+        return list(latest.values())
 
     def _fits(self, spell: Spell, mention: Mention, text: str) -> bool:
         """The same name is not enough: that rule can fire for any host."""
@@ -72,7 +76,9 @@ class Linker:
         key = frozenset(labels.items() if "alertname" in labels else {"text": notice.text, **labels}.items())
         spells = self._unseen.setdefault(key, [])
         if not spells or (spells[-1].ended or notice.opened_at) < notice.opened_at:
-            predates = notice.opened_at + notice.margin < self._since
+            # A group is sent whole, with its old alerts, whenever a new one joins it.
+            started = (mention.started_at or notice.opened_at) + _CLOCK_TOLERANCE
+            predates = min(notice.opened_at + notice.margin, started) < self._since
             spells.append(Spell(labels, annotations, notice.opened_at, predates, fired_at=notice.opened_at))
         spells[-1].ended = spells[-1].ended or mention.cleared_at
         return spells[-1]

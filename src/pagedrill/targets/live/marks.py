@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from pagedrill.judge.identities import identity
 from pagedrill.model.fault import Event, Fault
@@ -11,6 +11,7 @@ from pagedrill.model.history import Injection
 
 # The labels in which monitoring usually says where something happened.
 _PLACE_LABEL = re.compile(r"(?i)(exported_|kubernetes_|k8s_)?(instance|(node|host)(_?name)?|model|workload|\w*_guid)")
+_PART_LABELS = {"port": "device", "disk": "device", "mount": "mountpoint"}
 _SELF_NAMED = ("model", "endpoint", "job")
 
 
@@ -59,27 +60,42 @@ class Marks:
     node: Component | None
     places: set[str]
     is_real: bool
-    knows_its_addresses: bool = field(default=False)
+    knows_its_addresses: bool = False
 
     def names_place(self, text: str) -> bool:
         return holds(text, self.places)
 
     def is_about_another_part(self, labels: Mapping[str, str]) -> bool:
         subject = self.fault.subject
-        gpu = labels.get("gpu", "")
-        return bool(subject and subject.kind == "gpu" and gpu.isdigit() and gpu != subject.name)
+        codes = {labels[name] for name in ("xid", "err_code") if labels.get(name, "").isdigit()}
+        if codes and self._xids and codes.isdisjoint(self._xids):
+            return True
+        if not subject:
+            return False
+        if subject.kind == "gpu":
+            return labels.get("gpu", "").isdigit() and labels["gpu"] != subject.name
+        label = _PART_LABELS.get(subject.kind, "") if self.is_real else ""
+        return labels.get(label, subject.name) != subject.name
 
     def names_the_fault(self, text: str) -> bool:
         """For an alert whose rule cannot be read: more than the node, on which much else can go wrong."""
         subject = self.fault.subject
         if not subject:
             return False
-        codes = [event.value for event in self.fault.effects if isinstance(event, Event) and event.name == "xid"]
-        if codes and re.search(r"(?i)xid", text):
-            return True
         stub = Injection(self.fault.id, "", subject, self.node, 0, "")
-        if thing := identity(stub, "exporter") or identity(stub, "device"):
-            # A real GPU has other troubles, and any alert from a real exporter carries its job.
-            telling = subject.kind == "exporter" and re.search(r"(?i)down|dead|absent|missing|unreach|scrap", text)
-            return thing.is_in(text) and bool(telling or not (self.is_real or subject.kind == "exporter"))
-        return not self.is_real
+        thing = identity(stub, "exporter") or identity(stub, "device")
+        if self._xids and re.search(r"(?i)xid", text):
+            codes = set(re.findall(r"(?i)(?:xid|err_code)\W{0,3}(?:\([^)]*\)\W{0,3})?(\d+)\b", text))
+            if self.is_real:
+                return bool(codes & self._xids and thing and thing.is_in(text))
+            return not codes or bool(codes & self._xids)
+        if not thing:
+            return not self.is_real
+        # A real GPU has other troubles, and any alert from an exporter carries its job.
+        if subject.kind == "exporter":
+            return thing.is_in(text) and bool(re.search(r"(?i)down|dead|absent|missing|unreach|scrap", text))
+        return thing.is_in(text) and not self.is_real
+
+    @property
+    def _xids(self) -> set[str]:
+        return {str(event.value) for event in self.fault.effects if isinstance(event, Event) and event.name == "xid"}

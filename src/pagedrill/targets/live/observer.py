@@ -24,12 +24,21 @@ class Observer:
         self.since = time.time()
         self._asked_at: dict[object, float] = {}
         self._heard: dict[int, Sequence[Heard]] = {}
+        self._current: set[int] = set()
         self.spells = Spells()
         self.outages: list[BlindSpot] = []
 
     @property
     def heard(self) -> list[tuple[Inlet, Heard]]:
         return [(self._stack.inlets[number], each) for number, heard in self._heard.items() for each in heard]
+
+    @property
+    def is_canary_busy(self) -> bool:
+        return bool(self.canary and self.canary.faults)
+
+    def is_current(self, inlet: Inlet) -> bool:
+        """Whether its last reading succeeded."""
+        return self._stack.inlets.index(inlet) in self._current
 
     def take_baseline(self) -> None:
         """Whatever is there now was not caused by the drill."""
@@ -47,13 +56,15 @@ class Observer:
         # Notices first, so that the alerts in each have been seen by the end of the same poll.
         for number, inlet in enumerate(stack.inlets):
             if is_due(number, inlet.poll):
+                self._current.discard(number)
                 with self._noting(inlet.audiences):
                     self._heard[number] = inlet.read(self.since)
+                    self._current.add(number)
         if is_due("alerts", stack.poll):
             self._ask(lambda: self._list_alerts(before_the_drill))
             self._ask(lambda: self._list_held_alerts(before_the_drill))
         if is_due("series", stack.poll * _COSTLY_POLLS):
-            self._ask(lambda: self._look_for([strike for strike in strikes if strike.is_in]))
+            self._ask(lambda: self._look_for(strikes))
             self._ask(lambda: self._ask_the_canary([strike for strike in strikes if strike.is_in]))
 
     def _list_alerts(self, before_the_drill: bool) -> None:
@@ -65,9 +76,14 @@ class Observer:
             self.spells.see_in_alertmanager(api.alerts(), time.time(), before_the_drill)
 
     def _look_for(self, strikes: Sequence[Strike]) -> None:
-        if (api := self._stack.prometheus) and strikes:
-            for strike in strikes:
+        if not (api := self._stack.prometheus):
+            return
+        for strike in strikes:
+            if strike.is_in:
                 strike.witness.look(api, strike.injected_at or 0)
+            elif strike.witness.is_down:
+                strike.witness.look_for_recovery(api)
+        if any(strike.is_in for strike in strikes):
             self.rulebook.note_errors(api.rules())
 
     def _ask_the_canary(self, strikes: Sequence[Strike]) -> None:

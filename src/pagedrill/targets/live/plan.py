@@ -10,7 +10,7 @@ from pagedrill.model.fault import LONG_AGO, Change, Effect, Fault
 from pagedrill.model.fleet import Fleet
 from pagedrill.model.quantities import QUANTITIES
 from pagedrill.model.setting import Setting
-from pagedrill.targets.live.routes import Route, Routes, ThroughTheCanary
+from pagedrill.targets.live.routes import ByAMethod, Route, Routes, ThroughTheCanary
 
 # What a rehearsal makes so for ever is made so this long before the fault.
 LEAD_IN = 10 * MINUTE
@@ -28,6 +28,10 @@ class Shot:
     start: float
     repair_at: float | None = None
     has_lead_in: bool = False
+
+    @property
+    def real_node(self) -> str:
+        return self.route.method.node if isinstance(self.route, ByAMethod) else ""
 
     @property
     def onset(self) -> float:
@@ -88,7 +92,9 @@ def plan(faults: Sequence[Fault], setting: Setting, until: float, routes: Routes
     if circumstances:
         standing = Fault("", "the scenario's circumstances", effects=_led_in(circumstances))
         background = Shot(standing, ThroughTheCanary(), -LEAD_IN)
-    return Plan(shots, background, _controls(agenda, routes), agenda, setting.prompt_label, least, max(until, least))
+    return Plan(
+        shots, background, _controls(agenda, routes, shots), agenda, setting.prompt_label, least, max(until, least)
+    )
 
 
 def _shot(fault: Fault, routes: Routes, only_canary: bool = False) -> Shot:
@@ -122,7 +128,7 @@ def _idleness(fleet: Fleet) -> list[Effect]:
     ]
 
 
-def _controls(agenda: Agenda, routes: Routes) -> list[tuple[Control, Shot]]:
+def _controls(agenda: Agenda, routes: Routes, held: Sequence[Shot]) -> list[tuple[Control, Shot]]:
     chosen: list[tuple[Control, Shot]] = []
     for control in agenda.controls:
         tried = [other for other, _ in chosen if (other.desk, other.channels) == (control.desk, control.channels)]
@@ -131,6 +137,7 @@ def _controls(agenda: Agenda, routes: Routes) -> list[tuple[Control, Shot]]:
                 shot = _shot(replace(control.fault, symptoms=()), routes)
             except CannotInject:
                 continue
-            if not shot.has_lead_in:
+            # On one real node, the two could overwrite each other, and their alerts could not be told apart.
+            if not (shot.has_lead_in or (shot.real_node and any(shot.real_node == other.real_node for other in held))):
                 chosen.append((control, shot))
     return chosen

@@ -1,8 +1,9 @@
 """One live playing of a scenario: wait for calm, inject, watch, prove the line with a control, undo, let it clear."""
 
 import time
-from collections.abc import Callable, Collection
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from itertools import chain
 
 from pagedrill.injection.signals import uninterrupted
 from pagedrill.judge.paging import deliveries_to
@@ -13,7 +14,8 @@ from pagedrill.model.errors import DrillError, NotSteady, Unavailable, Unreprodu
 from pagedrill.model.history import History
 from pagedrill.targets.live.ground import Ground
 from pagedrill.targets.live.observer import Observer
-from pagedrill.targets.live.plan import PATIENCE, Plan
+from pagedrill.targets.live.patience import Patience
+from pagedrill.targets.live.plan import Plan
 from pagedrill.targets.live.scribe import Scribe
 from pagedrill.targets.live.stack import Stack
 from pagedrill.targets.live.steady import unrest
@@ -23,8 +25,6 @@ from pagedrill.targets.live.strike import Strike
 Report = Callable[[str, float], None]
 
 _TICK = 0.5
-# Alertmanager's default `group_interval`, and so the longest that it usually sits on news.
-_ROUTING_TIME = 5 * MINUTE + 30
 
 
 class Recording:
@@ -33,6 +33,7 @@ class Recording:
         self._ground = ground
         self._plan = plan
         self._report = report
+        self._patience = Patience(stack, plan)
         self._observer = Observer(stack)
         span, rulebook = plan.most - plan.begins, self._observer.rulebook
         self._strikes = [Strike(shot, ground, rulebook, span, plan.prompt_label) for shot in plan.shots]
@@ -50,8 +51,12 @@ class Recording:
             self._prove_the_lines()
             self._observer.poll(self._every_strike, everything=True)
             self._scribe.stop_watching()
-        finally:
-            self._undo_everything()
+        except BaseException:
+            # An undo that fails stays in the journal. It must not hide a Ctrl-C, or the run would go on injecting.
+            with suppress(Unreproducible):
+                self._undo_everything()
+            raise
+        self._undo_everything()
         self._let_it_clear()
         self._close_incidents()
         return self._scribe.history()
@@ -67,7 +72,7 @@ class Recording:
     def _refuse_if_deaf(self) -> None:
         """A fault that can prove nothing is not worth its risk."""
         asked: list[Due | Hush] = [*self._plan.agenda.dues, *self._plan.agenda.hushes]
-        if asked and not any(self._scribe.hears(each.desk, each.channels) for each in asked):
+        if asked and not any(self._stack.hears(each.desk, each.channels) for each in asked):
             raise Unavailable(
                 f"No source under staging.sources hears the {asked[0].desk} desk, so nothing was injected."
             )
@@ -78,7 +83,8 @@ class Recording:
             self._observer.take_baseline()
             if self._observer.outages:
                 raise Unavailable(f"{self._observer.outages[0].cause} Nothing was injected.")
-            if not (reason := next(unrest(self._stack, self._ground, self._observer, strikes), "")):
+            busy = ["the canary is still showing a fault of another drill"] * self._observer.is_canary_busy
+            if not (reason := next(chain(busy, unrest(self._stack, self._ground, self._observer, strikes)), "")):
                 return
             if time.monotonic() > give_up:
                 raise NotSteady(f"Nothing was injected, because after {spoken(self._stack.settle)} {reason}.")
@@ -105,27 +111,9 @@ class Recording:
 
         def is_over() -> bool:
             act()
-            return self._elapsed >= plan.least and not self._is_anything_outstanding()
+            return self._elapsed >= plan.least and not self._patience.must_hold(self._scribe.history(), self._elapsed)
 
         self._wait("watching", is_over, lambda: plan.usual + plan.begins - min(self._elapsed, plan.least))
-
-    def _is_anything_outstanding(self) -> bool:
-        plan, history, now = self._plan, self._scribe.history(), self._elapsed
-        for due in (due for due in plan.agenda.dues if self._scribe.hears(due.desk, due.channels)):
-            told = deliveries_to(history, due.injection, due.desk, due.channels)
-            answers = [delivery.response for delivery in told if delivery.response]
-            unanswered = answers and all(answer.acknowledged_at is None for answer in answers)
-            if (not told and now < plan.most) or (unanswered and now < told[0].at + due.taken_up_within):
-                return True
-        hushed = {hush.injection for hush in plan.agenda.hushes if not unheard(history, hush.desk, hush.channels)}
-        sent = {number for delivery in history.deliveries for number in delivery.alerts}
-        pending = any(reader.undecided for index in hushed for reader in history.injections[index].readers)
-        on_its_way = any(
-            hushed.intersection(alert.causes) and number not in sent and now < alert.fired_at + _ROUTING_TIME
-            for number, alert in enumerate(history.alerts)
-            if any(loss.setback in ("unheard", "never_arrived") for loss in alert.losses)
-        )
-        return (pending or on_its_way) and now < plan.most + PATIENCE
 
     def _prove_the_lines(self) -> None:
         """The event stays in meanwhile, so that what a router that was down had missed still arrives."""
@@ -135,6 +123,8 @@ class Recording:
             if any(deliveries_to(history, n, *desk) for n in range(len(self._strikes))) or unheard(history, *desk):
                 continue
             try:
+                if reason := next(unrest(self._stack, self._ground, self._observer, [strike]), ""):
+                    raise NotSteady(f"{reason}.")
                 strike.arm(self._stack, control.watch)
             except Unreproducible as error:
                 self._scribe.notes.append(f"The control {control.fault.id} could not be injected: {error}")
@@ -160,31 +150,24 @@ class Recording:
                 undos.callback(strike.undo, self._stack)
 
     def _let_it_clear(self) -> None:
-        """For as long as a resolution is owed; and on a shared cluster, until the next drill can start afresh."""
-        undone, owed = self._elapsed, self._plan.agenda.resolves_within
-        patience = 0 if self._stack.insight else self._stack.settle
+        undone = self._elapsed
 
         def is_over() -> bool:
-            history, waited = self._scribe.history(), self._elapsed - undone
-            caused = {number: alert for number, alert in enumerate(history.alerts) if alert.causes}
-            dues = [(due.desk, due.channels) for due in self._plan.agenda.dues if due.resolves]
-            if waited < owed and any(_uncleared(history, caused, *due) for due in dues):
-                return False
-            ends = [self._elapsed if alert.resolved_at is None else alert.resolved_at for alert in caused.values()]
-            firing = self._stack.prometheus and any(alert.resolved_at is None for alert in caused.values())
-            untold = any(_uncleared(history, caused, desk, ["page"]) for desk in self._ground.contract.desks)
-            quiet_for = self._elapsed - (max(ends) if ends and self._stack.prometheus else undone)
-            return waited >= patience or not (firing or (untold and quiet_for < _ROUTING_TIME))
+            are_back = not any(strike.witness.is_down for strike in self._strikes)
+            return not self._patience.must_linger(self._scribe.history(), undone, self._elapsed, are_back)
 
         self._wait("waiting for the all-clear", is_over, lambda: max(2 * MINUTE - (self._elapsed - undone), 0))
         self._observer.poll([], everything=True)
 
     def _close_incidents(self) -> None:
+        """Only on a view that is seconds old: a real alert may have joined the incident since any earlier one."""
         chronicle = self._scribe.chronicle()
         for linked in chronicle.notices if self._stack.closes_incidents else ():
             notice = linked.heard.notice
-            if notice.is_open and chronicle.is_the_drills(linked):
+            if notice.is_open and chronicle.was_opened_by_the_drill(linked):
                 try:
+                    if not (self._observer.is_current(linked.inlet) and chronicle.holds_nothing_real(linked)):
+                        raise Unreproducible("it may hold an alert that is not the drill's.")
                     linked.inlet.close(notice)
                 except (Unreproducible, DrillError) as error:
                     self._scribe.notes.append(f"{notice.id} in '{linked.heard.receiver}' was left open: {error}")
@@ -196,8 +179,3 @@ class Recording:
             for strike in self._every_strike:
                 strike.sustain()
             self._observer.poll(self._every_strike)
-
-
-def _uncleared(history: History, caused: Collection[int], desk: str, channels: Collection[str]) -> bool:
-    told = {number for d in history.deliveries if d.reaches(desk, channels) for number in d.alerts if number in caused}
-    return bool(told - {number for r in history.resolutions if r.reaches(desk, channels) for number in r.alerts})

@@ -1,5 +1,7 @@
 """The rules that a running Prometheus says it has loaded, and what each of them reads."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from pagedrill.monitoring.promql import analyse
 from pagedrill.monitoring.rules import Group, Rule, RuleSet
 from pagedrill.targets.live.stack import Insight
 
+_ONLY_THE_LAST = r"(?:last|present|absent)_over_time\([^()]*\)"
 _ANY_GROUP = Group(interval=0, limit=0, query_offset=0)
 
 
@@ -19,6 +22,8 @@ class Rulebook:
         self._by_name: dict[str, list[Rule]] = {}
         self._by_text: dict[tuple[str, str], Rule] = {}
         self.errors: dict[Rule, str] = {}
+        self._position: dict[Rule, int] = {}
+        in_file: Counter[str] = Counter()
         rules = []
         for number, each in enumerate(loaded):
             written = insight.written(each) if insight else None
@@ -38,6 +43,8 @@ class Rulebook:
                 place,
             )
             rules.append(rule)
+            in_file[place.path.name] += 1
+            self._position[rule] = in_file[place.path.name]
             self._by_text[each.name, each.expression] = rule
             self._written |= {rule: written} if written else {}
             if each.is_alert:
@@ -47,6 +54,15 @@ class Rulebook:
     @property
     def is_empty(self) -> bool:
         return not self.rules.alerts
+
+    def source(self, rule: Rule) -> str:
+        """No two rules have the same. The API gives no lines, so they are counted."""
+        return str(rule.place) if rule in self._written else f"{rule.place}, rule {self._position[rule]}"
+
+    def needs_a_past(self, rule: Rule) -> bool:
+        """Asking only for the last sample of a long range needs no more past than one sample."""
+        text = " ".join(step.expression for step in self.rules.upstream(rule))
+        return bool(re.search(r"\[\d|\boffset\b", re.sub(_ONLY_THE_LAST, "", text)))
 
     def note_errors(self, loaded: Sequence[LoadedRule]) -> None:
         for each in loaded:

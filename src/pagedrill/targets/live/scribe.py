@@ -1,7 +1,7 @@
 """Write up a live playing as a history, at any moment of it."""
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from pagedrill.model.durations import spoken
@@ -35,10 +35,6 @@ class Scribe:
         self._feeds: list[Feed] = []
         self._unmeasured = "" if stack.prometheus else "The site gives no staging.prometheus."
         self._hour = Hour()
-        self._heard = {audience for inlet in stack.inlets for audience in inlet.audiences}
-
-    def hears(self, desk: str, channels: Collection[str]) -> bool:
-        return any(audience.desk == desk and audience.channel in channels for audience in self._heard)
 
     def stop_watching(self) -> None:
         self._stopped_at = time.time()
@@ -95,7 +91,7 @@ class Scribe:
 
     def _deaf_spots(self) -> Iterator[BlindSpot]:
         for audience in self._ground.everyone:
-            if not self.hears(audience.desk, [audience.channel]):
+            if not self._stack.hears(audience.desk, [audience.channel]):
                 cause = f"No source shows whether the {audience.desk} desk gets a {audience.channel}."
                 remedy = f"Add one under staging.sources, with desk: {audience.desk} and as: {audience.channel}."
                 yield BlindSpot(cause, remedy, [audience], is_outage=False)

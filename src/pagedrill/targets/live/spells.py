@@ -1,6 +1,6 @@
 """Follow each alert through Prometheus and Alertmanager, poll by poll. Times are Unix times."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pagedrill.monitoring.alertmanager_api import HeldAlert
@@ -36,6 +36,30 @@ def agree(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
     return all(other.get(name, value) == value for name, value in one.items())
 
 
+class _Unpaired:
+    """The alerts that only one server has shown so far. A real cluster can have thousands of one name."""
+
+    def __init__(self, spells: Iterable[Spell]) -> None:
+        self._by_shape: dict[str, dict[frozenset[str], list[Spell]]] = {}
+        self._indexes: dict[tuple[str, frozenset[str], frozenset[str]], dict[Key, Spell]] = {}
+        for spell in spells:
+            if not (spell.held and spell.in_prometheus):
+                self._by_shape.setdefault(spell.name, {}).setdefault(frozenset(spell.labels), []).append(spell)
+
+    def take(self, labels: Mapping[str, str]) -> Spell | None:
+        """The one that agrees on the most labels."""
+        name = labels.get("alertname", "")
+        shapes = self._by_shape.get(name, {})
+        for shape in sorted(shapes, key=lambda shape: -len(shape & labels.keys())):
+            shared = shape.intersection(labels)
+            if (name, shape, shared) not in self._indexes:
+                index = {frozenset((key, spell.labels[key]) for key in shared): spell for spell in shapes[shape]}
+                self._indexes[name, shape, shared] = index
+            if twin := self._indexes[name, shape, shared].pop(frozenset((key, labels[key]) for key in shared), None):
+                return twin
+        return None
+
+
 class Spells:
     def __init__(self) -> None:
         self.all: list[Spell] = []
@@ -47,10 +71,10 @@ class Spells:
         return self._by_fingerprint.get(fingerprint)
 
     def see_in_prometheus(self, alerts: Sequence[ActiveAlert], now: float, before_the_drill: bool) -> None:
-        present = {}
+        present, twins = {}, _Unpaired(self._in_alertmanager.values())
         for alert in alerts:
             key = frozenset(alert.labels.items())
-            spell = self._in_prometheus.get(key) or self._twin(alert.labels, in_prometheus=False)
+            spell = self._in_prometheus.get(key) or twins.take(alert.labels)
             spell = present[key] = spell or self._new(alert.labels, now, before_the_drill)
             spell.in_prometheus, spell.last_seen, spell.annotations = True, now, alert.annotations
             if alert.is_firing and spell.fired_at is None:
@@ -60,15 +84,16 @@ class Spells:
         self._in_prometheus = present
 
     def see_in_alertmanager(self, alerts: Sequence[HeldAlert], now: float, before_the_drill: bool) -> None:
-        present = {}
+        present, twins = {}, _Unpaired(self._in_prometheus.values())
         for alert in alerts:
             known = self._in_alertmanager.get(alert.fingerprint)
             # Alertmanager may never see the break between two spells that follow closely.
-            spell = known if known and known.ended is None else self._twin(alert.labels, in_prometheus=True) or known
+            spell = known if known and known.ended is None else twins.take(alert.labels) or known
             spell = present[alert.fingerprint] = spell or self._new(alert.labels, now, before_the_drill)
             self._by_fingerprint[alert.fingerprint] = spell
             spell.held, spell.labels, spell.annotations = alert, alert.labels, alert.annotations
             spell.fired_at = spell.fired_at or now
+            spell.last_seen = spell.last_seen if spell.in_prometheus else now
             spell.silenced_by = alert.silenced_by or spell.silenced_by
             spell.inhibited_by = alert.inhibited_by or spell.inhibited_by
             spell.muted_by = alert.muted_by or spell.muted_by
@@ -76,13 +101,6 @@ class Spells:
             if not (gone := self._in_alertmanager[fingerprint]).in_prometheus:
                 gone.ended = now
         self._in_alertmanager = present
-
-    def _twin(self, labels: Mapping[str, str], in_prometheus: bool) -> Spell | None:
-        """The same alert, as seen so far only in the other server."""
-        seen = self._in_prometheus if in_prometheus else self._in_alertmanager
-        alone = (spell for spell in seen.values() if not (spell.held and spell.in_prometheus))
-        twins = [spell for spell in alone if spell.name == labels.get("alertname") and agree(labels, spell.labels)]
-        return max(twins, key=lambda spell: len(spell.labels.keys() & labels.keys()), default=None)
 
     def _new(self, labels: dict[str, str], now: float, predates: bool) -> Spell:
         self.all.append(Spell(labels, {}, now, predates))

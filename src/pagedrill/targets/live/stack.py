@@ -1,6 +1,6 @@
 """A running monitoring stack, and the ways into it and out of it. Staging is told of one; the lab starts one."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Protocol
@@ -103,3 +103,6 @@ class Stack:
     closes_incidents: bool = False
     assumptions: Sequence[str] = ()
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
+
+    def hears(self, desk: str, channels: Collection[str]) -> bool:
+        return any(each.desk == desk and each.channel in channels for inlet in self.inlets for each in inlet.audiences)

@@ -18,7 +18,7 @@ _LOOKBACK = 300
 
 
 def unrest(stack: Stack, ground: Ground, observer: Observer, strikes: Sequence[Strike]) -> Iterator[str]:
-    """Each reason to wait. The observer has just taken its baseline."""
+    """Each reason to wait."""
     if any(strike.on_canary for strike in strikes):
         yield from _of_the_canary(stack, ground, observer, strikes)
     for strike in strikes:
@@ -34,8 +34,9 @@ def _of_the_canary(stack: Stack, ground: Ground, observer: Observer, strikes: Se
     assert status
     if status.layout != layout_of(ground.jobs):
         raise NotSteady("The canary was started on other exporters or nodes than the site file has now; restart it.")
-    if status.faults:
-        yield "the canary is still showing a fault of another drill"
+    for strike in (strike for strike in strikes if strike.on_canary):
+        # Relabelling may leave a target with only the address at which it is scraped.
+        strike.marks.places.update(status.exporters[name].address for name in strike.witness.exporters)
     needed = {name for strike in strikes if strike.on_canary for name in strike.witness.exporters}
     everything = stack.insight or any(strike.on_canary and not strike.fault.effects for strike in strikes)
     for job in (job for job in ground.jobs if not job.unscraped):
@@ -74,10 +75,13 @@ def _of_a_real_node(api: PrometheusApi, strike: Strike) -> Iterator[str]:
 def _left_open(chronicle: Chronicle, observer: Observer, strikes: Sequence[Strike]) -> Iterator[str]:
     """An alert or an incident about the same thing would swallow the drill's own."""
     pagers = [n for n in chronicle.notices if n.heard.notice.is_open and n.heard.audiences[0].channel == "page"]
-    open_spells = [(spell, f"{spell.name} is already active") for spell in observer.spells.all]
+    open_spells = [(spell, f"{spell.name} is already active") for spell in observer.spells.all if not spell.ended]
     for linked in pagers:
         why = f"the incident {linked.heard.notice.id} in '{linked.heard.receiver}' is still open"
         open_spells += [(spell, why) for _, spell in linked.about]
+        about_the_canary = any(spell in chronicle.blames for _, spell in linked.about)
+        if about_the_canary and any(not (strike.fault.effects or strike.fault.alerts) for strike in strikes):
+            yield f"{why} for the canary"
     for spell, why in open_spells:
         for strike in strikes:
             if chronicle.attribution.would_swallow(spell, strike):

@@ -19,6 +19,7 @@ from pagedrill.targets.live.witness import Witness
 
 # Beyond the longest that the plan can take, for slow sources and retries.
 _SPARE_TIME = 300
+_ABOUT_A_SCRAPE = {"scrape_samples_scraped", "scrape_samples_post_metric_relabeling", "scrape_series_added"}
 
 
 class Strike:
@@ -28,11 +29,13 @@ class Strike:
         self.shot = shot
         self.fault = shot.fault
         self.on_canary = isinstance(shot.route, ThroughTheCanary)
-        self.real_node = shot.route.method.node if isinstance(shot.route, ByAMethod) else ""
+        self.real_node = shot.real_node
         self._prompt_label = prompt_label
         self.jobs: Sequence[Job] = ground.jobs_on(self.real_node) if self.real_node else ground.jobs
         self.expected: list[Expected] = expected_of(self.fault, self.jobs, span, prompt_label)
         self.metrics = {each.signal.metric for each in self.expected}
+        if any(each.signal.how != "changed" for each in self.expected):
+            self.metrics |= _ABOUT_A_SCRAPE
         self.marks = self._marks(ground)
         self.witness = Witness(self.expected, self.marks, self.on_canary, rulebook.rules)
         self.armed: Armed | None = None

@@ -40,9 +40,12 @@ class Witness:
         by_metric: dict[str, Expected] = {}
         for each in usable:
             by_metric.setdefault(each.signal.metric, each)
-        ranked = sorted(by_metric.values(), key=lambda each: (each.signal.metric not in read, not each.is_unmistakable))
+        ranked = sorted(
+            by_metric.values(), key=lambda each: (each.signal.metric not in {"up", *read}, not each.is_unmistakable)
+        )
         self.probes = [Probe(expected, {}) for expected in ranked[:_MOST_PROBES]]
         self.was_scraped = False
+        self.is_down = False  # an exporter that the fault took away
 
     @property
     def exporters(self) -> set[str]:
@@ -59,6 +62,7 @@ class Witness:
             probe.exists = bool(found)
 
     def look(self, api: PrometheusApi, injected_at: float) -> None:
+        self.is_down = any(probe.expected.signal.metric == "up" and probe.before for probe in self.probes)
         for probe in self.probes:
             signal = probe.expected.signal
             if probe.seen or time.time() < injected_at + signal.at:
@@ -71,6 +75,11 @@ class Witness:
                 probe.exists = True
                 values = [value for at, value in series.samples if at >= injected_at + signal.at - 1]
                 probe.seen |= any(self._shows_it(probe, value, probe.before.get(_key(series))) for value in values)
+
+    def look_for_recovery(self, api: PrometheusApi) -> None:
+        for probe in (probe for probe in self.probes if probe.expected.signal.metric == "up"):
+            found = self._matching(probe, api.query(self._selector(probe)))
+            self.is_down = not any(series.samples[-1][1] for series in found)
 
     def note_scrapes(self, status: Status, injected_for: float) -> None:
         """The canary's own word, for a monitoring product that cannot be asked. A dead exporter was scraped before."""

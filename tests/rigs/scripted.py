@@ -1,0 +1,174 @@
+"""The staging engine on a virtual clock, against a cluster whose alerts and pages follow a script.
+
+It reaches the awkward moments that a real stack would take hours to. The servers, the witness and the ages are stand-ins.
+"""
+
+import math
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import SimpleNamespace
+
+import yaml
+from bench import ROOT
+
+from pagedrill.canary.exposition import instance_name
+from pagedrill.canary.protocol import ExporterStatus, Status, layout_of
+from pagedrill.drill import Drill
+from pagedrill.injection.command import CommandMethod
+from pagedrill.injection.method import Armed, Undo
+from pagedrill.model.history import Audience
+from pagedrill.model.notices import Mention, Notice
+from pagedrill.model.results import ScenarioPlan
+from pagedrill.monitoring.alertmanager_api import HeldAlert
+from pagedrill.monitoring.prometheus_api import ActiveAlert, LoadedRule, Stored
+from pagedrill.plugin import steps
+from pagedrill.plugin.foresight import foresee
+from pagedrill.subject import Subject
+from pagedrill.targets.live import scribe, witness
+from pagedrill.targets.live.stack import SourceInlet, Stack
+
+PAGE, CHAT = Audience("infrastructure", "page"), Audience("model", "chat")
+REAL = "gpu-7"
+_STEP = 10
+
+
+@dataclass
+class Incident:
+    """Times run from injection number `after`. It ends with the undo, unless it is `lasting`."""
+
+    labels: dict
+    rule: str = ""
+    pending: float = 20
+    fires: float = 20
+    tells: dict = field(default_factory=lambda: {PAGE: 50})
+    text: str = ""  # all that the pager shows, if it shows no labels
+    after: int = 0
+    lasting: bool = False
+    closed: float | None = None
+    routes: int = 1
+    inhibited_by: str = ""
+
+    @property
+    def name(self):
+        return self.labels["alertname"]
+
+
+CONTROL = Incident({"alertname": "Xid", "Hostname": "canary-1", "gpu": "3"}, "DCGM_FI_DEV_XID_ERRORS > 0", after=1)
+
+
+class Cluster:
+    def __init__(self, folder, monkeypatch, incidents, has_api=True, **staging):
+        self.incidents, self.closed, self.injected, self.undone, self.now = incidents, [], [], math.inf, 1.8e9
+        self._on_canary = 0
+        for clock in ("time", "monotonic"):
+            monkeypatch.setattr(time, clock, lambda: self.now)
+        monkeypatch.setattr(time, "sleep", lambda seconds: setattr(self, "now", self.now + max(seconds, _STEP)))
+        monkeypatch.setattr(witness.Witness, "look", _sees_everything)
+        monkeypatch.setattr(witness.Witness, "look_before", lambda *_: None)
+        monkeypatch.setattr(scribe, "measured_feed", lambda *_: None)
+        armed = Armed(Undo("command", "", {}), lambda: self.injected.append(self.now))
+        monkeypatch.setattr(CommandMethod, "arm", lambda *_: armed)
+        self.subject = Subject(_site(folder, staging), None, steps.INJECTORS, lambda _: None, target="staging")
+        self.journal = SimpleNamespace(record=lambda undo: "entry", complete=self._undo, recover=list)
+        self.subject.staging.journal = self.journal
+        self.subject.staging._opened = Stack(
+            inlets=[self._inlet(audience) for audience in (PAGE, CHAT)],
+            journal=self.journal,
+            prometheus=self._prometheus() if has_api else None,
+            alertmanager=SimpleNamespace(alerts=self._held) if has_api else None,
+            canary=self._canary(),
+            receivers={},
+            poll=5,
+            settle=900,
+            alert_names=staging.get("alert_names", {}),
+            closes_incidents=True,
+        )
+
+    def drill(self, when, then):
+        """The first finding of one Then step."""
+        plan, lines = ScenarioPlan("", "", "", (), ()), [("when", when), ("then", then)]
+        self.subject.begin_scenario()
+        self.undone = math.inf
+        drill = Drill(self.subject, plan)
+        drill.script.expect(foresee(self.subject, plan, lines).script)
+        for kind, text in lines:
+            drill.ledger.begin_step(text)
+            steps.perform(drill, kind, text)
+        return drill.ledger.checks[0].finding
+
+    def _undo(self, entry):
+        self.undone, self._on_canary = self.now, 0
+
+    def _time_of(self, incident, offset):
+        if offset < 0:
+            return 1.8e9 + offset
+        return self.injected[incident.after] + offset if incident.after < len(self.injected) else math.inf
+
+    def _active(self, phase):
+        begun = [each for each in self.incidents if self._time_of(each, getattr(each, phase)) <= self.now]
+        return [each for each in begun if each.lasting or self.now <= self.undone]
+
+    def _held(self):
+        return [
+            HeldAlert(each.name, each.labels, {}, ["r"] * each.routes, [], list(filter(None, [each.inhibited_by])), [])
+            for each in self._active("fires")
+        ]
+
+    def _prometheus(self):
+        jobs = self.subject.live.ground.jobs
+        targets = [job.discovery.labels(instance) for job in jobs for instance in job.instances]
+        up = [Stored(labels, [(0, 1)]) for labels in (*targets, {"instance": f"{REAL}:9400"})]
+        rules = {each.name: each for each in self.incidents if each.rule}.values()
+        loaded = [LoadedRule(r.name, True, r.rule, r.fires - r.pending, {}, "all.yml", "", True) for r in rules]
+
+        def alerts():
+            firing = self._active("fires")
+            return [ActiveAlert(each.labels, {}, each in firing) for each in self._active("pending") if each.rule]
+
+        return SimpleNamespace(rules=lambda: loaded, alerts=alerts, query=lambda *_: up)
+
+    def _canary(self):
+        jobs = self.subject.live.ground.jobs
+        names = [instance_name(instance) for job in jobs for instance in job.instances]
+        exporters = {
+            name: ExporterStatus(address=f"drill.example:{port}", port=port, pid=None, unscraped_for=1)
+            for port, name in enumerate(names, start=9761)
+        }
+
+        def show(*_):
+            self.injected.append(self.now)
+            self._on_canary += 1
+
+        def status():
+            faults = dict.fromkeys(map(str, range(self._on_canary)), 1)
+            return Status(layout=layout_of(jobs), age=self.now, faults=faults, exporters=exporters)
+
+        return SimpleNamespace(endpoint=self.subject.site.canary, folder=Path(), show=show, status=status)
+
+    def _inlet(self, audience):
+        def notices(since):
+            for each in (each for each in self.incidents if audience in each.tells):
+                at = self._time_of(each, each.tells[audience])
+                closed = math.inf if each.closed is None else self._time_of(each, each.closed)
+                if at <= self.now and (each.lasting or at <= self.undone):
+                    mention = Mention({} if each.text else each.labels, {}, closed if closed <= self.now else None)
+                    yield Notice(each.name, at, at, each.text or str(each.labels), [mention], stays_open=True)
+
+        source = SimpleNamespace(notices=notices, close=lambda notice: self.closed.append(notice.id))
+        return SourceInlet(audience.desk, "pagerduty", source, (audience,), 5)
+
+
+def _sees_everything(self, api, injected_at):
+    for probe in self.probes:
+        probe.seen = probe.exists = True
+
+
+def _site(folder, staging):
+    exporters = {"dcgm": {"job": "dcgm", "labels": {"rack": "{rack}"}}, "node": {"job": "node"}, "pushgateway": {}}
+    sources = {"unused": {"kind": "webhook", "desk": "infrastructure", "token_env": "UNUSED"}}
+    site = {"format": 1, "contract": str(ROOT / "fixtures/reference/contract.yaml"), "exporters": exporters}
+    site["fleet"] = {"gpus_per_node": 4}
+    site["staging"] = {"allow_nodes": ["canary-1", "canary-2", REAL], "sources": sources, **staging}
+    (folder / "site.yaml").write_text(yaml.safe_dump(site, sort_keys=False))
+    return folder / "site.yaml"
