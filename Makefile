@@ -1,13 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# More than there are cores, as the live tests mostly wait.
+WORKERS := -n 6 --dist worksteal
 
-.PHONY: accept test lint setup
+.PHONY: accept test test-all agreement lint setup
 
 accept: setup
 	$(BIN)/pytest features/ -n 4
 
 test: setup
-	$(BIN)/pytest tests/ -n 6 --dist worksteal
+	$(BIN)/pytest tests/ $(WORKERS) -m "not slow"
+
+test-all: setup
+	$(BIN)/pytest tests/ $(WORKERS)
+
+agreement: setup
+	$(BIN)/python benchmarks/agreement.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,6 +1,6 @@
 """Storage faults."""
 
-from pagedrill.api import Change, Cluster, Fault, injector, job_slows, job_stalls
+from pagedrill.api import LONG_AGO, Change, Cluster, Fault, injector, job_slows, job_stalls
 
 OPERATIONS_PER_SECOND = 120
 
@@ -37,7 +37,7 @@ def slow_disk(cluster: Cluster, side: str = "") -> Fault:
     disk, limit = cluster.part("disk"), cluster.limit("storage_latency", side)
     margin, severe = limit.value / 10, max(limit.value * 4, 0.4)
     waiting = limit.approach(disk, "waiting", 0.001, margin, severe, scale=OPERATIONS_PER_SECOND)
-    effects = [Change(disk, "operations", OPERATIONS_PER_SECOND), *waiting]
+    effects = [Change(disk, "operations", OPERATIONS_PER_SECOND, LONG_AGO if side else 0), *waiting]
     saturated = [Change(disk, "busy", 1, limit.onset)]
     slowed = job_slows(cluster.fleet, cluster.node(), 0.7, limit.onset)
     return limit.fault("storage_latency", f"the latency of {disk}", disk, effects, saturated, slowed)

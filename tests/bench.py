@@ -147,6 +147,12 @@ class Bench:
             return self.finish(self.start(*arguments, out=out, **environment))
         return self._outcome(*forked.run(self._arguments(arguments, out), self.folder, self._environment(), TIMEOUT))
 
+    def run_warm(self, *arguments, **environment):
+        """As `run`, with variables that are read only once pytest has started."""
+        shutil.rmtree(self.out, ignore_errors=True)
+        variables = self._environment() | environment
+        return self._outcome(*forked.run(self._arguments(arguments, True), self.folder, variables, TIMEOUT))
+
     def scenario(self, words):
         """Run one shipped scenario, and return its entry in the summary."""
         [chosen] = [

@@ -13,10 +13,9 @@ def tools():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def cheap_starts(tmp_path_factory):
+def cheap_starts():
     """Many tests start pytest afresh. Each would compile everything again where bytecode is not written."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.mktemp("bytecode")))
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin for a while after each import
         yield

@@ -3,7 +3,8 @@
 from pagedrill.binaries import locate
 from pagedrill.exporters import dcgm
 from pagedrill.exporters.description import data_file, described
-from pagedrill.plugin import activate, steps  # noqa: F401 (activate imports all the rest)
+from pagedrill.plugin import activate, live, steps  # noqa: F401 (these import all the rest)
+from pagedrill.targets import staging  # noqa: F401
 
 
 def trusting(tools, inspect):

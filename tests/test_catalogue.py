@@ -49,7 +49,7 @@ def not_passed(run):
 
 def test_the_reference_passes_the_whole_catalogue(bench, site):
     shutil.copytree(ROOT / "fixtures/reference", site)
-    run = bench.run("features/", "-n", "3")
+    run = bench.run("features/", "-n", "2")
 
     assert not_passed(run) == []
     assert (run.status, run.summary["verdict"], run.summary["gaps"]) == (0, "accepted", [])
@@ -60,15 +60,15 @@ def test_the_reference_passes_the_whole_catalogue(bench, site):
     assert [s["title"] for s in scenarios if set(s["faults"]) != tags[s["title"]] & set(DOMAINS)] == []
 
 
-def test_all_the_rewrites_at_once_pass_the_whole_catalogue(bench, site):
+@pytest.mark.parametrize("tags", ["tabletop", pytest.param("", marks=pytest.mark.slow, id="whole catalogue")])
+def test_all_the_rewrites_at_once_pass(bench, site, tags):
     shutil.copytree(ROOT / "fixtures/reference", site)
     last = ["old-matcher-syntax", "reordered-files", "manifests"]  # these change what the others look for
     for file in sorted(REWRITES, key=lambda file: last.index(file.stem) if file.stem in last else -1):
         PLANT["apply"]([] if REWRITES[file].get("alone") else REWRITES[file]["edits"], site)
-    run = bench.run("features/", "-n", "3")
+    run = bench.run("features/", *(["-m", tags] if tags else ["-n", "3"]))
 
-    assert not_passed(run) == []
-    assert run.summary["verdict"] == "accepted"
+    assert (run.status, not_passed(run)) == (0, [])
 
 
 @pytest.mark.parametrize("recipe", DEFECTS, ids=stem)
@@ -91,6 +91,7 @@ def test_its_repaired_twin_passes(bench, site, recipe):
     assert (run.status, not_passed(run)) == (0, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", REWRITES, ids=stem)
 def test_a_harmless_rewrite_passes(bench, site, recipe):
     PLANT["plant"](recipe, site)

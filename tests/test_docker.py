@@ -1,6 +1,7 @@
 """The docker method, and commands through docker exec, against a real engine."""
 
 import os
+import time
 
 import pytest
 from rigs.base import NODE, eventually
@@ -80,7 +81,7 @@ def commands_run_in_a_container_and_die_with_the_harness(engine, settings):
 
     slow = {**command, "inject": f"while :; do {inject}; sleep 0.05; done"}
     with harness(f"from rigs.faults import *; put_in(method({slow!r}), fault({KILLED!r}))") as process:
-        went_in = eventually(is_in)
+        went_in = eventually(lambda: time.sleep(0.3) or is_in())
         process.kill()
     assert went_in and recover() == [] and not eventually(is_in, 0.5)
 

@@ -68,6 +68,7 @@ def test_a_product_with_no_api_is_drilled_through_its_webhook_alone(vendor):
 )
 def test_someone_elses_page_does_not_pass_a_dead_rule(vendor, shown, labels, code):
     vendor.rules[0]["expr"] = "increase(DCGM_FI_DEV_XID_ERRORS[2s]) > 0"
+    vendor.staging["settle"] = "20s"
     vendor.start(*shown)
     time.sleep(2)
     run = vendor.run(XID, once_it_is_in=lambda: vendor.raise_alert(**labels))

@@ -4,7 +4,7 @@ import signal
 import time
 
 import pytest
-from rigs.vendor import KILLED, STAGING, TOKENS, XID, command, until
+from rigs.vendor import KILLED, STAGING, XID, command, until
 
 # One fault on the canary and one by a command, which is slow so that a kill can land in the middle of it.
 TWO_FAULTS = """
@@ -122,6 +122,6 @@ def test_a_dry_run_needs_no_secret_and_no_server_and_writes_nothing(vendor):
 def test_what_is_unsafe_or_unclear_is_refused_before_anything_starts(vendor, arguments, staging, says):
     vendor.staging |= staging
     vendor.write_site()
-    run = vendor.bench.run(XID, KILLED, *arguments, PAGEDRILL_STATE=str(vendor.bench.folder / "state"), **TOKENS)
+    run = vendor.bench.run_warm(XID, KILLED, *arguments, **vendor.environment)
 
     assert (run.status, says in run.output, "hunter2" in run.output) == (4, True, False), run.output

@@ -9,13 +9,11 @@ import typer
 
 from pagedrill.binaries.locate import locate_tools
 from pagedrill.binaries.programs import dotted
-from pagedrill.canary.command import addresses_for, run_canary, scrape_config_text
 from pagedrill.injection.journal import Journal
-from pagedrill.inputs.documents import load_document
+from pagedrill.inputs.documents import load_document, name_of
 from pagedrill.inputs.ini import configured_site
 from pagedrill.model.errors import DrillError
 from pagedrill.model.site import Site
-from pagedrill.subject import name_of
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -58,6 +56,12 @@ def canary(
     print_only: Annotated[bool, typer.Option("--print-only", help="Print the scrape config, and exit.")] = False,
 ) -> None:
     """Serve emulated exporters for a few spare nodes, and print the scrape config to hand to the vendor."""
+    from pagedrill.canary.command import (
+        addresses_for,
+        run_canary,
+        scrape_config_text,
+    )  # slow, and `recover` must not be
+
     with _plain_errors():
         document = load_document(Site, site or configured_site(Path.cwd()))
         where = addresses_for(document.content, listen, advertise, port, control)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from pagedrill.api import Cluster, Injector
 from pagedrill.binaries.locate import Say, locate_tools
-from pagedrill.inputs.documents import Document, load_document
+from pagedrill.inputs.documents import load_document, name_of
 from pagedrill.judge.paging import deliveries_to
 from pagedrill.model.agenda import Control
 from pagedrill.model.catalogue import DOMAINS
@@ -31,10 +31,6 @@ GRACE = 5 * MINUTE
 
 # Nearly all monitoring pages for these, so the search for a control seldom goes further.
 _LIKELY_CONTROLS = ("exporter_killed", "gpu_xid")
-
-
-def name_of(site: Document[Site]) -> str:
-    return site.content.name or site.path.resolve().parent.name
 
 
 class Subject:

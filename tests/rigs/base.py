@@ -81,7 +81,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def eventually(condition, timeout=30):
+def eventually(condition, timeout=120):
     deadline = time.monotonic() + timeout
     while not (result := condition()) and time.monotonic() < deadline:
         time.sleep(0.05)

@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 
@@ -164,17 +165,22 @@ class Vendor:
         alert = {"labels": {"team": "infrastructure", **labels}, **times}
         assert self.alertmanager.request("POST", "/api/v2/alerts", json=[alert]).ok
 
+    @property
+    def environment(self):
+        return {"PAGEDRILL_STATE": str(self.bench.folder / "state"), **TOKENS}
+
     def drill(self, *arguments):
         shutil.rmtree(self.bench.out, ignore_errors=True)
-        return self.bench.start(*arguments, *STAGING, PAGEDRILL_STATE=str(self.bench.folder / "state"), **TOKENS)
+        return self.bench.start(*arguments, *STAGING, **self.environment)
 
     def run(self, *arguments, once_it_is_in=None):
-        process = self.drill(*arguments)
-        if once_it_is_in:
-            until(lambda: self.journal or process.poll() is not None)
-            time.sleep(1)
-            once_it_is_in()
-        return self.bench.finish(process)
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(self.bench.run_warm, *arguments, *STAGING, **self.environment)
+            if once_it_is_in:
+                until(lambda: self.journal or running.done())
+                time.sleep(1)
+                once_it_is_in()
+            return running.result()
 
     @property
     def journal(self):

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 from pagedrill.inputs.yaml_tree import Map, line_of, load_map
 from pagedrill.model.errors import InputError, Place, did_you_mean
 from pagedrill.model.schema import Misfit, Schema
+from pagedrill.model.site import Site
 
 Content = TypeVar("Content", bound=Schema)
 
@@ -61,6 +62,10 @@ def load_document(schema: type[Content], path: Path) -> Document[Content]:
     except ValidationError as invalid:
         keys, cause = _explain(invalid.errors()[0])
         raise InputError(Place(path, line_of(tree, *keys)), cause) from None
+
+
+def name_of(site: Document[Site]) -> str:
+    return site.content.name or site.path.resolve().parent.name
 
 
 def _explain(error: ErrorDetails) -> tuple[tuple[str | int, ...], str]:

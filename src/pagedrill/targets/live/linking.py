@@ -50,7 +50,7 @@ class Linker:
         text = own if len(notice.mentions) > 1 and mention.labels else f"{own}\n{notice.text}"
         latest: dict[Key, Spell] = {}
         for spell in self._by_labels.get(frozenset(mention.labels.items())) or self._fired:
-            in_time = spell.began <= notice.opened_at + notice.margin + self._slack
+            in_time = spell.predates or spell.began <= notice.opened_at + notice.margin + self._slack
             if in_time and (spell.predates or notice.opened_at + notice.margin >= self._since):
                 named = mention.labels["alertname"] == spell.name if "alertname" in mention.labels else None
                 if (holds(text, [spell.name]) if named is None else named) and self._fits(spell, mention, text):

@@ -119,8 +119,11 @@ class Recording:
         """The event stays in meanwhile, so that what a router that was down had missed still arrives."""
         for control, strike in self._controls:
             history, desk = self._scribe.history(), (control.desk, control.channels)
-            # A desk that was reached needs no more proof, and one that was not heard throughout can get none.
-            if any(deliveries_to(history, n, *desk) for n in range(len(self._strikes))) or unheard(history, *desk):
+            hushed = {hush.injection for hush in self._plan.agenda.hushes if (hush.desk, hush.channels) == desk}
+            proofs = range(len(self._plan.shots), len(self._strikes))
+            # A desk that was disturbed needs no proof, and one that was not heard throughout can get none.
+            is_decided = all(deliveries_to(history, index, *desk) for index in hushed) or unheard(history, *desk)
+            if is_decided or any(deliveries_to(history, index, *desk) for index in proofs):
                 continue
             try:
                 if reason := next(unrest(self._stack, self._ground, self._observer, [strike]), ""):
