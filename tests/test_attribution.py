@@ -121,6 +121,13 @@ def test_an_incident_is_closed_only_if_it_surely_holds_nothing_real(cluster, fau
     assert (staged.drill(fault, PAGED).code, staged.closed) == (None, closed)
 
 
+def test_a_page_about_an_excluded_events_symptom_counts_against_it(cluster):
+    idle = alert("GpuIdle", "DCGM_FI_DEV_GPU_UTIL == 0", options={"closed": 60}, Hostname="canary-2", gpu="0")
+    finding = cluster(idle).drill("a tenant's program crashes with each application XID in turn", QUIET)
+
+    assert finding.code == "paged_exclusion", finding.message
+
+
 def test_an_earlier_drills_open_incident_is_no_false_page(cluster):
     leftover = replace(OURS, pending=10**6, fires=10**6, tells={PAGE: -3000}, lasting=True)
 

@@ -97,6 +97,14 @@ def test_no_exclusion_passes_once_alertmanager_has_stopped(vendor, shown, code):
     assert vendor.canary.faults == {}
 
 
+def test_a_page_with_the_wrong_token_is_no_page_and_no_accusation(vendor):
+    vendor.receivers["pager"]["webhook_configs"][0]["http_config"] = {"authorization": {"credentials": "old"}}
+    vendor.start(*BOTH)
+    run = vendor.run(XID)
+
+    assert (outcome(run), "the wrong token" in run.output) == ("source_unavailable", True), run.output
+
+
 def test_no_exclusion_passes_if_the_pager_api_failed_even_for_a_while(vendor, pagerduty):
     def outage():
         pagerduty.is_down = True

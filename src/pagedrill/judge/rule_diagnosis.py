@@ -93,7 +93,7 @@ def why_blind(injection: Injection) -> Finding | None:
 
 
 def cannot_rehearse(rule: Alert | Reader) -> Finding:
-    return Finding(Code.UNSUPPORTED, f"{named(rule)} cannot be rehearsed faithfully: {rule.limitation}.")
+    return Finding(Code.UNSUPPORTED, f"{named(rule)} cannot be played faithfully: {rule.limitation}.")
 
 
 def why_stuck(reader: Reader) -> Finding | None:

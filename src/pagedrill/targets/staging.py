@@ -128,10 +128,14 @@ class StagingCluster(LiveTarget):
 
 
 def _refuse_unknown_names(document: Document[Site], staging: Staging, contract: Contract) -> None:
-    for name, source in staging.sources.items():
-        if source.desk not in contract.desks:
-            cause = f"the contract has no desk '{source.desk}'{did_you_mean(source.desk, contract.desks)}"
-            raise InputError(document.place("staging", "sources", name, "desk"), cause)
+    desks = [
+        (source.desk, document.place("staging", "sources", name, "desk")) for name, source in staging.sources.items()
+    ]
+    for name, roles in document.content.receivers.items():
+        desks += [(role.desk, document.place("receivers", name)) for role in roles if role.desk != "none"]
+    for desk, place in desks:
+        if desk not in contract.desks:
+            raise InputError(place, f"the contract has no desk '{desk}'{did_you_mean(desk, contract.desks)}")
     faults = [*DOMAINS, *contract.own_faults]
     for key, patterns in (("inject", staging.inject), ("alert_names", staging.alert_names)):
         for pattern in patterns:

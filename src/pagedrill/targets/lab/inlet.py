@@ -17,6 +17,7 @@ class CaptureInlet:
     """Like the real service, a pager here opens one incident for a group and tells nobody of what joins it."""
 
     poll = 0.5
+    refused = 0
 
     def __init__(
         self, capture: Capture, desks: Desks, api: AlertmanagerApi, insight: Insight, audiences: Sequence[Audience]

@@ -14,6 +14,7 @@ from pagedrill.targets.live.strike import Strike
 _ADDRESS = re.compile(r"\[?[\d.:a-f]+\]?:\d+|[\d.]+")
 _UNREADABLE = "it names the drill's node, but not the fault, and its rule cannot be read"
 
+# A rank, of which the highest wins, or none; and the doubt, or none.
 Fit = tuple[tuple[bool, ...], str]
 
 
@@ -113,12 +114,9 @@ class Attribution:
         if reads is False:
             return (), ""
         if reads or names_it:
-            return (
-                True,
-                bool(reads),
-                bool(strike.fault.subject) and self._names_the_subject(text, strike),
-                names_it,
-            ), ""
+            subject = strike.fault.subject
+            names_subject = bool(subject and holds(text, words_for(subject, self._ground.fleet)))
+            return (True, bool(reads), names_subject, names_it), ""
         return (), _UNREADABLE
 
     def _weigh_on_a_real_node(self, spell: Spell, text: str, strike: Strike, reads: bool | None) -> Fit:
@@ -134,19 +132,17 @@ class Attribution:
             return (), "it names the drill's node, but another job"
         return ((True, bool(reads)), "") if reads or strike.marks.names_the_fault(text) else ((), _UNREADABLE)
 
-    def _names_the_subject(self, text: str, strike: Strike) -> bool:
-        assert strike.fault.subject
-        return holds(text, words_for(strike.fault.subject, self._ground.fleet))
-
     def _fires_on_untouched_nodes(self, spell: Spell) -> bool:
         """The canary's other nodes show what a rule does with no fault."""
         fleet = self._ground.fleet
-        struck = {effect.component.node for strike in self._strikes for effect in strike.fault.effects}
+        struck = {e.component.node for strike in self._strikes for e in (*strike.fault.effects, *strike.fault.symptoms)}
+        if not spell.name or "" in struck:  # what serves the whole cluster can show on any node
+            return False
         spared = [word for node in fleet.parts("node") if node.node not in struck for word in node.own_identifiers()]
-        return bool(spell.name) and any(
+        return any(
             other.name == spell.name and other.fired_at and not other.predates and holds(as_text(other.labels), spared)
             for other in self._spells
-            if not holds(as_text(other.labels), filter(None, struck)) and "" not in struck
+            if not holds(as_text(other.labels), struck)
         )
 
     def _margin(self, spell: Spell) -> float:

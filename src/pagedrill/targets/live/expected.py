@@ -1,6 +1,6 @@
 """The series that a fault should change, going by the exporter profiles."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,19 +32,13 @@ class Expected:
         return self.signal.how != "changed" or not low - (high - low) <= self.faulty <= high + (high - low)
 
 
-def expected_of(fault: Fault, jobs: Sequence[Job], span: float, prompt_label: str = "") -> list[Expected]:
-    """Those that last come first: what vanishes is seldom what a rule is waiting for."""
+def expected_of(fault: Fault, jobs: Sequence[Job], span: float, prompt_label: str = "") -> Iterator[Expected]:
     healthy = FleetState(True, prompt_label=prompt_label)
     state = FleetState(True, [*fault.symptoms, *fault.effects], prompt_label=prompt_label)
     aspects = state.differing(healthy)
-    streams = (stream for job in jobs for target in job.targets(state) for stream in target.touched_by(aspects))
-    found = [
-        expected
-        for stream in streams
-        if not stream.series.labels["__name__"].startswith("scrape_")
-        if (expected := _expected(stream, state, healthy, span))
-    ]
-    return sorted(found, key=lambda expected: expected.signal.how == "vanished")
+    for stream in (stream for job in jobs for target in job.targets(state) for stream in target.touched_by(aspects)):
+        if not stream.series.labels["__name__"].startswith("scrape_"):
+            yield from filter(None, [_expected(stream, state, healthy, span)])
 
 
 def _expected(stream: Stream, state: FleetState, healthy: FleetState, span: float) -> Expected | None:
@@ -59,9 +53,11 @@ def _expected(stream: Stream, state: FleetState, healthy: FleetState, span: floa
     return Expected(signal, stream.job, stream.target.instance, series.withheld, series.holds_prompt, usual, faulty)
 
 
-def why_invisible(fault: Fault, expected: Sequence[Expected], jobs: Sequence[Job]) -> str:
-    if not fault.effects or any(not each.withheld for each in expected):
-        return ""
+def why_invisible(fault: Fault, expected: Iterable[Expected], jobs: Sequence[Job]) -> str:
+    reasons = {}
+    for each in expected:
+        if not each.withheld:
+            return ""
+        reasons[each.withheld] = None
     listed = ", ".join(job.profile.name for job in jobs) or "none is listed"
-    reasons = list(dict.fromkeys(each.withheld for each in expected))
-    return "; ".join(reasons[:3]) or f"no listed exporter ({listed}) shows it"
+    return ("; ".join(list(reasons)[:3]) or f"no listed exporter ({listed}) shows it") if fault.effects else ""

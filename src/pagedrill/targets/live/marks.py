@@ -73,7 +73,8 @@ class Marks:
         if not subject:
             return False
         if subject.kind == "gpu":
-            return labels.get("gpu", "").isdigit() and labels["gpu"] != subject.name
+            touched = {e.component.name for e in self.fault.symptoms if e.component.kind == "gpu"} | {subject.name}
+            return labels.get("gpu", "").isdigit() and labels["gpu"] not in touched
         label = _PART_LABELS.get(subject.kind, "") if self.is_real else ""
         return labels.get(label, subject.name) != subject.name
 

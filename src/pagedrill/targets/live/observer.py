@@ -25,6 +25,7 @@ class Observer:
         self._asked_at: dict[object, float] = {}
         self._heard: dict[int, Sequence[Heard]] = {}
         self._current: set[int] = set()
+        self._refused = [inlet.refused for inlet in stack.inlets]
         self.spells = Spells()
         self.outages: list[BlindSpot] = []
 
@@ -43,6 +44,7 @@ class Observer:
     def take_baseline(self) -> None:
         """Whatever is there now was not caused by the drill."""
         self.since, self.spells, self.outages = time.time(), Spells(), []
+        self._refused = [inlet.refused for inlet in self._stack.inlets]
         self.poll([], everything=True, before_the_drill=True)
 
     def poll(self, strikes: Sequence[Strike], everything: bool = False, before_the_drill: bool = False) -> None:
@@ -60,6 +62,10 @@ class Observer:
                 with self._noting(inlet.audiences):
                     self._heard[number] = inlet.read(self.since)
                     self._current.add(number)
+                    if inlet.refused > self._refused[number]:
+                        raise Unavailable(
+                            "A webhook turned away a call with the wrong token, which may have been a page."
+                        )
         if is_due("alerts", stack.poll):
             self._ask(lambda: self._list_alerts(before_the_drill))
             self._ask(lambda: self._list_held_alerts(before_the_drill))

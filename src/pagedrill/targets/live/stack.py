@@ -12,6 +12,7 @@ from pagedrill.model.notices import Notice, Source
 from pagedrill.monitoring.alertmanager_api import AlertmanagerApi
 from pagedrill.monitoring.prometheus_api import LoadedRule, PrometheusApi
 from pagedrill.monitoring.rules import Rule
+from pagedrill.pagers.webhook import Webhook
 
 UNKNOWN_ROUTE = "the vendor's router"
 
@@ -40,6 +41,11 @@ class Inlet(Protocol):
     @property
     def poll(self) -> float: ...
 
+    @property
+    def refused(self) -> int:
+        """How many calls it has turned away."""
+        ...
+
     def read(self, since: float) -> Sequence[Heard]: ...
 
     def close(self, notice: Notice) -> None: ...
@@ -52,6 +58,10 @@ class SourceInlet:
     source: Source
     audiences: Sequence[Audience]
     poll: float
+
+    @property
+    def refused(self) -> int:
+        return self.source.refused if isinstance(self.source, Webhook) else 0
 
     def read(self, since: float) -> list[Heard]:
         return [

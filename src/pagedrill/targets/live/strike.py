@@ -8,7 +8,7 @@ from pagedrill.injection.journal import Entry
 from pagedrill.injection.method import Armed
 from pagedrill.model.fleet import Component
 from pagedrill.simulation.scrape import Job
-from pagedrill.targets.live.expected import Expected, expected_of
+from pagedrill.targets.live.expected import expected_of
 from pagedrill.targets.live.ground import Ground
 from pagedrill.targets.live.marks import Marks, holds, words_for
 from pagedrill.targets.live.plan import Shot
@@ -32,7 +32,9 @@ class Strike:
         self.real_node = shot.real_node
         self._prompt_label = prompt_label
         self.jobs: Sequence[Job] = ground.jobs_on(self.real_node) if self.real_node else ground.jobs
-        self.expected: list[Expected] = expected_of(self.fault, self.jobs, span, prompt_label)
+        # What vanishes is seldom what a rule is waiting for, so it comes last.
+        expected = expected_of(self.fault, self.jobs, span, prompt_label)
+        self.expected = sorted(expected, key=lambda each: each.signal.how == "vanished")
         self.metrics = {each.signal.metric for each in self.expected}
         if any(each.signal.how != "changed" for each in self.expected):
             self.metrics |= _ABOUT_A_SCRAPE
