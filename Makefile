@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # More than there are cores, as the live tests mostly wait.
-WORKERS := -n 6 --dist worksteal
+WORKERS := -n 7 --dist loadgroup
 
 .PHONY: accept test test-all agreement lint setup
 

@@ -40,3 +40,11 @@ def bench(tmp_path, tools, monkeypatch):
 def vendor(bench, tools):
     with vendor_stack(bench, tools) as stack:
         yield stack
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests in real time mostly wait. Four workers take them from the start, while the others keep the cores busy."""
+    waiting = [item for item in items if item.path.name.startswith(("test_lab", "test_staging"))]
+    for number, item in enumerate(waiting):
+        item.add_marker(pytest.mark.xdist_group(f"waiting-{number % 4}"))
