@@ -1,6 +1,7 @@
 """The staging engine on a virtual clock, against a cluster whose alerts and pages follow a script.
 
-It reaches the awkward moments that a real stack would take hours to. The servers, the witness and the ages are stand-ins.
+It reaches the awkward moments that a real stack would take hours to. The servers, the witness and the ages are
+stand-ins.
 """
 
 import math

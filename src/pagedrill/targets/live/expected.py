@@ -54,7 +54,7 @@ def _expected(stream: Stream, state: FleetState, healthy: FleetState, span: floa
 
 
 def why_invisible(fault: Fault, expected: Iterable[Expected], jobs: Sequence[Job]) -> str:
-    reasons = {}
+    reasons: dict[str, None] = {}
     for each in expected:
         if not each.withheld:
             return ""
