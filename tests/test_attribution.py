@@ -135,6 +135,23 @@ def test_an_earlier_drills_open_incident_is_no_false_page(cluster):
         cluster(leftover, CONTROL).drill("nothing goes wrong for 1 hour", QUIET)
 
 
+BUSY = alert("Busy", "DCGM_FI_DEV_GPU_UTIL > 90", Hostname="canary-2", gpu="0")
+AS_THE_WINDOW_ENDS = {
+    "pending": (replace(BUSY, fires=3900, tells={PAGE: 3930}), "false_page"),
+    "on its way": (replace(BUSY, fires=3590, tells={PAGE: 3800}), "false_page"),
+    "pending for longer than the drill waits": (replace(BUSY, fires=10**6, tells={}), "unsupported"),
+    "pending on a real node": (replace(BUSY, labels=BUSY.labels | {"Hostname": REAL}, fires=10**6, tells={}), None),
+    "bound for a chat": (replace(BUSY, fires=3900, tells={CHAT: 3930}), None),
+}
+
+
+@pytest.mark.parametrize(("incident", "code"), AS_THE_WINDOW_ENDS.values(), ids=AS_THE_WINDOW_ENDS)
+def test_a_healthy_cluster_passes_only_if_no_alert_about_it_can_still_page(cluster, incident, code):
+    finding = cluster(incident, CONTROL).drill("nothing goes wrong for 1 hour", QUIET)
+
+    assert finding.code == code, finding.message
+
+
 def test_one_scenarios_late_page_does_not_pass_the_next(cluster):
     staged = cluster(replace(says("GpuEcc on canary-2 GPU 3"), tells={PAGE: 720}, lasting=True, closed=800), **NO_API)
 

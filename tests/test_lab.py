@@ -15,7 +15,8 @@ DEFECTS = {
     "late": (KILLED, "rules/alerts.yml", "for: 4s", "for: 18s"),
     "unnamed": (XID, "rules/alerts.yml", "DCGM_FI_DEV_XID_ERRORS == 79", "max(DCGM_FI_DEV_XID_ERRORS) == 79"),
     "paged_exclusion": (ALERT, "alertmanager.yml", "receiver: model-team}", "receiver: pager}"),
-    "false_page": (HEALTHY, "rules/alerts.yml", 'up{job="dcgm"} == 0', 'up{job="dcgm"} == 1'),
+    # It is still pending when the window ends.
+    "false_page": (HEALTHY, "rules/alerts.yml", "== 0\n        for: 4s", "== 1\n        for: 20s"),
     "no_signal": (
         XID,
         "prometheus.yml",

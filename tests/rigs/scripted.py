@@ -18,7 +18,7 @@ from pagedrill.canary.protocol import ExporterStatus, Status, layout_of
 from pagedrill.drill import Drill
 from pagedrill.injection.command import CommandMethod
 from pagedrill.injection.method import Armed, Undo
-from pagedrill.model.history import Audience
+from pagedrill.model.history import Audience, Feed
 from pagedrill.model.notices import Mention, Notice
 from pagedrill.model.results import ScenarioPlan
 from pagedrill.monitoring.alertmanager_api import HeldAlert
@@ -67,7 +67,7 @@ class Cluster:
         monkeypatch.setattr(time, "sleep", lambda seconds: setattr(self, "now", self.now + max(seconds, _STEP)))
         monkeypatch.setattr(witness.Witness, "look", _sees_everything)
         monkeypatch.setattr(witness.Witness, "look_before", lambda *_: None)
-        monkeypatch.setattr(scribe, "measured_feed", lambda *_: None)
+        monkeypatch.setattr(scribe, "measured_feed", lambda *_: Feed("dcgm", 10, ""))
         armed = Armed(Undo("command", "", {}), lambda: self.injected.append(self.now))
         monkeypatch.setattr(CommandMethod, "arm", lambda *_: armed)
         self.subject = Subject(_site(folder, staging), None, steps.INJECTORS, lambda _: None, target="staging")

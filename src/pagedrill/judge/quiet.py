@@ -48,7 +48,7 @@ def stayed_quiet(
     return Finding(None, f"{quiet}, and a control ({proof}) did reach it.")
 
 
-def _counts(history: History, index: int, alert: Alert) -> bool:
+def counts_against(history: History, index: int, alert: Alert) -> bool:
     """A healthy cluster is excused nothing but its declared heartbeats."""
     if history.injections[index].fault == HEALTHY_BASELINE:
         return not (alert.heartbeat or alert.causes or alert.symptom_of or alert.doubt)
@@ -69,7 +69,7 @@ def _noise(history: History, index: int, desk: str, channels: Collection[str]) -
         for loss in alert.losses
         if loss.setback == "merged" and loss.reaches(desk, channels)
     ]
-    reached = [item for item in reached if _counts(history, index, item[0])]
+    reached = [item for item in reached if counts_against(history, index, item[0])]
     if not reached:
         return None
     alert, receiver, route = min(reached, key=lambda item: bool(item[0].limitation))
@@ -94,7 +94,7 @@ def _standing_noise(history: History, desk: str, channels: Collection[str]) -> s
 
 
 def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -> Finding | None:
-    alerts = [alert for alert in history.alerts if _counts(history, index, alert) or alert.doubt]
+    alerts = [alert for alert in history.alerts if counts_against(history, index, alert) or alert.doubt]
     for alert in alerts:
         if not alert.labels_are_faithful:  # with its real labels it might take another route
             return cannot_rehearse(alert)

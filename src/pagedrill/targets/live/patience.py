@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from pagedrill.judge.paging import deliveries_to
+from pagedrill.judge.quiet import counts_against
 from pagedrill.judge.sight import unheard
 from pagedrill.model.agenda import Due, Hush
 from pagedrill.model.durations import MINUTE
@@ -60,7 +61,7 @@ class Patience:
         if deliveries_to(history, hush.injection, hush.desk, hush.channels):
             return False
         recent = [alert for alert in history.alerts if now < alert.fired_at + self._routing_time]
-        suspects = [alert for alert in recent if hush.injection in alert.causes or alert.doubt]
+        suspects = [alert for alert in recent if counts_against(history, hush.injection, alert) or alert.doubt]
         pending = any(reader.undecided for reader in history.injections[hush.injection].readers)
         return pending or any(self._may_be_on_its_way(alert, hush) for alert in suspects)
 
