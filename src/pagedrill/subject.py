@@ -140,7 +140,7 @@ class Subject:
         contracted = [
             fault
             for fault in self.default_faults(cluster)
-            if (fault.effects or fault.alerts) and DOMAINS.get(fault.id) != "Nothing is wrong"
+            if not fault.is_a_baseline and DOMAINS.get(fault.id) != "Nothing is wrong"
             if any(clause.covers or clause.handed_to == desk for clause in self.contract.mentioning(fault.id))
         ]
         return sorted(contracted, key=lambda fault: fault.id not in _LIKELY_CONTROLS)

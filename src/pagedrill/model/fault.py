@@ -88,6 +88,11 @@ class Fault:
             if not isinstance(effects, Sequence) or not all(isinstance(effect, Effect) for effect in effects):
                 raise TypeError("a fault's effects and symptoms are lists of Change and Event")
 
+    @property
+    def is_a_baseline(self) -> bool:
+        """Nothing goes wrong, so no alert can be put down to it."""
+        return not (self.effects or self.alerts)
+
     def delayed(self, seconds: float) -> Self:
         def later(effect: Effect) -> Effect:
             if isinstance(effect, Event):

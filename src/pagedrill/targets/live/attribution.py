@@ -37,7 +37,7 @@ class Attribution:
         self._spells = spells
         self._is_alone = stack.insight is not None
         self._words_for_nodes = [word for node in ground.fleet.parts("node") for word in words_for(node, ground.fleet)]
-        self._is_a_baseline = any(not (strike.fault.effects or strike.fault.alerts) for strike in strikes)
+        self._is_a_baseline = any(strike.fault.is_a_baseline for strike in strikes)
 
     def blame(self, spell: Spell) -> Blame | None:
         """None for an alert that has nothing to do with the drill."""
@@ -89,7 +89,7 @@ class Attribution:
         """How well the alert fits the fault, if it surely does; or else why that is in doubt, if it is."""
         marks, fault, places = strike.marks, strike.fault, places_in(spell.labels)
         is_emulated = holds(text, self._ground.canary_words)
-        if not (fault.effects or fault.alerts):
+        if fault.is_a_baseline:
             return (), "" if self._is_alone or is_emulated or places else "it names no host"
         if marks.is_about_another_part(spell.labels):
             return (), ""

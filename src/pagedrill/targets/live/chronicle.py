@@ -47,7 +47,7 @@ class Chronicle:
         """On the drill's own fleet. Given time, each could be a false page."""
         ours = [s for s, blame in self.blames.items() if blame.cause is None and (s.predates or not blame.doubt)]
         heartbeats = self._ground.site.heartbeats
-        return [s for s in ours if s.fired_at is None and (s.ended or at) >= at and s.name not in heartbeats]
+        return [s for s in ours if s.is_still_pending(at) and s.name not in heartbeats]
 
     def was_opened_by_the_drill(self, linked: Linked) -> bool:
         return not linked.heard.notice.joined and any(self._cause(spell) for _, spell in linked.about)

@@ -37,11 +37,11 @@ class Account:
         self._rulebook = observer.rulebook
         self._chronicle = chronicle
         self._strike = strike
-        self._spells = chronicle.caused_by(index)
         self._zero = zero
         self._end = min(end, strike.undone_at or end)
-        is_healthy = not (strike.fault.effects or strike.fault.alerts)
-        self._brewing = chronicle.pending_for_no_fault(self._end) if is_healthy else []
+        self._spells = (
+            chronicle.pending_for_no_fault(self._end) if strike.fault.is_a_baseline else chronicle.caused_by(index)
+        )
 
     def injection(self, is_control: bool) -> Injection:
         strike, fault = self._strike, self._strike.fault
@@ -106,15 +106,15 @@ class Account:
     def _readers(self, signals: list[Signal]) -> dict[Rule, str]:
         """The plainest rule on a series is the likeliest to have been written for the fault."""
         rules = self._rulebook.rules
-        readers = {rule: "" for s in (*self._spells, *self._brewing) for rule in self._rulebook.behind(s.labels)[:1]}
+        readers = {rule: "" for spell in self._spells for rule in self._rulebook.behind(spell.labels)[:1]}
         readers |= rules.noticing(signals)
         return dict(sorted(readers.items(), key=lambda pair: len(rules.selectors(pair[0]))))
 
     def _reader(self, rule: Rule, metric: str) -> Reader:
         rulebook, blames = self._rulebook, self._chronicle.blames
-        spells = [s for s in (*self._spells, *self._brewing) if [rule] == rulebook.behind(s.labels)[:1]]
+        spells = [spell for spell in self._spells if [rule] == rulebook.behind(spell.labels)[:1]]
         in_doubt = [s for s, blame in blames.items() if blame.doubt and s.name == rule.name and not s.predates]
-        waiting = [s for s in (*spells, *in_doubt) if s.fired_at is None and (s.ended is None or s.ended >= self._end)]
+        waiting = [spell for spell in (*spells, *in_doubt) if spell.is_still_pending(self._end)]
         others = [s for s in self._observer.spells.all if s.fired_at and s not in spells and s.name == rule.name]
         # One alert for the whole cluster, or for this very part, has no way to fire a second time.
         covering = [s for s in others if not places_in(s.labels) or self._strike.marks.names_place(str(s.labels))]

@@ -30,6 +30,9 @@ class Spell:
     def name(self) -> str:
         return self.labels.get("alertname", "")
 
+    def is_still_pending(self, at: float) -> bool:
+        return self.fired_at is None and (self.ended is None or self.ended >= at)
+
 
 def agree(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
     """Alertmanager adds external labels, and a pager may show only some."""

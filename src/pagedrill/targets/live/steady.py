@@ -80,7 +80,7 @@ def _left_open(chronicle: Chronicle, observer: Observer, strikes: Sequence[Strik
         why = f"the incident {linked.heard.notice.id} in '{linked.heard.receiver}' is still open"
         open_spells += [(spell, why) for _, spell in linked.about]
         about_the_canary = any(spell in chronicle.blames for _, spell in linked.about)
-        if about_the_canary and any(not (strike.fault.effects or strike.fault.alerts) for strike in strikes):
+        if about_the_canary and any(strike.fault.is_a_baseline for strike in strikes):
             yield f"{why} for the canary"
     for spell, why in open_spells:
         for strike in strikes:

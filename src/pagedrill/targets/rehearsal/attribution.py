@@ -92,7 +92,7 @@ class Attribution:
     def _new_runs(self, rule: Rule) -> Iterator[tuple[float, float]]:
         """The stretches in which the expression was true because of the fault; with no fault, all of them."""
         outcome, otherwise = self.with_it[rule], self.without_it[rule]
-        is_baseline = not (self.fault.effects or self.fault.alerts)
+        is_baseline = self.fault.is_a_baseline
         if outcome is otherwise and not is_baseline:
             return
         usual: dict[Subject, set[float]] = {}
