@@ -5,8 +5,10 @@ WORKERS := -n 7 --dist loadgroup
 
 .PHONY: accept test test-all agreement lint setup
 
+# A rejected run needs its reports as much as an accepted one.
 accept: setup
-	$(BIN)/pytest features/ -n 4
+	$(BIN)/pytest features/ -n 4; status=$$?; \
+	if [ $$status -le 1 ]; then $(BIN)/pagedrill report || status=1; fi; exit $$status
 
 test: setup
 	$(BIN)/pytest tests/ $(WORKERS) -m "not slow"

@@ -4,6 +4,8 @@ from pagedrill.binaries import locate
 from pagedrill.exporters import dcgm
 from pagedrill.exporters.description import data_file, described
 from pagedrill.plugin import activate, live, steps  # noqa: F401 (these import all the rest)
+from pagedrill.report import record
+from pagedrill.report.acceptance import page
 from pagedrill.targets import staging  # noqa: F401
 
 
@@ -16,6 +18,10 @@ def trusting(tools, inspect):
 def prepare():
     locate.inspect = trusting(locate.locate_tools(lambda progress: None), locate.inspect)
     dcgm._fields()
+    record.run_schema()
+    templates = page.template().environment
+    for name in templates.list_templates():
+        templates.get_template(name)
     for file in data_file("dcgm").parent.glob("*.yml"):
         if file.stem != "dcgm_fields":
             described(file.stem)

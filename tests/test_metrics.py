@@ -3,15 +3,18 @@
 import json
 import re
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from pagedrill.model.dossier import Dossier
 from pagedrill.model.results import Check, ClauseResult, Code, Finding, Run, ScenarioPlan, ScenarioResult, StepResult
 from pagedrill.report.metrics import metrics_text
 
 PAGE = Path(__file__).parent.parent / "docs/nightly.md"
+DOSSIER = Dossier(1_799_999_959, {}, 4, 8)
 
 
 def scenario(id, *findings):
@@ -28,7 +31,7 @@ def run(subject="acme", empty=False):
     ]
     clauses = [ClauseResult("2.1", "", "fail", []), ClauseResult("5.1", "", "not_shown", [])]
     parts = ([], []) if empty else (clauses, scenarios)
-    return Run(subject, "contract", "staging", "rejected", *parts, [], [], [], {}, 41.5, False)
+    return Run(subject, "contract", "staging", "rejected", *parts, [], [], [], {}, 41.5, False, DOSSIER)
 
 
 def samples(text):
@@ -36,7 +39,7 @@ def samples(text):
 
 
 def test_the_values_are_the_runs():
-    found = samples(metrics_text(run(), 1_800_000_000.5))
+    found = samples(metrics_text(run()))
 
     def of(name, *labels):
         return {tuple(s.labels[label] for label in labels): s.value for s in found if s.name == f"pagedrill_{name}"}
@@ -55,7 +58,7 @@ def test_the_values_are_the_runs():
 def test_promtool_accepts_them_whatever_the_names(tools):
     for one in (run('a "quoted"\\\nn\xe4me'), run(empty=True)):
         command = [tools.promtool.path, "check", "metrics"]
-        checked = subprocess.run(command, input=metrics_text(one, 1), capture_output=True, check=False)
+        checked = subprocess.run(command, input=metrics_text(one), capture_output=True, check=False)
 
         assert (checked.returncode, checked.stderr) == (0, b"")
 
@@ -63,7 +66,7 @@ def test_promtool_accepts_them_whatever_the_names(tools):
 def test_every_metric_is_documented_and_none_that_does_not_exist():
     documented = re.findall(r"(?m)^\| `(pagedrill_\w+)`", PAGE.read_text())
 
-    assert set(documented) == {sample.name for sample in samples(metrics_text(run(), 1))}
+    assert set(documented) == {sample.name for sample in samples(metrics_text(run()))}
 
 
 def test_the_documented_rules_fire_on_a_failed_or_missing_drill(tools, tmp_path):
@@ -81,7 +84,7 @@ def test_the_documented_rules_fire_on_a_failed_or_missing_drill(tools, tmp_path)
             "promql_expr_test": [{"expr": expr, "eval_time": at, "exp_samples": firing}],
         }
 
-    rejected = metrics_text(run(), 0)
+    rejected = metrics_text(replace(run(), dossier=replace(DOSSIER, started_at=-41.5)))
     cases = [case(rejected, "2h", failed), case(rejected, "30h", failed, missing), case(b"", "2h", missing)]
     tests = {"rule_files": ["rules.yml"], "evaluation_interval": "5m", "tests": cases}
     (tmp_path / "tests.yml").write_text(json.dumps(tests))

@@ -12,6 +12,7 @@ from pagedrill.binaries.programs import dotted
 from pagedrill.injection.journal import Journal
 from pagedrill.inputs.documents import load_document, name_of
 from pagedrill.inputs.ini import configured_site
+from pagedrill.model.durations import parse_duration
 from pagedrill.model.errors import DrillError
 from pagedrill.model.site import Site
 
@@ -23,12 +24,12 @@ def _say(text: str) -> None:
 
 
 @contextmanager
-def _plain_errors() -> Iterator[None]:
+def _plain_errors(status: int = 1) -> Iterator[None]:
     try:
         yield
     except DrillError as error:
         _say(f"pagedrill: {error}")
-        raise typer.Exit(1) from None
+        raise typer.Exit(status) from None
 
 
 @app.callback()
@@ -43,6 +44,58 @@ def setup() -> None:
         tools = locate_tools(_say)
     for name, program in vars(tools).items():
         typer.echo(f"{name} {dotted(program.version)}  {program.path}")
+
+
+@app.command()
+def report(
+    folder: Annotated[Path | None, typer.Argument(help="A run folder. Default: the newest in reports/.")] = None,
+    history: Annotated[
+        Path | None, typer.Option(help="The folder of earlier runs, for Allure's trend. Default: the run's parent.")
+    ] = None,
+    allure: Annotated[bool, typer.Option(help="Build the Allure report too.")] = True,
+    check: Annotated[bool, typer.Option("--check", help="Only check the folder against its manifest.")] = False,
+) -> None:
+    """Check a stored run against its manifest, build its reports again, and add the Allure report."""
+    from pagedrill.report.rebuild import newest_run, rebuild, verified
+    from pagedrill.report.record import RECORD
+    from pagedrill.report.terminal import verdict_line
+
+    with _plain_errors():
+        if history and not history.is_dir():
+            raise DrillError(f"--history: {history} is not a folder")
+        folder = folder or newest_run(Path("reports"))
+        if check:
+            run, listed, _ = verified(folder, tolerate_lost_reports=False)
+            typer.echo(f"All {len(listed)} files match the manifest. The SHA-256 of {RECORD} is {listed[RECORD]}.")
+        else:
+            rebuilt = rebuild(folder, lambda text: _say(f"pagedrill: {text}"), history, allure)
+            run = rebuilt.run
+            typer.echo("\n".join(map(str, rebuilt.pages)))
+    typer.echo(verdict_line(run))
+
+
+@app.command()
+def diff(
+    old: Annotated[Path, typer.Argument(help="The earlier run's folder, or its summary.json.")],
+    new: Annotated[Path, typer.Argument(help="The later run's.")],
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a CI job's summary.")] = False,
+    tolerance: Annotated[
+        str, typer.Option(help="How much later a page may come. Default: 0s in a rehearsal, and 2m live.")
+    ] = "",
+) -> None:
+    """Say what changed between two runs. Exits with 1 on a regression, and with 2 if a run cannot be read."""
+    from pagedrill.report.comparison import compare
+    from pagedrill.report.comparison_text import as_markdown, as_text
+    from pagedrill.report.stored import read_summary
+
+    with _plain_errors(2):
+        try:
+            allowed = parse_duration(tolerance) if tolerance else None
+        except ValueError as error:
+            raise DrillError(f"--tolerance: {error}") from None
+        comparison = compare(read_summary(old), read_summary(new), allowed)
+    typer.echo(as_markdown(comparison) if markdown else as_text(comparison))
+    raise typer.Exit(int(comparison.has_regressed))
 
 
 @app.command()

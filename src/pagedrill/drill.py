@@ -21,7 +21,7 @@ from pagedrill.model.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Cla
 from pagedrill.model.errors import CannotInject, Unreproducible, did_you_mean
 from pagedrill.model.fault import NotApplicable
 from pagedrill.model.history import History
-from pagedrill.model.results import Check, Code, Finding, ScenarioPlan, ScenarioResult, Verdict
+from pagedrill.model.results import Check, Code, Duty, Finding, ScenarioPlan, ScenarioResult, Verdict
 from pagedrill.model.survey import ROTA_AHEAD
 from pagedrill.script import Script
 from pagedrill.subject import GRACE, Subject
@@ -153,7 +153,7 @@ class Drill:
         self.ledger.add(Check(self._own_clause_id, "", self.ledger.current_step, finding), None)
 
     def result(self, cut_short: tuple[Verdict, Finding] | None = None) -> ScenarioResult:
-        return self.ledger.result(self.script.all_fault_ids, self.script.simulated_s, cut_short)
+        return self.ledger.result(self.script.all_fault_ids, self.script.played, cut_short)
 
     @property
     def _own_clause_id(self) -> str:
@@ -187,7 +187,8 @@ class Drill:
     def _notified(self, index: int, clause: Clause, desk: str, channel: str) -> None:
         judge = partial(notified_in_time, index=index, desk=desk, channel=channel, within=clause.within)
         self.script.need(Agenda((Due(index, desk, (channel,), clause.within),)))
-        self._owed(index, clause, verdicts.notification_term(desk, channel), judge)
+        duty = Duty("told", desk, channel, clause.within)
+        self._owed(index, clause, verdicts.notification_term(desk, channel), judge, duty)
 
     def _taken_up(self, index: int, clause: Clause, desk: str) -> None:
         """Only a real pager has people behind it."""
@@ -208,7 +209,8 @@ class Drill:
         judged = [(h, h.injections[index].summary, judge(h).code) for h in self.script.histories()]
         told = {case for _, case, code in judged if code is None}
         counted = [history for history, case, code in judged if not (code == Code.MUTED and case in told)]
-        self._check(clause.id, self.script.fault_ids[index], verdicts.HANDED_OVER, judge, counted)
+        duty = Duty("handed", clause.handed_to)
+        self._check(clause.id, self.script.fault_ids[index], verdicts.HANDED_OVER, judge, counted, duty)
 
     def _quiet(self, index: int, clause: Clause, desk: str) -> None:
         self.script.need(Agenda(hushes=(Hush(index, desk, clause.forbids, clause.quiet_for),)))
@@ -216,7 +218,8 @@ class Drill:
         judge = partial(
             stayed_quiet, index=index, desk=desk, channels=clause.forbids, window=clause.quiet_for, control=control
         )
-        self._check(clause.id, self.script.fault_ids[index], verdicts.quiet_term(desk), judge)
+        duty = Duty("quiet", desk, clause.forbids[0], clause.quiet_for)
+        self._check(clause.id, self.script.fault_ids[index], verdicts.quiet_term(desk), judge, duty=duty)
 
     def _of_the_page(
         self,
@@ -230,9 +233,11 @@ class Drill:
         """A term about the clause's main notification to the desk."""
         self.script.need(Agenda((Due(index, desk, (clause.main_channel,), clause.within),)))
         bound = partial(judge, index=index, desk=desk, channel=clause.main_channel, within=clause.within)
-        self._owed(index, clause, term, bound, histories)
+        self._owed(index, clause, term, bound, Duty("detail", desk, clause.main_channel), histories)
 
-    def _owed(self, index: int, clause: Clause, term: str, judge: Judge, histories: Sequence[History] = ()) -> None:
+    def _owed(
+        self, index: int, clause: Clause, term: str, judge: Judge, duty: Duty, histories: Sequence[History] = ()
+    ) -> None:
         """Something that a desk is owed. If a change window excuses it throughout, the term itself is not shown."""
         histories = histories or self.script.histories()
         if all(is_excused(history, index) for history in histories):
@@ -241,9 +246,17 @@ class Drill:
         def fairly(history: History) -> Finding:
             return allowing_for_the_hour(history, index, clause.within, judge(history))
 
-        self._check(clause.id, self.script.fault_ids[index], term, fairly, histories)
+        self._check(clause.id, self.script.fault_ids[index], term, fairly, histories, duty)
 
-    def _check(self, clause: str, fault: str, term: str, judge: Judge, histories: Sequence[History] = ()) -> None:
+    def _check(
+        self,
+        clause: str,
+        fault: str,
+        term: str,
+        judge: Judge,
+        histories: Sequence[History] = (),
+        duty: Duty | None = None,
+    ) -> None:
         if judged := [(history, judge(history)) for history in histories or self.script.histories()]:
             history, finding = worst_of(judged)
-            self.ledger.add(Check(clause, fault, term, finding), history)
+            self.ledger.add(Check(clause, fault, term, finding, duty), history)

@@ -27,9 +27,12 @@ def own_folders(features: list[Path], site: Path) -> list[Path]:
     return [folder for folder in folders if folder.is_dir() and folder != shipped_folder().resolve()]
 
 
+def source_files(folder: Path) -> list[Path]:
+    return [file for file in sorted(folder.glob("*.py")) if not file.name.startswith(".")]
+
+
 def load_definitions(folder: Path) -> list[Definition]:
-    files = [file for file in sorted(folder.glob("*.py")) if not file.name.startswith(".")]
-    return [value for file in files for value in _run(file) if isinstance(value, Definition)]
+    return [value for file in source_files(folder) for value in _run(file) if isinstance(value, Definition)]
 
 
 def _run(file: Path) -> list[object]:

@@ -1,8 +1,10 @@
 """A scenario's steps and their checks as they happen, and the result that they add up to."""
 
 import time
+from collections.abc import Sequence
 
 from pagedrill.judge import verdicts
+from pagedrill.judge.coverage import rules_fired, sightings
 from pagedrill.model.contract import Contract
 from pagedrill.model.history import History
 from pagedrill.model.results import Check, Finding, ScenarioPlan, ScenarioResult, StepResult, Verdict
@@ -35,7 +37,7 @@ class Ledger:
         self._steps[-1].checks.append(check)
 
     def result(
-        self, injected: list[str], simulated_s: float, cut_short: tuple[Verdict, Finding] | None
+        self, injected: list[str], played: Sequence[History], cut_short: tuple[Verdict, Finding] | None
     ) -> ScenarioResult:
         faults = list(dict.fromkeys(injected)) or self._plan.faults
         contracted = [clause.id for fault in faults for clause in self._contract.mentioning(fault)]
@@ -48,10 +50,27 @@ class Ledger:
         if cut_short and self._steps and not self._steps[-1].stopped:
             self._steps[-1].stopped, self._steps[-1].verdict = time.time(), cut_short[0]
         history = self._evidence.get(finding) or next(iter(self._evidence.values()), None)
-        clauses = list(dict.fromkeys(clauses))
         return ScenarioResult(
-            self._plan, faults, clauses, verdict, finding, finished, self._steps, history, simulated_s
+            plan=self._plan,
+            faults=faults,
+            clauses=list(dict.fromkeys(clauses)),
+            verdict=verdict,
+            finding=finding,
+            finished=finished,
+            steps=self._steps,
+            history=history,
+            simulated_s=sum(each.observed_until for each in played),
+            further=self._further_to(history) if history else [],
+            sightings=sightings(played),
+            fired=rules_fired(played),
         )
+
+    def _further_to(self, deciding: History) -> list[History]:
+        """The evidence for each other finding that is no pass, and for a repair if no such history shows one."""
+        kept = {id(each): each for each in (deciding, *(h for finding, h in self._evidence.items() if finding.code))}
+        if not any(map(_shows_a_repair, kept.values())):
+            kept |= {id(each): each for each in list(filter(_shows_a_repair, self._evidence.values()))[:1]}
+        return list(kept.values())[1:]
 
     def _conclusion(self, faults: list[str]) -> tuple[Verdict, Finding]:
         if finding := verdicts.worst(check.finding for check in self.checks):
@@ -63,3 +82,7 @@ class Ledger:
     @property
     def checks(self) -> list[Check]:
         return [check for step in self._steps for check in step.checks]
+
+
+def _shows_a_repair(history: History) -> bool:
+    return any(injection.repaired_at is not None for injection in history.injections)

@@ -30,7 +30,7 @@ class Script:
         self.setting = Setting()
         self._cases: list[list[Fault]] = []  # for each When step, the faults that it plays in turn
         self._watch = 0.0
-        self._simulated: dict[int | None, float] = {}
+        self._played: dict[int | None, list[History]] = {}
         self._agenda = Agenda()
         self.is_foreseeing = False  # it only notes what the checks will need
         self.was_played = False
@@ -47,8 +47,8 @@ class Script:
         return [fault.id for cases in self._cases for fault in cases]
 
     @property
-    def simulated_s(self) -> float:
-        return sum(self._simulated.values())
+    def played(self) -> list[History]:
+        return [history for histories in self._played.values() for history in histories]
 
     def set_load(self, busy: bool) -> None:
         self.setting = replace(self.setting, busy=busy)
@@ -124,10 +124,10 @@ class Script:
         # A live fault is always repaired in the end.
         if repairing is not None and (self._subject.live or self._cases[repairing][0].repaired_at is not None):
             repairing = None
-        if not self._simulated:
+        if not self._played:
             self.live_plans()  # so that nothing goes in if a later case cannot
         histories = [history for playing in self._playings(repairing) for history in self._subject.record(*playing)]
-        self._simulated[repairing] = sum(history.observed_until for history in histories)
+        self._played[repairing] = histories
         return histories
 
     def _playings(self, repairing: int | None) -> Iterator[tuple[Sequence[Fault], Setting, float]]:

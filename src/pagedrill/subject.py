@@ -1,6 +1,7 @@
 """The monitoring under test, loaded once for a run."""
 
-from collections.abc import Collection, Iterator, Sequence
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,17 +9,24 @@ from typing import TYPE_CHECKING
 
 from pagedrill.api import Cluster, Injector
 from pagedrill.binaries.locate import Say, locate_tools
+from pagedrill.inputs.digests import noting
 from pagedrill.inputs.documents import load_document, name_of
 from pagedrill.judge.paging import deliveries_to
 from pagedrill.model.agenda import Control
-from pagedrill.model.catalogue import DOMAINS
+from pagedrill.model.catalogue import DOMAINS, HARMLESS
 from pagedrill.model.contract import Contract
+from pagedrill.model.dossier import VendorAlert
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import InputError, Unreproducible
-from pagedrill.model.fault import Fault, NotApplicable
+from pagedrill.model.fault import Event, Fault, NotApplicable
 from pagedrill.model.history import LAB, REHEARSAL, STAGING, History, Target
 from pagedrill.model.setting import Setting
 from pagedrill.model.site import Site
+from pagedrill.model.state import FleetState
+from pagedrill.monitoring.alert_review import reviewed
+from pagedrill.monitoring.credentials import secrets_in
+from pagedrill.monitoring.rules import Rule
+from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.stage import Stage
 from pagedrill.targets.rehearsal.target import Rehearsal
 
@@ -45,13 +53,22 @@ class Subject:
         scratch: Path | None = None,
         target: str = REHEARSAL,
     ) -> None:
+        with noting() as self.files_read:
+            self._load(site_file, contract_file, say, scratch, target)
+        self._injectors = injectors
+        self._histories: dict[str, Sequence[History]] = {}
+        self._controls: dict[tuple[str, ...], str] = {}
+
+    def _load(self, site_file: Path, contract_file: Path | None, say: Say, scratch: Path | None, target: str) -> None:
         document = load_document(Site, site_file)
-        self.site = document.content
+        self.site_file, self.site = site_file, document.content
         self.name = name_of(document)
         if not (contract_file or self.site.contract):
             raise InputError(document.place(), "name the contract under 'contract', or with --drill-contract")
-        contract_file = contract_file or document.file(self.site.contract, "contract")
-        self.contract = load_document(Contract, contract_file).content
+        self.contract_file = contract_file or document.file(self.site.contract, "contract")
+        promised = load_document(Contract, self.contract_file)
+        self.contract, self.terms = promised.content, promised.tree
+        self._stage: Stage | None = None
         self.target: Target
         self.live: LiveTarget | None = None
         self.staging: StagingCluster | None = None
@@ -65,7 +82,7 @@ class Subject:
         else:
             tools = locate_tools(say)
             self.versions = tools.versions()
-            stage = Stage(document, self.contract, tools)
+            self._stage = stage = Stage(document, self.contract, tools)
             fleet, jobs, struck_node = stage.fleet, stage.jobs, stage.struck_node
             if target == LAB:
                 from pagedrill.targets.lab.target import Lab
@@ -82,9 +99,29 @@ class Subject:
             bool(self.contract.change_windows),
             struck_node,
         )
-        self._injectors = injectors
-        self._histories: dict[str, Sequence[History]] = {}
-        self._controls: dict[tuple[str, ...], str] = {}
+        self._jobs = jobs
+
+    @property
+    def secrets(self) -> list[str]:
+        """Those in the vendor's files, and those that the site has the drill read from its environment."""
+        found = [os.environ.get(name, "") for name in _variables(self.site.model_dump())]
+        if self._stage:
+            found += [*self._stage.prometheus.secrets, *secrets_in(self._stage.routing and self._stage.routing[0].tree)]
+        return found + list(self.live.ground.config.secrets if self.live else ())
+
+    def vendor_alerts(self) -> list[VendorAlert] | None:
+        """From the vendor's files or, on staging, from the Prometheus that a scenario asked."""
+        source: Callable[[Rule], str]
+        if self._stage:
+            rules, source = self._stage.rules, lambda rule: str(rule.place)
+        elif self.live and not self.live.rulebook.is_empty:
+            rules, source = self.live.rulebook.rules, self.live.rulebook.source
+        else:
+            return None
+        # Some of DCGM's series are born with the first XID.
+        state = FleetState(True, [Event(self.cluster.fleet.parts("gpu")[0], "xid", 79)])
+        telemetry = Telemetry(self._jobs, state)
+        return [reviewed(rule, rules, source(rule), telemetry.why_ungiven) for rule in rules.alerts]
 
     def begin_scenario(self) -> None:
         """A rehearsal gives the same histories each time, but a live scenario must be seen anew."""
@@ -140,7 +177,7 @@ class Subject:
         contracted = [
             fault
             for fault in self.default_faults(cluster)
-            if not fault.is_a_baseline and DOMAINS.get(fault.id) != "Nothing is wrong"
+            if not fault.is_a_baseline and DOMAINS.get(fault.id) != HARMLESS
             if any(clause.covers or clause.handed_to == desk for clause in self.contract.mentioning(fault.id))
         ]
         return sorted(contracted, key=lambda fault: fault.id not in _LIKELY_CONTROLS)
@@ -151,3 +188,11 @@ class Subject:
             with suppress(NotApplicable, Unreproducible, TypeError):
                 built = injector.build(cluster or self.cluster)
                 yield from [built] if isinstance(built, Fault) else built[:1]
+
+
+def _variables(settings: object) -> Iterator[str]:
+    if isinstance(settings, dict):
+        yield from filter(None, [settings.get("token_env")])
+        settings = list(settings.values())
+    for item in settings if isinstance(settings, list | tuple) else ():
+        yield from _variables(item)

@@ -127,7 +127,7 @@ class Cluster:
             firing = self._active("fires")
             return [ActiveAlert(each.labels, {}, each in firing) for each in self._active("pending") if each.rule]
 
-        return SimpleNamespace(rules=lambda: loaded, alerts=alerts, query=lambda *_: up)
+        return SimpleNamespace(rules=lambda: loaded, alerts=alerts, query=lambda *_: up, since=lambda *_: [])
 
     def _canary(self):
         jobs = self.subject.live.ground.jobs

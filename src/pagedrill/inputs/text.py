@@ -3,6 +3,7 @@
 import codecs
 from pathlib import Path
 
+from pagedrill.inputs.digests import note
 from pagedrill.model.errors import InputError, Place
 
 MAX_BYTES = 32 * 2**20
@@ -17,6 +18,7 @@ def read_text(path: Path) -> str:
         raise InputError(Place(path, 0), f"cannot be read: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise InputError(Place(path), f"the file is over the limit of {MAX_BYTES // 2**20} MB")
+    note(path, data)
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     try:
         text = data.decode(encoding)

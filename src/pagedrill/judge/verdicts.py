@@ -1,6 +1,7 @@
 """From checks to verdicts. Fail outranks inconclusive, which outranks pass."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from pagedrill.judge.service import in_days
@@ -8,7 +9,7 @@ from pagedrill.model import catalogue
 from pagedrill.model.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause, Contract
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import LAB, REHEARSAL, STAGING
-from pagedrill.model.results import ClauseResult, Finding, ScenarioResult
+from pagedrill.model.results import ClauseResult, ClauseVerdict, Finding, ScenarioResult
 
 HANDED_OVER = "hand-over"
 RANKS = ("fail", "inconclusive", "pass")
@@ -73,7 +74,13 @@ def promise(clause: Clause) -> str:
 
 def judge_clauses(contract: Contract, scenarios: Sequence[ScenarioResult], target: str) -> list[ClauseResult]:
     """The contract's clauses, then each scenario that states expectations of its own."""
-    results = [_judge(c.id, promise(c), scenarios, list(_unshown(c, scenarios, target))) for c in contract.clauses]
+    results = [
+        replace(
+            _judge(clause.id, promise(clause), scenarios, list(_unshown(clause, scenarios, target))),
+            faults={fault: _judge_fault(clause, fault, scenarios, target) for fault in clause.faults},
+        )
+        for clause in contract.clauses
+    ]
     promises = {PAYLOAD: "no prompt text in any notification"} if contract.payload else {}
     if contract.freshness:
         promises[FRESHNESS] = f"telemetry at most {spoken(contract.freshness.max_age)} old"
@@ -98,6 +105,16 @@ def _unshown(clause: Clause, scenarios: Sequence[ScenarioResult], target: str) -
         finished = any(s.finished and fault in s.faults for s in scenarios if s.verdict != "out_of_scope")
         if finished and (missing := [term for term in _terms(clause, fault, target) if (fault, term) not in shown]):
             yield f"No {fault} scenario checked the {missing[0]}."
+
+
+def _judge_fault(clause: Clause, fault: str, scenarios: Sequence[ScenarioResult], target: str) -> ClauseVerdict:
+    own = [scenario for scenario in scenarios if fault in scenario.faults and clause.id in scenario.clauses]
+    checks = [check for s in own for check in s.checks if (check.clause, check.fault) == (clause.id, fault)]
+    found = {check.finding.verdict for check in checks}
+    if "fail" in found:
+        return "fail"
+    is_whole = all(s.finished for s in own) and set(_terms(clause, fault, target)) <= {check.term for check in checks}
+    return "pass" if is_whole and found == {"pass"} else "not_shown"
 
 
 def _judge(clause: str, text: str, scenarios: Sequence[ScenarioResult], unshown: list[str]) -> ClauseResult:

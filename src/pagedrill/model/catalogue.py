@@ -26,6 +26,12 @@ _EDITION_1 = {
 
 DOMAINS = {fault: domain for domain, faults in _EDITION_1.items() for fault in faults.split()}
 
+# The domains in which a fault can stop a job, and in each of which a whole contract includes something.
+CORE_DOMAINS = ("Host and platform", "GPU", "Fabric", "Storage", "Cluster services")
+TELEMETRY = "Telemetry"
+HARMLESS = "Nothing is wrong"
+OWN_DOMAIN = "Your own"
+
 # What a contract may set under `thresholds`, and the value that applies when it is silent.
 DEFAULT_THRESHOLDS = {
     "fabric_ber": 1e-12,
@@ -34,6 +40,14 @@ DEFAULT_THRESHOLDS = {
     "disk_used": 0.9,
     "storage_latency": 0.1,
     "clock_offset": 0.05,
+}
+THRESHOLD_OF = {
+    "fabric_ber_ramp": "fabric_ber",
+    "gpu_thermal": "gpu_temperature",
+    "rack_cooling": "inlet_temperature",
+    "disk_fill": "disk_used",
+    "storage_latency": "storage_latency",
+    "clock_drift": "clock_offset",
 }
 # A threshold must lie between what a healthy part reads and what a faulty one can.
 THRESHOLD_RANGES = {
@@ -47,6 +61,10 @@ THRESHOLD_RANGES = {
 
 # The codes on which DCGM's own health check fails a GPU.
 DEFAULT_FATAL_XIDS = (48, 64, 74, 79, 95, 119, 120, 140)
+
+
+def domain_of(fault: str) -> str:
+    return DOMAINS.get(fault, OWN_DOMAIN)
 
 
 def expand(patterns: Iterable[str]) -> tuple[str, ...]:

@@ -27,12 +27,15 @@ from pagedrill.model.schema import (
     Schema,
     one_of,
 )
+from pagedrill.model.statements import Attestation, Waiver
 from pagedrill.model.windows import ChangeWindow
 
 FRESHNESS = "freshness"
 PAYLOAD = "payload"
 RETENTION = "retention"
 ON_CALL = "on_call"
+# Terms in words, which only people can confirm.
+WORDED_TERMS = ("region", "access", "rota", "join_rights", "vendor_escalation")
 NAMEABLE = ("node", "gpu", "link", "port", "device", "exporter", "rack", "workload", "owner", "action")
 
 Faults = Annotated[tuple[Name, ...], OneOrMany]
@@ -54,6 +57,7 @@ class Clause(Schema):
     requires: Annotated[tuple[Channel, ...], OneOrMany, Field(min_length=1)] = ("page",)
     names: Annotated[tuple[Annotated[str, one_of("name", NAMEABLE)], ...], OneOrMany] = ()
     action: str = ""
+    tools: Annotated[tuple[Name, ...], OneOrMany] = ()
     resolves_within: Duration = 0
     max_pages: Annotated[int, Field(ge=1)] = 0
     acknowledged_within: Duration = 0
@@ -84,7 +88,7 @@ class Clause(Schema):
             kind, foreign = "covers", {"quiet_for", "forbids", "handed_to"}
         else:
             kind, foreign = "excludes", {"within", "requires", "names", "action", "resolves_within", "max_pages"}
-            foreign |= {"acknowledged_within", "escalates_within", "bridge"}
+            foreign |= {"acknowledged_within", "escalates_within", "bridge", "tools"}
         if misplaced := sorted(foreign & self.model_fields_set):
             raise Misfit(f"'{misplaced[0]}' has no meaning in a clause that {kind} faults", misplaced[0])
         if HEALTHY_BASELINE in expand(self.covers):
@@ -124,6 +128,16 @@ class Contract(Schema):
     retention: Retention | None = None
     on_call: Annotated[tuple[Name, ...], OneOrMany] = ()
     own_faults: Annotated[tuple[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], ...], OneOrMany] = ()
+    region: str = ""
+    access: str = ""
+    rota: str = ""
+    join_rights: str = ""
+    vendor_escalation: str = ""
+    attestations: Annotated[tuple[Attestation, ...], OneOrMany] = ()
+    waivers: Annotated[tuple[Waiver, ...], OneOrMany] = ()
+
+    def clause(self, id: str) -> Clause | None:
+        return next((clause for clause in self.clauses if clause.id == id), None)
 
     def inclusions(self, fault: str) -> list[Clause]:
         return [clause for clause in self.clauses if clause.covers and fault in clause.faults]
@@ -173,6 +187,26 @@ class Contract(Schema):
                         raise Misfit(f"unknown desk '{desk}'{did_you_mean(desk, self.desks)}", "clauses", index, key)
             if clause.excludes and (cause := self._contradiction(clause)):
                 raise Misfit(cause, "clauses", index, "excludes")
+        return self
+
+    @model_validator(mode="after")
+    def _has_statements_about_its_own_terms(self) -> Self:
+        judged = [name for name in (FRESHNESS, PAYLOAD, RETENTION, ON_CALL) if getattr(self, name)]
+        judged += [clause.id for clause in self.clauses]
+        attestable = [*judged, *(name for name in (*WORDED_TERMS, "change_windows") if getattr(self, name))]
+        for index, attestation in enumerate(self.attestations):
+            if (about := attestation.about) not in attestable:
+                cause = f"the contract has no clause or term '{about}'{did_you_mean(about, attestable)}"
+                raise Misfit(cause, "attestations", index, "about")
+        for index, waiver in enumerate(self.waivers):
+            if waiver.clause not in judged:
+                cause = f"the contract has no clause '{waiver.clause}'{did_you_mean(waiver.clause, judged)}"
+                raise Misfit(cause, "waivers", index, "clause")
+            faults = clause.faults if (clause := self.clause(waiver.clause)) else ()
+            for number, pattern in enumerate(waiver.faults):
+                if not set(expand([pattern])) & set(faults):
+                    cause = f"clause {waiver.clause} names no fault '{pattern}'{did_you_mean(pattern, faults)}"
+                    raise Misfit(cause, "waivers", index, "faults", number)
         return self
 
     def _contradiction(self, exclusion: Clause) -> str:

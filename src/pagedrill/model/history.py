@@ -11,8 +11,10 @@ from pagedrill.model.fault import Fault
 from pagedrill.model.fleet import Component
 from pagedrill.model.notices import Response
 from pagedrill.model.setting import Setting
+from pagedrill.model.trace import Trace
 
 REHEARSAL, LAB, STAGING = "rehearsal", "lab", "staging"
+BY_CANARY = "the canary"
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Signal:
     labels: dict[str, str]
     how: Literal["appeared", "changed", "vanished"]
     at: float
+    exporter: str = ""
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,7 @@ class Injection:
     repeats: int | None = None
     unconfirmed: bool = False
     is_control: bool = False
+    trace: Trace | None = None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from enum import StrEnum
 from typing import Literal
 
 from pagedrill.model.catalogue import DOMAINS
-from pagedrill.model.history import History
+from pagedrill.model.dossier import Dossier
+from pagedrill.model.history import Audience, History
 
 
 class Code(StrEnum):
@@ -55,6 +56,7 @@ INCONCLUSIVE = frozenset(
 )
 
 Verdict = Literal["pass", "fail", "inconclusive", "not_shown", "out_of_scope"]
+ClauseVerdict = Literal["pass", "fail", "not_shown"]
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,19 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Duty:
+    """What a check holds a desk to: to be `told` within the period, `quiet` for it, or `handed` the event at any time.
+
+    A `detail` is any other term about what the desk was told.
+    """
+
+    kind: Literal["told", "quiet", "handed", "detail"]
+    desk: str
+    channel: str = ""
+    period: float = 0
+
+
+@dataclass(frozen=True)
 class Check:
     """A finding, and the term of the contract that it speaks to."""
 
@@ -82,6 +97,28 @@ class Check:
     fault: str
     term: str
     finding: Finding
+    duty: Duty | None = None
+
+    @property
+    def took(self) -> float | None:
+        """From the onset until the desk was told, if that is what it checks and the desk was."""
+        if self.duty and self.duty.kind == "told" and self.finding.margin is not None:
+            return self.duty.period - self.finding.margin
+        return None
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One shape of a fault: the exporters whose series it changed, and the desks that it reached.
+
+    `exporters` is None if it does not come through one, as a customer's own alert does not. Those `relied_on`
+    gave what a rule that fired reads.
+    """
+
+    fault: str
+    exporters: tuple[str, ...] | None
+    reached: tuple[Audience, ...]
+    relied_on: tuple[str, ...] = ()
 
 
 @dataclass
@@ -112,7 +149,8 @@ class ScenarioPlan:
 class ScenarioResult:
     """A scenario that is not `finished` was skipped or cut short, so none of its clauses can pass.
 
-    Of the histories that it played, the one that decided its verdict is kept; `simulated_s` adds up all of them.
+    Of the histories that it played, the one that decided its verdict is kept, and `further` ones that show another
+    failure or the repair. `simulated_s`, `sightings` and the rules that `fired`, by name and source, cover all of them.
     """
 
     plan: ScenarioPlan
@@ -124,6 +162,17 @@ class ScenarioResult:
     steps: Sequence[StepResult] = ()
     history: History | None = None
     simulated_s: float = 0
+    further: Sequence[History] = ()
+    sightings: Sequence[Sighting] = ()
+    fired: Sequence[tuple[str, str]] = ()
+
+    @property
+    def histories(self) -> list[History]:
+        return [self.history, *self.further] if self.history else []
+
+    @property
+    def margin(self) -> float | None:
+        return min((check.finding.margin for check in self.checks if check.finding.margin is not None), default=None)
 
     @property
     def checks(self) -> list[Check]:
@@ -137,10 +186,13 @@ class ScenarioResult:
 
 @dataclass(frozen=True)
 class ClauseResult:
+    """`faults` holds the verdict that the clause would get if it named only that fault."""
+
     id: str
     promise: str
-    verdict: Literal["pass", "fail", "not_shown"]
+    verdict: ClauseVerdict
     findings: Sequence[Finding]
+    faults: dict[str, ClauseVerdict] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -162,12 +214,17 @@ class Run:
     tools: dict[str, str]
     wall_s: float
     partial: bool
+    dossier: Dossier
 
     @property
     def succeeded(self) -> bool:
         """Whether the run was accepted, or all of the part that was asked for passed."""
         verdicts = {scenario.verdict for scenario in self.scenarios} - {"out_of_scope"}
         return self.verdict == "accepted" or (self.partial and verdicts == {"pass"} and not self.doubts)
+
+    @property
+    def checks(self) -> list[Check]:
+        return [check for scenario in self.scenarios for check in scenario.checks]
 
     @property
     def simulated_s(self) -> float:

@@ -63,6 +63,7 @@ class FleetSize(Schema):
     nodes: int = Field(default=4, ge=1, le=MAX_NODES)
     gpus_per_node: int = Field(default=8, ge=1, le=16)
     hostnames: Annotated[str, AfterValidator(_hostnames)] = DEFAULT_HOSTNAMES
+    job_gpus: int | None = Field(default=None, ge=1, le=10_000_000)
 
 
 class CustomerAlerts(Schema):

@@ -43,6 +43,7 @@ class ChangeWindow(Schema):
     lasts: Duration
     zone: Annotated[str, AfterValidator(known_zone)] = "UTC"
     mutes: Annotated[tuple[Name, ...], OneOrMany] = ()
+    reenabled_by: str = ""
 
     @property
     def muted_faults(self) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -47,6 +47,7 @@ class LoadedRule:
     file: str
     error: str
     has_run: bool
+    annotations: dict[str, str] = field(default_factory=dict)
 
 
 def selector(metric: str, labels: Mapping[str, str]) -> str:
@@ -107,6 +108,7 @@ class PrometheusApi:
                     str(group.get("file") or group["name"]),
                     str(rule.get("lastError") or ""),
                     rule.get("health") != "unknown",
+                    dict(rule.get("annotations") or {}),
                 )
                 for group in self._optional("rules").get("groups") or ()
                 for rule in group.get("rules") or ()

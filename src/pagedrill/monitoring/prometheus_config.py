@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pagedrill.inputs.yaml_tree import Map, duration_at, is_true, labels_at, line_of, load_map, map_at, maps_at
 from pagedrill.model.errors import InputError, Place
+from pagedrill.monitoring.credentials import secrets_in
 from pagedrill.monitoring.relabel import Relabel, read_relabels
 
 DEFAULT_INTERVAL = 60
@@ -44,6 +45,7 @@ class PrometheusConfig:
     lists_every_job: bool = False
     rule_files: tuple[str, ...] | None = None
     lacks_alertmanager: Place | None = None
+    secrets: tuple[str, ...] = field(default=(), repr=False)
 
     def loaded(self, files: list[Path]) -> set[Path]:
         """Which of these files `rule_files` takes in; all, if the file is an extract that does not say.
@@ -101,6 +103,7 @@ def load_prometheus_config(path: Path) -> PrometheusConfig:
         lists_every_job=bool(jobs) and not renames_jobs and not tree.get("scrape_config_files"),
         rule_files=tuple(rule_files) if is_whole or "rule_files" in tree else None,
         lacks_alertmanager=Place(path, line_of(tree, "alerting")) if sends_nowhere else None,
+        secrets=tuple(secrets_in(tree)),
     )
 
 

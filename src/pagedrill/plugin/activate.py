@@ -21,6 +21,7 @@ from pagedrill.plugin import steps
 from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.entry import named_path
 from pagedrill.plugin.execution import Execution
+from pagedrill.plugin.provenance import redaction_for
 from pagedrill.plugin.reporting import Reporting
 from pagedrill.report.cases import printable
 from pagedrill.subject import Subject
@@ -46,7 +47,8 @@ def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
     contract, out = (config.getoption(name) for name in ("drill_contract", "drill_out"))
     try:
         contract = contract and named_path(config, contract)
-        subject = Subject(site, contract, steps.INJECTORS, say, _scratch(config), target)
+        scratch = _scratch(config)
+        subject = Subject(site, contract, steps.INJECTORS, say, scratch, target)
         gc.freeze()  # all that is loaded so far lasts for the run, so no collection need look at it again
         if subject.live:
             from pagedrill.plugin.live import LiveRun
@@ -58,9 +60,11 @@ def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
             held = ExitStack()
             config.add_cleanup(held.close)
             held.enter_context(subject.staging.opened(say, config.getoption("drill_close_incidents")))
-        config.pluginmanager.register(Execution(subject, collection))
+        redaction = redaction_for(config, subject, scratch)
+        config.pluginmanager.register(Execution(subject, collection, redaction))
         if not hasattr(config, "workerinput"):
-            config.pluginmanager.register(Reporting(config, subject, collection, out and named_path(config, out)))
+            out = out and named_path(config, out)
+            config.pluginmanager.register(Reporting(config, subject, collection, redaction, out))
     except (DrillError, Unreproducible) as error:
         raise pytest.UsageError(f"pagedrill: {error}") from None
 

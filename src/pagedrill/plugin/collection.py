@@ -73,7 +73,7 @@ def _template(item: pytest.Item) -> ScenarioTemplate | None:
     return scenario_wrapper_template_registry.get(item.obj) if isinstance(item, pytest.Function) else None
 
 
-def _stable_name(path: Path) -> str:
+def stable_name(path: Path) -> str:
     """The file's path below `features/`, which does not move with pytest's rootdir."""
     root = next((parent for parent in path.parents if parent.name == "features"), path.parent)
     return path.relative_to(root).as_posix()
@@ -83,7 +83,7 @@ class Collection:
     def __init__(self, features: list[Path], target: str) -> None:
         self._target = target
         self.plans: dict[str, ScenarioPlan] = {}
-        self._features = features
+        self.features = features
         self._broken = False
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -91,7 +91,7 @@ class Collection:
             session.config.addinivalue_line("markers", f"{fault}: a fault in pagedrill's catalogue")
         session.config.addinivalue_line("markers", f"{_STAGING_ONLY}: collected only for --drill-target=staging")
         # A leftover `scenarios()` file may be imported first, and must find the normalised text.
-        for path in self._features:
+        for path in self.features:
             with suppress(InputError):
                 load_feature(path)
 
@@ -134,5 +134,5 @@ class Collection:
         row = item.callspec.params.get("_pytest_bdd_example", {}) if hasattr(item, "callspec") else {}
         steps = template.render(row).steps
         tags = sorted({mark.name for mark in item.iter_markers()} - {"parametrize", "usefixtures"})
-        name, lines = f"{_stable_name(item.path)}::{item.name}", [f"{s.keyword.strip()} {s.name}" for s in steps]
+        name, lines = f"{stable_name(item.path)}::{item.name}", [f"{s.keyword.strip()} {s.name}" for s in steps]
         return ScenarioPlan(name, item.name, template.feature.name, tags, lines), [(s.type, s.name) for s in steps]

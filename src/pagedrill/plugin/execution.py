@@ -15,6 +15,7 @@ from pagedrill.model.fault import NotApplicable
 from pagedrill.model.results import Code, Finding, ScenarioPlan, ScenarioResult, Verdict
 from pagedrill.plugin.collection import Collection
 from pagedrill.report.cases import explanation
+from pagedrill.report.redaction import Redaction
 from pagedrill.subject import Subject
 
 RESULT = TypeAdapter(ScenarioResult)
@@ -32,7 +33,8 @@ class Inconclusive(Exception):
 
 
 class Execution:
-    def __init__(self, subject: Subject, collection: Collection) -> None:
+    def __init__(self, subject: Subject, collection: Collection, redacted: Redaction) -> None:
+        self._redacted = redacted
         self._subject = subject
         self._collection = collection
         self._plans_sent = False
@@ -83,7 +85,7 @@ class Execution:
             # Left to propagate, it would skip the test's report, which some reporters take for a pass.
             cut_short = "inconclusive", INTERRUPTED
             item.session.shouldstop = "pagedrill: the run was interrupted"
-        result = item.stash[_RESULT] = item.stash[DRILL].result(cut_short)
+        result = item.stash[_RESULT] = self._redacted(item.stash[DRILL].result(cut_short))
         if result.verdict == "fail":
             pytest.fail(explanation(result), pytrace=False)
         if result.verdict == "inconclusive":
@@ -108,7 +110,7 @@ class Execution:
         elif result and report.skipped and isinstance(report.longrepr, tuple):
             report.longrepr = (str(item.path), 1, result.finding.message)
         elif not result and call.excinfo:
-            result = item.stash[DRILL].result(_stopped_by(call.excinfo.value))
+            result = self._redacted(item.stash[DRILL].result(_stopped_by(call.excinfo.value)))
         if result:
             vars(report).update(drill_result=RESULT.dump_json(result).decode(), drill_verdict=result.verdict)
         return report

@@ -2,18 +2,26 @@
 
 import time
 from collections.abc import Generator
+from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
+from platform import python_version
 
 import pytest
 
 from pagedrill.drill import Drill
+from pagedrill.injection.signals import uninterrupted
 from pagedrill.judge import verdicts
+from pagedrill.model.dossier import Dossier
+from pagedrill.model.errors import DrillError
 from pagedrill.model.results import Code, Finding, Run, ScenarioPlan, ScenarioResult
 from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.entry import named_path
 from pagedrill.plugin.execution import INTERRUPTED, PLANS, RESULT
+from pagedrill.plugin.provenance import input_files
 from pagedrill.report.cases import printable
-from pagedrill.report.folder import create_run_folder, write_run, write_summary
+from pagedrill.report.folder import ACCEPTANCE, create_run_folder, write_run
+from pagedrill.report.redaction import Redaction
 from pagedrill.report.terminal import summary_lines
 from pagedrill.subject import Subject
 
@@ -21,24 +29,39 @@ _UNFINISHED = "The run did not reach its end."
 
 
 class Reporting:
-    def __init__(self, config: pytest.Config, subject: Subject, collection: Collection, out: Path | None) -> None:
+    def __init__(
+        self, config: pytest.Config, subject: Subject, collection: Collection, redacted: Redaction, out: Path | None
+    ) -> None:
+        self._redacted = redacted
         self._config = config
         self._subject = subject
         self._collection = collection
         self._began = time.monotonic()
+        fleet = subject.site.fleet
+        self._dossier = Dossier(
+            started_at=round(time.time(), 3),
+            terms=subject.terms,
+            nodes=fleet.nodes,
+            gpus_per_node=fleet.gpus_per_node,
+            job_gpus=fleet.job_gpus,
+            exporters=list(subject.site.exporters),
+            inputs=input_files(config, subject, collection.features),
+        )
+        self._versions = {**_own_versions(), **subject.versions}
         self._plans: dict[str, ScenarioPlan] = {}
         self._results: dict[str, ScenarioResult] = {}
         self._doubts: list[str] = []
         self._interrupted = False
+        self._unwritten = ""
         home = config.rootpath if config.inipath else config.invocation_params.dir
         self._folder = create_run_folder(out, home / "reports")
         # If the process is killed outright, this is what stays.
         self._run = self._judge([_UNFINISHED])
-        write_summary(self._run, self._folder)
+        write_run(self._run, self._folder)
 
     @pytest.hookimpl(trylast=True)
     def pytest_report_header(self) -> str:
-        tools = self._run.tools
+        tools = self._subject.versions
         versions = f" on Prometheus {tools['prometheus']} and Alertmanager {tools['alertmanager']}" if tools else ""
         return f"pagedrill: {printable(self._run.subject)} ({self._run.target}{versions})"
 
@@ -69,8 +92,16 @@ class Reporting:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         broke = self._interrupted or session.exitstatus == pytest.ExitCode.INTERNAL_ERROR
-        self._run = self._judge([_UNFINISHED] if broke else [])
-        write_run(self._run, self._folder)
+        try:
+            with uninterrupted():  # half of the files would disagree with the other half
+                self._dossier = replace(self._dossier, alerts=self._subject.vendor_alerts())
+                self._run = self._judge([_UNFINISHED] if broke else [])
+                write_run(self._run, self._folder)
+        except KeyboardInterrupt:
+            pass  # it came when nothing was left to stop
+        except DrillError as error:
+            self._unwritten = f"pagedrill: {error}"
+            session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
         if self._interrupted:
             session.exitstatus = pytest.ExitCode.INTERRUPTED
         elif session.exitstatus == pytest.ExitCode.OK and not self._run.succeeded:
@@ -84,7 +115,7 @@ class Reporting:
             terminalreporter.write_line(text, **({colour: True, "bold": True} if colour else {}))
         here = self._config.invocation_params.dir
         folder = self._folder.relative_to(here) if self._folder.is_relative_to(here) else self._folder
-        terminalreporter.write_line(f"Results: {folder}")
+        terminalreporter.write_line(self._unwritten or f"Report: {folder / ACCEPTANCE}", red=bool(self._unwritten))
 
     def _judge(self, doubts: list[str]) -> Run:
         subject = self._subject
@@ -101,23 +132,25 @@ class Reporting:
             doubts.append(f"A FAULT IS STILL IN PLACE. Run `pagedrill recover` to {undo}.")
         if subject.site.assumed:
             doubts.append(f"The site still lists {', '.join(subject.site.assumed)} under `assumed`.")
-        return Run(
+        run = Run(
             subject=subject.name,
             contract=subject.contract.title,
             target=subject.target.name,
             verdict=verdicts.judge_run(clauses, doubts),
             clauses=clauses,
-            scenarios=scenarios,
+            scenarios=(),
             doubts=doubts,
             untested=verdicts.untested_terms(subject.contract, subject.target.name),
             gaps=verdicts.gaps(subject.contract, scenarios),
-            tools=subject.versions,
+            tools=self._versions,
             wall_s=time.monotonic() - self._began,
             partial=self._is_partial(),
+            dossier=self._dossier,
         )
+        return replace(self._redacted(run), scenarios=scenarios)  # these were redacted as they ended
 
     def _never_ended(self, plan: ScenarioPlan) -> ScenarioResult:
-        drill = Drill(self._subject, plan)
+        drill = Drill(self._subject, self._redacted(plan))
         if self._interrupted:
             return drill.result(("inconclusive", INTERRUPTED))
         return drill.result(("not_shown", Finding(None, "The run stopped before this scenario ended.")))
@@ -130,6 +163,10 @@ class Reporting:
             path.is_file() or (path.name != "features" and _under_features(path, config.rootpath)) for path in paths
         )
         return below or any(config.getoption(option, None) for option in ("markexpr", "keyword", "deselect"))
+
+
+def _own_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("pagedrill", "pytest", "pytest-bdd")} | {"python": python_version()}
 
 
 def _under_features(path: Path, root: Path) -> bool:

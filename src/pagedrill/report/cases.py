@@ -19,14 +19,18 @@ def cases(run: Run) -> list[ScenarioResult]:
 
 def printable(text: str) -> str:
     """A vendor's text must not be able to move the cursor or recolour a verdict, and XML cannot hold such text."""
-    return re.sub("[\x00-\x1f\x7f-\x9f\ufffe\uffff]", " ", text)
+    return re.sub("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]", " ", text)
 
 
 def headline(finding: Finding) -> str:
     return printable(f"{finding.code}: {finding.message}" if finding.code else finding.message)
 
 
+def findings(scenario: ScenarioResult) -> list[Finding]:
+    """The one that decided it, then each other that is no pass."""
+    return list(dict.fromkeys([scenario.finding, *(check.finding for check in scenario.checks if check.finding.code)]))
+
+
 def explanation(scenario: ScenarioResult) -> str:
-    """The scenario's verdict in words: each distinct finding, and what to do about it."""
-    findings = dict.fromkeys([scenario.finding, *(check.finding for check in scenario.checks if check.finding.code)])
-    return "\n".join(line for finding in findings for line in (headline(finding), printable(finding.remedy)) if line)
+    """The scenario's verdict in words, and what to do about it."""
+    return "\n".join(line for each in findings(scenario) for line in (headline(each), printable(each.remedy)) if line)

@@ -1,20 +1,22 @@
 """The folder that a run writes. It is always new: results left by an earlier run would be read as this one's."""
 
-import hashlib
-import json
-import re
-from dataclasses import asdict
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
+from pagedrill.inputs.digests import digest
 from pagedrill.model.errors import DrillError
-from pagedrill.model.results import Run, ScenarioResult
-from pagedrill.report.allure import write_allure_results
+from pagedrill.model.results import Run
+from pagedrill.report.acceptance.page import acceptance_html
+from pagedrill.report.allure.results import allure_results
 from pagedrill.report.junit import junit_xml
+from pagedrill.report.manifest import MANIFEST, manifest_of, read_manifest
 from pagedrill.report.metrics import metrics_text
+from pagedrill.report.record import RECORD, record_files
+from pagedrill.report.summary import SUMMARY, summary_json
 
-FORMAT = 1
+ACCEPTANCE = "acceptance.html"
 
 
 def create_run_folder(chosen: Path | None, reports: Path) -> Path:
@@ -43,95 +45,41 @@ def _new_folder(parent: Path, stamp: str) -> Path:
 
 
 def write_run(run: Run, folder: Path) -> None:
-    """The summary goes last, so that its verdict never stands beside files that are missing."""
-    for scenario in run.scenarios:
-        if scenario.history:
-            content = {"format": FORMAT, "scenario": scenario.plan.id, **asdict(scenario.history)}
-            _write_json(folder / _history_file(scenario), content)
-    (folder / "junit.xml").write_bytes(junit_xml(run))
-    write_allure_results(run, folder / "allure-results")
-    (folder / "metrics.prom").write_bytes(metrics_text(run, datetime.now(UTC).timestamp()))
-    write_summary(run, folder)
+    """It replaces what the same run wrote as it began."""
+    record = record_files(run)
+    earlier = read_manifest(folder) if (folder / MANIFEST).exists() else {}
+    write_files(folder, record | reports_of(run, digest(record[RECORD])), kept={}, outdated=earlier)
 
 
-def write_summary(run: Run, folder: Path) -> None:
-    summary = {
-        "format": FORMAT,
-        "subject": run.subject,
-        "verdict": run.verdict,
-        "target": run.target,
-        "contract": run.contract,
-        "partial": run.partial,
-        "wall_s": round(run.wall_s, 1),
-        "simulated_s": _number(run.simulated_s),
-        "clauses": [
-            {
-                "id": clause.id,
-                "verdict": clause.verdict,
-                "promise": clause.promise,
-                "messages": [finding.message for finding in clause.findings],
-            }
-            for clause in run.clauses
-        ],
-        "scenarios": [_scenario(scenario) for scenario in run.scenarios],
-        "doubts": run.doubts,
-        "untested": run.untested,
-        "gaps": run.gaps,
-        "assumptions": run.assumptions,
-        "tools": run.tools,
-    }
-    _write_json(folder / "summary.json", summary)
-
-
-def _scenario(scenario: ScenarioResult) -> dict[str, object]:
-    history = scenario.history
-    margins = [check.finding.margin for check in scenario.checks if check.finding.margin is not None]
+def reports_of(run: Run, fingerprint: str) -> dict[str, bytes]:
+    """Those with the run's verdict come last, so that it never stands beside files that are missing."""
     return {
-        "id": scenario.plan.id,
-        "title": scenario.plan.title,
-        "faults": scenario.faults,
-        "clauses": scenario.clauses,
-        "verdict": scenario.verdict,
-        "code": scenario.finding.code,
-        "message": scenario.finding.message,
-        "remedy": scenario.finding.remedy or None,
-        "time_to_page_s": _number(scenario.time_to_page),
-        "margin_s": _number(min(margins, default=None)),
-        "checks": [
-            {
-                "clause": check.clause,
-                "term": check.term,
-                "verdict": check.finding.verdict,
-                "code": check.finding.code,
-                "message": check.finding.message,
-            }
-            for check in scenario.checks
-        ],
-        "evidence": history
-        and {
-            "target": history.target,
-            "injection": [injection.method for injection in history.injections],
-            "last_hop": history.last_hop,
-            "phase_slack_s": _number(history.slack),
-            "assumptions": history.assumptions,
-            "history": _history_file(scenario),
-        },
+        **{f"allure-results/{name}": data for name, data in allure_results(run).items()},
+        "junit.xml": junit_xml(run),
+        "metrics.prom": metrics_text(run),
+        ACCEPTANCE: acceptance_html(run, fingerprint),
+        SUMMARY: summary_json(run),
     }
 
 
-def _number(seconds: float | None) -> float | None:
-    if seconds is None:
-        return None
-    return int(seconds) if seconds == int(seconds) else round(seconds, 3)
+def write_files(folder: Path, files: dict[str, bytes], kept: dict[str, str], outdated: Iterable[str] = ()) -> None:
+    """Write them, and a manifest that lists them beside the digests that are `kept`."""
+    digests = kept | {name: digest(data) for name, data in files.items()}
+    try:
+        for name, data in files.items():
+            _write_whole(folder / name, data)
+        for name in set(outdated) - digests.keys():
+            (folder / name).unlink(missing_ok=True)
+        _write_whole(folder / MANIFEST, manifest_of(digests))
+    except OSError as error:
+        raise DrillError(f"cannot write the results to {folder}: {error.strerror}") from None
 
 
-def _history_file(scenario: ScenarioResult) -> str:
-    words = re.sub(r"[^a-z0-9]+", "-", scenario.plan.title.lower()).strip("-")[:60]
-    return f"histories/{words}-{hashlib.sha256(scenario.plan.id.encode()).hexdigest()[:8]}.json"
-
-
-def _write_json(path: Path, content: object) -> None:
-    path.parent.mkdir(exist_ok=True)
-    draft = path.with_suffix(".part")
-    draft.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
-    draft.replace(path)
+def _write_whole(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

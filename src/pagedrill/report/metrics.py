@@ -11,7 +11,7 @@ _RUN_VERDICTS = ("accepted", "rejected", "incomplete")
 _CLAUSE_VERDICTS = ("pass", "fail", "not_shown")
 
 
-def metrics_text(run: Run, finished_at: float) -> bytes:
+def metrics_text(run: Run) -> bytes:
     """Samples carry no timestamp, which both readers refuse. Every verdict has a series, so none comes and goes."""
     registry = CollectorRegistry()
     gauges: dict[str, Gauge] = {}
@@ -29,14 +29,13 @@ def metrics_text(run: Run, finished_at: float) -> bytes:
 
     put_verdict("run", run.verdict, _RUN_VERDICTS)
     put("run_succeeded", "1 if the run was accepted, or all of the chosen part passed.", run.succeeded)
-    put("run_finished_timestamp_seconds", "When the run ended, in Unix time.", finished_at)
+    put("run_finished_timestamp_seconds", "When the run ended, in Unix time.", run.dossier.started_at + run.wall_s)
     put("run_duration_seconds", "How long the run took.", run.wall_s)
     for clause in run.clauses:
         put_verdict("clause", clause.verdict, _CLAUSE_VERDICTS, clause=clause.id)
     for scenario in run.scenarios:
         id = scenario.plan.id
-        margin = min((c.finding.margin for c in scenario.checks if c.finding.margin is not None), default=None)
         put_verdict("scenario", scenario.verdict, get_args(Verdict), scenario=id)
         put("scenario_time_to_page_seconds", "From the fault's onset to the page.", scenario.time_to_page, scenario=id)
-        put("scenario_margin_seconds", "Time to spare before the tightest deadline.", margin, scenario=id)
+        put("scenario_margin_seconds", "Time to spare before the tightest deadline.", scenario.margin, scenario=id)
     return generate_latest(registry)

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from pagedrill.judge.waivers import waiver_note
 from pagedrill.model.results import ClauseResult, Run
 from pagedrill.report.cases import headline, printable
 
@@ -34,7 +35,7 @@ def summary_lines(run: Run, width: int) -> Iterator[Line]:
     for clause in run.clauses:
         label = clause.verdict.replace("_", " ").upper().ljust(len(_INDENT))
         yield from wrapped(f"{clause.id}  {clause.promise}", label, _COLOURS.get(clause.verdict, "yellow"))
-        for text in _details(clause):
+        for text in filter(None, [*_details(clause), waiver_note(run, clause)]):
             yield from wrapped(text, _INDENT)
     yield from section(
         "Gaps in the contract (drilled for, but promised nowhere):", [", ".join(run.gaps)] * bool(run.gaps)
@@ -42,11 +43,14 @@ def summary_lines(run: Run, width: int) -> Iterator[Line]:
     yield from section("Assumed:", run.assumptions)
     yield from section(f"Not tested {_BY[run.target]}:", run.untested)
     yield from section("Why this run cannot be accepted as it stands:", run.doubts)
+    yield "", ""
+    yield from wrapped(verdict_line(run), "", _COLOURS.get(run.verdict, "yellow"))
+
+
+def verdict_line(run: Run) -> str:
     passed = sum(clause.verdict == "pass" for clause in run.clauses)
     part = "; all of the chosen part passed" if run.succeeded and run.verdict != "accepted" else ""
-    yield "", ""
-    verdict = f"{run.subject}: {run.verdict.upper()} ({passed} of {len(run.clauses)} clauses passed{part})"
-    yield from wrapped(verdict, "", _COLOURS.get(run.verdict, "yellow"))
+    return printable(f"{run.subject}: {run.verdict.upper()} ({passed} of {len(run.clauses)} clauses passed{part})")
 
 
 def _details(clause: ClauseResult) -> list[str]:

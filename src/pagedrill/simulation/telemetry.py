@@ -9,6 +9,7 @@ import numpy as np
 from pagedrill.model.history import Signal
 from pagedrill.model.selector import Selector
 from pagedrill.model.state import Flags, FleetState
+from pagedrill.model.trace import LEAD, Point, Trace, thinned
 from pagedrill.simulation.scrape import Job, Samples, Stream
 
 
@@ -49,6 +50,10 @@ class Telemetry:
         """Why no series of the metric reaches the monitoring, if that is so."""
         return "" if self._by_metric.get(metric) else self._withheld.get(metric, "")
 
+    def why_ungiven(self, metric: str) -> str | None:
+        """None if the monitoring gets the metric. The reason is empty if no listed exporter's profile has it."""
+        return None if self._by_metric.get(metric) else self._withheld.get(metric, "")
+
     def jobs_serving(self, metrics: Iterable[str]) -> set[Job]:
         return {stream.job for metric in metrics for stream in self._by_metric[metric]}
 
@@ -60,13 +65,24 @@ class Telemetry:
         streams = [stream for stream in touched if wanted(stream.series.labels["__name__"])]
         for stream in streams:
             if stream not in compared:
-                compared[stream] = difference(stream.sample(self.state, 0, until), stream.sample(other, 0, until))
+                now, otherwise = stream.sample(self.state, 0, until), stream.sample(other, 0, until)
+                compared[stream] = difference(now, otherwise, stream.job.profile.name)
         return [Difference(signal, stream.series.withheld) for stream in streams if (signal := compared[stream])]
 
+    def trace(self, signal: Signal, other: FleetState, until: float) -> Trace:
+        stream = next(each for each in self._by_metric[signal.metric] if each.series.labels == signal.labels)
+        now, otherwise = (_points(stream.sample(state, -LEAD, until)) for state in (self.state, other))
+        return Trace(signal.metric, signal.labels, now, otherwise)
 
-def difference(now: Samples, otherwise: Samples) -> Signal | None:
+
+def _points(samples: Samples) -> list[Point]:
+    values = np.where(samples.present, samples.values, np.nan)
+    return thinned(zip(samples.times.tolist(), values.tolist(), strict=True))
+
+
+def difference(now: Samples, otherwise: Samples, exporter: str) -> Signal | None:
     if len(now.times) != len(otherwise.times):  # a series with its own timestamps, which have stopped
-        return Signal(now.labels["__name__"], dict(now.labels), "changed", float(now.times[-1]))
+        return Signal(now.labels["__name__"], dict(now.labels), "changed", float(now.times[-1]), exporter)
     if now.values.tobytes() == otherwise.values.tobytes() and now.present.tobytes() == otherwise.present.tobytes():
         return None  # most are the very same, which is far cheaper to see
     same = (now.values == otherwise.values) | (np.isnan(now.values) & np.isnan(otherwise.values))
@@ -77,5 +93,5 @@ def difference(now: Samples, otherwise: Samples) -> Signal | None:
     }
     for how, when in kinds.items():
         if when.any():
-            return Signal(now.labels["__name__"], dict(now.labels), how, float(now.times[when][0]))
+            return Signal(now.labels["__name__"], dict(now.labels), how, float(now.times[when][0]), exporter)
     return None

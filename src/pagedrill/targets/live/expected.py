@@ -43,7 +43,7 @@ def expected_of(fault: Fault, jobs: Sequence[Job], span: float, prompt_label: st
 
 def _expected(stream: Stream, state: FleetState, healthy: FleetState, span: float) -> Expected | None:
     now, otherwise = stream.sample(state, 0, span), stream.sample(healthy, 0, span)
-    if not (signal := difference(now, otherwise)):
+    if not (signal := difference(now, otherwise, stream.job.profile.name)):
         return None
     usual, faulty = (0.0, 0.0), 0.0
     if signal.how == "changed":

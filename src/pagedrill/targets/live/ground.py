@@ -28,7 +28,7 @@ class Ground:
         self.jobs: Sequence[Job] = scrape_jobs(document, config, fleet)
         self.everyone = [Audience(desk, channel) for desk in contract.desks for channel in CHANNELS]
         self._document = document
-        self._config = config
+        self.config = config
 
     @cached_property
     def canary_words(self) -> frozenset[str]:
@@ -36,4 +36,4 @@ class Ground:
 
     def jobs_on(self, node: str) -> list[Job]:
         """The same exporters on a real node, of which only the name is known."""
-        return scrape_jobs(self._document, self._config, Fleet(1, self.site.fleet.gpus_per_node, spare=[node]))
+        return scrape_jobs(self._document, self.config, Fleet(1, self.site.fleet.gpus_per_node, spare=[node]))

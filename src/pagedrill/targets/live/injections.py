@@ -65,6 +65,7 @@ class Account:
             repeats=fault.repeats,
             unconfirmed=unconfirmed,
             is_control=is_control,
+            trace=strike.trace,
         )
 
     def _unseen(self) -> tuple[str, bool]:

@@ -35,7 +35,8 @@ class Recording:
         self._report = report
         self._patience = Patience(stack, plan)
         self._observer = Observer(stack)
-        span, rulebook = plan.most - plan.begins, self._observer.rulebook
+        self.rulebook = rulebook = self._observer.rulebook
+        span = plan.most - plan.begins
         self._strikes = [Strike(shot, ground, rulebook, span, plan.prompt_label) for shot in plan.shots]
         self._background = [Strike(plan.background, ground, rulebook, 1)] if plan.background else []
         self._controls = [(control, Strike(shot, ground, rulebook, control.watch)) for control, shot in plan.controls]
@@ -59,6 +60,7 @@ class Recording:
         self._undo_everything()
         self._let_it_clear()
         self._close_incidents()
+        self._take_traces()
         return self._scribe.history()
 
     @property
@@ -174,6 +176,13 @@ class Recording:
                     linked.inlet.close(notice)
                 except (Unreproducible, DrillError) as error:
                     self._scribe.notes.append(f"{notice.id} in '{linked.heard.receiver}' was left open: {error}")
+
+    def _take_traces(self) -> None:
+        """They are only drawn, so no verdict suffers if they cannot be had."""
+        with suppress(Unavailable):
+            for strike in self._strikes[: len(self._plan.shots)]:
+                if api := self._stack.prometheus:
+                    strike.trace = strike.witness.trace(api, self._scribe.zero)
 
     def _wait(self, doing: str, is_over: Callable[[], bool], left: Callable[[], float]) -> None:
         while not is_over():

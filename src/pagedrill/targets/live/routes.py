@@ -9,6 +9,7 @@ from pagedrill.injection.method import Armed, Method, Undo
 from pagedrill.model.catalogue import MONITOR_DEAD
 from pagedrill.model.errors import CannotInject, Unreproducible
 from pagedrill.model.fault import Fault
+from pagedrill.model.history import BY_CANARY
 from pagedrill.monitoring.alertmanager_api import ALERTS
 from pagedrill.monitoring.prometheus_api import tenant_headers
 from pagedrill.targets.live.stack import Stack
@@ -20,7 +21,7 @@ _RENEW_EVERY = 30
 
 @dataclass(frozen=True)
 class ThroughTheCanary:
-    name = "the canary"
+    name = BY_CANARY
 
     def arm(self, stack: Stack, fault: Fault, lasts: float, prompt_label: str) -> Armed:
         canary, name = stack.canary, f"drill-{secrets.token_hex(6)}"

@@ -38,7 +38,7 @@ class Rulebook:
                 each.hold,
                 0,
                 each.labels,
-                {},
+                each.annotations,
                 _ANY_GROUP,
                 place,
             )

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pagedrill.injection.journal import Entry
 from pagedrill.injection.method import Armed
 from pagedrill.model.fleet import Component
+from pagedrill.model.trace import Trace
 from pagedrill.simulation.scrape import Job
 from pagedrill.targets.live.expected import expected_of
 from pagedrill.targets.live.ground import Ground
@@ -44,6 +45,7 @@ class Strike:
         self.canary_age = 0.0  # when it went in
         self.injected_at: float | None = None
         self.undone_at: float | None = None
+        self.trace: Trace | None = None
         self._entry: Entry | None = None
 
     @property

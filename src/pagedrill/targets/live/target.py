@@ -13,6 +13,7 @@ from pagedrill.targets.live.plan import Plan, plan
 from pagedrill.targets.live.progress import Progress
 from pagedrill.targets.live.recording import Recording
 from pagedrill.targets.live.routes import Routes
+from pagedrill.targets.live.rulebook import Rulebook
 from pagedrill.targets.live.stack import Stack
 
 
@@ -22,6 +23,7 @@ class LiveTarget(ABC):
         self.ground = ground
         self.progress = Progress(say)
         self._routes = routes
+        self.rulebook = Rulebook(())  # as the last scenario found it
 
     def plan(self, faults: Sequence[Fault], setting: Setting, until: float) -> Plan:
         """Raises CannotInject, and contacts nothing."""
@@ -31,7 +33,9 @@ class LiveTarget(ABC):
     def record(self, faults: Sequence[Fault], setting: Setting, until: float) -> list[History]:
         planned = self.plan(faults, setting, until)
         with self.progress.playing(planned.usual), self._stack(setting) as stack:
-            return [Recording(stack, self.ground, planned, self.progress.report).play()]
+            recording = Recording(stack, self.ground, planned, self.progress.report)
+            self.rulebook = recording.rulebook
+            return [recording.play()]
 
     @abstractmethod
     def _refuse_hour(self, faults: Sequence[Fault], setting: Setting) -> None:

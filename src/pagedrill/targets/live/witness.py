@@ -2,11 +2,13 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from pagedrill.canary.exposition import instance_name
 from pagedrill.canary.protocol import Status
+from pagedrill.model.trace import LEAD, Point, Trace, thinned
 from pagedrill.monitoring.prometheus_api import PrometheusApi, Stored, selector
 from pagedrill.monitoring.rules import RuleSet
 from pagedrill.targets.live.expected import Expected
@@ -81,6 +83,17 @@ class Witness:
             found = self._matching(probe, api.query(self._selector(probe)))
             self.is_down = not any(series.samples[-1][1] for series in found)
 
+    def trace(self, api: PrometheusApi, zero: float) -> Trace | None:
+        """What Prometheus stored of the first series in which the fault was seen."""
+        if not (probe := next((probe for probe in self.probes if probe.seen), None)):
+            return None
+        found = self._matching(probe, api.since(self._selector(probe), zero - LEAD))
+        if not (series := max(found, key=lambda each: len({value for _, value in each.samples}), default=None)):
+            return None
+        samples = [(at - zero, value) for at, value in series.samples]
+        points = thinned(_with_gaps(samples, probe.expected.job.interval, time.time() - zero))
+        return Trace(probe.expected.signal.metric, series.labels, points)
+
     def note_scrapes(self, status: Status, injected_for: float) -> None:
         """The canary's own word, for a monitoring product that cannot be asked. A dead exporter was scraped before."""
         for each in self._served:
@@ -120,6 +133,16 @@ class Witness:
             if agree(wanted, series.labels) and needed <= series.labels.keys()
             if self._marks.names_place(as_text(series.labels))
         ]
+
+
+def _with_gaps(samples: Sequence[tuple[float, float]], assumed_interval: float, end: float) -> Iterator[Point]:
+    """The API leaves out the marks of a stale series, so a gap shows only as samples that did not come."""
+    gaps = sorted(later - at for (at, _), (later, _) in pairwise(samples))
+    interval = gaps[len(gaps) // 2] if gaps else assumed_interval
+    for (at, value), (later, _) in pairwise([*samples, (end, 0)]):
+        yield at, value
+        if later - at > 2.5 * interval:
+            yield from [(at + interval, None), (later - 0.1, None)]
 
 
 def _key(series: Stored) -> str:

@@ -7,8 +7,9 @@ from datetime import datetime
 
 from pagedrill.model.errors import Place
 from pagedrill.model.fault import Change, Fault
-from pagedrill.model.history import Alert, Injection, Loss, Signal
+from pagedrill.model.history import Alert, Injection, Loss, Reader, Signal
 from pagedrill.model.setting import Setting
+from pagedrill.model.trace import Trace
 from pagedrill.monitoring.relabel import relabel
 from pagedrill.monitoring.rules import Rule
 from pagedrill.targets.rehearsal import near_misses
@@ -87,6 +88,7 @@ class Play:
         subject = fault.subject
         nodes = stage.fleet.related(subject, "node") if subject and (subject.node or subject.kind == "rack") else []
         miss = near_misses.misspelt(stage.rules, own.signals, self._timeline.telemetry)
+        signals = list(self._telling(own.signals, fault))
         unseen = ""
         if fault.effects and not own.signals:
             listed = ", ".join(stage.site.exporters) or "none is listed"
@@ -99,7 +101,7 @@ class Play:
             node=nodes[-1] if nodes else None,
             onset=fault.onset,
             method="alert posted to Alertmanager" if fault.alerts else "simulated fleet",
-            signals=list(self._telling(own.signals, fault)),
+            signals=signals,
             readers=readers,
             unseen=unseen,
             near_miss=miss.text if miss.dead or not readers else "",
@@ -109,7 +111,17 @@ class Play:
             lasting=any(isinstance(e, Change) and e.until >= (fault.repaired_at or 0) for e in fault.effects),
             repaired_at=fault.repaired_at,
             repeats=fault.repeats,
+            trace=self._trace(signals, readers, own),
         )
+
+    def _trace(self, signals: Sequence[Signal], readers: Sequence[Reader], own: Attribution) -> Trace | None:
+        """Of the signal that the rule which got furthest reads."""
+        if not signals:
+            return None
+        ranked = sorted(readers, key=lambda r: (r.pending_at is None, r.true_for < r.hold, r.pending_at or 0))
+        signal = next((s for reader in ranked for s in signals if s.metric == reader.metric), signals[0])
+        others = self._timeline_of([fault for fault in self._faults if fault is not own.fault])
+        return self._timeline.telemetry.trace(signal, others.telemetry.state, self.until)
 
     def _telling(self, signals: Sequence[Signal], fault: Fault) -> Iterator[Signal]:
         """A dead node changes hundreds of series. A few of each metric are kept, those about its subject first."""

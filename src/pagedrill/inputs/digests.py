@@ -1,0 +1,28 @@
+"""The SHA-256 of each file that is read, taken from the very bytes that were used."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+_noted: ContextVar[dict[Path, str] | None] = ContextVar("noted", default=None)
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def note(path: Path, data: bytes) -> None:
+    if (noted := _noted.get()) is not None:
+        noted[path] = digest(data)
+
+
+@contextmanager
+def noting() -> Iterator[dict[Path, str]]:
+    noted: dict[Path, str] = {}
+    token = _noted.set(noted)
+    try:
+        yield noted
+    finally:
+        _noted.reset(token)

@@ -1,0 +1,173 @@
+"""The clause table: what was promised, what was measured, and how strong the evidence is."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pagedrill.judge.waivers import waiver_note
+from pagedrill.model.catalogue import MONITOR_DEAD
+from pagedrill.model.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause
+from pagedrill.model.durations import spoken
+from pagedrill.model.history import BY_CANARY, LAB, REHEARSAL
+from pagedrill.model.results import Check, ClauseResult, Code, Run, ScenarioResult
+from pagedrill.report.wording import capitalised, counted, fault_name, fault_names
+
+LEVELS = {
+    "Live, injected": "the fault was put into the running cluster, and what the desk got was read back",
+    "Live, canary": "emulated exporters showed the fault to the running monitoring",
+    "Live query": "the running service was asked",
+    "Lab": "the vendor's files ran on local servers, in real time",
+    "Rehearsed": "the vendor's files ran on real Prometheus and Alertmanager, in virtual time",
+    "Configuration only": "worked out from the intervals and timeouts in the files, and not measured",
+}
+_SHORTFALLS: dict[Code | None, str] = {
+    Code.PAGE_STORM: "too many pages",
+    Code.NEVER_RESOLVED: "all-clear wrong",
+    Code.WRONG_DESK: "wrong desk paged",
+    Code.UNACKNOWLEDGED: "not acknowledged in time",
+    Code.NOT_ESCALATED: "not escalated in time",
+    Code.NO_BRIDGE: "no bridge",
+}
+_TITLES = {FRESHNESS: "Fresh telemetry", PAYLOAD: "Payload policy", RETENTION: "Retention", ON_CALL: "Rota"}
+
+
+@dataclass(frozen=True)
+class ClauseRow:
+    """`margin` is what was left of the tightest deadline, and None unless everyone who had to be told was."""
+
+    result: ClauseResult
+    title: str
+    faults: str
+    promised: str
+    measured: Sequence[str]
+    margin: float | None
+    levels: Sequence[str]
+    waiver: str
+    scenarios: Sequence[ScenarioResult]
+
+
+def clause_rows(run: Run) -> list[ClauseRow]:
+    return [_row(run, result) for result in run.clauses]
+
+
+def _row(run: Run, result: ClauseResult) -> ClauseRow:
+    clause = run.dossier.contract.clause(result.id)
+    scenarios = [scenario for scenario in run.scenarios if any(check.clause == result.id for check in scenario.checks)]
+    checks = [check for scenario in scenarios for check in scenario.checks if check.clause == result.id]
+    return ClauseRow(
+        result=result,
+        title=clause.title if clause else _TITLES.get(result.id, ""),
+        faults=capitalised(fault_names(result.faults)),
+        promised=_promised(clause) if clause else capitalised(result.promise),
+        measured=list(_measured(result, checks, scenarios)),
+        margin=_freshness_margin(run, scenarios) if result.id == FRESHNESS else _margin(result, checks),
+        levels=list(dict.fromkeys(level for scenario in scenarios for level in _levels(run, result.id, scenario))),
+        waiver=waiver_note(run, result),
+        scenarios=scenarios,
+    )
+
+
+def _margin(result: ClauseResult, checks: Sequence[Check]) -> float | None:
+    """Time to spare would mislead if another of the clause's faults reached nobody, or was not shown."""
+    margin = min((check.finding.margin for check in checks if check.finding.margin is not None), default=None)
+    is_doubtful = "not_shown" in (result.verdict, *result.faults.values()) or any(map(went_untold, checks))
+    return None if margin is not None and margin >= 0 and is_doubtful else margin
+
+
+def went_untold(check: Check) -> bool:
+    return bool(check.duty and check.duty.kind == "told" and check.finding.verdict == "fail" and check.took is None)
+
+
+def how_often_untold(checks: Sequence[Check]) -> str:
+    untold = sum(map(went_untold, checks))
+    return f" in {untold} of {len(checks)} cases" if untold < len(checks) else ""
+
+
+def shortfall(check: Check) -> str:
+    """A failed check in a few words, unless it is about the arrival of a message."""
+    if check.duty and check.duty.kind in ("quiet", "handed"):
+        return f"needless {check.duty.channel}" if check.duty.kind == "quiet" else "not handed over"
+    if check.finding.code == Code.UNNAMED and (name := re.match(r"naming of the (\w+)", check.term)):
+        return f"no {name[1]} named"
+    return _SHORTFALLS.get(check.finding.code) or f"{check.term} failed"
+
+
+def _promised(clause: Clause) -> str:
+    desks = " and ".join(clause.desks)
+    if clause.excludes:
+        handed = f"; {clause.handed_to} is told instead" if clause.handed_to else ""
+        return f"No {' or '.join(clause.forbids)} to {desks}{handed}"
+    parts = [f"{capitalised(' and '.join(clause.requires))} to {desks} within {spoken(clause.within)}"]
+    parts += [f"names {', '.join(clause.names)}"] * bool(clause.names)
+    parts += [f"at most {counted(clause.max_pages, clause.main_channel)}"] * bool(clause.max_pages)
+    limits = {
+        "all-clear": clause.resolves_within,
+        "acknowledged": clause.acknowledged_within,
+        "escalated": clause.escalates_within,
+    }
+    parts += [f"{what} within {spoken(limit)}" for what, limit in limits.items() if limit]
+    return "; ".join(parts + ["with a bridge"] * clause.bridge)
+
+
+def _measured(result: ClauseResult, checks: Sequence[Check], scenarios: Sequence[ScenarioResult]) -> Iterator[str]:
+    failed = [check for check in checks if check.finding.verdict == "fail"]
+    untold = list(filter(went_untold, checks))
+    for channel in dict.fromkeys(check.duty.channel for check in untold if check.duty):
+        owed = [c for c in checks if c.duty and (c.duty.kind, c.duty.channel) == ("told", channel)]
+        faults = {check.fault: [c for c in owed if c.fault == check.fault] for check in owed if went_untold(check)}
+        named = [f"{fault_name(fault)}{how_often_untold(own)}" for fault, own in faults.items()]
+        yield f"No {channel}{' in time' * any(c.finding.code == Code.LATE for c in untold)}: {', '.join(named)}"
+    if slowest := max((c for c in checks if c.took is not None), key=lambda check: check.took or 0, default=None):
+        which = "Slowest that came" if untold else "Slowest"
+        yield f"{which}: {after_the_onset(slowest.took or 0)} ({fault_name(slowest.fault)})"
+    explained = {check.finding for check in checks if check.duty and check.duty.kind == "told"}
+    for term in dict.fromkeys(check.term for check in failed if check.finding not in explained):
+        own = [check for check in failed if check.term == term and check.finding not in explained]
+        names = fault_names(dict.fromkeys(check.fault for check in own if check.fault))
+        yield f"{capitalised(shortfall(own[0]))}: {names}" if names else own[0].finding.message
+    quiet = [c for c in checks if c.duty and c.duty.kind == "quiet" and c.finding.verdict == "pass"]
+    if result.verdict == "pass" and not slowest:
+        period = min((check.duty.period for check in quiet if check.duty), default=0)
+        yield (
+            f"Quiet for {spoken(period)} or more in {counted(len(scenarios), 'scenario')}, and a control got through"
+            if quiet
+            else _weakest_pass(result, scenarios)
+        )
+    if unshown := [fault for fault, verdict in result.faults.items() if verdict == "not_shown"]:
+        yield f"Not shown: {fault_names(unshown)}" if len(unshown) < len(result.faults) else "Not shown for any fault"
+    elif result.verdict == "not_shown":
+        yield result.findings[0].message
+
+
+def _weakest_pass(result: ClauseResult, scenarios: Sequence[ScenarioResult]) -> str:
+    """Each scenario measures freshness anew, and the oldest telemetry is the one to show."""
+    return next(c.finding.message for c in max(scenarios, key=_age).checks if c.clause == result.id)
+
+
+def _age(scenario: ScenarioResult) -> float:
+    return max((feed.max_age or 0 for history in scenario.histories for feed in history.feeds), default=0)
+
+
+def _freshness_margin(run: Run, scenarios: Sequence[ScenarioResult]) -> float | None:
+    promised, [result] = run.dossier.contract.freshness, [each for each in run.clauses if each.id == FRESHNESS]
+    if not (promised and scenarios) or result.verdict == "not_shown":
+        return None
+    margin = promised.max_age - max(map(_age, scenarios))
+    return margin if (margin >= 0) == (result.verdict == "pass") else None
+
+
+def after_the_onset(took: float) -> str:
+    return f"{spoken(-took)} before the onset" if round(took) < 0 else spoken(took)
+
+
+def _levels(run: Run, clause: str, scenario: ScenarioResult) -> list[str]:
+    if run.target == REHEARSAL:
+        return ["Configuration only" if clause == FRESHNESS or MONITOR_DEAD in scenario.faults else "Rehearsed"]
+    if run.target == LAB:
+        return ["Lab"]
+    injections = [each for history in scenario.histories for each in history.injections if not each.is_control]
+    if clause == FRESHNESS or not injections:
+        return ["Live query"]
+    faults = {check.fault for check in scenario.checks if check.clause == clause}
+    methods = [each.method for each in injections if each.fault in faults or "" in faults]
+    return ["Live, canary" if method == BY_CANARY else "Live, injected" for method in methods]

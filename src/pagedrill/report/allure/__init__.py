@@ -1,0 +1,1 @@
+"""The Allure report: its results, and the real generator that makes a page of them."""

@@ -1,0 +1,135 @@
+"""What changed from one run to another. Evidence that was lost is a regression, and never a repair."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pagedrill.model.durations import MINUTE, spoken
+from pagedrill.model.history import REHEARSAL
+from pagedrill.report.stored import StoredScenario, Summary
+
+# Live, the phases of polls, scrapes and evaluations move a page from night to night. A rehearsal's never moves.
+LIVE_TOLERANCE = 2 * MINUTE
+
+Entry = tuple[str, str]  # what changed, and how
+Pair = tuple[StoredScenario | None, StoredScenario | None]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    entries: Sequence[Entry]
+    is_regression: bool = False
+
+
+@dataclass(frozen=True)
+class Comparison:
+    old: Summary
+    new: Summary
+    notes: Sequence[str]
+    sections: Sequence[Section]
+
+    @property
+    def has_regressed(self) -> bool:
+        return any(section.is_regression for section in self.sections)
+
+
+def compare(old: Summary, new: Summary, tolerance: float | None = None) -> Comparison:
+    before, after = ({scenario.id: scenario for scenario in run.scenarios} for run in (old, new))
+    pairs = [(before.get(id), after.get(id)) for id in after | before]
+    both = [(one, other) for one, other in pairs if one and other]
+    if tolerance is None:
+        tolerance = 0 if new.target == REHEARSAL else LIVE_TOLERANCE
+    timed = both if old.target == new.target else []
+    sections = [
+        Section("Newly failing", list(_newly_failing(pairs)), True),
+        Section("No longer shown", list(_no_longer_shown(pairs)), True),
+        Section("Slower to page", list(_moved(timed, tolerance, 1)), True),
+        Section("Clauses that got worse", list(_worse_clauses(old, new)), True),
+        Section("New doubts", [("The run", doubt) for doubt in new.doubts if doubt not in old.doubts], True),
+        Section(
+            "Repaired", [(b.title, f"was {a.code}") for a, b in both if (a.verdict, b.verdict) == ("fail", "pass")]
+        ),
+        Section("Newly passing", [(b.title, f"was {_state(a)}") for a, b in pairs if b and _is_newly_shown(a, b)]),
+        Section("Faster to page", list(_moved(timed, tolerance, -1))),
+        Section("Still failing", [(b.title, _said(b)) for a, b in both if b.verdict == "fail" and not _worsened(a, b)]),
+        Section("Changed inputs", list(_changed_inputs(old, new))),
+    ]
+    return Comparison(old, new, list(_notes(old, new)), [section for section in sections if section.entries])
+
+
+def _said(scenario: StoredScenario) -> str:
+    return f"{scenario.code}: {scenario.message}" if scenario.code else scenario.message
+
+
+def _state(scenario: StoredScenario | None) -> str:
+    return scenario.verdict.replace("_", " ") if scenario else "not in the run"
+
+
+def _is_newly_shown(old: StoredScenario | None, new: StoredScenario) -> bool:
+    return new.verdict == "pass" and not (old and old.verdict in ("pass", "fail"))
+
+
+def _worsened(old: StoredScenario | None, new: StoredScenario) -> str:
+    """How it fails that it did not before. One failure must not hide the arrival of another."""
+    if not old or old.verdict != "fail":
+        return _said(new)
+    known = {(check.clause, check.term) for check in old.checks if check.verdict == "fail"}
+    for check in new.checks:
+        if check.verdict == "fail" and (check.clause, check.term) not in known:
+            return f"was {old.code}, and now also {check.code}: {check.message}"
+    has_lost_its_page = old.time_to_page_s is not None and new.time_to_page_s is None
+    return f"was {old.code}, and now no page comes: {new.message}" if has_lost_its_page else ""
+
+
+def _newly_failing(pairs: Sequence[Pair]) -> Iterator[Entry]:
+    for old, new in pairs:
+        if new and new.verdict == "fail" and (how := _worsened(old, new)):
+            yield new.title, how
+
+
+def _no_longer_shown(pairs: Sequence[Pair]) -> Iterator[Entry]:
+    for old, new in pairs:
+        if old and old.verdict in ("pass", "fail") and not (new and new.verdict in ("pass", "fail")):
+            yield old.title, f"was {old.verdict}, now {_state(new)}" + (f": {new.message}" if new else "")
+
+
+def _moved(both: Sequence[tuple[StoredScenario, StoredScenario]], tolerance: float, sign: int) -> Iterator[Entry]:
+    for old, new in both:
+        before, after = old.time_to_page_s, new.time_to_page_s
+        if before is not None and after is not None and sign * (after - before) > tolerance:
+            yield new.title, f"{spoken(before)} to {spoken(after)}"
+
+
+def _worse_clauses(old: Summary, new: Summary) -> Iterator[Entry]:
+    before, after = ({clause.id: clause.verdict for clause in run.clauses} for run in (old, new))
+    for id in before | after:
+        was, now = before.get(id, "absent"), after.get(id, "absent")
+        # A clause that is new and not shown counts only if it costs the run its acceptance.
+        is_a_new_gap = (was, now, old.verdict) == ("absent", "not_shown", "accepted")
+        if was != now and (was == "pass" or now == "fail" or is_a_new_gap):
+            yield id, f"{was} to {now}".replace("_", " ")
+
+
+def _changed_inputs(old: Summary, new: Summary) -> Iterator[Entry]:
+    if old.inputs is not None and new.inputs is not None:
+        before, after = ({(file.role, file.name): file.sha256 for file in files} for files in (old.inputs, new.inputs))
+        for key in after | before:
+            if before.get(key) != after.get(key):
+                how = "added" if key not in before else "removed" if key not in after else "changed"
+                yield key[1], f"{how} ({key[0]})"
+    for tool, version in new.tools.items():
+        if old.tools.get(tool, version) != version:
+            yield tool, f"{old.tools[tool]} to {version}"
+
+
+def _notes(old: Summary, new: Summary) -> Iterator[str]:
+    if old.subject != new.subject:
+        yield f"The old run is of another subject: {old.subject}."
+    if old.target != new.target:
+        yield f"The old run's target is {old.target} and the new one's is {new.target}, so times are not compared."
+    if new.started_at < old.started_at:
+        yield "The new run began before the old one."
+    if new.partial and not old.partial:
+        yield "The new run is of only a part of the scenarios."
+    if old.inputs is None or new.inputs is None:
+        yield "One of the runs does not list its inputs."

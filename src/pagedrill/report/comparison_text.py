@@ -1,0 +1,37 @@
+"""A comparison of two runs, for a terminal or for a CI job's summary."""
+
+import re
+from collections.abc import Iterator
+
+from pagedrill.report.cases import printable
+from pagedrill.report.comparison import Comparison
+
+
+def _headline(comparison: Comparison) -> str:
+    old, new = comparison.old, comparison.new
+    verdicts = f"still {new.verdict}" if old.verdict == new.verdict else f"{old.verdict}, now {new.verdict}"
+    return f"{new.subject}: {'REGRESSION' if comparison.has_regressed else 'no regression'} ({verdicts})"
+
+
+def as_text(comparison: Comparison) -> str:
+    def lines() -> Iterator[str]:
+        yield from (_headline(comparison), *comparison.notes)
+        for section in comparison.sections:
+            yield from ("", f"{section.title} ({len(section.entries)}):")
+            yield from (f"  {what}: {how}" for what, how in section.entries)
+
+    return "\n".join(map(printable, lines()))
+
+
+def as_markdown(comparison: Comparison) -> str:
+    lines = [f"## {_literal(_headline(comparison))}"]
+    lines += [line for note in comparison.notes for line in ("", _literal(note))]
+    for section in comparison.sections:
+        lines += ["", f"### {section.title} ({len(section.entries)})", ""]
+        lines += [f"- **{_literal(what)}**: {_literal(how)}" for what, how in section.entries]
+    return "\n".join(lines)
+
+
+def _literal(text: str) -> str:
+    """No markup, tag, link, formula or emoji can come of it."""
+    return re.sub(r"[\\`*_\[\]<>|&#~$@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", printable(text).strip())

@@ -1,0 +1,84 @@
+"""summary.json, for programs."""
+
+from dataclasses import asdict
+
+from pagedrill.judge.waivers import waiver_note
+from pagedrill.model.results import Run, ScenarioResult
+from pagedrill.report.manifest import FORMAT, as_json
+from pagedrill.report.record import history_file
+
+SUMMARY = "summary.json"
+
+
+def summary_json(run: Run) -> bytes:
+    summary = {
+        "format": FORMAT,
+        "subject": run.subject,
+        "verdict": run.verdict,
+        "target": run.target,
+        "contract": run.contract,
+        "partial": run.partial,
+        "started_at": run.dossier.started.isoformat(timespec="milliseconds"),
+        "wall_s": round(run.wall_s, 1),
+        "simulated_s": _number(run.simulated_s),
+        "clauses": [
+            {
+                "id": clause.id,
+                "verdict": clause.verdict,
+                "promise": clause.promise,
+                "messages": [finding.message for finding in clause.findings],
+                "waiver": waiver_note(run, clause) or None,
+            }
+            for clause in run.clauses
+        ],
+        "scenarios": [_scenario(scenario) for scenario in run.scenarios],
+        "doubts": run.doubts,
+        "untested": run.untested,
+        "gaps": run.gaps,
+        "assumptions": run.assumptions,
+        "tools": run.tools,
+        "inputs": [asdict(file) for file in run.dossier.inputs],
+    }
+    return as_json(summary)
+
+
+def _scenario(scenario: ScenarioResult) -> dict[str, object]:
+    history = scenario.history
+    return {
+        "id": scenario.plan.id,
+        "title": scenario.plan.title,
+        "faults": scenario.faults,
+        "clauses": scenario.clauses,
+        "verdict": scenario.verdict,
+        "code": scenario.finding.code,
+        "message": scenario.finding.message,
+        "remedy": scenario.finding.remedy or None,
+        "time_to_page_s": _number(scenario.time_to_page),
+        "margin_s": _number(scenario.margin),
+        "checks": [
+            {
+                "clause": check.clause,
+                "fault": check.fault or None,
+                "term": check.term,
+                "verdict": check.finding.verdict,
+                "code": check.finding.code,
+                "message": check.finding.message,
+            }
+            for check in scenario.checks
+        ],
+        "evidence": history
+        and {
+            "target": history.target,
+            "injection": [injection.method for injection in history.injections],
+            "last_hop": history.last_hop,
+            "phase_slack_s": _number(history.slack),
+            "assumptions": history.assumptions,
+            "history": history_file(scenario),
+        },
+    }
+
+
+def _number(seconds: float | None) -> float | None:
+    if seconds is None:
+        return None
+    return int(seconds) if seconds == int(seconds) else round(seconds, 3)
