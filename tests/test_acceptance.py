@@ -6,6 +6,8 @@ from xml.etree import ElementTree
 import pytest
 from bench import BER, BUSY, EVAL_ALERT, EVAL_METRIC, KILLED, PAGE, ROOT, XID
 
+from reports import assert_all_reports_agree
+
 INCLUSIONS = ("2.1", "3.1", "4.1")
 WEBHOOK = {"webhook_configs": [{"url": "https://pager.example/hook"}]}
 
@@ -16,6 +18,7 @@ def test_the_reference_is_accepted_and_every_report_says_so(bench, workers):
 
     assert run.status == 0
     assert "reference: ACCEPTED" in run.output
+    assert_all_reports_agree(run)
     summary = run.summary
     assert (summary["format"], summary["verdict"], summary["subject"]) == (1, "accepted", "reference")
     assert run.clauses == dict.fromkeys((*INCLUSIONS, "5.1", "6.1", "freshness"), "pass")

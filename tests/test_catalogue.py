@@ -9,6 +9,7 @@ from bench import ROOT
 
 from pagedrill.model.catalogue import DOMAINS
 from pagedrill.model.results import INCONCLUSIVE, Code
+from reports import Page, assert_all_reports_agree
 
 PLANT = runpy.run_path(str(ROOT / "fixtures/plant.py"))
 DEFECTS = {file: PLANT["load"](file) for file in sorted((ROOT / "fixtures/broken").glob("*.yaml"))}
@@ -53,6 +54,9 @@ def test_the_reference_passes_the_whole_catalogue(bench, site):
 
     assert not_passed(run) == []
     assert (run.status, run.summary["verdict"], run.summary["gaps"]) == (0, "accepted", [])
+    assert_all_reports_agree(run)
+    review = Page(run.folder).text("monitoring")
+    assert "no listed exporter gives: none With no owner: none With no next action: none" in review
     scenarios = run.summary["scenarios"]
     assert {fault for scenario in scenarios for fault in scenario["faults"]} == set(DOMAINS)
     assert {title for recipe in DEFECTS.values() for title in recipe["scenarios"]} <= {s["title"] for s in scenarios}

@@ -12,6 +12,8 @@ from pagedrill.model.exporter import PROFILES, Exporter
 from pagedrill.model.results import Code
 from pagedrill.model.site import FleetSize, Monitoring, Site
 from pagedrill.model.staging import CanarySite, Staging, Tenanted
+from pagedrill.model.statements import Attestation, Waiver
+from pagedrill.model.windows import ChangeWindow
 from pagedrill.plugin.steps import INJECTORS, WORDINGS
 from pagedrill.subject import Subject
 
@@ -52,7 +54,7 @@ def test_every_other_step_is_listed_and_none_that_does_not_exist():
 
 def test_every_finding_code_is_listed_and_none_that_does_not_exist():
     text = (ROOT / "docs/verdicts.md").read_text()
-    section = text[text.index("## Finding codes") : text.index("## The run folder")]
+    section = text[text.index("## Finding codes") :]
 
     assert sorted(re.findall(r"(?m)^\| `(\w+)`", section)) == sorted(Code)
 
@@ -62,6 +64,7 @@ def test_every_finding_code_is_listed_and_none_that_does_not_exist():
     [
         ("exporters", [*PROFILES, *Exporter.model_fields]),
         ("contract", [*Contract.model_fields, *Clause.model_fields.keys() - {"desks"}, *NAMEABLE, *DEFAULT_THRESHOLDS]),
+        ("contract", [*Attestation.model_fields, *Waiver.model_fields, *ChangeWindow.model_fields]),
         ("site", [*Site.model_fields, *Monitoring.model_fields, *FleetSize.model_fields]),
         ("staging", [*Staging.model_fields, *Tenanted.model_fields]),
         ("canary", CanarySite.model_fields.keys() - Tenanted.model_fields.keys()),
@@ -110,6 +113,13 @@ def test_the_readmes_files_give_the_readmes_finding(bench):
 
     assert run.scenario(XID)["code"] == "never_true"
     assert examples("README.md", "text")[0] in run.output
+
+
+def test_the_example_terms_and_statements_fit_the_references_contract():
+    reference = yaml.safe_load((ROOT / "fixtures/reference/contract.yaml").read_text())
+    example = yaml.safe_load(examples("docs/contract.md", "yaml")[-1])
+
+    assert Contract.model_validate(reference | example).waivers[0].covers("2.2", "nvlink_errors")
 
 
 def test_the_example_staging_site_gives_a_plan(bench):

@@ -9,6 +9,8 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 
+from reports import assert_all_reports_agree
+
 
 def wait_for_server(process, name):
     """Wait until a scenario has a server of this name running, and return everything that the run has started."""
@@ -44,6 +46,7 @@ def test_an_interrupted_run_cleans_up_and_is_incomplete(bench, send, number, ser
     assert "interrupted" in {scenario["code"] for scenario in run.summary["scenarios"]}
     assert "broken" in {result["status"] for result in run.allure()}
     assert int(ElementTree.parse(run.folder / "junit.xml").find("testsuite").get("errors")) > 0
+    assert_all_reports_agree(run)
     assert not survivors(family)
     assert not list(bench.scratch.glob("pagedrill-*"))
 
@@ -55,4 +58,6 @@ def test_even_a_run_killed_outright_leaves_no_server_and_no_verdict(bench):
     run = bench.finish(process)
 
     assert run.summary["verdict"] == "incomplete"
+    assert [result["status"] for result in run.allure()] == ["broken"]
+    assert_all_reports_agree(run)
     assert not survivors(family)

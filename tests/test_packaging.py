@@ -19,4 +19,5 @@ def test_the_wheel_holds_the_profiles_and_the_starter_files(tmp_path):
         if "__pycache__" not in file.parts
     ]
     assert {*starter, "pagedrill/exporters/profiles/dcgm_fields.yml"} <= names
+    assert "pagedrill/report/acceptance/templates/page.html" in names
     assert not [name for name in names if name.endswith(".pyc")]

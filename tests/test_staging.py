@@ -6,6 +6,8 @@ import pytest
 from rigs.pager import pager
 from rigs.vendor import ALERT, HEALTHY, KILLED, METRIC, TOKENS, XID, until
 
+from reports import Page, assert_all_reports_agree
+
 BOTH = ("prometheus", "alertmanager")
 
 
@@ -44,6 +46,10 @@ def test_working_monitoring_is_accepted_while_the_cluster_has_an_incident_of_its
     assert "Measured: telemetry was at most" in run.output and "in the run" in run.output
     assert (vendor.canary.faults, vendor.journal) == ({}, [])
     assert 'target="staging"' in (run.folder / "metrics.prom").read_text()
+    assert_all_reports_agree(run)
+    page = Page(run.folder)
+    assert "Live, canary" in page.text("clauses") and "Exercised by no scenario" in page.text("monitoring")
+    assert {"DCGM_FI_DEV_XID_ERRORS", "79", "repaired"} <= set(page.drawn("XID"))
     written = run.output + "".join(file.read_text() for file in run.folder.rglob("*.*"))
     assert [text for text in (*TOKENS.values(), "real-1", str(run.folder.parent) + "/site") if text in written] == []
 

@@ -105,8 +105,9 @@ class Subject:
     def secrets(self) -> list[str]:
         """Those in the vendor's files, and those that the site has the drill read from its environment."""
         found = [os.environ.get(name, "") for name in _variables(self.site.model_dump())]
-        if self._stage:
-            found += [*self._stage.prometheus.secrets, *secrets_in(self._stage.routing and self._stage.routing[0].tree)]
+        if stage := self._stage:
+            trees = [stage.routing and stage.routing[0].tree, *(file.tree for file in stage.rule_files)]
+            found += [*stage.prometheus.secrets, *secrets_in(trees)]
         return found + list(self.live.ground.config.secrets if self.live else ())
 
     def vendor_alerts(self) -> list[VendorAlert] | None:

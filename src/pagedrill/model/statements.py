@@ -4,7 +4,7 @@ import re
 from datetime import date
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, StringConstraints
 
 from pagedrill.model.catalogue import expand
 from pagedrill.model.schema import Name, OneOrMany, Schema
@@ -21,14 +21,15 @@ def _day(value: object) -> date:
 
 
 Day = Annotated[date, BeforeValidator(_day)]
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class Attestation(Schema):
     """Someone's word for a term or a clause, where no drill can show it."""
 
     about: Name
-    says: Name
-    by: Name
+    says: Words
+    by: Words
     date: Day
 
 
@@ -36,7 +37,7 @@ class Waiver(Schema):
     """The customer will live with a clause that does not pass, for some of its faults or all, through a last day."""
 
     clause: Name
-    reason: Name
+    reason: Words
     expires: Day
     faults: Annotated[tuple[Name, ...], OneOrMany] = ()
     by: str = ""

@@ -1,14 +1,16 @@
-"""The secrets in a vendor's Alertmanager or Prometheus config, so that they can be kept out of what is written."""
+"""The secrets in a vendor's files, so that they can be kept out of what is written."""
 
 import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-_SECRET_KEY = re.compile(r"(?i)(?:password|secret|secrets|token|credentials|authorization|[_-]key|^key|apikey)$")
+_SECRET_KEY = re.compile(r"(?i)(?:password|secrets?|token|credentials|authorization|(?:api|routing|service)[_-]?key)$")
+# Among labels and the like, a `project_key` is no secret.
+_ANY_KEY = re.compile(r"(?i)(?:^|[_-])key$")
 # A chat or pager address is itself the key to it. These, though, are links for the reader of a message.
 _ADDRESS_KEY = re.compile(r"(?:^|_)url$")
 _LINK_KEYS = ("client_url", "icon_url", "image_url", "thumb_url", "runbook_url", "dashboard_url")
-_SHOWN_SECTIONS = ("actions", "links", "details", "fields", "labels", "external_labels")
+_SHOWN_SECTIONS = ("actions", "links", "details", "fields", "labels", "annotations", "external_labels")
 _QUOTED_IN_TEMPLATE = re.compile(r'\}\}\s*([\w-]{16,})\s*(?=\{\{|$)|"([\w-]{16,})"')
 
 
@@ -19,7 +21,7 @@ def secrets_in(tree: object, key: str = "", is_shown: bool = False) -> Iterator[
     elif isinstance(tree, list):
         for item in tree:
             yield from secrets_in(item, key, is_shown)
-    elif isinstance(tree, str) and _SECRET_KEY.search(key):
+    elif isinstance(tree, str) and (_SECRET_KEY.search(key) or (_ANY_KEY.search(key) and not is_shown)):
         if "{{" in tree:  # it chooses among keys
             yield from (match[1] or match[2] for match in _QUOTED_IN_TEMPLATE.finditer(tree))
         else:

@@ -47,7 +47,7 @@ class Reporting:
             exporters=list(subject.site.exporters),
             inputs=input_files(config, subject, collection.features),
         )
-        self._versions = {**_own_versions(), **subject.versions}
+        self._versions = subject.versions | _own_versions()
         self._plans: dict[str, ScenarioPlan] = {}
         self._results: dict[str, ScenarioResult] = {}
         self._doubts: list[str] = []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pagedrill.report.cases import printable
-from pagedrill.report.comparison import Comparison
+from pagedrill.report.comparison import Comparison, Entry, Section
 
 
 def _headline(comparison: Comparison) -> str:
@@ -13,12 +13,20 @@ def _headline(comparison: Comparison) -> str:
     return f"{new.subject}: {'REGRESSION' if comparison.has_regressed else 'no regression'} ({verdicts})"
 
 
+def _merged(section: Section) -> Iterator[Entry]:
+    """One broken rule can fail a dozen scenarios in the same words."""
+    by_cause: dict[str, list[str]] = {}
+    for what, how in section.entries:
+        by_cause.setdefault(how, []).append(what)
+    return (("; ".join(names), how) for how, names in by_cause.items())
+
+
 def as_text(comparison: Comparison) -> str:
     def lines() -> Iterator[str]:
         yield from (_headline(comparison), *comparison.notes)
         for section in comparison.sections:
             yield from ("", f"{section.title} ({len(section.entries)}):")
-            yield from (f"  {what}: {how}" for what, how in section.entries)
+            yield from (f"  {what}: {how}" for what, how in _merged(section))
 
     return "\n".join(map(printable, lines()))
 
@@ -28,7 +36,7 @@ def as_markdown(comparison: Comparison) -> str:
     lines += [line for note in comparison.notes for line in ("", _literal(note))]
     for section in comparison.sections:
         lines += ["", f"### {section.title} ({len(section.entries)})", ""]
-        lines += [f"- **{_literal(what)}**: {_literal(how)}" for what, how in section.entries]
+        lines += [f"- **{_literal(what)}**: {_literal(how)}" for what, how in _merged(section)]
     return "\n".join(lines)
 
 

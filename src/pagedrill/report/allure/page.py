@@ -17,7 +17,6 @@ from pagedrill.report.stored import Summary
 _CHARTS = [
     {"type": "currentStatus", "title": "This run"},
     {"type": "statusDynamics", "title": "Trend across runs"},
-    {"type": "statusTransitions", "title": "Repaired and newly failing"},
 ]
 _POLICY = (
     '<meta http-equiv="Content-Security-Policy" '
@@ -68,7 +67,7 @@ def _with_allure_3(program: Path, folder: Path, name: str, earlier: Sequence[Sum
         "name": name,
         "output": "report",
         "historyPath": history.name,
-        "hideLabels": ["parentSuite", "suite", "epic", "feature", "tag"],
+        "hideLabels": ["parentSuite", "suite"],
         "categories": CATEGORIES,
         "plugins": {"awesome": {"options": {**options, "reportName": name, "reportLanguage": "en"}}},
     }

@@ -43,14 +43,16 @@ def allure_results(run: Run) -> dict[str, bytes]:
             attachments.append({"name": printable(title), "type": kind, "source": source})
         files[f"{name}-result.json"] = json.dumps({"uuid": name, **_result(run, scenario), "attachments": attachments})
     files["categories.json"] = json.dumps(CATEGORIES)
-    lines = [f"{key}={json.dumps(value)[1:-1]}\n" for key, value in environment(run).items()]
+    lines = [f"{key}={json.dumps(value)[1:-1]}\n" for key, value in _environment(run).items()]
     files["environment.properties"] = "".join(lines)
     return {name: content.encode() for name, content in files.items()}
 
 
-def environment(run: Run) -> dict[str, str]:
-    about = {"subject": run.subject, "contract": run.contract, "verdict": run.verdict, "target": run.target}
-    return {key: printable(value) for key, value in (about | run.tools).items() if value}
+def _environment(run: Run) -> dict[str, str]:
+    """Only a few lines: Allure opens on its first result, and would scroll the verdict out of sight to show it."""
+    tools = ", ".join(f"{name} {version}" for name, version in run.tools.items())
+    about = {"subject": run.subject, "verdict": run.verdict, "target": run.target, "tools": tools}
+    return {key: printable(value) for key, value in about.items()}
 
 
 def identity(scenario_id: str) -> str:
@@ -63,8 +65,7 @@ def _milliseconds(moment: float) -> int:
 
 def _result(run: Run, scenario: ScenarioResult) -> dict[str, object]:
     plan, steps = scenario.plan, scenario.steps
-    domain = domain_of(scenario.faults[0]) if scenario.faults else plan.feature
-    clause = _clause(run, scenario)
+    domain, clause = _group(run, scenario)
     labels = [("epic", domain), ("feature", clause), ("parentSuite", domain), ("suite", clause)]
     labels += [("tag", tag) for tag in plan.tags]
     notes = [
@@ -88,13 +89,15 @@ def _result(run: Run, scenario: ScenarioResult) -> dict[str, object]:
     }
 
 
-def _clause(run: Run, scenario: ScenarioResult) -> str:
-    """Only the one that decided it, as Allure would count a scenario once under each."""
-    deciding = [c.clause for c in scenario.checks if c.finding.code and c.finding == scenario.finding]
-    if not (ids := [*deciding, *scenario.clauses]):
-        return "No clause"
+def _group(run: Run, scenario: ScenarioResult) -> tuple[str, str]:
+    """Only the domain and the clause that decided it, as Allure would count a scenario once under each."""
+    deciding = [check for check in scenario.checks if check.finding == scenario.finding][:1]
+    faults = [*(check.fault for check in deciding if check.fault), *scenario.faults]
+    domain = domain_of(faults[0]) if faults else scenario.plan.feature
+    if not (ids := [*(check.clause for check in deciding), *scenario.clauses]):
+        return domain, "No clause"
     clause = run.dossier.contract.clause(ids[0])
-    return f"Clause {ids[0]}" + (f": {clause.title}" if clause and clause.title else "")
+    return domain, f"Clause {ids[0]}" + (f": {clause.title}" if clause and clause.title else "")
 
 
 def _step(step: StepResult) -> dict[str, object]:
