@@ -59,7 +59,7 @@ class Page(HTMLParser):
         return [(cell.get("class").removeprefix("cell").strip(), words(cell)) for cell in cells]
 
     def scenario(self, title):
-        [found] = [each for each in self.root.iter("details") if title in each.get("data-scenario")]
+        [found] = [each for each in self.part("scenarios").iter("details") if title in each.get("data-scenario")]
         return found
 
     def drawn(self, title):
@@ -73,7 +73,7 @@ class Page(HTMLParser):
 
 def words(element):
     def pieces(part):
-        yield " " * (part.tag in ("p", "li", "td", "h2", "h3")) + (part.text or "")
+        yield " " * (part.tag in ("p", "li", "td", "h2", "h3", "summary")) + (part.text or "")
         for child in part:
             yield from (*pieces(child), child.tail or "")
 

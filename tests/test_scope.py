@@ -65,13 +65,14 @@ def test_the_vendors_alerts_and_the_exporters_are_reviewed(bench):
     bench.replace("site.yaml", "4.8.2", "4.8.3")
     page = Page(bench.run("features/", "-m", "tabletop").folder)
     unexercised, starved, ownerless, actionless = (
-        [(item.text.strip(), "".join(item.itertext())) for item in each] for each in page.part("monitoring").iter("ul")
+        [rule.text for rule in part.findall(".//span[@class='rule']")]
+        for part in page.part("monitoring").iter("details")
     )
 
-    assert [name for name, _ in unexercised] == ["Total", "Foreign", "Off"]
-    assert [name for name, _ in starved] == ["Foreign", "Off"]
-    assert "rabbitmq_queue_messages" in starved[0][1] and "switched off in dcgm-fields.csv" in starved[1][1]
-    assert [name for name, _ in (*ownerless, *actionless)] == ["Foreign", "Off"]
+    assert unexercised == ["Total", "Foreign", "Off"]
+    assert starved == ["Foreign", "Off"]
+    assert all(why in page.text("monitoring") for why in ("rabbitmq_queue_messages", "switched off in dcgm-fields.csv"))
+    assert (ownerless, actionless) == (["Foreign"], ["Off"])
     assert page.rows("exporters") == {
         "dcgm": ["1 of 1", "\u2013", "\u2013", "Yes"],
         "node": ["\u2013", "1 of 1", "\u2013", "No"],

@@ -61,7 +61,8 @@ def asks(run: Run) -> list[Ask]:
     for (waived, harm, _), group in sorted(by_remedy.items(), key=lambda item: -len(item[1])):
         by_faults.setdefault((waived, harm, frozenset(c.fault or c.clause for c, _ in group)), []).extend(group)
     held = {(c.fault, c.term) for c in run.checks if c.finding.verdict == "pass"}
-    found = [_ask(harm, waived, group, held) for (waived, harm, _), group in by_faults.items()]
+    order = [clause.id for clause in run.clauses]
+    found = [_ask(harm, waived, group, held, order) for (waived, harm, _), group in by_faults.items()]
     return sorted(found, key=lambda ask: (ask.is_waived, _RANKS[ask.harm], -len(ask.faults)))
 
 
@@ -76,7 +77,9 @@ def _harm(check: Check) -> str:
     return _OTHER_DESK if code == Code.WRONG_DESK else _OWN
 
 
-def _ask(harm: str, waived: bool, group: Sequence[Failure], held: Collection[tuple[str, str]]) -> Ask:
+def _ask(
+    harm: str, waived: bool, group: Sequence[Failure], held: Collection[tuple[str, str]], order: Sequence[str]
+) -> Ask:
     findings: dict[str, tuple[Finding, ScenarioResult]] = {}
     for check, scenario in group:
         findings.setdefault(check.finding.message, (check.finding, scenario))
@@ -87,7 +90,7 @@ def _ask(harm: str, waived: bool, group: Sequence[Failure], held: Collection[tup
     return Ask(
         harm=harm,
         faults={check.fault: check.fault not in always for check, _ in group if check.fault},
-        clauses=list(dict.fromkeys(check.clause for check, _ in group)),
+        clauses=[id for id in order if any(check.clause == id for check, _ in group)],
         findings=plain,
         is_waived=waived,
     )

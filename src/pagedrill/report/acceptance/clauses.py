@@ -79,8 +79,8 @@ def went_untold(check: Check) -> bool:
 
 
 def how_often_untold(checks: Sequence[Check]) -> str:
-    untold = sum(map(went_untold, checks))
-    return f" in {untold} of {len(checks)} cases" if untold < len(checks) else ""
+    untold, told = sum(map(went_untold, checks)), sum(check.took is not None for check in checks)
+    return f" in {untold} of {untold + told} cases" if told else ""
 
 
 def shortfall(check: Check) -> str:
@@ -112,11 +112,7 @@ def _promised(clause: Clause) -> str:
 def _measured(result: ClauseResult, checks: Sequence[Check], scenarios: Sequence[ScenarioResult]) -> Iterator[str]:
     failed = [check for check in checks if check.finding.verdict == "fail"]
     untold = list(filter(went_untold, checks))
-    for channel in dict.fromkeys(check.duty.channel for check in untold if check.duty):
-        owed = [c for c in checks if c.duty and (c.duty.kind, c.duty.channel) == ("told", channel)]
-        faults = {check.fault: [c for c in owed if c.fault == check.fault] for check in owed if went_untold(check)}
-        named = [f"{fault_name(fault)}{how_often_untold(own)}" for fault, own in faults.items()]
-        yield f"No {channel}{' in time' * any(c.finding.code == Code.LATE for c in untold)}: {', '.join(named)}"
+    yield from _never_told(checks)
     if slowest := max((c for c in checks if c.took is not None), key=lambda check: check.took or 0, default=None):
         which = "Slowest that came" if untold else "Slowest"
         yield f"{which}: {after_the_onset(slowest.took or 0)} ({fault_name(slowest.fault)})"
@@ -137,6 +133,18 @@ def _measured(result: ClauseResult, checks: Sequence[Check], scenarios: Sequence
         yield f"Not shown: {fault_names(unshown)}" if len(unshown) < len(result.faults) else "Not shown for any fault"
     elif result.verdict == "not_shown":
         yield result.findings[0].message
+
+
+def _never_told(checks: Sequence[Check]) -> Iterator[str]:
+    untold = list(filter(went_untold, checks))
+    channels: dict[str, list[str]] = {}
+    for channel in dict.fromkeys(check.duty.channel for check in untold if check.duty):
+        owed = [c for c in checks if c.duty and (c.duty.kind, c.duty.channel) == ("told", channel)]
+        faults = {check.fault: [c for c in owed if c.fault == check.fault] for check in owed if went_untold(check)}
+        named = ", ".join(f"{fault_name(fault)}{how_often_untold(own)}" for fault, own in faults.items())
+        channels.setdefault(named, []).append(channel)
+    in_time = " in time" * any(check.finding.code == Code.LATE for check in untold)
+    yield from (f"No {' or '.join(own)}{in_time}: {named}" for named, own in channels.items())
 
 
 def _weakest_pass(result: ClauseResult, scenarios: Sequence[ScenarioResult]) -> str:

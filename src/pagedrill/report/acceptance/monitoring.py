@@ -45,6 +45,15 @@ def alert_review(run: Run) -> AlertReview | None:
     )
 
 
+def by_file(alerts: Sequence[VendorAlert]) -> dict[str, list[tuple[VendorAlert, str]]]:
+    """Each with its place in the file: a line or, from a running Prometheus, its number."""
+    files: dict[str, list[tuple[VendorAlert, str]]] = {}
+    for alert in alerts:
+        file, _, place = alert.source.rpartition(", " if ", rule " in alert.source else ":")
+        files.setdefault(file, []).append((alert, f"line {place}" if place.isdigit() else place))
+    return files
+
+
 def exporter_review(run: Run) -> ExporterReview:
     contract, exporters = run.dossier.contract, run.dossier.exporters
     sightings = [each for s in run.scenarios for each in s.sightings if each.exporters is not None]

@@ -64,6 +64,7 @@ def template() -> Template:
         "fault_name": wording.fault_name,
         "fault_names": wording.fault_names,
         "by_domain": wording.by_domain,
+        "by_file": monitoring.by_file,
         "capitalised": wording.capitalised,
         "findings": findings,
         "stories": stories,

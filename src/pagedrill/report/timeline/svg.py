@@ -26,7 +26,7 @@ _MARKS = {"good": "#17703a", "bad": "#b3261e", "plain": _FAINT, "over": "#17703a
 def timeline_svg(story: Story) -> str:
     lines, desks = moments(story), desk_lanes(story)
     times = [story.history.observed_until, *(m.at for m in lines), *(m.at for lane in desks for m in lane.marks)]
-    picture = _Picture(max(*times, MINUTE), story.onset, story.caption)
+    picture = _Picture(max(*times, 10), story.onset, story.caption)
     picture.headings(lines)
     for injection in [each for each in story.injections if each.repeats is None]:
         picture.signal(injection)
@@ -110,7 +110,8 @@ class _Picture:
             self._add(self._back, "rect", x=left, y=top + 3, width=round(width, 1), height=15, rx=2, fill=fill)
             label = span.kind.replace("quiet", "must stay quiet")
             label += f": {lane.remark}" if lane.remark and span is lane.spans[-1] else ""
-            if width > len(label) * _LETTER + 6 and span.kind not in labelled and not lane.marks:
+            is_clear = not any(span.start <= mark.at <= span.end for mark in lane.marks)
+            if width > len(label) * _LETTER + 6 and span.kind not in labelled and is_clear:
                 self._text(left + 5, base, label, ink)
                 labelled.add(span.kind)
                 if span is lane.spans[-1]:
