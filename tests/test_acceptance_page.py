@@ -92,8 +92,32 @@ def test_a_fault_that_fails_in_one_shape_is_not_said_to_fail_in_all(bench):
     page = Page(bench.run("features/", "-m", "exporter_killed").folder)
 
     assert "No page arrives: killed exporter (some cases)." in page.text("next")
-    assert page.clause("4.1")["measured"].startswith("No page: killed exporter in 1 of 3 cases")
+    assert page.clause("4.1")["measured"].startswith("No page: killed exporter in some cases")
     assert page.clause("4.1")["margin"] == "\u2013"
+
+
+def test_a_page_that_never_comes_on_weekdays_is_not_hidden_by_a_late_one_on_sunday(bench):
+    weekdays = [{"name": "weekdays", "time_intervals": [{"weekdays": ["monday:friday"]}]}]
+    route = {"group_by": ["..."], "routes": [{"mute_time_intervals": ["weekdays"]}]}
+    bench.routing({"webhook_configs": [{"url": "https://pager.example"}]}, route, time_intervals=weekdays)
+    bench.replace("contract.yaml", "within: 5m", "within: 20s")
+    run = bench.run("features/gpu.feature")
+    page = Page(run.folder)
+
+    assert run.scenario(XID)["code"] == "muted"
+    assert "No page arrives: fatal GPU error (XID) (some cases)." in page.text("next")
+    assert page.rows("exposure")[XID_ROW][0] == "no page seen"
+
+
+def test_half_of_a_dual_page_is_not_called_no_page(bench):
+    bench.replace(
+        "contract.yaml", "desk: infrastructure\n    requires: [page, ticket]", "desk: [infrastructure, model]"
+    )
+    page = Page(bench.run("features/gpu.feature").folder)
+
+    assert "No page arrives: fatal GPU error (XID) (model desk)." in page.text("next")
+    assert page.clause("2.1")["measured"].startswith("No page to model: ")
+    assert page.rows("exposure")[XID_ROW][0] == "30s"
 
 
 def test_a_page_to_a_desk_that_the_contract_leaves_out_shows_in_the_matrix(bench):

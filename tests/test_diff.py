@@ -29,10 +29,9 @@ def test_real_runs_before_and_after_a_change_to_the_rules(bench):
     assert forged.exit_code == 2 and "no longer matches manifest.json" in forged.stderr
 
 
-def scenario(verdict="pass", took=60, failing=(), title="One"):
-    checks = [
-        {"clause": "1", "term": term, "verdict": "fail", "code": term, "message": "It broke."} for term in failing
-    ]
+def scenario(verdict="pass", took=60, failing=(), title="One", **more):
+    own = {"message": "It broke.", "took_s": took, **more}
+    checks = [{"clause": "1", "term": term, "verdict": "fail", "code": term, **own} for term in failing]
     code = failing[0] if failing else None
     fields = {"verdict": verdict, "code": code, "message": "It broke.", "time_to_page_s": took, "checks": checks}
     return {"id": title, "title": title, **fields}
@@ -64,7 +63,10 @@ def clause(verdict):
         ({}, LATE, 1, "Newly failing"),
         (scenario("inconclusive"), LATE, 1, "Newly failing"),
         (UNNAMED, scenario("fail", 60, ["unnamed", "no_ticket"]), 1, "and now also no_ticket"),
-        (LATE, scenario("fail", None, ["late"]), 1, "now no page comes"),
+        (LATE, scenario("fail", None, ["late"]), 1, "now nothing comes"),
+        (LATE, scenario("fail", 600, ["late"], fault="another"), 1, "and now also late"),
+        (scenario("fail", None, ["muted"], share=0.5), scenario("fail", None, ["muted"]), 1, "more of its hours"),
+        (LATE, scenario("fail", 600, ["late"], took_s=900), 1, "10m to 15m (late)"),
         (scenario(), scenario("inconclusive", None), 1, "was pass, now inconclusive"),
         (scenario(), scenario("out_of_scope", None), 1, "was pass, now out of scope"),
         (scenario(), {}, 1, "was pass, now not in the run"),

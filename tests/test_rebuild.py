@@ -71,11 +71,12 @@ def test_a_changed_file_is_named_and_nothing_is_overwritten(stored, pattern, adv
 def test_a_lost_history_and_a_planted_result_are_noticed(stored):
     min(stored.glob("histories/*")).unlink()
     (stored / "allure-results/planted-result.json").write_text("{}")
+    (stored / "allure-report.html").write_text("")
     (stored / "signed.pdf").write_text("")
     done = pagedrill("report", stored, "--no-allure")
 
     assert done.exit_code == 1 and ".json is missing" in done.stderr and "planted-result.json was added" in done.stderr
-    assert "signed.pdf" not in done.stderr
+    assert "allure-report.html was added" in done.stderr and "signed.pdf" not in done.stderr
 
 
 def test_a_history_is_bound_to_the_record_whatever_the_manifest_says(stored):

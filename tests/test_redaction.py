@@ -48,6 +48,19 @@ def test_secrets_that_the_vendor_puts_into_its_own_messages_are_hidden(bench):
     assert not [secret for secret in SECRETS.values() if secret in run.output]
 
 
+def test_names_that_look_like_secrets_change_no_verdict_and_garble_no_contract(bench):
+    bench.routing({"victorops_configs": [{"api_key": "k", "routing_key": "infra-team"}]}, {"group_by": ["..."]})
+    for name in ("site.yaml", "contract.yaml"):
+        bench.write(name, bench.path(name).read_text().replace("infrastructure", "infra-team"))
+    bench.replace("contract.yaml", "covers: [exporter_killed]", "covers: [expired_token]")
+    bench.set("contract.yaml", own_faults=["expired_token"], access="Token: issued-by-customer")
+    run = bench.run("features/gpu.feature")
+    page = Page(run.folder)
+
+    assert (run.clauses["2.1"], page.desks("gpu_xid")[0]) == ("pass", ("pass", "page 30s"))
+    assert "Token: issued-by-customer" in page.text("scope") and "[hidden]" not in page.text("clauses")
+
+
 @pytest.mark.parametrize(
     ("text", "redacted"),
     [
@@ -55,6 +68,9 @@ def test_secrets_that_the_vendor_puts_into_its_own_messages_are_hidden(bench):
         ('it reads "https://u:half-a-pa...".', 'it reads "https://u:[hidden]...".'),
         ("https://hooks.slack.com/services/T0/B0/x", "https://hooks.slack.com/[hidden]"),
         ("Authorization: Bearer abcdef0123456789abcdef", "Authorization: Bearer [hidden]"),
+        ("secret_key:  abcdefg, --password abcdefg", "secret_key:  [hidden] --password [hidden]"),
+        ("curl -u admin:pw https://a/hooks/abcdefghij0123456789", "curl -u admin:[hidden] https://a/hooks/[hidden]"),
+        ("https://a/?X-Amz-Credential=abc&b=1", "https://a/?X-Amz-Credential=[hidden]&b=1"),
         (" - password = opensesame", " - password = [hidden]"),
         ("No such file: '/home/someone/drill/a.yml'", "No such file: '…/a.yml'"),
         ("in /scratch/run/x", "in …/run/x"),
@@ -66,7 +82,7 @@ def test_secrets_that_the_vendor_puts_into_its_own_messages_are_hidden(bench):
 )
 def test_what_is_hidden_and_what_is_left(text, redacted):
     folders = [Path("/home/someone/drill"), Path("/scratch"), Path("/")]
-    redaction = Redaction(["hunter2-hunter2", "alertmanager", "ticket", ""], folders, "requires: [ticket]")
+    redaction = Redaction(["hunter2-hunter2", "alertmanager", "ticket", ""], folders, ["ticket"])
 
     assert redaction(text) == redacted
 

@@ -81,6 +81,14 @@ def test_the_vendors_alerts_and_the_exporters_are_reviewed(bench):
     }
 
 
+def test_a_rule_is_not_exercised_by_its_namesake_in_another_folder(bench):
+    bench.rules(XID_RULE)
+    bench.set("site.yaml", monitoring={"rules": "rules", "alertmanager": "alertmanager.yml"})
+    bench.write("rules/other/test.yml", bench.path("rules/test.yml").read_text().replace("> 0", "> 999"))
+
+    assert "Exercised by no scenario: 1 " in Page(bench.run("features/gpu.feature").folder).text("monitoring")
+
+
 def test_a_fault_that_no_exporter_shows_is_not_counted_as_covered(bench):
     bench.set("site.yaml", exporters={"dcgm": {"job": "nvidia-dcgm-exporter"}})
     smallest = Page(bench.run("features/", "-m", "gpu_xid or fabric_ber_ramp").folder).text("smallest")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pagedrill.judge import service, verdicts
 from pagedrill.judge.aftermath import no_storm, resolved_in_time
 from pagedrill.judge.freshness import stays_fresh
-from pagedrill.judge.hours import allowing_for_the_hour, is_excused, worst_of
+from pagedrill.judge.hours import allowing_for_the_hour, is_excused, share_like, worst_of
 from pagedrill.judge.naming import names_action, names_component
 from pagedrill.judge.paging import READ_BY_PEOPLE, handed_over, no_other_desk_paged, notified_in_time
 from pagedrill.judge.payload import no_prompt_leaks
@@ -112,7 +112,8 @@ class Drill:
     def expect_freshness(self) -> None:
         promised = self.subject.contract.freshness
         if promised and (self.script.was_played or not self.ledger.beyond_contract):
-            self._check(FRESHNESS, "", FRESHNESS, partial(stays_fresh, max_age=promised.max_age))
+            oldest_first = sorted(self.script.histories(), key=lambda history: -history.oldest_telemetry)
+            self._check(FRESHNESS, "", FRESHNESS, partial(stays_fresh, max_age=promised.max_age), oldest_first)
 
     def expect_no_prompt(self) -> None:
         if not (label := self.script.setting.prompt_label):
@@ -259,4 +260,4 @@ class Drill:
     ) -> None:
         if judged := [(history, judge(history)) for history in histories or self.script.histories()]:
             history, finding = worst_of(judged)
-            self.ledger.add(Check(clause, fault, term, finding, duty), history)
+            self.ledger.add(Check(clause, fault, term, finding, duty, share_like(finding, fault, judged)), history)

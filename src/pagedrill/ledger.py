@@ -63,6 +63,7 @@ class Ledger:
             further=self._further_to(history) if history else [],
             sightings=sightings(played),
             fired=rules_fired(played),
+            oldest_telemetry=max((each.oldest_telemetry for each in played), default=0),
         )
 
     def _further_to(self, deciding: History) -> list[History]:

@@ -8,10 +8,10 @@ from pagedrill.model.history import History
 from pagedrill.model.results import Sighting
 
 
-def rules_fired(played: Iterable[History]) -> list[tuple[str, str]]:
+def rules_fired(played: Iterable[History]) -> list[tuple[str, int]]:
     """An alert that fires with or without the faults was not exercised by them, unless it is a heartbeat."""
-    alerts = [alert for history in played for alert in history.alerts]
-    return sorted({(a.name, a.source) for a in alerts if a.causes or a.symptom_of or a.heartbeat})
+    alerts = [a for history in played for a in history.alerts if a.causes or a.symptom_of or a.heartbeat]
+    return sorted({(alert.name, alert.rule_number) for alert in alerts if alert.rule_number is not None})
 
 
 def sightings(played: Iterable[History]) -> list[Sighting]:

@@ -1,5 +1,6 @@
 """One finding from several histories: a promise has to hold at every hour, and for every case that was played."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -24,12 +25,23 @@ def allowing_for_the_hour(history: History, index: int, within: float, finding: 
     return finding
 
 
+def share_like(worst: Finding, fault: str, judged: Sequence[tuple[History, Finding]]) -> float:
+    """Of the playings that no change window excuses, the share that went as badly."""
+    owed = [finding for history, finding in judged if fault not in history.hour.excused] or [worst]
+    alike = [each for each in owed if (each.verdict, each.margin is None) == (worst.verdict, worst.margin is None)]
+    return round(len(alike) / len(owed), 3)
+
+
 def worst_of(judged: Sequence[tuple[History, Finding]]) -> tuple[History, Finding]:
-    """Of those that pass, the tightest. It names its hour, unless it is the same at every hour."""
+    """Of those that fail, one in which nothing came, or else the latest. Of those that pass, the tightest.
+
+    It names its hour, unless it is the same at every hour.
+    """
 
     def rank(pair: tuple[History, Finding]) -> tuple[int, float]:
         finding = pair[1]
-        return RANKS.index(finding.verdict), float("inf") if finding.code or finding.margin is None else finding.margin
+        untimed = -math.inf if finding.code else math.inf
+        return RANKS.index(finding.verdict), untimed if finding.margin is None else finding.margin
 
     history, finding = min(judged, key=rank)
     if history.hour.name and finding.code and (len(judged) == 1 or any(other != finding for _, other in judged)):

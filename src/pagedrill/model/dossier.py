@@ -25,6 +25,7 @@ class VendorAlert:
     """An alerting rule. `ungiven` holds each metric that it reads and no listed exporter gives, and why if known."""
 
     name: str
+    number: int
     source: str
     has_owner: bool
     has_action: bool

@@ -148,6 +148,7 @@ class Alert:
     symptom_of: Sequence[int] = ()
     outlives_prometheus: float = 0
     doubt: str = ""
+    rule_number: int | None = None  # among all rules, since two can share a name, a file name and a line
 
     def follows_from(self, injection: int) -> bool:
         return injection in self.causes or injection in self.symptom_of
@@ -260,6 +261,10 @@ class History:
     @property
     def is_live(self) -> bool:
         return self.target != REHEARSAL
+
+    @property
+    def oldest_telemetry(self) -> float:
+        return max((feed.max_age or 0 for feed in self.feeds), default=0)
 
     @property
     def last_hop(self) -> str:

@@ -91,13 +91,14 @@ class Duty:
 
 @dataclass(frozen=True)
 class Check:
-    """A finding, and the term of the contract that it speaks to."""
+    """A finding, and the term of the contract that it speaks to. `share` of the shapes and hours played went so."""
 
     clause: str
     fault: str
     term: str
     finding: Finding
     duty: Duty | None = None
+    share: float = 1
 
     @property
     def took(self) -> float | None:
@@ -150,7 +151,7 @@ class ScenarioResult:
     """A scenario that is not `finished` was skipped or cut short, so none of its clauses can pass.
 
     Of the histories that it played, the one that decided its verdict is kept, and `further` ones that show another
-    failure or the repair. `simulated_s`, `sightings` and the rules that `fired`, by name and source, cover all of them.
+    failure or the repair. The other fields cover all of them. Rules that `fired` are given by name and number.
     """
 
     plan: ScenarioPlan
@@ -164,7 +165,8 @@ class ScenarioResult:
     simulated_s: float = 0
     further: Sequence[History] = ()
     sightings: Sequence[Sighting] = ()
-    fired: Sequence[tuple[str, str]] = ()
+    fired: Sequence[tuple[str, int]] = ()
+    oldest_telemetry: float = 0
 
     @property
     def histories(self) -> list[History]:
@@ -232,5 +234,5 @@ class Run:
 
     @property
     def assumptions(self) -> list[str]:
-        histories = [scenario.history for scenario in self.scenarios if scenario.history]
+        histories = [history for scenario in self.scenarios for history in scenario.histories]
         return list(dict.fromkeys(text for history in histories for text in history.assumptions))

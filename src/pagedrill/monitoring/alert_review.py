@@ -18,6 +18,7 @@ def reviewed(rule: Rule, rules: RuleSet, source: str, why_ungiven: WhyUngiven) -
     reasons = {metric: why_ungiven(metric) for metric in scraped if metric not in ("ALERTS", "ALERTS_FOR_STATE")}
     return VendorAlert(
         name=rule.name,
+        number=rule.number,
         source=source,
         has_owner=any(_OWNER.search(key) and text.strip() for key, text in (rule.labels | rule.annotations).items()),
         has_action=gives_an_action("\n".join(rule.annotations.values()), rule.annotations, ""),

@@ -85,13 +85,13 @@ class Execution:
             # Left to propagate, it would skip the test's report, which some reporters take for a pass.
             cut_short = "inconclusive", INTERRUPTED
             item.session.shouldstop = "pagedrill: the run was interrupted"
-        result = item.stash[_RESULT] = self._redacted(item.stash[DRILL].result(cut_short))
+        result = item.stash[_RESULT] = item.stash[DRILL].result(cut_short)
         if result.verdict == "fail":
-            pytest.fail(explanation(result), pytrace=False)
+            pytest.fail(self._redacted(explanation(result)), pytrace=False)
         if result.verdict == "inconclusive":
-            raise Inconclusive(explanation(result))
+            raise Inconclusive(self._redacted(explanation(result)))
         if result.verdict != "pass":
-            pytest.skip(result.finding.message)
+            pytest.skip(self._redacted(result.finding.message))
         return None
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -106,11 +106,11 @@ class Execution:
             self._plans_sent = True
         result = item.stash.get(_RESULT, None) if call.when == "call" else None
         if result and report.failed:
-            report.longrepr = explanation(result)
+            report.longrepr = self._redacted(explanation(result))
         elif result and report.skipped and isinstance(report.longrepr, tuple):
-            report.longrepr = (str(item.path), 1, result.finding.message)
+            report.longrepr = (str(item.path), 1, self._redacted(result.finding.message))
         elif not result and call.excinfo:
-            result = self._redacted(item.stash[DRILL].result(_stopped_by(call.excinfo.value)))
+            result = item.stash[DRILL].result(_stopped_by(call.excinfo.value))
         if result:
             vars(report).update(drill_result=RESULT.dump_json(result).decode(), drill_verdict=result.verdict)
         return report

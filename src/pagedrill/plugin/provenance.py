@@ -1,6 +1,7 @@
 """The files that a run rests on, and what of them and of this machine must stay out of its results."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -58,4 +59,7 @@ def _name(path: Path, home: Path) -> str:
 def redaction_for(config: pytest.Config, subject: Subject, scratch: Path) -> Redaction:
     folders = [config.rootpath, config.invocation_params.dir, scratch, shipped_folder().parent, _PACKAGE]
     folders += [Path(sys.prefix), Path(os.environ.get("HOME") or "/"), *(file.parent for file in subject.files_read)]
-    return Redaction(subject.secrets, folders, str([subject.terms, *subject.site.receivers, *DOMAINS]))
+    contract, site = subject.contract, subject.site
+    names = [*contract.desks, *(clause.id for clause in contract.clauses), *DOMAINS, *contract.own_faults]
+    names += [*site.receivers, *site.exporters, *re.findall(r"\b[a-z]+\b", str(subject.terms))]
+    return Redaction(subject.secrets, folders, names)

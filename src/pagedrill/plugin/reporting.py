@@ -138,7 +138,7 @@ class Reporting:
             target=subject.target.name,
             verdict=verdicts.judge_run(clauses, doubts),
             clauses=clauses,
-            scenarios=(),
+            scenarios=scenarios,
             doubts=doubts,
             untested=verdicts.untested_terms(subject.contract, subject.target.name),
             gaps=verdicts.gaps(subject.contract, scenarios),
@@ -147,10 +147,10 @@ class Reporting:
             partial=self._is_partial(),
             dossier=self._dossier,
         )
-        return replace(self._redacted(run), scenarios=scenarios)  # these were redacted as they ended
+        return self._redacted(run)
 
     def _never_ended(self, plan: ScenarioPlan) -> ScenarioResult:
-        drill = Drill(self._subject, self._redacted(plan))
+        drill = Drill(self._subject, plan)
         if self._interrupted:
             return drill.result(("inconclusive", INTERRUPTED))
         return drill.result(("not_shown", Finding(None, "The run stopped before this scenario ended.")))

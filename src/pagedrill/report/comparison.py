@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.history import REHEARSAL
-from pagedrill.report.stored import StoredScenario, Summary
+from pagedrill.report.stored import StoredCheck, StoredScenario, Summary
 
 # Live, the phases of polls, scrapes and evaluations move a page from night to night. A rehearsal's never moves.
 LIVE_TOLERANCE = 2 * MINUTE
@@ -69,16 +69,30 @@ def _is_newly_shown(old: StoredScenario | None, new: StoredScenario) -> bool:
     return new.verdict == "pass" and not (old and old.verdict in ("pass", "fail"))
 
 
+def _matched(old: StoredScenario, new: StoredScenario) -> Iterator[tuple[StoredCheck | None, StoredCheck]]:
+    """A scenario can check one term twice for one kind of fault, so namesakes are paired in order."""
+    earlier: dict[tuple[str, str | None, str], list[StoredCheck]] = {}
+    for check in old.checks:
+        earlier.setdefault((check.clause, check.fault, check.term), []).append(check)
+    for check in new.checks:
+        namesakes = earlier.get((check.clause, check.fault, check.term))
+        yield namesakes.pop(0) if namesakes else None, check
+
+
 def _worsened(old: StoredScenario | None, new: StoredScenario) -> str:
     """How it fails that it did not before. One failure must not hide the arrival of another."""
     if not old or old.verdict != "fail":
         return _said(new)
-    known = {(check.clause, check.term) for check in old.checks if check.verdict == "fail"}
-    for check in new.checks:
-        if check.verdict == "fail" and (check.clause, check.term) not in known:
+    for before, check in _matched(old, new):
+        if check.verdict != "fail":
+            continue
+        if not before or before.verdict != "fail":
             return f"was {old.code}, and now also {check.code}: {check.message}"
-    has_lost_its_page = old.time_to_page_s is not None and new.time_to_page_s is None
-    return f"was {old.code}, and now no page comes: {new.message}" if has_lost_its_page else ""
+        if before.took_s is not None and check.took_s is None:
+            return f"was {before.code}, and now nothing comes: {check.message}"
+        if check.share > before.share and (before.took_s is None) == (check.took_s is None):
+            return f"now in more of its hours or shapes, {check.code}: {check.message}"
+    return ""
 
 
 def _newly_failing(pairs: Sequence[Pair]) -> Iterator[Entry]:
@@ -94,10 +108,14 @@ def _no_longer_shown(pairs: Sequence[Pair]) -> Iterator[Entry]:
 
 
 def _moved(both: Sequence[tuple[StoredScenario, StoredScenario]], tolerance: float, sign: int) -> Iterator[Entry]:
+    """The page's time or, if that stood still, a time that it hides: a ticket's, or that of another desk or fault."""
     for old, new in both:
-        before, after = old.time_to_page_s, new.time_to_page_s
-        if before is not None and after is not None and sign * (after - before) > tolerance:
-            yield new.title, f"{spoken(before)} to {spoken(after)}"
+        times = [(old.time_to_page_s, new.time_to_page_s, "")]
+        times += [(before.took_s, check.took_s, f" ({check.term})") for before, check in _matched(old, new) if before]
+        for was, now, what in times:
+            if was is not None and now is not None and sign * (now - was) > tolerance:
+                yield new.title, f"{spoken(was)} to {spoken(now)}{what}"
+                break
 
 
 def _worse_clauses(old: Summary, new: Summary) -> Iterator[Entry]:

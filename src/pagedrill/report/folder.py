@@ -45,10 +45,12 @@ def _new_folder(parent: Path, stamp: str) -> Path:
 
 
 def write_run(run: Run, folder: Path) -> None:
-    """It replaces what the same run wrote as it began."""
+    """It replaces what the same run wrote as it began. The record goes first, as all else can be made again."""
     record = record_files(run)
     earlier = read_manifest(folder) if (folder / MANIFEST).exists() else {}
-    write_files(folder, record | reports_of(run, digest(record[RECORD])), kept={}, outdated=earlier)
+    digests = {name: digest(data) for name, data in record.items()}
+    write_files(folder, record, kept=earlier)
+    write_files(folder, reports_of(run, digests[RECORD]), kept=digests, outdated=earlier)
 
 
 def reports_of(run: Run, fingerprint: str) -> dict[str, bytes]:

@@ -9,6 +9,7 @@ from pagedrill.inputs.digests import digest
 from pagedrill.model.errors import InputError, Place
 
 MANIFEST = "manifest.json"
+ALLURE_PAGE = "allure-report.html"
 FORMAT = 1
 
 # Other tools read whatever lies in these, so a file that was added to one counts as a change.
@@ -66,6 +67,7 @@ def is_inside(name: str) -> bool:
 def mismatches(folder: Path, listed: dict[str, str]) -> Mismatches:
     present = [name for name in listed if (folder / name).is_file()]
     lying = [file for closed in _CLOSED_FOLDERS for file in sorted((folder / closed).rglob("[!.]*")) if file.is_file()]
+    lying += folder.glob(ALLURE_PAGE)
     return Mismatches(
         altered=[name for name in present if digest(read_bytes(folder / name)) != listed[name]],
         missing=sorted(listed.keys() - present),

@@ -12,12 +12,11 @@ from pagedrill.model.results import Run
 from pagedrill.report.allure.page import allure_page
 from pagedrill.report.cases import printable
 from pagedrill.report.folder import ACCEPTANCE, reports_of, write_files
-from pagedrill.report.manifest import MANIFEST, Mismatches, mismatches, read_manifest
+from pagedrill.report.manifest import ALLURE_PAGE, MANIFEST, Mismatches, mismatches, read_manifest
 from pagedrill.report.record import RECORD, is_of_the_record, read_run
 from pagedrill.report.stored import Summary, runs_in
 from pagedrill.report.summary import SUMMARY
 
-ALLURE_PAGE = "allure-report.html"
 _LONGEST_TREND = 20
 
 

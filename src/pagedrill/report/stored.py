@@ -21,6 +21,9 @@ class StoredCheck(BaseModel):
     verdict: Verdict
     code: str | None
     message: str
+    fault: str | None = None
+    took_s: float | None = None
+    share: float = 1
 
 
 class StoredScenario(BaseModel):

@@ -63,6 +63,8 @@ def _scenario(scenario: ScenarioResult) -> dict[str, object]:
                 "verdict": check.finding.verdict,
                 "code": check.finding.code,
                 "message": check.finding.message,
+                "took_s": _number(check.took),
+                "share": check.share,
             }
             for check in scenario.checks
         ],

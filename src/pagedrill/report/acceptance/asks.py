@@ -1,6 +1,6 @@
 """What to ask the vendor to fix, worst first, and what stands in the way of a verdict."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pagedrill.judge.waivers import is_waived
@@ -36,11 +36,11 @@ Failure = tuple[Check, ScenarioResult]
 class Ask:
     """Findings that share a remedy, or do the same harm to the same faults. Each has the first scenario to show it.
 
-    `faults` says of each whether the same term holds in another of its cases.
+    `faults` holds what must be added of each, so as not to say that it fails more widely than it does.
     """
 
     harm: str
-    faults: dict[str, bool]
+    faults: dict[str, str]
     clauses: Sequence[str]
     findings: Sequence[tuple[Finding, ScenarioResult]]
     is_waived: bool
@@ -60,9 +60,7 @@ def asks(run: Run) -> list[Ask]:
     by_faults: dict[tuple[bool, str, frozenset[str]], list[Failure]] = {}
     for (waived, harm, _), group in sorted(by_remedy.items(), key=lambda item: -len(item[1])):
         by_faults.setdefault((waived, harm, frozenset(c.fault or c.clause for c, _ in group)), []).extend(group)
-    held = {(c.fault, c.term) for c in run.checks if c.finding.verdict == "pass"}
-    order = [clause.id for clause in run.clauses]
-    found = [_ask(harm, waived, group, held, order) for (waived, harm, _), group in by_faults.items()]
+    found = [_ask(run, harm, waived, group) for (waived, harm, _), group in by_faults.items()]
     return sorted(found, key=lambda ask: (ask.is_waived, _RANKS[ask.harm], -len(ask.faults)))
 
 
@@ -77,23 +75,35 @@ def _harm(check: Check) -> str:
     return _OTHER_DESK if code == Code.WRONG_DESK else _OWN
 
 
-def _ask(
-    harm: str, waived: bool, group: Sequence[Failure], held: Collection[tuple[str, str]], order: Sequence[str]
-) -> Ask:
+def _ask(run: Run, harm: str, waived: bool, group: Sequence[Failure]) -> Ask:
     findings: dict[str, tuple[Finding, ScenarioResult]] = {}
     for check, scenario in group:
         findings.setdefault(check.finding.message, (check.finding, scenario))
     # What is so at every hour need not be said again of one.
     plain = [pair for text, pair in findings.items() if not any(text.endswith(f": {other}") for other in findings)]
     telling = [check for check, _ in group if _harm(check) == harm]
-    always = {check.fault for check in telling if (check.fault, check.term) not in held}
+    faults = dict.fromkeys(check.fault for check in telling if check.fault)
     return Ask(
         harm=harm,
-        faults={check.fault: check.fault not in always for check, _ in group if check.fault},
-        clauses=[id for id in order if any(check.clause == id for check, _ in group)],
+        faults={fault: _extent(run, [check for check in telling if check.fault == fault]) for fault in faults},
+        clauses=[clause.id for clause in run.clauses if any(check.clause == clause.id for check, _ in group)],
         findings=plain,
         is_waived=waived,
     )
+
+
+def _extent(run: Run, failed: Sequence[Check]) -> str:
+    arrivals = [check for check in failed if check.duty and check.duty.kind == "told"]
+    first, terms = (arrivals or failed)[0], {check.term for check in arrivals or failed}
+    desks = dict.fromkeys(check.duty.desk for check in arrivals if check.duty)
+    others = [check for check in run.checks if check.fault == first.fault and check.finding.verdict != "inconclusive"]
+    reached_another = any(c.duty and c.took is not None and c.duty.desk not in desks for c in others)
+    is_partial = any(
+        check.share < 1 or check.finding.verdict == "pass" or (went_untold(first) and not went_untold(check))
+        for check in others
+        if check.term in terms
+    )
+    return ", ".join([f"{' and '.join(desks)} desk"] * bool(desks and reached_another) + ["some cases"] * is_partial)
 
 
 def obstacles(run: Run) -> list[tuple[Finding, list[str]]]:

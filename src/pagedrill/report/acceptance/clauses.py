@@ -79,8 +79,9 @@ def went_untold(check: Check) -> bool:
 
 
 def how_often_untold(checks: Sequence[Check]) -> str:
-    untold, told = sum(map(went_untold, checks)), sum(check.took is not None for check in checks)
-    return f" in {untold} of {untold + told} cases" if told else ""
+    return " in some cases" * any(
+        check.took is not None or (went_untold(check) and check.share < 1) for check in checks
+    )
 
 
 def shortfall(check: Check) -> str:
@@ -130,21 +131,24 @@ def _measured(result: ClauseResult, checks: Sequence[Check], scenarios: Sequence
             else _weakest_pass(result, scenarios)
         )
     if unshown := [fault for fault, verdict in result.faults.items() if verdict == "not_shown"]:
-        yield f"Not shown: {fault_names(unshown)}" if len(unshown) < len(result.faults) else "Not shown for any fault"
+        is_begun = any(check.fault in unshown and not check.finding.code for check in checks)
+        which = fault_names(unshown) if len(unshown) < len(result.faults) else "any of its faults"
+        yield f"Not shown{' in full' * is_begun} for {which}"
     elif result.verdict == "not_shown":
         yield result.findings[0].message
 
 
 def _never_told(checks: Sequence[Check]) -> Iterator[str]:
     untold = list(filter(went_untold, checks))
-    channels: dict[str, list[str]] = {}
-    for channel in dict.fromkeys(check.duty.channel for check in untold if check.duty):
-        owed = [c for c in checks if c.duty and (c.duty.kind, c.duty.channel) == ("told", channel)]
+    is_dual = len({check.duty.desk for check in checks if check.duty}) > 1
+    channels: dict[tuple[str, str], list[str]] = {}
+    for duty in dict.fromkeys(check.duty for check in untold if check.duty):
+        owed = [check for check in checks if check.duty == duty]
         faults = {check.fault: [c for c in owed if c.fault == check.fault] for check in owed if went_untold(check)}
         named = ", ".join(f"{fault_name(fault)}{how_often_untold(own)}" for fault, own in faults.items())
-        channels.setdefault(named, []).append(channel)
+        channels.setdefault((f" to {duty.desk}" * is_dual, named), []).append(duty.channel)
     in_time = " in time" * any(check.finding.code == Code.LATE for check in untold)
-    yield from (f"No {' or '.join(own)}{in_time}: {named}" for named, own in channels.items())
+    yield from (f"No {' or '.join(own)}{to}{in_time}: {named}" for (to, named), own in channels.items())
 
 
 def _weakest_pass(result: ClauseResult, scenarios: Sequence[ScenarioResult]) -> str:
@@ -153,7 +157,7 @@ def _weakest_pass(result: ClauseResult, scenarios: Sequence[ScenarioResult]) -> 
 
 
 def _age(scenario: ScenarioResult) -> float:
-    return max((feed.max_age or 0 for history in scenario.histories for feed in history.feeds), default=0)
+    return scenario.oldest_telemetry
 
 
 def _freshness_margin(run: Run, scenarios: Sequence[ScenarioResult]) -> float | None:

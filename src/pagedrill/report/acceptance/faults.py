@@ -1,5 +1,6 @@
 """The results by fault: which desk was told, how each domain is covered, and what the wait for a page can cost."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -107,19 +108,35 @@ def job_gpus(run: Run) -> int:
 
 
 def exposures(run: Run) -> list[Exposure]:
-    """For the faults that can stop a job and are owed a page, the worst first."""
-    pages: dict[str, list[Check]] = {}
-    for check in run.checks:
-        is_owed = check.duty and (check.duty.kind, check.duty.channel) == ("told", "page")
-        if is_owed and domain_of(check.fault) in CORE_DOMAINS and (went_untold(check) or check.took is not None):
-            pages.setdefault(check.fault, []).append(check)
-    found = [_exposure(fault, checks, job_gpus(run)) for fault, checks in pages.items()]
-    return sorted(found, key=lambda each: (each.took is not None, -(each.took or 0)))
+    """For the faults that can stop a job and that the contract pages for, the worst first."""
+    cases: dict[str, list[Exposure]] = {}
+    for scenario in run.scenarios:
+        for fault in scenario.faults:
+            pages = [check for check in scenario.checks if check.fault == fault and _is_a_contracted_page(run, check)]
+            if pages and domain_of(fault) in CORE_DOMAINS:
+                cases.setdefault(fault, []).append(_exposure(fault, pages, job_gpus(run)))
+    return sorted((min(own, key=_worst_first) for own in cases.values()), key=_worst_first)
 
 
-def _exposure(fault: str, checks: Sequence[Check], gpus: int) -> Exposure:
-    allowed = gpus * min(check.duty.period for check in checks if check.duty) / HOUR
-    if any(map(went_untold, checks)):
+def _worst_first(exposure: Exposure) -> tuple[bool, float]:
+    return exposure.took is not None, -(exposure.took or 0)
+
+
+def _is_a_contracted_page(run: Run, check: Check) -> bool:
+    is_a_page = check.duty and (check.duty.kind, check.duty.channel) == ("told", "page")
+    return bool(is_a_page and run.dossier.contract.clause(check.clause)) and (
+        went_untold(check) or check.took is not None
+    )
+
+
+def _exposure(fault: str, pages: Sequence[Check], gpus: int) -> Exposure:
+    """Of a dual page, the first to arrive ends the wait."""
+    allowed = gpus * min(check.duty.period for check in pages if check.duty) / HOUR
+    by_desk: dict[str, list[float]] = {}
+    for check in pages:
+        by_desk.setdefault(check.duty.desk if check.duty else "", []).append(
+            math.inf if check.took is None else check.took
+        )
+    if (took := min(map(max, by_desk.values()))) == math.inf:
         return Exposure(fault, None, None, allowed)
-    took = max(check.took or 0 for check in checks)
     return Exposure(fault, took, gpus * max(took, 0) / HOUR, allowed)

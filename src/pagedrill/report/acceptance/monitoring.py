@@ -38,7 +38,7 @@ def alert_review(run: Run) -> AlertReview | None:
     fired = {rule for scenario in run.scenarios for rule in scenario.fired}
     return AlertReview(
         total=len(alerts),
-        unexercised=[alert for alert in alerts if (alert.name, alert.source) not in fired],
+        unexercised=[alert for alert in alerts if (alert.name, alert.number) not in fired],
         starved=[alert for alert in alerts if alert.ungiven],
         ownerless=[alert for alert in alerts if not alert.has_owner],
         actionless=[alert for alert in alerts if not alert.has_action],

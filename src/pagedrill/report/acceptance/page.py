@@ -58,6 +58,7 @@ def template() -> Template:
     )
     environment.globals |= {"VERDICTS": wording.VERDICTS, "THRESHOLDS": wording.THRESHOLDS}
     environment.globals |= {"counted": wording.counted, "tally": faults.tally}
+    environment.tests["stated_by_a_scenario"] = lambda clause: clause.startswith("scenario: ")
     environment.filters |= {
         "spoken": spoken,
         "after_the_onset": clauses.after_the_onset,

@@ -32,8 +32,7 @@ _OUTSIDE = re.compile(r"<(?:script|link|img|iframe)\b[^>]*\s(?:src|href)=[\"']?(
 
 def allure_page(generator: Program, run: Run, earlier: Sequence[Summary]) -> bytes:
     """It works in a folder of its own, so that no `allurerc` or stray result that lies nearby is read."""
-    # Allure 2 does not escape the report's name.
-    name = re.sub(r"[<>&\"'\\`$]", "", printable(f"{run.verdict.upper()}: {run.subject}"))
+    name = printable(f"{run.verdict.upper()}: {run.subject}")
     with tempfile.TemporaryDirectory(prefix="pagedrill-") as scratch:
         folder = Path(scratch)
         _write(folder / "results", allure_results(run))
@@ -53,6 +52,7 @@ def _write(folder: Path, files: dict[str, bytes]) -> None:
 
 def _with_allure_2(program: Path, folder: Path, name: str, earlier: Sequence[Summary]) -> None:
     _write(folder / "results", trend.history_files(earlier))
+    name = re.sub(r"[<>&\"'\\`$]", "", name)  # not every version escapes it
     run_allure(program, ["generate", "results", "--single-file", "--output", "report", "--name", name], folder)
 
 

@@ -97,7 +97,10 @@ def _group(run: Run, scenario: ScenarioResult) -> tuple[str, str]:
     if not (ids := [*(check.clause for check in deciding), *scenario.clauses]):
         return domain, "No clause"
     clause = run.dossier.contract.clause(ids[0])
-    return domain, f"Clause {ids[0]}" + (f": {clause.title}" if clause and clause.title else "")
+    title = f": {clause.title}" if clause and clause.title else ""
+    # Its scenarios can all be green while something that it needs was never checked, or failed in another's scenario.
+    verdict = next((each.verdict for each in run.clauses if each.id == ids[0]), "pass")
+    return domain, f"Clause {ids[0]}{title}" + f" ({verdict.replace('_', ' ')})" * (verdict != "pass")
 
 
 def _step(step: StepResult) -> dict[str, object]:

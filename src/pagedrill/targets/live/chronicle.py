@@ -157,6 +157,7 @@ class Chronicle:
             limitation=limitation,
             losses=list(self._losses(spell)),
             doubt=blame.doubt,
+            rule_number=rulebook.number(rule) if rule else None,
         )
 
     def _losses(self, spell: Spell) -> Iterator[Loss]:

@@ -59,6 +59,10 @@ class Rulebook:
         """No two rules have the same. The API gives no lines, so they are counted."""
         return str(rule.place) if rule in self._written else f"{rule.place}, rule {self._position[rule]}"
 
+    def number(self, rule: Rule) -> int:
+        """As in the vendor's files, where there are any."""
+        return self._written.get(rule, rule).number
+
     def needs_a_past(self, rule: Rule) -> bool:
         """Asking only for the last sample of a long range needs no more past than one sample."""
         text = " ".join(step.expression for step in self.rules.upstream(rule))

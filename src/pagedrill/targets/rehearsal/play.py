@@ -176,6 +176,7 @@ class Play:
             labels_are_faithful=not rule.queries_in_labels,
             text_is_faithful=not rule.queries_in_annotations,
             losses=losses,
+            rule_number=rule.number,
             outlives_prometheus=4 * max(rule.group.interval, _RESEND_DELAY),
         )
 
