@@ -50,7 +50,7 @@ def allure_results(run: Run) -> dict[str, bytes]:
 
 def _environment(run: Run) -> dict[str, str]:
     """Only a few lines: Allure opens on its first result, and would scroll the verdict out of sight to show it."""
-    tools = ", ".join(f"{name} {version}" for name, version in run.tools.items())
+    tools = ", ".join(f"{name} {version}" for name, version in run.tools.items() if name != "promtool")
     about = {"subject": run.subject, "verdict": run.verdict, "target": run.target, "tools": tools}
     return {key: printable(value) for key, value in about.items()}
 
