@@ -3,7 +3,7 @@
 from pagedrill.binaries import locate
 from pagedrill.exporters import dcgm
 from pagedrill.exporters.description import data_file, described
-from pagedrill.plugin import activate, live, steps  # noqa: F401 (these import all the rest)
+from pagedrill.plugin import activate, live, reporting, steps  # noqa: F401 (these import all the rest)
 from pagedrill.report import record
 from pagedrill.report.acceptance import page
 from pagedrill.targets import staging  # noqa: F401

@@ -17,7 +17,7 @@ from pagedrill.judge.payload import no_prompt_leaks
 from pagedrill.judge.quiet import stayed_quiet
 from pagedrill.ledger import Ledger
 from pagedrill.model.agenda import Agenda, Due, Hush
-from pagedrill.model.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause
+from pagedrill.model.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, STATED, Clause
 from pagedrill.model.errors import CannotInject, Unreproducible, did_you_mean
 from pagedrill.model.fault import NotApplicable
 from pagedrill.model.history import History
@@ -158,7 +158,7 @@ class Drill:
 
     @property
     def _own_clause_id(self) -> str:
-        return f"scenario: {self._plan.title}"
+        return STATED + self._plan.title
 
     def _running_cluster(self) -> "StagingCluster | None":
         if not self.subject.staging:

@@ -69,9 +69,10 @@ class Ledger:
     def _further_to(self, deciding: History) -> list[History]:
         """The evidence for each other finding that is no pass, and for a repair if no such history shows one."""
         kept = {id(each): each for each in (deciding, *(h for finding, h in self._evidence.items() if finding.code))}
-        if not any(map(_shows_a_repair, kept.values())):
-            kept |= {id(each): each for each in list(filter(_shows_a_repair, self._evidence.values()))[:1]}
-        return list(kept.values())[1:]
+        further = list(kept.values())[1:]
+        if not any(each.shows_a_repair for each in kept.values()):
+            further += [each for each in self._evidence.values() if each.shows_a_repair][:1]
+        return further
 
     def _conclusion(self, faults: list[str]) -> tuple[Verdict, Finding]:
         if finding := verdicts.worst(check.finding for check in self.checks):
@@ -83,7 +84,3 @@ class Ledger:
     @property
     def checks(self) -> list[Check]:
         return [check for step in self._steps for check in step.checks]
-
-
-def _shows_a_repair(history: History) -> bool:
-    return any(injection.repaired_at is not None for injection in history.injections)

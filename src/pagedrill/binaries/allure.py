@@ -1,6 +1,5 @@
 """Find the Allure generator: a setting, PATH, the cache, or npm."""
 
-import fcntl
 import os
 import re
 import shutil
@@ -10,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pagedrill.binaries.locate import Say, cache_folder, setting
+from pagedrill.binaries.locate import Programs, Say, cache_folder, fetch_into_cache, setting
 from pagedrill.binaries.programs import Program, Unusable, dotted
 
 PACKAGE = "allure@3.18.0"
@@ -20,7 +19,7 @@ HOW_TO_GET_IT = (
 )
 
 _OLDEST = (2, 24)  # the first that makes a single file
-_IN_A_PREFIX = Path("node_modules/.bin/allure")
+_CACHED_AS = PACKAGE.replace("@", "-")
 _TIMEOUT = 600
 
 
@@ -29,14 +28,13 @@ def locate_allure(say: Say) -> Program:
     if chosen := os.environ.get(setting("allure")):
         return _inspect(Path(chosen).absolute())
     failures = []
-    home = cache_folder() / PACKAGE.replace("@", "-")
     if on_path := shutil.which("allure"):
         try:
             return _inspect(Path(on_path).absolute())
         except Unusable as error:
             failures.append(str(error))
     try:
-        return _cached(home, say)
+        return _cached(say)
     except (Unusable, OSError) as error:
         raise Unusable("; ".join([*(failures or ["there is no allure on PATH"]), str(error)])) from None
 
@@ -79,24 +77,19 @@ def _inspect(path: Path) -> Program:
     return Program(path, version)
 
 
-def _cached(home: Path, say: Say) -> Program:
-    """Only a copy that has been seen to run enters the cache, and only whole."""
+def _from_prefix(folder: Path) -> Programs:
+    return {"allure": _inspect(folder / "node_modules/.bin/allure")}
+
+
+def _cached(say: Say) -> Program:
     with suppress(Unusable):
-        return _inspect(home / _IN_A_PREFIX)
+        return _from_prefix(cache_folder() / _CACHED_AS)["allure"]
     if not (npm := shutil.which("npm")):
         raise Unusable("there is no npm to fetch one with")
-    home.parent.mkdir(parents=True, exist_ok=True)
-    with (home.parent / "allure.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        with suppress(Unusable):
-            return _inspect(home / _IN_A_PREFIX)  # another run may have fetched it while this one waited
+
+    def install(folder: Path) -> None:
         say(f"fetching {PACKAGE} with npm")
-        with tempfile.TemporaryDirectory(prefix="partial-", dir=home.parent) as partial:
-            staged = Path(partial) / "allure"
-            staged.mkdir()
-            options = ["--prefix", str(staged), "--ignore-scripts", "--no-audit", "--no-fund", "--fetch-retries=1"]
-            _run([npm, "install", *options, PACKAGE], staged, None)
-            version = _inspect(staged / _IN_A_PREFIX).version
-            shutil.rmtree(home, ignore_errors=True)
-            staged.rename(home)
-    return Program(home / _IN_A_PREFIX, version)
+        options = ["--prefix", str(folder), "--ignore-scripts", "--no-audit", "--no-fund", "--fetch-retries=1"]
+        _run([npm, "install", *options, PACKAGE], folder, None)
+
+    return fetch_into_cache(_CACHED_AS, install, _from_prefix)["allure"]

@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from pagedrill.binaries import debian, upstream
@@ -85,20 +86,24 @@ def _from_folder(project: str, folder: Path) -> Programs:
 
 
 def _fetch(project: str, unpack: Callable[[str, Path, Say], None], say: Say) -> Programs:
-    """Only a copy that has been seen to run enters the cache, and only whole."""
-    home = cache_folder() / project
+    return fetch_into_cache(project, lambda folder: unpack(project, folder, say), partial(_from_folder, project))
+
+
+def fetch_into_cache(name: str, fill: Callable[[Path], None], find: Callable[[Path], Programs]) -> Programs:
+    """Only a copy that has been seen to run enters the cache, and only whole. `find` raises Unusable otherwise."""
+    home = cache_folder() / name
     home.parent.mkdir(parents=True, exist_ok=True)
     with (home.parent / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
-            return _from_folder(project, home)  # another run may have fetched it while this one waited
+            return find(home)  # another run may have fetched it while this one waited
         except Unusable:
             pass
-        with tempfile.TemporaryDirectory(prefix="partial-", dir=home.parent) as partial:
-            staged = Path(partial) / project
+        with tempfile.TemporaryDirectory(prefix="partial-", dir=home.parent) as scratch:
+            staged = Path(scratch) / name
             staged.mkdir()
-            unpack(project, staged, say)
-            programs = _from_folder(project, staged)
+            fill(staged)
+            programs = find(staged)
             shutil.rmtree(home, ignore_errors=True)
             staged.rename(home)
-    return {name: Program(home / name, program.version) for name, program in programs.items()}
+    return {key: Program(home / each.path.relative_to(staged), each.version) for key, each in programs.items()}

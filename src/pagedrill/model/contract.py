@@ -34,6 +34,8 @@ FRESHNESS = "freshness"
 PAYLOAD = "payload"
 RETENTION = "retention"
 ON_CALL = "on_call"
+# The start of the id of a clause that a scenario's own steps state.
+STATED = "scenario: "
 # Terms in words, which only people can confirm.
 WORDED_TERMS = ("region", "access", "rota", "join_rights", "vendor_escalation")
 NAMEABLE = ("node", "gpu", "link", "port", "device", "exporter", "rack", "workload", "owner", "action")

@@ -263,6 +263,10 @@ class History:
         return self.target != REHEARSAL
 
     @property
+    def shows_a_repair(self) -> bool:
+        return any(injection.repaired_at is not None for injection in self.injections)
+
+    @property
     def oldest_telemetry(self) -> float:
         return max((feed.max_age or 0 for feed in self.feeds), default=0)
 

@@ -14,7 +14,7 @@ WhyUngiven = Callable[[str], str | None]
 
 
 def reviewed(rule: Rule, rules: RuleSet, source: str, why_ungiven: WhyUngiven) -> VendorAlert:
-    scraped = [s.metric for s in rules.selectors(rule) if s.metric and not rules.recordings_read_by(s)]
+    scraped = [selector.metric for selector in rules.scraped(rule) if selector.metric]
     reasons = {metric: why_ungiven(metric) for metric in scraped if metric not in ("ALERTS", "ALERTS_FOR_STATE")}
     return VendorAlert(
         name=rule.name,

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-_SECRET_KEY = re.compile(
-    r"(?i)(?:password|secrets?|token|credentials|authorization|(?:api|access|secret|private|routing|service)[_-]?key)$"
-)
+NAME_OF_A_KEY = r"(?:api|access|secret|private|routing|service)[_-]?key"
+
+_SECRET_KEY = re.compile(rf"(?i)(?:password|secrets?|token|credentials|authorization|{NAME_OF_A_KEY})$")
 # Among labels and the like, a `project_key` is no secret.
 _ANY_KEY = re.compile(r"(?i)(?:^|[_-])key$")
 # A chat or pager address is itself the key to it. These, though, are links for the reader of a message.

@@ -105,6 +105,10 @@ class RuleSet:
         """Everything that the rule reads, directly or through recording rules."""
         return [selector for step in self.upstream(rule) for selector in step.query.selectors]
 
+    def scraped(self, rule: Rule) -> list[Selector]:
+        """The selectors, all the way upstream, that read exporters rather than recording rules."""
+        return [s for s in self.selectors(rule) if not (s.metric and self.recordings_read_by(s))]
+
     def reading(self, signals: Sequence[Signal]) -> list[Rule]:
         """The alerts that select any of these series."""
         return list(dict(self._matches(signals, vanished_too=True)))

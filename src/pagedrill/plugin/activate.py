@@ -22,7 +22,6 @@ from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.entry import named_path
 from pagedrill.plugin.execution import Execution
 from pagedrill.plugin.provenance import redaction_for
-from pagedrill.plugin.reporting import Reporting
 from pagedrill.report.cases import printable
 from pagedrill.subject import Subject
 
@@ -63,6 +62,8 @@ def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
         redaction = redaction_for(config, subject, scratch)
         config.pluginmanager.register(Execution(subject, collection, redaction))
         if not hasattr(config, "workerinput"):
+            from pagedrill.plugin.reporting import Reporting  # with its templates, of no use to a worker
+
             out = out and named_path(config, out)
             config.pluginmanager.register(Reporting(config, subject, collection, redaction, out))
     except (DrillError, Unreproducible) as error:

@@ -77,5 +77,5 @@ def rebuild(folder: Path, say: Say, earlier_runs: Path | None = None, with_allur
 
 
 def _earlier(run: Run, parent: Path) -> list[Summary]:
-    alike = [other for _, other in runs_in(parent) if (other.subject, other.target) == (run.subject, run.target)]
+    alike = [other for other in runs_in(parent) if (other.subject, other.target) == (run.subject, run.target)]
     return [other for other in alike if other.started_at < run.dossier.started][-_LONGEST_TREND:]

@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from pagedrill.monitoring.credentials import NAME_OF_A_KEY
+
 Value = TypeVar("Value")
 
 HIDDEN = "[hidden]"
@@ -20,8 +22,7 @@ _OWN_WORDS = {"verdict", "how", "setback", "kind", "channel", "target", "role", 
 _CONTRACT_FIELDS = {"terms", "contract"}
 _LABEL_FIELDS = {"labels", "annotations"}
 
-_KEY = r"(?:api|access|secret|private|routing|service)[_-]?key"
-_NAME = rf"[\w-]{{0,40}}(?:token|secret|passw(?:or)?d|credentials?|signature|{_KEY})"
+_NAME = rf"[\w-]{{0,40}}(?:token|secret|passw(?:or)?d|credentials?|signature|{NAME_OF_A_KEY})"
 _CHAT_HOOKS = (
     r"hooks\.slack\.com/|discord(?:app)?\.com/api/webhooks/|api\.telegram\.org/"
     r"|webhook\.office\.com/|office\.com/webhook/"

@@ -1,6 +1,5 @@
 """Read back the summary of a stored run, and find the runs that lie in a folder."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -76,14 +75,12 @@ def read_summary(path: Path) -> Summary:
         raise InputError(Place(file, 0), f"this is not the summary of a run, at '{where}'") from None
 
 
-def runs_in(parent: Path) -> list[tuple[Path, Summary]]:
+def runs_in(parent: Path) -> list[Summary]:
     """Oldest first. A folder that holds no sound run is passed over."""
-    return sorted(_runs_in(parent), key=lambda run: (run[1].started_at, run[0].name))
-
-
-def _runs_in(parent: Path) -> Iterator[tuple[Path, Summary]]:
+    runs = []
     with suppress(OSError):
         for folder in sorted(parent.iterdir()):
             with suppress(DrillError, OSError):
                 if (folder / SUMMARY).is_file():
-                    yield folder, read_summary(folder)
+                    runs.append(read_summary(folder))
+    return sorted(runs, key=lambda run: run.started_at)

@@ -58,7 +58,7 @@ class Story:
     def caption(self) -> str:
         history = self.history
         what = "; ".join(dict.fromkeys(injection.summary for injection in self.injections))
-        repaired = not history.is_live and any(injection.repaired_at is not None for injection in self.injections)
+        repaired = not history.is_live and history.shows_a_repair
         return what + _REPAIR * repaired + f", on {history.hour.name}" * bool(history.hour.name)
 
     def is_of_a_control(self, numbers: Iterable[int]) -> bool:

@@ -46,10 +46,6 @@ class Telemetry:
         """Whether a listed exporter has this metric, even if it is switched off or dropped."""
         return metric in self._by_metric
 
-    def why_withheld(self, metric: str) -> str:
-        """Why no series of the metric reaches the monitoring, if that is so."""
-        return "" if self._by_metric.get(metric) else self._withheld.get(metric, "")
-
     def why_ungiven(self, metric: str) -> str | None:
         """None if the monitoring gets the metric. The reason is empty if no listed exporter's profile has it."""
         return None if self._by_metric.get(metric) else self._withheld.get(metric, "")

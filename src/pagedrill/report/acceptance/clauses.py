@@ -60,7 +60,7 @@ def _row(run: Run, result: ClauseResult) -> ClauseRow:
         faults=capitalised(fault_names(result.faults)),
         promised=_promised(clause) if clause else capitalised(result.promise),
         measured=list(_measured(result, checks, scenarios)),
-        margin=_freshness_margin(run, scenarios) if result.id == FRESHNESS else _margin(result, checks),
+        margin=_freshness_margin(run, result, scenarios) if result.id == FRESHNESS else _margin(result, checks),
         levels=list(dict.fromkeys(level for scenario in scenarios for level in _levels(run, result.id, scenario))),
         waiver=waiver_note(run, result),
         scenarios=scenarios,
@@ -153,18 +153,15 @@ def _never_told(checks: Sequence[Check]) -> Iterator[str]:
 
 def _weakest_pass(result: ClauseResult, scenarios: Sequence[ScenarioResult]) -> str:
     """Each scenario measures freshness anew, and the oldest telemetry is the one to show."""
-    return next(c.finding.message for c in max(scenarios, key=_age).checks if c.clause == result.id)
+    stalest = max(scenarios, key=lambda scenario: scenario.oldest_telemetry)
+    return next(c.finding.message for c in stalest.checks if c.clause == result.id)
 
 
-def _age(scenario: ScenarioResult) -> float:
-    return scenario.oldest_telemetry
-
-
-def _freshness_margin(run: Run, scenarios: Sequence[ScenarioResult]) -> float | None:
-    promised, [result] = run.dossier.contract.freshness, [each for each in run.clauses if each.id == FRESHNESS]
+def _freshness_margin(run: Run, result: ClauseResult, scenarios: Sequence[ScenarioResult]) -> float | None:
+    promised = run.dossier.contract.freshness
     if not (promised and scenarios) or result.verdict == "not_shown":
         return None
-    margin = promised.max_age - max(map(_age, scenarios))
+    margin = promised.max_age - max(scenario.oldest_telemetry for scenario in scenarios)
     return margin if (margin >= 0) == (result.verdict == "pass") else None
 
 

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from pagedrill.judge import scope, waivers
+from pagedrill.model.contract import STATED
 from pagedrill.model.durations import spoken
 from pagedrill.model.results import Run
 from pagedrill.report import wording
@@ -58,7 +59,7 @@ def template() -> Template:
     )
     environment.globals |= {"VERDICTS": wording.VERDICTS, "THRESHOLDS": wording.THRESHOLDS}
     environment.globals |= {"counted": wording.counted, "tally": faults.tally}
-    environment.tests["stated_by_a_scenario"] = lambda clause: clause.startswith("scenario: ")
+    environment.tests["stated_by_a_scenario"] = lambda clause: clause.startswith(STATED)
     environment.filters |= {
         "spoken": spoken,
         "after_the_onset": clauses.after_the_onset,

@@ -20,7 +20,7 @@ class Fidelity:
         self._fleet = fleet
         self._heartbeats = heartbeats
         self._telemetry = Telemetry(jobs, FleetState(busy=True))
-        self._unmodelled = {rule: list(filter(self._is_unmodelled, self._scraped(rule))) for rule in rules.alerts}
+        self._unmodelled = {rule: list(filter(self._is_unmodelled, self._rules.scraped(rule))) for rule in rules.alerts}
 
     def unmodelled_readers(self) -> list[Rule]:
         return [rule for rule, selectors in self._unmodelled.items() if selectors]
@@ -40,8 +40,10 @@ class Fidelity:
         return ""
 
     def withheld_from(self, rule: Rule) -> str:
-        needed = [selector for selector in self._scraped(rule) if not (selector.absence or selector.has_alternative)]
-        return next(filter(None, (self._telemetry.why_withheld(selector.metric) for selector in needed)), "")
+        needed = [
+            selector for selector in self._rules.scraped(rule) if not (selector.absence or selector.has_alternative)
+        ]
+        return next(filter(None, (self._telemetry.why_ungiven(selector.metric) for selector in needed)), "")
 
     def is_excused(self, rule: Rule) -> bool:
         """Whether the rule may be true on the healthy fleet without that saying anything about the monitoring."""
@@ -81,13 +83,9 @@ class Fidelity:
 
     def reads_only_unmodelled(self, rule: Rule) -> bool:
         unmodelled = self._unmodelled[rule]
-        return 0 < len(unmodelled) == len(self._scraped(rule)) and any(
+        return 0 < len(unmodelled) == len(self._rules.scraped(rule)) and any(
             selector.absence for selector in self._rules.selectors(rule)
         )
-
-    def _scraped(self, rule: Rule) -> list[Selector]:
-        """The selectors, all the way upstream, that read exporters rather than recording rules."""
-        return [s for s in self._rules.selectors(rule) if not (s.metric and self._rules.recordings_read_by(s))]
 
     def _is_unmodelled(self, selector: Selector) -> bool:
         if selector.metric == "ALERTS" or self._telemetry.select(selector):
