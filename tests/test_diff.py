@@ -29,6 +29,13 @@ def test_real_runs_before_and_after_a_change_to_the_rules(bench):
     assert forged.exit_code == 2 and "no longer matches manifest.json" in forged.stderr
 
 
+def test_two_nights_that_showed_nothing_are_not_a_success(bench):
+    blank = bench.run("features/", "-m", "gpu_lost").folder
+    done = pagedrill("diff", blank, blank)
+
+    assert done.exit_code == 1 and "Nothing was shown (6)" in done.stdout
+
+
 def scenario(verdict="pass", took=60, failing=(), title="One", **more):
     own = {"message": "It broke.", "took_s": took, **more}
     checks = [{"clause": "1", "term": term, "verdict": "fail", "code": term, **own} for term in failing]

@@ -40,7 +40,10 @@ def compare(old: Summary, new: Summary, tolerance: float | None = None) -> Compa
     if tolerance is None:
         tolerance = 0 if new.target == REHEARSAL else LIVE_TOLERANCE
     timed = both if old.target == new.target else []
+    # A drill that is broken every night gets no worse, but must not look as if all were well.
+    is_blank = not any(scenario.verdict in ("pass", "fail") for scenario in new.scenarios)
     sections = [
+        Section("Nothing was shown", [(c.id, "no scenario passed or failed") for c in new.clauses if is_blank], True),
         Section("Newly failing", list(_newly_failing(pairs)), True),
         Section("No longer shown", list(_no_longer_shown(pairs)), True),
         Section("Slower to page", list(_moved(timed, tolerance, 1)), True),
