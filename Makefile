@@ -3,7 +3,7 @@ BIN := .venv/bin
 # More than there are cores, as the live tests mostly wait.
 WORKERS := -n 7 --dist loadgroup
 
-.PHONY: accept test test-all agreement lint setup
+.PHONY: accept test test-all agreement schemas lint setup
 
 # A rejected run needs its reports as much as an accepted one.
 accept: setup
@@ -18,6 +18,9 @@ test-all: setup
 
 agreement: setup
 	$(BIN)/python benchmarks/agreement.py
+
+schemas: .venv/installed
+	$(BIN)/python schemas/generate.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

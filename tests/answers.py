@@ -13,12 +13,12 @@ from functools import partial
 import requests
 
 from pagedrill.binaries import process
-from pagedrill.monitoring import rule_files
+from pagedrill.monitoring import rule_check
 from pagedrill.targets.rehearsal import firing, tsdb
 
 
 def keep_in(folder):
-    firing.run = rule_files.run = partial(_run, folder)
+    firing.run = rule_check.run = partial(_run, folder)
     tsdb.serve = partial(_serve, folder)
 
 

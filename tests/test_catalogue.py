@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from bench import ROOT
+from installation import Installation
 
 from pagedrill.model.catalogue import DOMAINS
 from pagedrill.model.results import INCONCLUSIVE, Code
@@ -48,9 +49,10 @@ def not_passed(run):
     return [(s["title"], s["code"], s["message"]) for s in run.summary["scenarios"] if s["verdict"] != "pass"]
 
 
-def test_the_reference_passes_the_whole_catalogue(bench, site):
-    shutil.copytree(ROOT / "fixtures/reference", site)
-    run = bench.run("features/", "-n", "2")
+def test_the_reference_passes_the_whole_catalogue_as_installed_from_a_wheel(tmp_path):
+    installed = Installation(tmp_path)
+    installed.add_wheel()
+    run = installed.drill("pagedrill init demo && cd demo && pytest features/ -n 2")
 
     assert not_passed(run) == []
     assert (run.status, run.summary["verdict"], run.summary["gaps"]) == (0, "accepted", [])

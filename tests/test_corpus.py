@@ -1,6 +1,8 @@
 """Public monitoring configurations give their known answers. docs/development.md says how to supply them."""
 
 import os
+import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from bench import BER, EVAL_ALERT, IDLE, KILLED, XID
 from pagedrill.api import Change, CustomerAlert, Fault
 from pagedrill.model.errors import InputError
 from pagedrill.model.setting import Setting
+from reports import pagedrill
 
 CORPUS = Path(os.environ.get("PAGEDRILL_CORPUS", ""))
 pytestmark = pytest.mark.skipif(not CORPUS.name, reason="PAGEDRILL_CORPUS is not set")
@@ -149,3 +152,30 @@ def test_oci_hpc(bench, vendor):
 
     with pytest.raises(InputError, match="Grafana-managed rules are not rehearsed"):
         bench.subject()
+
+
+# What `init` and then `pytest features/` must end in: some scenarios' codes, or what stops the run.
+DRAFTED = {
+    "cps-gpu-cluster": {XID: "never_true", VANISHED: "no_rule"},
+    "deepops": {XID: "no_rule", BER: "no_rule", KILLED: None, EVAL_ALERT: "paged_exclusion"},
+    "autopilot": {EVAL_ALERT: "paged_exclusion", XID: "unsupported"},
+    "infiniband-exporter": {BER: "unsupported", KILLED: "unsupported"},
+    "kube-prometheus": {KILLED: "dropped", "itself dies": "dropped", "goes read-only": "never_true"},
+    "awesome-prometheus-alerts": {"NFS mount hangs": "no_rule", "goes read-only": "never_true"},
+    "slurm-exporter": r"slurm_resources\.yaml:\d+: .*parse error.* Ask the vendor",
+    "oci-hpc": "Grafana-managed rules are not rehearsed; ask for them",
+}
+
+
+@pytest.mark.parametrize(("folder", "expected"), DRAFTED.items(), ids=DRAFTED)
+def test_a_folder_goes_through_init_with_no_edit(bench, folder, expected):
+    shutil.rmtree(bench.folder / "features")
+    (bench.folder / "pytest.ini").unlink()
+    assert pagedrill("init", bench.folder, "--rules", CORPUS / folder).exit_code == 0
+    run = bench.run("features/", "-n", "2")
+
+    if isinstance(expected, str):
+        assert (run.status, bool(re.search(expected, run.output))) == (4, True)
+    else:
+        assert run.summary["verdict"] == "rejected"
+        assert {words: run.scenario(words)["code"] for words in expected} == expected

@@ -5,6 +5,7 @@ import re
 import pytest
 import yaml
 from bench import PAGE, ROOT, XID
+from installation import Installation
 
 from pagedrill.model.catalogue import DEFAULT_THRESHOLDS, DOMAINS
 from pagedrill.model.contract import NAMEABLE, Clause, Contract
@@ -65,7 +66,8 @@ def test_every_finding_code_is_listed_and_none_that_does_not_exist():
         ("exporters", [*PROFILES, *Exporter.model_fields]),
         ("contract", [*Contract.model_fields, *Clause.model_fields.keys() - {"desks"}, *NAMEABLE, *DEFAULT_THRESHOLDS]),
         ("contract", [*Attestation.model_fields, *Waiver.model_fields, *ChangeWindow.model_fields]),
-        ("site", [*Site.model_fields, *Monitoring.model_fields, *FleetSize.model_fields]),
+        ("site", [*Site.model_fields, *FleetSize.model_fields]),
+        ("vendor-files", Monitoring.model_fields),
         ("staging", [*Staging.model_fields, *Tenanted.model_fields]),
         ("canary", CanarySite.model_fields.keys() - Tenanted.model_fields.keys()),
     ],
@@ -95,24 +97,26 @@ def test_every_alert_of_the_reference_has_an_owner_and_a_next_action():
     assert alerts and all(alert["labels"]["team"] and alert["annotations"]["action"] for alert in alerts)
 
 
-def test_the_readmes_files_give_the_readmes_finding(bench):
-    contract, site = examples("README.md", "yaml")
-    bench.write("contract.yaml", contract)
-    bench.write("site.yaml", site)
-    bench.write("vendor/alertmanager.yml", "route: {receiver: pager}\nreceivers: [{name: pager}, {name: 'null'}]")
-    bench.write(
-        "vendor/rules/gpu.yml",
-        """
-        groups:
-          - name: gpu
-            rules:
-              - {alert: XidErrors, expr: "increase(DCGM_FI_DEV_XID_ERRORS[5m]) > 0"}
-        """,
+@pytest.mark.parametrize("installs", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_the_readmes_commands_give_the_readmes_finding(tmp_path, installs):
+    install, drill, later = examples("README.md", "sh")[:3]
+    installed = Installation(tmp_path)
+    if not installs:
+        installed.add_wheel()
+    (tmp_path / "vendor").mkdir()
+    (tmp_path / "vendor/alertmanager.yml").write_text(
+        "route: {receiver: pager}\nreceivers: [{name: pager, pagerduty_configs: [{routing_key: <secret>}]}]"
     )
-    run = bench.run("features/gpu.feature")
+    (tmp_path / "vendor/gpu.yml").write_text(
+        "groups:\n- name: gpu\n  rules:\n  - {alert: XidErrors, expr: 'increase(DCGM_FI_DEV_XID_ERRORS[5m]) > 0'}"
+    )
+    run = installed.drill(install.replace("path/to/pagedrill", str(ROOT)) * installs + drill)
 
-    assert run.scenario(XID)["code"] == "never_true"
+    assert (run.status, run.scenario(XID)["code"]) == (1, "never_true")
     assert examples("README.md", "text")[0] in run.output
+    assert examples("README.md", "yaml")[0].split("\n")[2] in (tmp_path / "drill/site.yaml").read_text()
+    afterwards = installed.shell(f"cd drill\nOLD={run.folder} NEW={run.folder}\n{later}")
+    assert afterwards.returncode == 0, afterwards.stdout
 
 
 def test_the_example_terms_and_statements_fit_the_references_contract():

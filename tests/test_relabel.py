@@ -3,7 +3,7 @@
 import time
 
 from pagedrill.binaries.process import serve
-from pagedrill.inputs.yaml_tree import load_map
+from pagedrill.inputs.yaml_reader import load_map
 from pagedrill.inputs.yaml_writer import dump_yaml
 from pagedrill.model.errors import Place
 from pagedrill.monitoring.relabel import read_relabels, relabel

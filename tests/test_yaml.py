@@ -5,8 +5,9 @@ import random
 import pytest
 import yaml
 
-from pagedrill.inputs.yaml_tree import line_of, load_map
-from pagedrill.inputs.yaml_writer import dump_yaml
+from pagedrill.inputs.yaml_reader import load_map
+from pagedrill.inputs.yaml_tree import line_of
+from pagedrill.inputs.yaml_writer import dump_yaml, origin_of
 from pagedrill.model.errors import InputError
 
 
@@ -33,12 +34,12 @@ def test_a_merge_gives_way_to_own_keys(load):
     assert load("base: &b {x: 1, y: 2}\nown: {y: 3, <<: *b}")["own"] == {"x": "1", "y": "3"}
 
 
-def test_written_values_are_on_their_original_lines(load):
+def test_a_written_value_is_traced_to_its_original_line(load):
     tree = load("# note\na:\n  - b: |\n      two\n      lines\n\n    c: [1,\n        2]\n")
     again = load(dump_yaml(tree))
 
     assert again == tree
-    assert [line_of(again, "a", 0, *path) for path in (["b"], ["c"], ["c", 1])] == [3, 7, 8]
+    assert [origin_of(tree, line_of(again, "a", 0, *path)).line for path in (["b"], ["c"], ["c", 1])] == [3, 7, 8]
 
 
 def test_any_text_survives_being_written():
@@ -64,7 +65,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("a:\u00a01\nb: 2", "line 1 has a no-break space"),
         ("a: *gone", "1: not valid YAML"),
         ("a: " + "[" * 200, "1: nested more than"),
-        ("a: &a [*a]", "too large once aliases are expanded"),
+        ("a: &a [*a]", "no anchor '&a' ends before this alias"),
         (BOMB, "too large once aliases are expanded"),
     ],
     ids=lambda value: repr(value)[:20],

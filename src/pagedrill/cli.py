@@ -1,5 +1,6 @@
 """The `pagedrill` command."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,8 +14,11 @@ from pagedrill.injection.journal import Journal
 from pagedrill.inputs.documents import load_document, name_of
 from pagedrill.inputs.ini import configured_site
 from pagedrill.model.durations import parse_duration
-from pagedrill.model.errors import DrillError
+from pagedrill.model.errors import DrillError, did_you_mean
+from pagedrill.model.history import LAB, REHEARSAL, STAGING
 from pagedrill.model.site import Site
+
+_TARGETS = (REHEARSAL, LAB, STAGING)
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -44,6 +48,57 @@ def setup() -> None:
         tools = locate_tools(_say)
     for name, program in vars(tools).items():
         typer.echo(f"{name} {dotted(program.version)}  {program.path}")
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to drill in. No file is overwritten.")],
+    rules: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="A file or folder with the vendor's rules. Repeatable.")
+    ] = None,
+    alertmanager: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Their routing. Default: the one that lies among the rules.")
+    ] = None,
+    prometheus: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Their prometheus.yml. Default: likewise.")
+    ] = None,
+    name: Annotated[str, typer.Option(help="What reports call the subject. Default: the vendor's folder.")] = "",
+) -> None:
+    """Write the features, a contract and a site drafted from a vendor's files; with none, the reference."""
+    from pagedrill.draft.farewell import farewell
+    from pagedrill.draft.folder import write_draft, write_reference
+
+    with _plain_errors():
+        if not rules and (alertmanager or prometheus or name):
+            raise DrillError("give the vendor's rules too, with --rules; with no option, init writes the reference")
+        written = write_draft(folder, rules, alertmanager, prometheus, name) if rules else write_reference(folder)
+    typer.echo("\n".join(farewell(folder, written)))
+
+
+@app.command()
+def doctor(
+    site: Annotated[Path | None, typer.Option(help="The site file. Default: drill_site in pytest's ini file.")] = None,
+    contract: Annotated[Path | None, typer.Option(help="A contract to use instead of the site's own.")] = None,
+    target: Annotated[
+        str, typer.Option(help="Only for rehearsal, lab or staging. Default: each that the site is set up for.")
+    ] = "",
+) -> None:
+    """Check the binaries, the files, the receiver mapping and access to staging. Exits with 1 on a problem."""
+    from pagedrill.doctor.examination import examine, lines_of
+    from pagedrill.doctor.findings import Chart, Entry
+
+    def show(entry: Entry) -> None:
+        colour = {"warning": "yellow", "problem": "red"}.get(entry.state)
+        typer.secho("\n".join(lines_of(entry, shutil.get_terminal_size((120, 24)).columns)), fg=colour)
+
+    with _plain_errors(2):
+        if target not in ("", *_TARGETS):
+            raise DrillError(f"--target: there is no '{target}'{did_you_mean(target, _TARGETS)}")
+    chart = Chart(show)
+    examine(chart, site, contract, target)
+    problems, warnings = chart.count("problem"), chart.count("warning")
+    typer.echo(f"\n{'Not ready' if problems else 'Ready'} to drill. Problems: {problems}. Warnings: {warnings}.")
+    raise typer.Exit(int(problems > 0))
 
 
 @app.command()

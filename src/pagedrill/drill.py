@@ -22,6 +22,7 @@ from pagedrill.model.errors import CannotInject, Unreproducible, did_you_mean
 from pagedrill.model.fault import NotApplicable
 from pagedrill.model.history import History
 from pagedrill.model.results import Check, Code, Duty, Finding, ScenarioPlan, ScenarioResult, Verdict
+from pagedrill.model.spelling import as_known
 from pagedrill.model.survey import ROTA_AHEAD
 from pagedrill.script import Script
 from pagedrill.subject import GRACE, Subject
@@ -51,6 +52,7 @@ class Drill:
                 self._handed_over(index, clause)
 
     def expect_notification(self, desk: str, channel: str, within: float) -> None:
+        desk = self._declared(desk)
         stated = self._state(desk, covers=("*",), within=within, requires=(channel,))
         self.script.watch_for(within + GRACE)
         for index, clause in self._clauses(stated):
@@ -103,6 +105,7 @@ class Drill:
             self._quiet(index, clause.model_copy(update=harmless), desk)
 
     def expect_quiet(self, desk: str, period: float) -> None:
+        desk = self._declared(desk)
         stated = self._state(desk, excludes=("*",), quiet_for=period)
         self.script.watch_for(period, patiently=True)
         for index, clause in self._clauses(stated):
@@ -165,10 +168,13 @@ class Drill:
             raise CannotInject("Only --drill-target=staging can check this.")
         return None if self.script.is_foreseeing else self.subject.staging
 
-    def _state(self, desk: str, **terms: object) -> Clause:
+    def _declared(self, typed: str) -> str:
         desks = self.subject.contract.desks
-        if desk not in desks:
+        if (desk := as_known(typed, desks)) not in desks:
             raise Unreproducible(f"The contract has no desk '{desk}'{did_you_mean(desk, desks)}")
+        return desk
+
+    def _state(self, desk: str, **terms: object) -> Clause:
         self._stated.append(Clause.model_construct(id=self._own_clause_id, desk=(desk,)).model_copy(update=terms))
         return self._stated[-1]
 
@@ -260,4 +266,5 @@ class Drill:
     ) -> None:
         if judged := [(history, judge(history)) for history in histories or self.script.histories()]:
             history, finding = worst_of(judged)
-            self.ledger.add(Check(clause, fault, term, finding, duty, share_like(finding, fault, judged)), history)
+            share = share_like(finding, fault, judged)
+            self.ledger.add(Check(clause, fault, term, self.subject.with_a_caveat(finding), duty, share), history)

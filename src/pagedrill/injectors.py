@@ -12,11 +12,18 @@ FOLDER = "fault_injectors"
 Definition = Injector | Circumstance | OwnCheck
 
 
-def shipped_folder() -> Path:
-    """Inside the package when it was installed from a wheel, and at the top of the checkout otherwise."""
+def starter_folder() -> Path:
+    """Where the shipped features, injectors, schemas and reference are.
+
+    Inside the package when it was installed from a wheel, and at the top of the checkout otherwise.
+    """
     package = Path(__file__).parent
     starter = package / "_starter"
-    return (starter if starter.is_dir() else package.parent.parent) / FOLDER
+    return starter if starter.is_dir() else package.parent.parent
+
+
+def shipped_folder() -> Path:
+    return starter_folder() / FOLDER
 
 
 def own_folders(features: list[Path], site: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """What a scenario's Given and When steps set up, and the histories that come of playing it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pagedrill.model.agenda import Agenda
 from pagedrill.model.catalogue import HEALTHY_BASELINE
-from pagedrill.model.durations import HOUR, MINUTE
+from pagedrill.model.durations import DAY, HOUR, MINUTE, spoken
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.fault import Effect, Fault, NotApplicable
 from pagedrill.model.history import History
@@ -17,6 +18,9 @@ from pagedrill.subject import GRACE, Subject
 
 if TYPE_CHECKING:
     from pagedrill.targets.live.plan import Plan
+
+MAX_LENGTH = 7 * DAY
+MAX_PLAYINGS = 1000
 
 # With no promise about resolution, a fault returns only when any usual range has long forgotten it.
 _QUIET_SPELL = 2 * HOUR
@@ -136,8 +140,13 @@ class Script:
         setting = self.setting
         if self._subject.live:
             setting = self._subject.with_controls(replace(setting, agenda=self._agenda.within(len(steps))))
+        if (count := math.prod(map(len, steps))) > MAX_PLAYINGS:
+            raise Unreproducible(f"Its When steps give {count:,} cases, over the limit of {MAX_PLAYINGS:,}; split it.")
         for faults in product(*steps):
-            yield faults, setting, max(max(self._subject.window(fault), fault.onset + self._watch) for fault in faults)
+            until = max(max(self._subject.window(fault), fault.onset + self._watch) for fault in faults)
+            if until > MAX_LENGTH:
+                raise Unreproducible(f"It lasts {spoken(until)}, over the limit of {MAX_LENGTH // DAY} days; split it.")
+            yield faults, setting, until
 
     def _last(self) -> list[Fault]:
         if not self._cases:

@@ -10,18 +10,17 @@ from typing import TYPE_CHECKING
 from pagedrill.api import Cluster, Injector
 from pagedrill.binaries.locate import Say, locate_tools
 from pagedrill.inputs.digests import noting
-from pagedrill.inputs.documents import load_document, name_of
+from pagedrill.inputs.documents import load_agreement, name_of
 from pagedrill.judge.paging import deliveries_to
 from pagedrill.model.agenda import Control
 from pagedrill.model.catalogue import DOMAINS, HARMLESS
-from pagedrill.model.contract import Contract
 from pagedrill.model.dossier import VendorAlert
 from pagedrill.model.durations import MINUTE
-from pagedrill.model.errors import InputError, Unreproducible
+from pagedrill.model.errors import Unreproducible
 from pagedrill.model.fault import Event, Fault, NotApplicable
 from pagedrill.model.history import LAB, REHEARSAL, STAGING, History, Target
+from pagedrill.model.results import Finding
 from pagedrill.model.setting import Setting
-from pagedrill.model.site import Site
 from pagedrill.model.state import FleetState
 from pagedrill.monitoring.alert_review import reviewed
 from pagedrill.monitoring.credentials import secrets_in
@@ -60,14 +59,10 @@ class Subject:
         self._controls: dict[tuple[str, ...], str] = {}
 
     def _load(self, site_file: Path, contract_file: Path | None, say: Say, scratch: Path | None, target: str) -> None:
-        document = load_document(Site, site_file)
+        document, promised = load_agreement(site_file, contract_file)
         self.site_file, self.site = site_file, document.content
         self.name = name_of(document)
-        if not (contract_file or self.site.contract):
-            raise InputError(document.place(), "name the contract under 'contract', or with --drill-contract")
-        self.contract_file = contract_file or document.file(self.site.contract, "contract")
-        promised = load_document(Contract, self.contract_file)
-        self.contract, self.terms = promised.content, promised.tree
+        self.contract_file, self.contract, self.terms = promised.path, promised.content, promised.tree
         self._stage: Stage | None = None
         self.target: Target
         self.live: LiveTarget | None = None
@@ -109,6 +104,20 @@ class Subject:
             trees = [stage.routing and stage.routing[0].tree, *(file.tree for file in stage.rule_files)]
             found += [*stage.prometheus.secrets, *secrets_in(trees)]
         return found + list(self.live.ground.config.secrets if self.live else ())
+
+    @property
+    def doubts(self) -> list[str]:
+        """What keeps a run from being accepted, whatever its scenarios show."""
+        guesses = ", ".join(self.site.assumed)
+        unconfirmed = f"The site still lists these guesses under `assumed`; confirm each, and delete it: {guesses}."
+        return [*(self._stage.doubts if self._stage else ()), *[unconfirmed] * bool(guesses)]
+
+    def with_a_caveat(self, finding: Finding) -> Finding:
+        """A failure that names a receiver may be the doing of a guess about that receiver."""
+        keys = (key.partition(".") for key in self.site.assumed if finding.verdict == "fail")
+        for name in (name for section, _, name in keys if section == "receivers" and f"'{name}'" in finding.message):
+            return replace(finding, remedy=f"First confirm whom '{name}' reaches, which is a guess. {finding.remedy}")
+        return finding
 
     def vendor_alerts(self) -> list[VendorAlert] | None:
         """From the vendor's files or, on staging, from the Prometheus that a scenario asked."""

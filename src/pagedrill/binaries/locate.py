@@ -26,25 +26,31 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pagedrill"
 
 
-def locate_tools(say: Say) -> Toolset:
+def locate_tools(say: Say | None) -> Toolset:
+    """With nobody to tell, nothing is fetched."""
     return Toolset(**_locate("prometheus", say), **_locate("alertmanager", say))
 
 
-def _locate(project: str, say: Say) -> Programs:
+def _locate(project: str, say: Say | None) -> Programs:
     if any(os.environ.get(setting(program)) for program in PROJECTS[project]):
         return _from_settings(project)
     sources: dict[str, Callable[[], Programs]] = {
         "PATH": lambda: _from_path(project),
         "the cache": lambda: _from_folder(project, cache_folder() / project),
-        "Debian's packages": lambda: _fetch(project, debian.unpack, say),
-        "the upstream release": lambda: _fetch(project, upstream.unpack, say),
     }
+    if say:
+        sources["Debian's packages"] = partial(_fetch, project, debian.unpack, say)
+        sources["the upstream release"] = partial(_fetch, project, upstream.unpack, say)
     failures = []
     for name, source in sources.items():
         try:
             return source()
         except (Unusable, OSError) as error:
             failures.append(f"  {name}: {error}")
+    if not say:
+        raise DrillError(
+            "\n".join([f"no usable {project} was found:", *failures, "Run `pagedrill setup` to fetch it."])
+        )
     programs = PROJECTS[project]
     raise DrillError(
         "\n".join([f"no usable {project} was found or could be fetched:", *failures])

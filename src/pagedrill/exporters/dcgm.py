@@ -75,8 +75,14 @@ def read_field_list(path: Path) -> set[str]:
         if line.strip() and not line.lstrip().startswith("#"):
             cells = [cell.strip() for cell in next(csv.reader([line]))]
             if len(cells) < 3 or not re.fullmatch(r"DCGM_\w+|dcgm_\w+", cells[0]):
-                raise InputError(Place(path, number), "expected 'field, type, help text', separated by commas")
+                raise InputError(
+                    Place(path, number), "expected 'field, type, help text', separated by commas, as dcgm-exporter does"
+                )
+            if re.match(r"(?i)dcgm_(fi|exp)_", cells[0]) and not cells[0].isupper():
+                raise InputError(Place(path, number), f"dcgm-exporter knows this field only as {cells[0].upper()}")
             names.add(cells[0])
+    if not names:
+        raise InputError(Place(path), "this lists no field; ask for the list again, or leave 'fields' out")
     return names
 
 
@@ -87,15 +93,19 @@ class DcgmProfile(Profile):
         version = settings.version or self.description.version
         self._field_list = field_list.name if field_list else "the default field list"
         self._known = self._fields_of_this_version()
-        self._enabled = read_field_list(field_list) if field_list else self._default_list(on_kubernetes)
+        self.enabled_fields = read_field_list(field_list) if field_list else self._default_list(on_kubernetes)
         if not settings.version:
             self.assumptions.append(f"The site gives no dcgm-exporter version, so {version} is assumed.")
         if self.version < _READS_KERNEL_LOG:
             self.assumptions.append(
                 f"dcgm-exporter {version} shows an injected XID 79, 119 or 120, but not a real one."
             )
-        if unknown := sorted(self._enabled - set(self._known) - set(_DRIVER_LABELS)):
+        if unknown := sorted(self.enabled_fields - self.known_fields - set(_DRIVER_LABELS)):
             self.assumptions.append(f"These fields of {self._field_list} are not simulated: {', '.join(unknown)}.")
+
+    @property
+    def known_fields(self) -> set[str]:
+        return set(self._known)
 
     def _fields_of_this_version(self) -> dict[str, _Field]:
         known = {}
@@ -120,7 +130,7 @@ class DcgmProfile(Profile):
 
     def series(self, instance: Component, fleet: Fleet, state: FleetState) -> Iterator[Series]:
         # A field that is served only under its new name is not switched off under its old one.
-        served = self._enabled & self._known.keys()
+        served = self.enabled_fields & self._known.keys()
         fields = {name: field for name, field in self._known.items() if name in served or field.renamed not in served}
         for gpu in fleet.parts("gpu", instance.node):
             shared = [(gpu, quantity) for quantity in ("readable", "updating", "allocated")]
@@ -146,7 +156,7 @@ class DcgmProfile(Profile):
         return state.xid_codes(instance.node)
 
     def _withheld(self, name: str, field: _Field) -> str:
-        if name not in self._enabled:
+        if name not in self.enabled_fields:
             return f"{name} is switched off in {self._field_list}"
         return f"a GPU split by MIG has no {name}" if self.settings.mig and not field.under_mig else ""
 
@@ -170,7 +180,7 @@ class DcgmProfile(Profile):
             labels["pci_bus_id"] = gpu.facts["pci_bus_id"]
         labels["modelName"] = "NVIDIA H100 80GB HBM3"
         labels["hostname" if self.version >= _LOWERCASE_HOSTNAME else "Hostname"] = gpu.node
-        return labels | {label: _DRIVER for label in _DRIVER_LABELS if label in self._enabled}
+        return labels | {label: _DRIVER for label in _DRIVER_LABELS if label in self.enabled_fields}
 
     def accounts_for(self, metric: str) -> bool:
-        return metric.startswith("DCGM_") and (metric in self._known or metric not in self._enabled)
+        return metric.startswith("DCGM_") and (metric in self._known or metric not in self.enabled_fields)

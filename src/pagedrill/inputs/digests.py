@@ -18,9 +18,16 @@ def note(path: Path, data: bytes) -> None:
         noted[path] = digest(data)
 
 
+class Noted(dict[Path, str]):
+    def keep(self) -> None:
+        """Once its block has ended, count these files in the block around it too."""
+        if (outer := _noted.get()) is not None:
+            outer |= self
+
+
 @contextmanager
-def noting() -> Iterator[dict[Path, str]]:
-    noted: dict[Path, str] = {}
+def noting() -> Iterator[Noted]:
+    noted = Noted()
     token = _noted.set(noted)
     try:
         yield noted

@@ -1,14 +1,19 @@
 """The contract and site files, validated, with a way back from any value to its line."""
 
 import glob
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from pagedrill.inputs.yaml_tree import Map, line_of, load_map
+from pagedrill.inputs.text import read_text
+from pagedrill.inputs.typography import plain_yaml
+from pagedrill.inputs.yaml_reader import load_map
+from pagedrill.inputs.yaml_tree import Map, line_of
+from pagedrill.model.contract import Contract
 from pagedrill.model.errors import InputError, Place, did_you_mean
 from pagedrill.model.schema import Misfit, Schema
 from pagedrill.model.site import Site
@@ -45,9 +50,15 @@ class Document(Generic[Content]):
             raise InputError(self.place(*keys), f"'{written}' does not exist{hint if hint.endswith('?') else ''}")
         return path
 
+    def is_a_glob(self, written: str) -> bool:
+        return glob.has_magic(written) and not (self.path.parent / written).exists()
+
+    def listed(self, entries: Iterable[str], *keys: str) -> list[Path]:
+        return [file for index, written in enumerate(entries) for file in self.files(written, *keys, index)]
+
     def files(self, written: str, *keys: str | int) -> list[Path]:
         """As `file`, but the value may be a glob."""
-        if not glob.has_magic(written) or (self.path.parent / written).exists():
+        if not self.is_a_glob(written):
             return [self.file(written, *keys)]
         matches = sorted(glob.glob(written, root_dir=self.path.parent, recursive=True))  # noqa: PTH207 (may be absolute)
         if not matches:
@@ -56,12 +67,20 @@ class Document(Generic[Content]):
 
 
 def load_document(schema: type[Content], path: Path) -> Document[Content]:
-    tree = load_map(path)
+    tree = load_map(path, plain_yaml(read_text(path)))
     try:
         return Document(path, tree, schema.model_validate(tree))
     except ValidationError as invalid:
         keys, cause = _explain(invalid.errors()[0])
         raise InputError(Place(path, line_of(tree, *keys)), cause) from None
+
+
+def load_agreement(site_file: Path, contract_file: Path | None = None) -> tuple[Document[Site], Document[Contract]]:
+    site = load_document(Site, site_file)
+    if not (contract_file or site.content.contract):
+        raise InputError(site.place(), "name the contract under 'contract', or with --drill-contract")
+    contract = load_document(Contract, contract_file or site.file(site.content.contract, "contract"))
+    return replace(site, content=site.content.with_desks(contract.content.desks)), contract
 
 
 def name_of(site: Document[Site]) -> str:

@@ -1,17 +1,19 @@
-"""Write a tree back as YAML, with every value on the line it came from.
-
-A line number in a complaint from promtool or Alertmanager is then a line in the vendor's own file.
-"""
+"""Write a tree back as YAML, in a way that traces a line in a complaint from a Go program to the vendor's own file."""
 
 import re
 
-from pagedrill.inputs.yaml_tree import Text
+from pagedrill.inputs.yaml_tree import Located, Text
+from pagedrill.model.errors import Place
 
 
 def dump_yaml(tree: object) -> str:
-    writer = _Writer()
-    writer.write(tree)
-    return "".join(writer.pieces) + "\n"
+    return "".join(_Writer(tree).pieces) + "\n"
+
+
+def origin_of(tree: object, line: int) -> Place | None:
+    """Where the value on this line of the tree's dump was written."""
+    places = _Writer(tree).places
+    return places[min(line, len(places)) - 1]
 
 
 def _escape(character: re.Match[str]) -> str:
@@ -19,27 +21,27 @@ def _escape(character: re.Match[str]) -> str:
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, tree: object) -> None:
         self.pieces: list[str] = []
-        self._line = 1
+        self.places: list[Place | None] = [None]
+        self._write(tree)
 
-    def write(self, tree: object) -> None:
-        missing = getattr(tree, "line", 0) - self._line
-        if missing > 0:
-            self.pieces.append("\n" * missing + " ")
-            self._line += missing
+    def _write(self, tree: object) -> None:
+        if isinstance(tree, Located) and tree.path and (place := Place(tree.path, tree.line)) != self.places[-1]:
+            self.pieces.append("\n ")
+            self.places.append(place)
         if isinstance(tree, dict):
             self.pieces.append("{")
             for key, value in tree.items():
-                self.write(key)
+                self._write(key)
                 self.pieces.append(": ")
-                self.write(value)
+                self._write(value)
                 self.pieces.append(", ")
             self.pieces.append("}")
         elif isinstance(tree, list | tuple):
             self.pieces.append("[")
             for item in tree:
-                self.write(item)
+                self._write(item)
                 self.pieces.append(", ")
             self.pieces.append("]")
         else:

@@ -82,7 +82,11 @@ def explain_loss(alert: Alert, loss: Loss) -> Finding:
             f"alert relabelling ({loss.route}) drops it before Alertmanager",
             "that relabelling to let it through",
         ),
-        "unsent": (Code.DROPPED, f"it is routed to {receiver}, which sends nothing", "a route to a real receiver"),
+        "unsent": (
+            Code.DROPPED,
+            f"it is routed to {receiver}, which sends nothing" + f"; {loss.detail}" * bool(loss.detail),
+            "a route to a real receiver",
+        ),
         "too_brief": (
             Code.DROPPED,
             f"it resolved before its group for {receiver} was next sent ({loss.detail})",

@@ -23,7 +23,7 @@ def why_nothing_fired(history: History, injection: Injection) -> Finding:
     if injection.unconfirmed:
         return unconfirmed(injection)
     if not injection.signals:
-        return Finding(
+        return _on_a_guess(history, f"No listed exporter shows {injection.summary}") or Finding(
             Code.NO_SIGNAL,
             f"Nothing in the telemetry shows {injection.summary}: {injection.unseen}.",
             "Ask for the metric to be collected, or list its exporter in the site file if it already is.",
@@ -44,13 +44,8 @@ def why_nothing_fired(history: History, injection: Injection) -> Finding:
     for reader in readers:
         if stuck := why_stuck(reader):
             return stuck
-    if history.exporters_assumed and history.unmodelled_readers and not readers:
-        return Finding(
-            Code.UNSUPPORTED,
-            f"No rule reads the series that show {injection.summary}, but the list of exporters is only assumed and "
-            f"{history.unmodelled_readers[0]} reads series that are not simulated.",
-            "Confirm the list of exporters, and remove it from `assumed`.",
-        )
+    if not readers and (unsure := _on_a_guess(history, f"No rule reads the series that show {injection.summary}")):
+        return unsure
     for reader in readers:
         if reader.fires_when_healthy:
             return Finding(
@@ -75,6 +70,18 @@ def why_nothing_fired(history: History, injection: Injection) -> Finding:
     return _never_true(injection, *readers) if readers else _no_rule(injection)
 
 
+def _on_a_guess(history: History, lack: str) -> Finding | None:
+    """A rule on an exporter that the site has yet to list may be the very one for this fault."""
+    if not (history.exporters_assumed and history.unmodelled_readers):
+        return None
+    return Finding(
+        Code.UNSUPPORTED,
+        f"{lack}, but the list of exporters is only assumed and {history.unmodelled_readers[0]} reads series that are "
+        "not simulated.",
+        "Confirm the list of exporters, and remove it from `assumed`.",
+    )
+
+
 def why_blind(injection: Injection) -> Finding | None:
     """A rule that was meant for the fault, and had no chance to notice it."""
     for reader in injection.readers:
@@ -85,8 +92,7 @@ def why_blind(injection: Injection) -> Finding | None:
                 "Ask for an alert for each node or device, with labels that tell them apart.",
             )
     if injection.unloaded:
-        message = f"{injection.unloaded}, but Prometheus does not load that file."
-        return Finding(Code.NO_RULE, message, "Ask for `rule_files` in prometheus.yml to take it in.")
+        return Finding(Code.NO_RULE, f"{injection.unloaded}.", injection.unloaded_remedy)
     if injection.starved:
         return Finding(Code.NO_SIGNAL, f"{injection.starved}.", "Ask for the metric to be collected.")
     return None

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
 
+from pagedrill.model.spelling import folded
+
 HEALTHY_BASELINE = "healthy_baseline"
 PLANNED_MAINTENANCE = "planned_maintenance"
 MONITOR_DEAD = "monitor_dead"
@@ -70,6 +72,12 @@ def domain_of(fault: str) -> str:
 def expand(patterns: Iterable[str]) -> tuple[str, ...]:
     """The faults that these ids and globs stand for, each once. A glob never takes in a user's own fault."""
     return tuple(dict.fromkeys(fault for pattern in patterns for fault in in_catalogue(pattern) or [pattern]))
+
+
+def as_catalogued(pattern: str) -> str:
+    """`GPU-XID` as `gpu_xid`. What the catalogue does not know stays as typed."""
+    plain = folded(pattern)
+    return plain if in_catalogue(plain) and not in_catalogue(pattern) else pattern
 
 
 @cache

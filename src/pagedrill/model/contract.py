@@ -1,7 +1,7 @@
 """What was promised."""
 
 from collections.abc import Iterator
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -19,14 +19,18 @@ from pagedrill.model.schema import (
     Channel,
     Duration,
     Edition,
+    Faults,
     LabelName,
     Misfit,
     Name,
     OneOrMany,
     Period,
     Schema,
+    each_as_known,
     one_of,
+    respelt,
 )
+from pagedrill.model.spelling import folded
 from pagedrill.model.statements import Attestation, Waiver
 from pagedrill.model.windows import ChangeWindow
 
@@ -39,8 +43,6 @@ STATED = "scenario: "
 # Terms in words, which only people can confirm.
 WORDED_TERMS = ("region", "access", "rota", "join_rights", "vendor_escalation")
 NAMEABLE = ("node", "gpu", "link", "port", "device", "exporter", "rack", "workload", "owner", "action")
-
-Faults = Annotated[tuple[Name, ...], OneOrMany]
 
 
 class Desk(Schema):
@@ -137,6 +139,23 @@ class Contract(Schema):
     vendor_escalation: str = ""
     attestations: Annotated[tuple[Attestation, ...], OneOrMany] = ()
     waivers: Annotated[tuple[Waiver, ...], OneOrMany] = ()
+
+    @classmethod
+    def _tidied(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """Each mention of a desk as the desk was declared."""
+        desks = declared if isinstance(declared := data.get("desks"), dict) else {}
+
+        def with_desks(terms: Any, *keys: str) -> Any:
+            if not isinstance(terms, dict):
+                return terms
+            return {key: each_as_known(value, desks) if folded(key) in keys else value for key, value in terms.items()}
+
+        tidy: dict[str, Any] = with_desks(data, "on_call")
+        if isinstance(clauses := data.get("clauses"), list):
+            tidy["clauses"] = [with_desks(clause, "desk", "handed_to") for clause in clauses]
+        if "thresholds" in tidy:
+            tidy["thresholds"] = respelt(tidy["thresholds"], DEFAULT_THRESHOLDS)
+        return tidy
 
     def clause(self, id: str) -> Clause | None:
         return next((clause for clause in self.clauses if clause.id == id), None)

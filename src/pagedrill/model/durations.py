@@ -20,7 +20,7 @@ _PART = r"(\d+(?:\.\d+)?)\s*([a-z]+)\s*"
 
 def parse_duration(text: str) -> float:
     """Read `5m`, `1h30m`, `5 min` or `300 seconds`. A bare number has no unit and is refused."""
-    plain = text.strip().lower()
+    plain = re.sub(r"(?<=[a-z])(\.$|,? and |, )", " ", text.strip().lower())
     if plain == "0":
         return 0
     parts = re.findall(_PART, plain)

@@ -1,7 +1,8 @@
 """The errors that reach a user as a message, never as a traceback."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -12,10 +13,12 @@ class Place:
 
     path: Path
     line: int = 1  # 0 for a file that has no lines to show, because it cannot be read
+    name: str = field(default="", compare=False)  # for where the file's own name would not tell it from another
 
     def __str__(self) -> str:
         """The short form, which is safe in a report: it holds no local folder."""
-        return f"{self.path.name}:{self.line}" if self.line else self.path.name
+        name = self.name or self.path.name
+        return f"{name}:{self.line}" if self.line else name
 
 
 class DrillError(Exception):
@@ -46,6 +49,11 @@ class NotSteady(Unreproducible):
 
 class CannotInject(Exception):
     """This target has no way to show the fault."""
+
+
+def key_alone(key: str) -> str:
+    """Where the space after its colon is missing, a key holds its value, which may be a secret."""
+    return re.sub(r"(?s)(?<=[:=]).+", "…", key)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -27,6 +27,7 @@ PROFILES: dict[str, set[str]] = {
     "pushgateway": {"metric", "pushed_job"},
     "training": set(),
 }
+DIALECTS = ("vpenso", "slinky", "native")
 _CAPTURE_KEYS = {"capture", "captured_on", "per", "port", "series"}
 
 
@@ -72,7 +73,7 @@ class Exporter(Schema):
     mig: Annotated[tuple[Name, ...], OneOrMany, Field(max_length=7)] = ()
     collectors: Annotated[tuple[Name, ...], OneOrMany] = ()
     without: Annotated[tuple[Name, ...], OneOrMany] = ()
-    dialect: Annotated[str, one_of("dialect", ("vpenso", "slinky", "native"))] = ""
+    dialect: Annotated[str, one_of("dialect", DIALECTS)] = ""
     metric: MetricName = "model_eval_score"
     pushed_job: Name = "model-evals"
 

@@ -82,6 +82,7 @@ class Injection:
     unconfirmed: bool = False
     is_control: bool = False
     trace: Trace | None = None
+    unloaded_remedy: str = ""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pagedrill.model.endpoint import Endpoint
 from pagedrill.model.errors import did_you_mean
-from pagedrill.model.schema import Duration, Misfit, Name, OneOrMany, Schema, one_of
+from pagedrill.model.schema import Duration, Misfit, Name, OneOrMany, Schema, one_of, respelt
 
 # The forms of gpu_lost, host_memory_errors and clock_drift.
 VARIANTS = ("reported", "silent", "frozen", "correctable", "uncorrectable", "fast", "slow")
@@ -29,7 +29,7 @@ def _chosen_by(key: str, what: str, schemas: Mapping[str, type[Schema]]) -> Befo
     def choose(value: Any) -> Schema:
         if isinstance(value, Schema):
             return value
-        keys = {key: value} if isinstance(value, str) else value
+        keys = {key: value} if isinstance(value, str) else respelt(value, [key])
         if not isinstance(keys, dict) or keys.get(key) is None:
             raise Misfit(f"the key '{key}' is missing; give it one of: {', '.join(schemas)}")
         word = str(keys[key]).lower()

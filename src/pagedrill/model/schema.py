@@ -1,13 +1,16 @@
 """What the contract and site schemas share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from pagedrill.model.catalogue import as_catalogued
 from pagedrill.model.durations import DAY, parse_duration
 from pagedrill.model.errors import did_you_mean
+from pagedrill.model.spelling import as_known
 
 LABEL_NAME = r"[a-zA-Z_][a-zA-Z0-9_]*"
 
@@ -31,10 +34,34 @@ class Schema(BaseModel):
         if not isinstance(data, dict):
             return data
         known = [field.alias or name for name, field in cls.model_fields.items()]
+        data = respelt(data, known)
         for key in data:
             if key not in known:
                 raise Misfit(f"unknown key '{key}'{did_you_mean(key, known)}", key)
-        return {key: value for key, value in data.items() if value is not None}
+        return cls._tidied({key: value for key, value in data.items() if value is not None})
+
+    @classmethod
+    def _tidied(cls, data: dict[str, Any]) -> dict[str, Any]:
+        return data
+
+
+def respelt(data: Any, known: Collection[str]) -> Any:
+    """A mapping with its keys as they are known."""
+    if not isinstance(data, dict):
+        return data
+    tidy: dict[str, Any] = {}
+    for key, value in data.items():
+        if (name := as_known(key, known)) in tidy:
+            raise Misfit(f"the key '{name}' is set twice", key)
+        tidy[name] = value
+    return tidy
+
+
+def each_as_known(names: Any, known: Collection[str]) -> Any:
+    """One name, or a list of them."""
+    if isinstance(names, list | tuple):
+        return [each_as_known(name, known) for name in names]
+    return as_known(names, known) if isinstance(names, str) else names
 
 
 def _seconds(value: object) -> float:
@@ -67,17 +94,21 @@ def _edition(number: int) -> int:
     return number
 
 
-def one_of(what: str, known: Iterable[str]) -> BeforeValidator:
-    """Accept one of a few words, in any letter case."""
-    choices = tuple(known)
+@dataclass(frozen=True)
+class Choice:
+    what: str
+    choices: tuple[str, ...]
 
-    def choose(value: object) -> str:
-        word = str(value).lower()
-        if word not in choices:
-            raise ValueError(f"unknown {what} '{value}'{did_you_mean(word, choices)}")
+    def __call__(self, value: object) -> str:
+        word = as_known(str(value), self.choices)
+        if word not in self.choices:
+            raise ValueError(f"unknown {self.what} '{value}'{did_you_mean(word, self.choices)}")
         return word
 
-    return BeforeValidator(choose)
+
+def one_of(what: str, known: Iterable[str]) -> BeforeValidator:
+    """Accept one of a few words, in any letter case."""
+    return BeforeValidator(Choice(what, tuple(known)))
 
 
 OneOrMany = BeforeValidator(_as_list)
@@ -88,5 +119,6 @@ Name = Annotated[str, Field(min_length=1)]
 LabelName = Annotated[str, AfterValidator(_label_name)]
 MetricName = Annotated[str, Field(pattern=r"^[a-zA-Z_:][a-zA-Z0-9_:]*$")]
 Labels = Annotated[dict[LabelName, str], Field(default_factory=dict)]
+Faults = Annotated[tuple[Annotated[Name, AfterValidator(as_catalogued)], ...], OneOrMany]
 CHANNELS = ("page", "ticket", "chat", "automation")
 Channel = Annotated[str, one_of("kind of notification", CHANNELS)]

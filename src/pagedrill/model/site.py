@@ -1,17 +1,21 @@
 """What is being tested."""
 
 import re
+from collections.abc import Collection
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from pagedrill.model.exporter import Exporter, refuse_misfit
+from pagedrill.model.exporter import PROFILES, Exporter, refuse_misfit
 from pagedrill.model.fleet import DEFAULT_HOSTNAMES
-from pagedrill.model.schema import CHANNELS, Duration, Edition, Labels, Misfit, Name, OneOrMany, Schema, one_of
+from pagedrill.model.schema import CHANNELS, Duration, Edition, Labels, Misfit, Name, OneOrMany, Schema, one_of, respelt
+from pagedrill.model.spelling import as_known
 from pagedrill.model.staging import CanarySite, Staging
 
 MAX_NODES = 4096
 HEARTBEAT = "heartbeat"
+NO_DESK = "none"
+MATCHER_STRATEGIES = ("onnamespace", "none", "onnamespaceexceptforalertmanagernamespace")
 
 
 def _hostnames(pattern: str) -> str:
@@ -22,7 +26,10 @@ def _hostnames(pattern: str) -> str:
 
 class Monitoring(Schema):
     rules: Annotated[tuple[Name, ...], OneOrMany] = ()
+    leave_out: Annotated[tuple[Name, ...], OneOrMany] = ()
     alertmanager: str = ""
+    alertmanager_configs: Annotated[tuple[Name, ...], OneOrMany] = ()
+    matcher_strategy: Annotated[str, one_of("matcher strategy", MATCHER_STRATEGIES)] = ""
     prometheus: str = ""
     templates: Annotated[tuple[Name, ...], OneOrMany] = ()
     silences: str = ""
@@ -51,7 +58,7 @@ class Role(Schema):
 
 def _roles(value: Any) -> Any:
     if isinstance(value, str):
-        if value.lower() != "none":
+        if value.lower() != NO_DESK:
             raise ValueError(f"write 'none', or a mapping such as {{desk: {value}, as: page}}")
         return []
     if value is None:
@@ -84,6 +91,27 @@ class Site(Schema):
     assumed: Annotated[tuple[Name, ...], OneOrMany] = ()
     canary: CanarySite = CanarySite()
     staging: Staging | None = None
+
+    @classmethod
+    def _tidied(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """An exporter of the user's own keeps its name, even if a profile's is much the same."""
+        listed = data.get("exporters")
+        if isinstance(listed, dict):
+            own = [name for name, settings in listed.items() if isinstance(settings, dict) and "capture" in settings]
+            return {**data, "exporters": respelt(listed, [*PROFILES, *own])}
+        return data
+
+    def with_desks(self, desks: Collection[str]) -> Self:
+        """Each mention of a desk as the contract declares it."""
+
+        def declared(role: Any) -> Any:
+            return role.model_copy(update={"desk": as_known(role.desk, {*desks, NO_DESK})})
+
+        update: dict[str, Any] = {"receivers": {name: tuple(map(declared, r)) for name, r in self.receivers.items()}}
+        if self.staging:
+            sources = {name: declared(source) for name, source in self.staging.sources.items()}
+            update["staging"] = self.staging.model_copy(update={"sources": sources})
+        return self.model_copy(update=update)
 
     @model_validator(mode="after")
     def _lists_known_exporters(self) -> Self:

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pagedrill.model.endpoint import Endpoint, Url, Variable
 from pagedrill.model.errors import did_you_mean
-from pagedrill.model.schema import Channel, Duration, Misfit, Name, OneOrMany, Schema, one_of
+from pagedrill.model.schema import Channel, Duration, Misfit, Name, OneOrMany, Schema, one_of, respelt
 
 
 def _shaped(pattern: str, advice: str) -> AfterValidator:
@@ -133,6 +133,7 @@ def _by_kind(entry: Any) -> Any:
         return entry
     if not isinstance(entry, dict):
         raise ValueError("write a mapping such as {kind: webhook, desk: infrastructure, token_env: WEBHOOK_TOKEN}")
+    entry = respelt(entry, ["kind"])
     if entry.get("kind") is None:
         raise Misfit(f"the key 'kind' is missing; expected one of: {', '.join(sorted(KINDS))}")
     kind = str(entry["kind"]).lower()

@@ -1,14 +1,15 @@
 """What a site says about a running cluster: where to look, how to inject, and what may be touched."""
 
 from fnmatch import fnmatchcase
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from pagedrill.model.catalogue import as_catalogued
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.endpoint import Endpoint, Url, Variable
 from pagedrill.model.method_settings import CanarySettings, Host, MethodSettings
-from pagedrill.model.schema import Duration, Misfit, Name, OneOrMany, Schema, one_of
+from pagedrill.model.schema import Duration, Misfit, Name, OneOrMany, Schema, one_of, respelt
 from pagedrill.model.source_settings import SourceSettings
 
 CANARY_TOKEN = "PAGEDRILL_CANARY_TOKEN"
@@ -50,6 +51,11 @@ class Staging(Schema):
     expect_nodes: int = Field(default=0, ge=1)
     settle: Duration = 15 * MINUTE
     poll: Duration = 5
+
+    @classmethod
+    def _tidied(cls, data: dict[str, Any]) -> dict[str, Any]:
+        by_fault = {key: value for key in ("inject", "alert_names") if isinstance(value := data.get(key), dict)}
+        return data | {key: respelt(value, [*map(as_catalogued, value)]) for key, value in by_fault.items()}
 
     def methods_for(self, fault: str) -> tuple[MethodSettings, ...]:
         """Its own entry wins, and then the first glob that takes it in."""

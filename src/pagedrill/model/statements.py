@@ -1,22 +1,24 @@
 """What people have put their names to. Neither kind changes a verdict."""
 
 import re
-from datetime import date
+from contextlib import suppress
+from datetime import date, datetime
 from typing import Annotated
 
 from pydantic import BeforeValidator, StringConstraints
 
 from pagedrill.model.catalogue import expand
-from pagedrill.model.schema import Name, OneOrMany, Schema
+from pagedrill.model.schema import Faults, Name, Schema
+
+# With the month as a number, the year must come first: 01/02/2030 is two different days.
+_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 
 
 def _day(value: object) -> date:
-    text = str(value).strip()
-    try:
-        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
-            return date.fromisoformat(text)
-    except ValueError:
-        pass
+    text = " ".join(re.findall(r"\w+", str(value)))
+    for form in _DATES:
+        with suppress(ValueError):
+            return datetime.strptime(text, form).date()
     raise ValueError(f"'{value}' is not a date; write it as 2030-01-31")
 
 
@@ -39,7 +41,7 @@ class Waiver(Schema):
     clause: Name
     reason: Words
     expires: Day
-    faults: Annotated[tuple[Name, ...], OneOrMany] = ()
+    faults: Faults = ()
     by: str = ""
 
     def is_in_force(self, day: date) -> bool:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from pagedrill.model.catalogue import expand
-from pagedrill.model.schema import Duration, Name, OneOrMany, Schema, one_of
+from pagedrill.model.schema import Duration, Faults, OneOrMany, Schema, one_of
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
@@ -42,7 +42,7 @@ class ChangeWindow(Schema):
     opens: Annotated[time, BeforeValidator(time_of_day)]
     lasts: Duration
     zone: Annotated[str, AfterValidator(known_zone)] = "UTC"
-    mutes: Annotated[tuple[Name, ...], OneOrMany] = ()
+    mutes: Faults = ()
     reenabled_by: str = ""
 
     @property

@@ -7,7 +7,7 @@ from typing import Any
 import promql_parser as promql
 
 from pagedrill.model.selector import Selector
-from pagedrill.monitoring.promql import analyse
+from pagedrill.monitoring.promql import analyse, parsed
 from pagedrill.monitoring.rules import Rule, RuleSet
 
 _CALENDAR = re.compile(r"\b(hour|day_of_week|day_of_month|day_of_year|days_in_month|month|year)\s*\(")
@@ -43,8 +43,8 @@ class Clocks:
 
     def _conditions(self, rule: Rule) -> list[str]:
         try:
-            return list(self._parts(promql.parse(rule.expression)))
-        except ValueError:  # newer syntax than this parser knows
+            return list(self._parts(parsed(rule.expression)))
+        except (ValueError, RecursionError):  # too new or too deep for this parser
             return [f"{function}()" for function in _CALENDAR.findall(rule.expression)]
 
     def _parts(self, node: Any) -> Iterator[str]:

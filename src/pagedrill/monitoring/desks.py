@@ -6,36 +6,58 @@ from pagedrill.inputs.documents import Document
 from pagedrill.model.contract import Contract
 from pagedrill.model.errors import InputError, Unreproducible, did_you_mean
 from pagedrill.model.history import Audience
-from pagedrill.model.site import Role, Site
+from pagedrill.model.site import NO_DESK, Role, Site
+from pagedrill.model.spelling import as_known
 from pagedrill.monitoring.receivers import PAGERS, Integration, key_digest
 from pagedrill.monitoring.routing import Routing
 
-_NO_DESK = "none"
 _ANY_OTHER = "*"
+
+
+def mapped_names(site: Site, routing: Routing) -> dict[str, str]:
+    """The receiver that each key of the site's mapping stands for. The operator's prefix may be left off."""
+    names = {}
+    for written in site.receivers:
+        short = [name for name in routing.receivers if name.count("/") >= 2 and name.split("/", 2)[2] == written]
+        name = as_known(written, routing.receivers)
+        is_short = len(short) == 1 and (name not in routing.receivers or name in routing.source.implied)
+        names[written] = short[0] if is_short else name
+    return names
+
+
+def unmapped_receivers(site: Site, routing: Routing) -> list[str]:
+    known = {*mapped_names(site, routing).values(), *routing.source.implied}
+    return [name for name in routing.receivers if name not in known]
 
 
 class Desks:
     def __init__(self, site: Document[Site], contract: Contract, routing: Routing) -> None:
-        self._roles = site.content.receivers
+        self._roles: dict[str, tuple[Role, ...]] = {}
         self._receivers = routing.receivers
-        for name, roles in self._roles.items():
+        names = mapped_names(site.content, routing)
+        for written, name in names.items():
+            place = site.place("receivers", written)
             if name not in routing.receivers:
                 hint = did_you_mean(name, routing.receivers)
-                raise InputError(site.place("receivers", name), f"{routing.path.name} has no receiver '{name}'{hint}")
-            for index, role in enumerate(roles):
+                raise InputError(place, f"{routing.path.name} has no receiver '{name}'{hint}")
+            if name in self._roles:
+                raise InputError(place, f"the receiver '{name}' is mapped twice")
+            self._roles[name] = site.content.receivers[written]
+            for index, role in enumerate(self._roles[name]):
                 if misfit := self._misfit(name, role, contract):
-                    raise InputError(site.place("receivers", name, index, misfit[0]), misfit[1])
-        if unmapped := [name for name in routing.receivers if name not in self._roles]:
+                    raise InputError(site.place("receivers", written, index, misfit[0]), misfit[1])
+        if unmapped := unmapped_receivers(site.content, routing):
             others = f" (nor {', '.join(map(repr, map(str, unmapped[1:])))})" if unmapped[1:] else ""
             raise InputError(
                 routing.receiver_place(unmapped[0]),
                 f"the receiver '{unmapped[0]}' is not mapped to a desk{others}; under 'receivers' in {site.path.name}, "
                 f'add "{unmapped[0]}": {{desk: {next(iter(contract.desks))}, as: page}}, or "{unmapped[0]}": none',
             )
+        self._roles = dict.fromkeys(routing.source.implied, ()) | self._roles
 
     def _misfit(self, receiver: str, role: Role, contract: Contract) -> tuple[str, str] | None:
         kinds = {entry.kind for entry in self._receivers[receiver]}
-        if role.desk != _NO_DESK and role.desk not in contract.desks:
+        if role.desk != NO_DESK and role.desk not in contract.desks:
             return "desk", f"the contract has no desk '{role.desk}'{did_you_mean(role.desk, contract.desks)}"
         if role.via and role.via not in kinds:
             return "via", f"the receiver '{receiver}' has no {role.via} entry{did_you_mean(role.via, kinds)}"
@@ -82,5 +104,5 @@ class Desks:
 
 def _audiences(roles: list[Role]) -> tuple[Audience, ...]:
     return tuple(
-        dict.fromkeys(Audience(role.desk, role.channel, role.timeout) for role in roles if role.desk != _NO_DESK)
+        dict.fromkeys(Audience(role.desk, role.channel, role.timeout) for role in roles if role.desk != NO_DESK)
     )

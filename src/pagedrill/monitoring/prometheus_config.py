@@ -5,10 +5,13 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pagedrill.inputs.yaml_tree import Map, duration_at, is_true, labels_at, line_of, load_map, map_at, maps_at
+from pagedrill.inputs.unrendered import refuse_unrendered_value
+from pagedrill.inputs.yaml_tree import Map, duration_at, is_true, labels_at, map_at, maps_at, place_of, texts_in
 from pagedrill.model.errors import InputError, Place
 from pagedrill.monitoring.credentials import secrets_in
 from pagedrill.monitoring.relabel import Relabel, read_relabels
+from pagedrill.monitoring.wrappings.manifests import Resource
+from pagedrill.monitoring.wrappings.prometheus_forms import read_prometheus
 
 DEFAULT_INTERVAL = 60
 
@@ -29,6 +32,8 @@ class Scrape:
     metric_relabels: tuple[Relabel, ...] = ()
     static_targets: int | None = None  # None unless the file lists them all
     unapplied_keys: tuple[str, ...] = ()
+    addresses: tuple[str, ...] = ()
+    uneven_labels: frozenset[str] = frozenset()  # static labels that differ between its targets
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,8 @@ class PrometheusConfig:
     """`lists_every_job` is false when jobs may come from elsewhere, so that a missing one proves nothing."""
 
     path: Path | None = None
+    resource: Resource | None = None
+    doubts: tuple[str, ...] = ()
     scrape_interval: float = DEFAULT_INTERVAL
     evaluation_interval: float = DEFAULT_INTERVAL
     query_offset: float = 0
@@ -46,6 +53,14 @@ class PrometheusConfig:
     rule_files: tuple[str, ...] | None = None
     lacks_alertmanager: Place | None = None
     secrets: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def states_intervals(self) -> bool:
+        """With the operator, jobs have intervals of their own."""
+        return bool(self.path and not self.resource)
+
+    def may_load(self, name: str) -> bool:
+        return self.rule_files is None or any(fnmatchcase(name, Path(pattern).name) for pattern in self.rule_files)
 
     def loaded(self, files: list[Path]) -> set[Path]:
         """Which of these files `rule_files` takes in; all, if the file is an extract that does not say.
@@ -73,16 +88,20 @@ class PrometheusConfig:
 
 
 def load_prometheus_config(path: Path) -> PrometheusConfig:
-    tree = load_map(path)
+    source = read_prometheus(path)
+    tree, path = source.tree, source.tree.path or path
     settings, alerting = map_at(path, tree, "global"), map_at(path, tree, "alerting")
     jobs = maps_at(path, tree, "scrape_configs")
+    read = [job.get(key) for job in jobs for key in ("job_name", "scrape_interval")]
+    for value in texts_in([*read, tree.get("rule_files"), settings]):
+        refuse_unrendered_value(path, value)
     for section in (tree, settings, alerting, *jobs):
         _refuse_near_misses(path, section)
     interval = duration_at(path, settings, "scrape_interval", 0) or DEFAULT_INTERVAL
     scrapes = _scrapes(path, jobs, settings, interval)
     rule_files = tree.get("rule_files") or []
     if not isinstance(rule_files, list) or not all(isinstance(pattern, str) for pattern in rule_files):
-        raise InputError(Place(path, line_of(tree, "rule_files")), "'rule_files' must be a list of file names")
+        raise InputError(place_of(path, tree, "rule_files"), "'rule_files' must be a list of file names")
     renames_jobs = any(rule.target == "job" for scrape in scrapes.values() for rule in scrape.target_relabels)
     alertmanagers = maps_at(path, alerting, "alertmanagers")
     first_alertmanager = (alertmanagers or [Map()])[0]
@@ -93,6 +112,8 @@ def load_prometheus_config(path: Path) -> PrometheusConfig:
     )
     return PrometheusConfig(
         path=path,
+        resource=source.resource,
+        doubts=source.doubts,
         scrape_interval=interval,
         evaluation_interval=duration_at(path, settings, "evaluation_interval", 0) or DEFAULT_INTERVAL,
         query_offset=duration_at(path, settings, "rule_query_offset", 0),
@@ -102,7 +123,7 @@ def load_prometheus_config(path: Path) -> PrometheusConfig:
         scrapes=scrapes,
         lists_every_job=bool(jobs) and not renames_jobs and not tree.get("scrape_config_files"),
         rule_files=tuple(rule_files) if is_whole or "rule_files" in tree else None,
-        lacks_alertmanager=Place(path, line_of(tree, "alerting")) if sends_nowhere else None,
+        lacks_alertmanager=place_of(path, tree, "alerting") if sends_nowhere else None,
         secrets=tuple(secrets_in(tree)),
     )
 
@@ -111,20 +132,23 @@ def _scrapes(path: Path, jobs: list[Map], settings: Map, interval: float) -> dic
     """By the `job` label that their targets get."""
     scrapes: dict[str, Scrape] = {}
     for job in jobs:
-        if not job.get("job_name"):
-            raise InputError(Place(path, job.line), "this scrape config has no 'job_name'")
+        if not (job.get("job_name") and isinstance(job["job_name"], str)):
+            raise InputError(Place(path, job.line), "this scrape config has no text as its 'job_name'")
         statics = [labels_at(path, static, "labels") for static in maps_at(path, job, "static_configs")] or [{}]
         for name in {static.get("job", str(job["job_name"])) for static in statics}:
             own = [static for static in statics if static.get("job", job["job_name"]) == name]
             counts = [_static_targets(path, job), scrapes[name].static_targets if name in scrapes else 0]
+            shared = {label: value for label, value in own[0].items() if all(o.get(label) == value for o in own)}
             scrapes[name] = Scrape(
                 duration_at(path, job, "scrape_interval", 0) or interval,
                 is_true(job.get("honor_labels")),
-                {label: value for label, value in own[0].items() if all(o.get(label) == value for o in own)},
+                shared,
                 read_relabels(path, job, "relabel_configs"),
                 read_relabels(path, job, "metric_relabel_configs"),
                 None if None in counts else sum(filter(None, counts)),
                 _unapplied(job, settings),
+                tuple(texts_in([static.get("targets") for static in maps_at(path, job, "static_configs")])),
+                frozenset(label for static in own for label in static if label not in shared),
             )
     return scrapes
 
@@ -147,4 +171,4 @@ def _refuse_near_misses(path: Path, section: Map) -> None:
     """Most keys are not read here, so only one that looks like a slip for a key that is read can be called wrong."""
     for key in section:
         if key not in _KEYS_READ and (close := get_close_matches(key, _KEYS_READ, n=1, cutoff=0.88)):
-            raise InputError(Place(path, line_of(section, key)), f"unknown key '{key}'; did you mean '{close[0]}'?")
+            raise InputError(place_of(path, section, key), f"unknown key '{key}'; did you mean '{close[0]}'?")

@@ -11,6 +11,9 @@ import promql_parser as promql
 from pagedrill.model.durations import HOUR
 from pagedrill.model.selector import Matcher, Selector, matchers_of
 
+QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|#.*""")
+_NESTS = re.compile(r"\b(?:or|and|unless|atan2)\b|[-+*/%^(\[<>]|[=!]=", re.IGNORECASE)
+_MOST_NESTING = 2000
 _TAKES_A_CHANGE = re.compile(r"\b(i?rate|increase|i?delta|deriv|changes|resets|predict_linear)\s*\(")
 
 
@@ -26,14 +29,21 @@ class Query:
     takes_a_change: bool
 
 
+def parsed(expression: str) -> Any:
+    """The parser recurses in native code, where too deep an expression would end the process."""
+    if len(_NESTS.findall(QUOTED.sub("", expression))) > _MOST_NESTING:
+        raise ValueError("the expression is too deep")
+    return promql.parse(expression)
+
+
 @cache
 def analyse(expression: str) -> Query:
     stepwise = bool(re.search(r"@\s*(start|end)\s*\(", expression))
     changes = bool(_TAKES_A_CHANGE.search(expression))
     try:
-        return Query(tuple(_selectors(promql.parse(expression), Selector())), stepwise, changes)
-    except ValueError:
-        # promtool accepted it, so the syntax is newer than this parser. Any word in it may be a metric.
+        return Query(tuple(_selectors(parsed(expression), Selector())), stepwise, changes)
+    except (ValueError, RecursionError):
+        # promtool accepted it, so it is too new or too deep for this parser. Any word in it may be a metric.
         words = dict.fromkeys(re.findall(r"[a-zA-Z_:][\w:]*", expression))
         return Query(tuple(Selector((Matcher("__name__", word),), 6 * HOUR) for word in words), True, changes)
 

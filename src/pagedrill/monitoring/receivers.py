@@ -5,13 +5,14 @@ So only the keys that shape a message are copied. The rest are dropped unread.
 """
 
 import hashlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pagedrill.inputs.yaml_tree import Map, is_true, line_of, map_at, maps_at
-from pagedrill.model.errors import InputError, Place, did_you_mean
+from pagedrill.inputs.yaml_tree import Map, is_true, map_at, maps_at, place_of
+from pagedrill.model.errors import InputError, Place, did_you_mean, key_alone
 
 # Most messages carry no labels, so each gets the fingerprints of its alerts in a field that nobody reads.
 MARKER = "pagedrill-alerts"
@@ -55,6 +56,13 @@ _TEXT_KEYS = {
     *("state_message", "entity_display_name", "payload", "fields", "attachments"),
 }
 
+_CREDENTIALS = ("url", "api_url", "webhook_url", "routing_key", "service_key", "api_key", "bot_token", "user_key")
+# Any other template in a credential is for the tool that deploys the file.
+_READS_THE_ALERT = re.compile(
+    r"\{\{.*(\.(Receiver|Status|Alerts|Group|Common|Label|Annotation|Route)|template\s)", re.S
+)
+_PLACEHOLDER = re.compile(r"|<[^@]*>|\$\{?\w+\}?|\W*(redacted|masked|change_?me|todo|x{3,}|\*+)\W*", re.IGNORECASE)
+
 
 def key_digest(secret: str) -> str:
     """How a pager key is named in reports and mappings without being shown."""
@@ -84,7 +92,28 @@ class Integration:
     @property
     def picks_destination(self) -> bool:
         keys = ("url",) if self.kind == "webhook" else _DESTINATION_KEYS
-        return any("{{" in str(self.written.get(key)) for key in keys)
+        return any(self._is_a_template(key) for key in keys)
+
+    def _is_a_template(self, key: str) -> bool:
+        written = str(self.written.get(key))
+        return bool(_READS_THE_ALERT.search(written)) if key in _CREDENTIALS else "{{" in written
+
+    def _is_a_placeholder(self, key: str) -> bool:
+        written = str(self.written.get(key) or "").strip()
+        is_foreign = "{{" in written and not self._is_a_template(key)
+        return key in self.written and (is_foreign or bool(_PLACEHOLDER.fullmatch(written)))
+
+    @property
+    def has_a_placeholder(self) -> bool:
+        return any(map(self._is_a_placeholder, (*_CREDENTIALS, "to")))
+
+    @property
+    def message(self) -> dict[str, Any]:
+        """The keys that shape what is sent."""
+        kept = ["send_resolved", *_MESSAGE_KEYS.get(self.kind, "").split()]
+        if self._is_pagerduty_v1:
+            kept = ["send_resolved", "description", "details", "client", "client_url"]
+        return {key: value for key, value in self.written.items() if key in kept and value is not None}
 
     @property
     def stand_in(self) -> str:
@@ -105,10 +134,7 @@ class Integration:
         return self.runs_as != "webhook" or not _TEXT_KEYS & set(self.written)
 
     def rebuilt(self, http: str, smtp: str) -> dict[str, Any]:
-        kept = ["send_resolved", *_MESSAGE_KEYS.get(self.kind, "").split()]
-        if self._is_pagerduty_v1:
-            kept = ["send_resolved", "description", "details", "client", "client_url"]
-        entry = {key: value for key, value in self.written.items() if key in kept and value is not None}
+        entry = self.message
         url = f"http://{http}/{self.number}/"
         match self.runs_as:
             case "webhook":
@@ -125,12 +151,14 @@ class Integration:
             case _:
                 headers = {**entry.get("headers", {}), MARKER: _FINGERPRINTS}
                 sender = f"{self.number}@pagedrill.invalid"
+                if self._is_a_placeholder("to"):
+                    entry["to"] = "placeholder@pagedrill.invalid"
                 return {**entry, "smarthost": smtp, "from": sender, "require_tls": False, "headers": headers}
 
     def _pager_key(self, key: str) -> str:
         """A template must run, because it picks the desk. A fixed key need not leave this process."""
         written = str(self.written.get(key) or "")
-        return written if "{{" in written else key_digest(written)
+        return written if self._is_a_template(key) else key_digest(written)
 
 
 def read_receivers(path: Path, tree: Map) -> dict[str, list[Integration]]:
@@ -139,12 +167,12 @@ def read_receivers(path: Path, tree: Map) -> dict[str, list[Integration]]:
     for receiver in maps_at(path, tree, "receivers"):
         name = receiver.get("name")
         if not isinstance(name, str):
-            raise InputError(Place(path, receiver.line), "this receiver has no 'name' (write \"null\" in quotes)")
+            raise InputError(place_of(path, receiver), "this receiver has no 'name' (write \"null\" in quotes)")
         if name in receivers:
-            raise InputError(Place(path, receiver.line), f"there is already a receiver named '{name}'")
+            raise InputError(place_of(path, receiver), f"there is already a receiver named '{name}'")
         receivers[name] = []
         for kind, entry in _entries(path, receiver):
-            receivers[name].append(Integration(count, str(name), kind, entry, Place(path, entry.line)))
+            receivers[name].append(Integration(count, str(name), kind, entry, place_of(path, entry)))
             count += 1
     return receivers
 
@@ -156,8 +184,8 @@ def _entries(path: Path, receiver: Map) -> Iterator[tuple[str, Map]]:
         kind = key.removesuffix("_configs")
         if kind == key or kind not in TYPES:
             hint = did_you_mean(key, [f"{known}_configs" for known in TYPES])
-            cause = f"'{key}' is not a receiver type that pagedrill can keep from the outside world{hint}"
-            raise InputError(Place(path, line_of(receiver, key)), cause)
+            cause = f"'{key_alone(key)}' is not a receiver type that pagedrill can keep from the outside world{hint}"
+            raise InputError(place_of(path, receiver, key), cause)
         for entry in maps_at(path, receiver, key):
             if kind in _MESSAGE_KEYS:
                 _check_keys(path, kind, entry)
@@ -168,8 +196,8 @@ def _check_keys(path: Path, kind: str, entry: Map) -> None:
     known = ["send_resolved", "http_config", "timeout", *_MESSAGE_KEYS[kind].split(), *_DROPPED_KEYS[kind].split()]
     for key in entry:
         if key not in known:
-            cause = f"unknown key '{key}' in {kind}_configs{did_you_mean(key, known)}"
-            raise InputError(Place(path, line_of(entry, key)), cause)
+            cause = f"unknown key '{key_alone(key)}' in {kind}_configs{did_you_mean(key_alone(key), known)}"
+            raise InputError(place_of(path, entry, key), cause)
     # The marker is added to these, so they must have the right shape.
     maps_at(path, entry, "links")
     map_at(path, entry, "details")

@@ -1,19 +1,24 @@
 """The vendor's Alertmanager config, read into the parts from which a safe one is built."""
 
-import base64
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pagedrill.inputs.text import read_text
-from pagedrill.inputs.yaml_tree import Map, duration_at, line_of, load_map, map_at, maps_at
+from pagedrill.inputs.documents import Document
+from pagedrill.inputs.unrendered import refuse_unrendered_value
+from pagedrill.inputs.yaml_tree import Map, duration_at, map_at, maps_at, place_of, texts_at, texts_in
 from pagedrill.model.durations import HOUR
-from pagedrill.model.errors import InputError, Place, did_you_mean
+from pagedrill.model.errors import InputError, Place, did_you_mean, key_alone
+from pagedrill.model.site import Site
 from pagedrill.monitoring.receivers import TYPES, Integration, read_receivers
+from pagedrill.monitoring.templates import find_templates
+from pagedrill.monitoring.wrappings.folders import expanded, glance
+from pagedrill.monitoring.wrappings.notes import Notes, some
+from pagedrill.monitoring.wrappings.routing_forms import RoutingSource, read_routing
 
 INTERVAL_SECTIONS = ("time_intervals", "mute_time_intervals")
 _SECTIONS = ("global", "route", "receivers", "inhibit_rules", "templates", *INTERVAL_SECTIONS)
 _DROPPED_SECTIONS = ("tracing", "event_recorder")
-_TEMPLATE_SUFFIXES = {".tmpl", ".tpl", ".gotmpl", ".template"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,47 +40,36 @@ class Route:
         return [*(self.written.get("mute_time_intervals") or []), *(self.written.get("active_time_intervals") or [])]
 
 
-def _unwrapped(path: Path, tree: Map) -> Map:
-    """The config inside the Prometheus Operator's Secret. Written out as a block, it keeps its lines."""
-    if tree.get("kind") != "Secret":
-        return tree
-    for section in ("stringData", "data"):
-        for name, text in map_at(path, tree, section).items():
-            if name not in ("alertmanager.yaml", "alertmanager.yml"):
-                continue
-            line = line_of(tree, section, name)
-            try:
-                text = str(text) if section == "stringData" else base64.b64decode(str(text)).decode()
-            except ValueError:
-                raise InputError(Place(path, line), f"'{name}' is not base64 text") from None
-            return load_map(path, "\n" * line + text)
-    raise InputError(Place(path, line_of(tree, "kind")), "this Secret holds no 'alertmanager.yaml'")
-
-
 class Routing:
-    def __init__(self, path: Path, extra_templates: list[Path]) -> None:
+    def __init__(self, path: Path, source: RoutingSource, extra_templates: Sequence[Path] = ()) -> None:
         self.path = path
-        self.tree = _unwrapped(path, load_map(path))
+        self.source = source
+        self.tree = source.tree
         self._check_keys()
         self.receivers: dict[str, list[Integration]] = read_receivers(path, self.tree)
         self.integrations = [entry for entries in self.receivers.values() for entry in entries]
+        sections = [self.tree.get(section) for section in ("route", "inhibit_rules", *INTERVAL_SECTIONS)]
+        for value in texts_in([*sections, *(entry.message for entry in self.integrations)]):
+            refuse_unrendered_value(path, value)
         self.routes: list[Route] = []
         self.root = self._read_route(map_at(path, self.tree, "route"), None)
-        self.missing_templates: list[str] = []
-        self.templates = {file: read_text(file) for file in [*self._template_files(), *extra_templates]}
+        self.templates, self.missing_templates = find_templates(path, source, extra_templates)
 
     def receiver_place(self, name: str) -> Place:
         receiver = next(item for item in maps_at(self.path, self.tree, "receivers") if item["name"] == name)
-        return Place(self.path, receiver.line)
+        return place_of(self.path, receiver)
+
+    def why_unseen(self, labels: Mapping[str, str]) -> str:
+        """Why no AlertmanagerConfig gets to see an alert, if that is so."""
+        namespaces = self.source.confined
+        if not namespaces or labels.get("namespace") in namespaces:
+            return ""
+        return f'the operator lets the AlertmanagerConfig see only alerts with namespace="{namespaces[0]}"'
 
     def _refuse(self, parent: Map, key: str, cause: str) -> InputError:
-        return InputError(Place(self.path, line_of(parent, key)), cause)
+        return InputError(place_of(self.path, parent, key), cause)
 
     def _check_keys(self) -> None:
-        if kind := self.tree.get("kind"):
-            raise self._refuse(
-                self.tree, "kind", f"this is a Kubernetes {kind}; supply the plain alertmanager.yml or its Secret"
-            )
         for key in self.tree:
             if key not in (*_SECTIONS, *_DROPPED_SECTIONS):
                 raise self._refuse(self.tree, key, f"unknown key '{key}'{did_you_mean(key, _SECTIONS)}")
@@ -85,7 +79,7 @@ class Routing:
         plain = ("resolve_timeout", "http_config")
         for key in settings:
             if key not in plain and key.split("_")[0] not in ("smtp", *TYPES):
-                raise self._refuse(settings, key, f"unknown key '{key}' under 'global'")
+                raise self._refuse(settings, key, f"unknown key '{key_alone(key)}' under 'global'")
 
     def _read_route(self, written: Map, parent: Route | None) -> Route:
         receiver = str(written.get("receiver") or (parent.receiver if parent else ""))
@@ -93,12 +87,11 @@ class Routing:
             cause = f"the receiver '{receiver}' is not defined{did_you_mean(receiver, self.receivers)}"
             raise self._refuse(written, "receiver", cause if receiver else "the root route needs a 'receiver'")
         for key in ("group_by", "matchers", "mute_time_intervals", "active_time_intervals"):
-            if not isinstance(written.get(key) or [], list):
-                raise self._refuse(written, key, f"'{key}' must be a list")
+            texts_at(self.path, written, key)
         route = Route(
             number=len(self.routes),
             written=written,
-            place=Place(self.path, written.line),
+            place=place_of(self.path, written),
             receiver=receiver,
             group_wait=duration_at(self.path, written, "group_wait", parent.group_wait if parent else 30),
             group_interval=duration_at(self.path, written, "group_interval", parent.group_interval if parent else 300),
@@ -114,26 +107,19 @@ class Routing:
         route.children.extend(self._read_route(child, route) for child in maps_at(self.path, written, "routes"))
         return route
 
-    def _template_files(self) -> list[Path]:
-        """Only template files in the config's own folder are read, so that the config cannot name a secret."""
-        folder = self.path.parent.resolve()
-        candidates = sorted(
-            file
-            for pattern in ("*", "*/*", "*/*/*")
-            for file in folder.glob(pattern)
-            if file.suffix in _TEMPLATE_SUFFIXES and file.is_file() and file.resolve().is_relative_to(folder)
-        )
-        written = self.tree.get("templates") or []
-        if not isinstance(written, list) or not all(isinstance(item, str) and Path(item).name for item in written):
-            raise self._refuse(self.tree, "templates", "'templates' must be a list of file names")
-        files = []
-        for pattern in map(Path, written):
-            # The vendor's paths are those of their own host, so the last folder and the name must do.
-            nearby = [file for file in candidates if file.match(pattern.name)]
-            found = [file for file in nearby if file.parent.name == pattern.parent.name] or [
-                file for file in nearby if file.parent == folder
-            ]
-            files += found
-            if not found:
-                self.missing_templates.append(pattern.name)
-        return files
+
+def routing_of(site: Document[Site], notes: Notes) -> Routing | None:
+    monitoring = site.content.monitoring
+    more = site.listed(monitoring.alertmanager_configs, "monitoring", "alertmanager_configs")
+    more = [file for file in expanded(more) if file in more or "Alertmanager" in glance(file)]
+    if monitoring.alertmanager:
+        path = site.file(monitoring.alertmanager, "monitoring", "alertmanager")
+    elif more:
+        path = more[0]
+    else:
+        return None
+    source = read_routing(path, more, monitoring.matcher_strategy, notes)
+    routing = Routing(path, source, site.listed(monitoring.templates, "monitoring", "templates"))
+    if withheld := list(dict.fromkeys(entry.receiver for entry in routing.integrations if entry.has_a_placeholder)):
+        notes.assumptions.append(f"The credentials of {some(withheld)} are left out or masked, and are taken to work.")
+    return routing

@@ -1,133 +1,161 @@
-"""Find the rule groups in a vendor's files, and have the real promtool vouch for them."""
+"""Find the rule groups in the files and folders that a site names."""
 
 import re
-import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from pagedrill.binaries.process import run
-from pagedrill.binaries.programs import Program, dotted
+from pagedrill.inputs.digests import noting
 from pagedrill.inputs.documents import Document
-from pagedrill.inputs.yaml_tree import Map, line_of, line_quoted_in, load_documents, map_at, maps_at
-from pagedrill.inputs.yaml_writer import dump_yaml
-from pagedrill.model.errors import InputError, Place, did_you_mean
+from pagedrill.inputs.text import read_text
+from pagedrill.inputs.unrendered import JINJA_SUFFIXES
+from pagedrill.inputs.yaml_tree import Map
+from pagedrill.model.errors import InputError
 from pagedrill.model.site import Site
+from pagedrill.monitoring.prometheus_config import PrometheusConfig
+from pagedrill.monitoring.rule_loading import as_loaded
+from pagedrill.monitoring.wrappings.folders import files_in, glance, is_a_spare_copy, looks_retired
+from pagedrill.monitoring.wrappings.manifests import Resource
+from pagedrill.monitoring.wrappings.notes import Notes, some
+from pagedrill.monitoring.wrappings.rule_forms import (
+    GRAFANA,
+    RuleFile,
+    RuleReader,
+    is_named_like_rules,
+    looks_like_rules,
+    may_hold_rules,
+)
 
-_SUFFIXES = {".yml", ".yaml", ".rules", ".rule"}
-_PAPERWORK = re.compile(r"readme|licen[cs]e|.*\.(md|csv|tmpl)$", re.IGNORECASE)
-_KEYS = ("groups", "name", "interval", "limit", "rules", "alert", "record", "expr", "for", "labels", "annotations")
-_NEWER_KEYS = {"query_offset": "2.53", "labels": "3.0"}
-# Files that often lie beside rules, and are certainly not rules.
-_NEIGHBOUR_KEYS = {"kind", "route", "receivers", "scrape_configs", "rule_files", "global", "clauses", "monitoring"}
+Complain = Callable[[InputError], None]
+
+NO_RULES = (
+    "holds no Prometheus rules; name rule files, a folder of them, Kubernetes manifests or a saved /api/v1/rules reply"
+)
+_USUAL_SUFFIXES = {".yml", ".yaml", ".rules", ".rule"}
+_TEMPLATE_SUFFIXES = {*JINJA_SUFFIXES, ".tpl", ".tmpl", ".gotmpl"}
+_ARCHIVE_SUFFIXES = {".zip", ".gz", ".tgz"}
 
 
-@dataclass(frozen=True)
-class RuleFile:
-    """A tree in the plain rule-file format, with the lines of the file that it came from."""
-
-    path: Path
-    tree: Map
-    is_manifest: bool = False
+def stop(error: InputError) -> None:
+    raise error
 
 
-def find_rule_files(site: Document[Site], notes: list[str]) -> list[RuleFile]:
-    found: dict[Path, list[RuleFile]] = {}
-    for index, written in enumerate(site.content.monitoring.rules):
-        keys = ("monitoring", "rules", index)
-        named = site.files(written, *keys)
-        present = [file for path in named for file in (_visible(path) if path.is_dir() else [path])]
-        paths = [file for file in present if file in named or file.suffix.lower() in _SUFFIXES]
-        for path in paths:
-            if path.resolve() not in found:
-                found[path.resolve()] = list(_rule_files(path, notes))
-        if skipped := [file.name for file in present if file not in paths and not _PAPERWORK.match(file.name)]:
-            notes.append(f"In '{Path(written).name}', these are not read as rules unless named: {', '.join(skipped)}.")
-        if present and not any(found[path.resolve()] for path in paths):
-            raise InputError(
-                site.place(*keys),
-                f"'{written}' holds no Prometheus rules; name plain rule files or PrometheusRule manifests",
+def with_a_way_round(error: InputError) -> InputError:
+    mend = "" if "; " in error.cause else "Ask the vendor for a file that loads. "
+    meanwhile = "To drill any other rules meanwhile, list this file's name under monitoring.leave_out in the site file."
+    return InputError(error.place, f"{error.cause}. {mend}{meanwhile}")
+
+
+def condensed(errors: list[InputError]) -> list[str]:
+    """One line for each cause, however many files have it."""
+    alike: dict[str, list[InputError]] = {}
+    for error in errors:
+        alike.setdefault(error.cause, []).append(error)
+    return [
+        f"{first}" + f" So too {some([str(other.place) for other in others], 3)}." * bool(others)
+        for first, *others in alike.values()
+    ]
+
+
+class RuleFinder:
+    """It reads each file once, and goes on after a bad one if `complain` returns."""
+
+    def __init__(self, notes: Notes, complain: Complain = stop, leave_out: tuple[str, ...] = ()) -> None:
+        self._notes = notes
+        self._complain = complain
+        self._leave_out = leave_out
+        self._reader = RuleReader(notes, self._is_left_out)
+        self.retired: list[Path] = []  # rule files in folders such as archive/
+        self._found: dict[Path, list[RuleFile] | None] = {}  # None for a file that was refused or left out
+
+    @property
+    def resources(self) -> list[Resource]:
+        return self._reader.resources
+
+    @property
+    def files(self) -> list[RuleFile]:
+        return [file for files in self._found.values() for file in files or ()]
+
+    def add(self, paths: list[Path], is_named: bool) -> bool:
+        """Return whether they are empty folders, or hold any rules. A file that `is_named` must at least be YAML."""
+        present = [file for path in paths for file in (files_in(path) if path.is_dir() else [path])]
+        passed_over = [file for file in present if file not in paths and _is_superseded(file)]
+        if spare := [file.name for file in passed_over if looks_like_rules(glance(file))]:
+            self._notes.assumptions.append(
+                f"These look like spare copies, and are not read unless named: {some(spare)}."
             )
-    return [file for files in found.values() for file in files]
+        wanted = {file.resolve(): file for file in present if file not in passed_over}
+        for key, file in wanted.items():
+            if key not in self._found:
+                self._found[key] = self._read(file, is_named and file in paths)
+        self.retired += [
+            file
+            for folder in filter(Path.is_dir, paths)
+            for key, file in wanted.items()
+            if self._found[key] and file.is_relative_to(folder) and looks_retired(file, folder)
+        ]
+        return not present or any(self._found[key] != [] for key in wanted)
 
-
-def _visible(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-
-
-def _rule_files(path: Path, notes: list[str]) -> Iterator[RuleFile]:
-    documents = [document for document in load_documents(path) if document is not None]
-    seen_plain = False
-    for document in _without_lists(path, documents or [Map()]):
-        place = Place(path, line_of(document))
-        if form := _unrehearsed_form(document):
-            raise InputError(place, f"{form} are not rehearsed; supply them as a plain Prometheus rule file")
-        if document.get("kind") == "PrometheusRule":
-            spec = map_at(path, document, "spec")
-            if not spec:
-                raise InputError(place, "this PrometheusRule has no 'spec'")
-            for group in maps_at(path, spec, "groups"):
-                group.pop("partial_response_strategy", None)  # the operator removes it too
-            yield RuleFile(path, spec, is_manifest=True)
-        elif "groups" in document or not _NEIGHBOUR_KEYS & set(document):
-            if seen_plain:
-                notes.append(f"Prometheus loads only the first document of a rule file, so {place} is not loaded.")
+    def _read(self, file: Path, is_named: bool) -> list[RuleFile] | None:
+        if self._is_left_out(file):
+            return None
+        is_usual = is_named or file.suffix.lower() in _USUAL_SUFFIXES
+        text, known = None, len(self.resources)
+        try:
+            with noting() as noted:
+                text = read_text(file)
+            if is_usual and not any(line.partition("#")[0].strip(" \t-") for line in text.split("\n")):
+                self._notes.assumptions.append(f"{file.name} is empty, and is taken to be so on the server too.")
+                files = [RuleFile(file, Map(), "plain", file.name)]
             else:
-                yield RuleFile(path, document)
-            seen_plain = True
+                files = self._reader.read(file, text) if is_named or may_hold_rules(text) else []
+        except InputError as error:
+            return self._unreadable(error, text, is_named, is_usual)
+        if files or self.resources[known:]:
+            noted.keep()
+        return files
 
-
-def _without_lists(path: Path, documents: list[Any]) -> Iterator[Map]:
-    for document in documents:
-        if not isinstance(document, Map):
-            raise InputError(Place(path, line_of(document)), "a rule file must start with 'groups:'")
-        if str(document.get("kind")).endswith("List"):
-            yield from maps_at(path, document, "items")
-        else:
-            yield document
-
-
-def _unrehearsed_form(document: Map) -> str:
-    if document.get("kind") == "VMRule":
-        return "VMRule resources"
-    if document.get("kind") == "ConfigMap" and "groups:" in str(document.get("data")):
-        return "rules inside a ConfigMap"
-    if document.get("apiVersion") == "1" and "groups" in document:
-        return "Grafana-managed rules"
-    return ""
-
-
-def check_rule_files(files: list[RuleFile], promtool: Program) -> None:
-    """Prometheus refuses to start on one bad rule, so one bad rule stops the run."""
-    if not files:
-        return
-    with tempfile.TemporaryDirectory(prefix="pagedrill-") as folder:
-        names = [f"rules-{index}.yml" for index in range(len(files))]
-        for name, file in zip(names, files, strict=True):
-            (Path(folder) / name).write_text(dump_yaml(file.tree), encoding="utf-8")
-        status, output = run([promtool.path, "check", "rules", "--lint=none", *names], Path(folder))
-    if status:
-        failure = re.search(r"FAILED:\s+rules-(\d+)\.yml: (.*?)(?=\nrules-\d+\.yml|\n\n|\Z)", output, re.DOTALL)
-        file, complaint = (files[int(failure[1])], failure[2]) if failure else (files[0], output)
-        raise _explain(file, " ".join(complaint.split()), promtool)
-
-
-def _explain(file: RuleFile, complaint: str, promtool: Program) -> InputError:
-    if unknown := re.search(r"line (\d+): field (\S+) not found in type rulefmt\.(\w+)", complaint):
-        line, key, parent = unknown.groups()
-        cause = f"unknown key '{key}'{did_you_mean(key, (*_KEYS, 'keep_firing_for', *_NEWER_KEYS))}"
-        if key in _NEWER_KEYS and parent.lower() == "rulegroup":
-            cause = (
-                f"a group's '{key}' needs Prometheus {_NEWER_KEYS[key]} or newer, and this is "
-                f"{dotted(promtool.version)}; set PAGEDRILL_PROMETHEUS to a newer one"
+    def _unreadable(self, error: InputError, text: str | None, is_named: bool, is_usual: bool) -> list[RuleFile] | None:
+        file = error.place.path
+        is_archive = file.suffix.lower() in _ARCHIVE_SUFFIXES
+        is_usual |= text is None and is_named_like_rules(file.name)
+        looks_so = is_usual or is_archive if text is None else looks_like_rules(text)
+        is_no_source_code = is_usual or file.suffix.lower() in _TEMPLATE_SUFFIXES | {".json", ".txt"}
+        if is_named or error.cause == GRAFANA or (looks_so and is_no_source_code) or _is_a_reply(text):
+            self._complain(with_a_way_round(error))
+            return None
+        if looks_so:
+            self._notes.assumptions.append(
+                f"{file.name} cannot be read as a rule file, so any rules in it are not run."
             )
-        return InputError(Place(file.path, int(line)), cause)
-    located = re.match(r"(?:yaml: (?:unmarshal errors: )?line )?([1-9]\d*):(?:\d+:)? (?:\d+:\d+: )?(.*)", complaint)
-    if located:
-        return InputError(Place(file.path, int(located[1])), located[2])
-    return InputError(Place(file.path, line_quoted_in(complaint, file.tree)), complaint.removeprefix("0:0: "))
+        return []
+
+    def _is_left_out(self, file: Path) -> bool:
+        patterns = (re.sub(r"^(\.\.?(/|$))+", "", pattern) for pattern in self._leave_out)
+        is_left_out = any(file.name == name or file.absolute().match(name) for name in patterns if name)
+        if is_left_out:
+            self._notes.assumptions.append(f"The site leaves out {file.name}, so its rules are not run.")
+        return is_left_out
+
+
+def _is_superseded(file: Path) -> bool:
+    is_rendered = file.suffix.lower() in _TEMPLATE_SUFFIXES and file.with_suffix("").is_file()
+    return is_rendered or is_a_spare_copy(file)
+
+
+def _is_a_reply(text: str | None) -> bool:
+    return bool(text and '"groups"' in text[:200] and '"data"' in text[:200])
+
+
+def find_rule_files(
+    site: Document[Site], config: PrometheusConfig, notes: Notes, complain: Complain = stop
+) -> list[RuleFile]:
+    monitoring = site.content.monitoring
+    finder = RuleFinder(notes, complain, monitoring.leave_out)
+    for index, written in enumerate(monitoring.rules):
+        keys = ("monitoring", "rules", index)
+        if not finder.add(site.files(written, *keys), is_named=not site.is_a_glob(written)):
+            complain(InputError(site.place(*keys), f"'{written}' {NO_RULES}"))
+    if finder.retired and config.rule_files is None:
+        names = some([f"{file.parent.name}/{file.name}" for file in finder.retired])
+        notes.assumptions.append(f"These are run as live rules, though their folder suggests otherwise: {names}.")
+    return as_loaded(finder.files, finder.resources, config, notes)

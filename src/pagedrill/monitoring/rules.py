@@ -1,16 +1,19 @@
 """The vendor's rules, and which of them feed which."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
 
-from pagedrill.inputs.yaml_tree import duration_at, labels_at, maps_at
-from pagedrill.model.errors import Place
+from pagedrill.inputs.yaml_tree import Map, duration_at, labels_at, maps_at
+from pagedrill.model.errors import InputError, Place
 from pagedrill.model.history import Signal
 from pagedrill.model.selector import Selector
 from pagedrill.monitoring.prometheus_config import PrometheusConfig
 from pagedrill.monitoring.promql import Query, analyse
-from pagedrill.monitoring.rule_files import RuleFile
+from pagedrill.monitoring.wrappings.rule_forms import RuleFile, Unloaded
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,8 @@ class Rule:
     annotations: dict[str, str]
     group: Group
     place: Place
+    written: Map = field(default_factory=Map, repr=False)
+    unloaded: Unloaded | None = None
 
     def __str__(self) -> str:
         return f"{self.name} ({self.place})"
@@ -54,15 +59,30 @@ def _calls_query(templates: Iterable[str]) -> bool:
 
 def read_rules(files: list[RuleFile], config: PrometheusConfig) -> Iterator[Rule]:
     number = 0
+    names = _short_names([file.path for file in files])
+    on_the_line: Counter[tuple[Path, int, bool]] = Counter()
+    recorded: set[tuple[object, ...]] = set()
     for file in files:
         path = file.path
         for written in maps_at(path, file.tree, "groups"):
             group = Group(
                 duration_at(path, written, "interval", 0) or config.evaluation_interval,
-                int(written.get("limit") or 0),
+                _limit(str(written.get("limit") or 0)),
                 duration_at(path, written, "query_offset", config.query_offset),
             )
             for rule in maps_at(path, written, "rules"):
+                if not (rule.get("expr") and (rule.get("alert") or rule.get("record"))):
+                    raise InputError(Place(path, rule.line), "a rule needs an 'expr', and an 'alert' or a 'record'")
+                labels = labels_at(path, written, "labels") | labels_at(path, rule, "labels")
+                if not (rule.get("alert") or file.unloaded):
+                    # A second copy adds no series on a real server, but here its samples would clash with the first's.
+                    recording = (rule["record"], "".join(str(rule["expr"]).split()), *sorted(labels.items()))
+                    if recording in recorded:
+                        continue
+                    recorded.add(recording)
+                # Findings tell rules apart by their place, and JSON can have them all on one line.
+                on_the_line[line := (path, rule.line, bool(file.unloaded))] += 1
+                name = names[path] + f"#{on_the_line[line]}" * (on_the_line[line] > 1)
                 yield Rule(
                     number=number,
                     name=str(rule.get("alert") or rule["record"]),
@@ -71,12 +91,31 @@ def read_rules(files: list[RuleFile], config: PrometheusConfig) -> Iterator[Rule
                     query=analyse(str(rule["expr"])),
                     hold=duration_at(path, rule, "for", 0),
                     keep_firing_for=duration_at(path, rule, "keep_firing_for", 0),
-                    labels=labels_at(path, written, "labels") | labels_at(path, rule, "labels"),
+                    labels=labels,
                     annotations=labels_at(path, rule, "annotations"),
                     group=group,
-                    place=Place(path, rule.line),
+                    place=Place(path, rule.line, name),
+                    written=rule,
+                    unloaded=file.unloaded,
                 )
                 number += 1
+
+
+def _short_names(paths: list[Path]) -> dict[Path, str]:
+    """Each with as many of its folders as tell it from its namesakes."""
+    namesakes: dict[str, set[Path]] = {}
+    for path in paths:
+        namesakes.setdefault(path.name, set()).add(path)
+    names: dict[Path, str] = {}
+    for same in namesakes.values():
+        depth = next(n for n in count(1) if len({path.parts[-n:] for path in same}) == len(same))
+        names |= {path: "/".join(path.parts[-depth:]) for path in same}
+    return names
+
+
+def _limit(text: str) -> int:
+    """promtool has accepted it, in any of the ways that Go writes a number."""
+    return int(text, 0) if re.match(r"[-+]?0[xXoObB]", text) else int(float(text))
 
 
 class RuleSet:

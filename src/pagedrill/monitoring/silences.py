@@ -1,21 +1,17 @@
 """Silences as `amtool silence query -o json` and /api/v2/silences give them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pagedrill.inputs.text import read_text
-from pagedrill.inputs.yaml_tree import Map, line_of, load_documents, map_at, maps_at
+from pagedrill.inputs.yaml_reader import load_documents
+from pagedrill.inputs.yaml_tree import Map, line_of, map_at, maps_at
 from pagedrill.model.errors import InputError, Place
 from pagedrill.model.fleet import Component
 from pagedrill.model.selector import Matcher
 from pagedrill.model.windows import ChangeWindow
-
-# The one JSON escape that YAML refuses. It spells an emoji, which only a comment would hold.
-_SURROGATE = re.compile(r"\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +36,7 @@ class Silence:
 
 def read_silences(path: Path, windows: Sequence[ChangeWindow]) -> list[Silence]:
     """Whatever had not expired when it was exported counts as in force, so that no result depends on today's date."""
-    documents = load_documents(path, _SURROGATE.sub("?", read_text(path)))
+    documents = list(load_documents(path))
     if len(documents) != 1 or not isinstance(documents[0], list):
         raise InputError(Place(path), "expected a JSON list, as `amtool silence query -o json` prints")
     silences = []

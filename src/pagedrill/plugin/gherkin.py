@@ -12,9 +12,9 @@ from pytest_bdd.gherkin_parser import GherkinDocument
 from pytest_bdd.parser import Feature, FeatureParser, ScenarioTemplate
 
 from pagedrill.inputs.text import read_text
+from pagedrill.inputs.typography import plain_gherkin
 from pagedrill.model.errors import InputError, Place
 
-_TYPOGRAPHY = str.maketrans("\u201c\u201d\u201e\u2018\u2019\u00a0\u202f", '"""\'\'  ')
 # Gherkin takes these for description and drops them, when they come before a scenario's first real step.
 _MISTYPED_STEP = re.compile(r"(given|when|then|and|but)\b", re.IGNORECASE)
 _MISTYPED_HEADING = re.compile(r"(scenario( outline)?|background|examples)\s*:|scenario\b", re.IGNORECASE)
@@ -24,7 +24,7 @@ class _NormalisedParser(FeatureParser):
     def __init__(self, path: Path) -> None:
         super().__init__(str(path.parent), path.name)
         self._path = path
-        self._lines = read_text(path).translate(_TYPOGRAPHY).split("\n")
+        self._lines = plain_gherkin(read_text(path)).split("\n")
 
     def _parse_feature_file(self) -> GherkinDocument:
         try:

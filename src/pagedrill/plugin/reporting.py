@@ -130,8 +130,7 @@ class Reporting:
         ]
         for undo in subject.staging.journal.pending() if subject.staging else ():
             doubts.append(f"A FAULT IS STILL IN PLACE. Run `pagedrill recover` to {undo}.")
-        if subject.site.assumed:
-            doubts.append(f"The site still lists {', '.join(subject.site.assumed)} under `assumed`.")
+        doubts += subject.doubts
         run = Run(
             subject=subject.name,
             contract=subject.contract.title,

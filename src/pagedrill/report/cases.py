@@ -19,7 +19,7 @@ def cases(run: Run) -> list[ScenarioResult]:
 
 def printable(text: str) -> str:
     """A vendor's text must not be able to move the cursor or recolour a verdict, and XML cannot hold such text."""
-    return re.sub("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]", " ", text)
+    return re.sub("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]", " ", text)
 
 
 def headline(finding: Finding) -> str:

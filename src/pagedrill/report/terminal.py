@@ -12,6 +12,7 @@ Line = tuple[str, str]  # text, and the colour to show it in
 _COLOURS = {"pass": "green", "accepted": "green", "fail": "red", "rejected": "red"}
 _BY = {"rehearsal": "by a rehearsal", "lab": "in the lab", "staging": "on staging"}
 _INDENT = " " * 11
+_FINDINGS_SHOWN = 3
 
 
 def summary_lines(run: Run, width: int) -> Iterator[Line]:
@@ -57,5 +58,7 @@ def _details(clause: ClauseResult) -> list[str]:
     if clause.verdict == "pass":
         timed = [finding for finding in clause.findings if finding.margin is not None]
         return [min(timed, key=lambda finding: finding.margin or 0).message] if timed else [clause.findings[0].message]
-    lines = [line for finding in clause.findings for line in (headline(finding), finding.remedy) if line]
-    return list(dict.fromkeys(lines))
+    distinct = list({headline(finding): finding for finding in clause.findings}.values())
+    lines = [line for finding in distinct[:_FINDINGS_SHOWN] for line in (headline(finding), finding.remedy) if line]
+    more = len(distinct) - _FINDINGS_SHOWN
+    return [*dict.fromkeys(lines), *[f"The report has {more} more."] * (more > 0)]

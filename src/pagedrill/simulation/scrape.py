@@ -10,13 +10,15 @@ from pagedrill.exporters.profile import Profile
 from pagedrill.exporters.series import Series
 from pagedrill.exporters.terms import parse_term
 from pagedrill.model.durations import spoken
-from pagedrill.model.errors import Place
+from pagedrill.model.errors import Place, Unreproducible
 from pagedrill.model.fleet import Component, Fleet
 from pagedrill.model.history import Feed
 from pagedrill.model.state import Aspect, Flags, FleetState, Floats
 from pagedrill.monitoring.prometheus_config import PrometheusConfig, Scrape
 from pagedrill.monitoring.relabel import relabel
 from pagedrill.simulation.discovery import Discovery
+
+MAX_STEPS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class Samples:
 
 def grid(start: float, end: float, interval: float) -> Floats:
     """The multiples of `interval` from the last one at or before `start`. Zero, the injection, is always on it."""
+    if (end - start) / interval > MAX_STEPS:
+        cause = f"An interval of {interval:g}s over {spoken(end - start)} is past the limit of {MAX_STEPS:,} steps"
+        raise Unreproducible(f"{cause}; shorten the window, or ask why the interval is so short.")
     return np.arange(start // interval, end // interval + 1) * float(interval)
 
 
@@ -42,7 +47,7 @@ class Job:
         self.scrape = config.scrapes.get(profile.job, Scrape(config.scrape_interval))
         self.discovery = Discovery(profile, config.scrapes.get(profile.job), fleet, on_kubernetes)
         self.interval = profile.settings.scrape_interval or self.scrape.interval
-        self.interval_is_stated = bool(profile.settings.scrape_interval or config.path)
+        self.interval_is_stated = bool(profile.settings.scrape_interval or config.states_intervals)
         self.instances = profile.instances(fleet)
         self._targets: dict[object, ScrapeTarget] = {}
         self.unscraped = ""

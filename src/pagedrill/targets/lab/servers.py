@@ -18,9 +18,10 @@ from pagedrill.canary.scrape_config import as_duration, discovered, scrape_confi
 from pagedrill.inputs.yaml_tree import maps_at
 from pagedrill.inputs.yaml_writer import dump_yaml
 from pagedrill.model.durations import MINUTE
-from pagedrill.model.errors import Place, Unreproducible
+from pagedrill.model.errors import Unreproducible
 from pagedrill.model.state import FleetState
-from pagedrill.monitoring.rule_files import RuleFile
+from pagedrill.monitoring.rules import Rule
+from pagedrill.monitoring.wrappings.rule_forms import RuleFile
 from pagedrill.simulation.scrape import Samples, Stream
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.evaluation import LONGEST_HISTORY
@@ -55,7 +56,7 @@ def lab_canary(site_file: Path) -> Iterator[CanaryPorts]:
 
 @contextmanager
 def lab_prometheus(
-    program: Program, stage: Stage, left_out: set[Place], canary: CanaryPorts, alertmanager: str, scratch: Path | None
+    program: Program, stage: Stage, left_out: list[Rule], canary: CanaryPorts, alertmanager: str, scratch: Path | None
 ) -> Iterator[Server]:
     """It gets a healthy past before it gets any rule, so that no rule sees a cluster that has only just begun."""
     with tempfile.TemporaryDirectory(prefix="pagedrill-", dir=scratch) as name:
@@ -83,11 +84,11 @@ def lab_prometheus(
             yield server
 
 
-def _without(file: RuleFile, left_out: set[Place]) -> object:
+def _without(file: RuleFile, left_out: list[Rule]) -> object:
     groups = maps_at(file.path, file.tree, "groups")
+    unwanted = {id(rule.written) for rule in left_out}
     kept = [
-        {**group, "rules": [r for r in maps_at(file.path, group, "rules") if Place(file.path, r.line) not in left_out]}
-        for group in groups
+        {**group, "rules": [r for r in maps_at(file.path, group, "rules") if id(r) not in unwanted]} for group in groups
     ]
     return {"groups": kept}
 

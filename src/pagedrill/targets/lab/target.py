@@ -86,9 +86,8 @@ class Lab(LiveTarget):
                 )
             )
             silences = load_silences(alertmanager, [s for s in stage.silences if in_window or not s.planned])
-            left_out = {rule.place for rule in phantoms}
             prometheus = running.enter_context(
-                lab_prometheus(tools.prometheus, stage, left_out, ports, alertmanager.address, scratch)
+                lab_prometheus(tools.prometheus, stage, phantoms, ports, alertmanager.address, scratch)
             )
             queries = PrometheusApi(Tenanted(url=f"http://{prometheus.address}"), folder)
             router = AlertmanagerApi(Tenanted(url=f"http://{alertmanager.address}"), folder)

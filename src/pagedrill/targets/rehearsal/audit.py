@@ -86,7 +86,7 @@ class Audit:
         for index, alert in enumerate(self._schedule.posted):
             for route in alert.routes:
                 if not self._routing.receivers[route.receiver]:
-                    self._lose(index, route, None, "unsent")
+                    self._lose(index, route, None, "unsent", self._routing.why_unseen(alert.labels))
                 elif (index, route) not in flushed:
                     timers = f"group_wait {spoken(route.group_wait)}, group_interval {spoken(route.group_interval)}"
                     self._lose(index, route, None, "too_brief", timers)

@@ -9,6 +9,7 @@ import numpy as np
 
 from pagedrill.binaries.programs import Toolset
 from pagedrill.model.durations import DAY, HOUR
+from pagedrill.model.errors import Unreproducible
 from pagedrill.model.setting import START
 from pagedrill.model.state import Floats
 from pagedrill.monitoring.clocks import Clocks
@@ -22,6 +23,7 @@ from pagedrill.targets.rehearsal.tsdb import ExpressionError, LabelSet, Result, 
 # How far a rehearsal looks back, and how long it waits for a pending alert.
 LONGEST_HISTORY = 8 * DAY
 LONGEST_WATCH = 25 * HOUR
+MAX_SAMPLES = 1_000_000_000
 
 # A real scrape never falls exactly on an evaluation. If ours did, Prometheus 2 would see one more sample in each
 # range than Prometheus 3, and pass rules whose range is too short to work.
@@ -112,6 +114,9 @@ def _selected_samples(times: dict[Rule, Floats], telemetry: Telemetry, until: fl
             start = evaluations[0] - min(selector.reach, LONGEST_HISTORY) - rule.group.query_offset
             for stream in telemetry.select(selector):
                 starts[stream] = min(starts.get(stream, 0), start - min(stream.job.interval, _LOOKBACK))
+    if (count := sum((until - start) / stream.job.interval for stream, start in starts.items())) > MAX_SAMPLES:
+        cause = f"The rules would read {count:,.0f} samples, over the limit of {MAX_SAMPLES:,}"
+        raise Unreproducible(f"{cause}; drill a smaller fleet, or shorten the contract's windows.")
     # Relabelling can make two series one. Prometheus then keeps the first of each scrape.
     distinct: dict[LabelSet, list[Stream]] = {}
     for stream in starts:

@@ -86,7 +86,9 @@ def starved(rules: RuleSet, differences: Sequence[Difference], readers: Collecti
     return ""
 
 
-def unloaded(rules: RuleSet, signals: Sequence[Signal]) -> str:
+def unloaded(rules: RuleSet, signals: Sequence[Signal]) -> tuple[str, str]:
+    """A rule that would read a signal if Prometheus ran it, and what to ask for."""
     for rule, metric in rules.noticing(signals).items():
-        return f"{rule} reads {metric}"
-    return ""
+        if rule.unloaded:
+            return f"{rule} reads {metric}, but {rule.unloaded.why}", rule.unloaded.remedy
+    return "", ""

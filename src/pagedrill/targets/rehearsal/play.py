@@ -89,6 +89,7 @@ class Play:
         nodes = stage.fleet.related(subject, "node") if subject and (subject.node or subject.kind == "rack") else []
         miss = near_misses.misspelt(stage.rules, own.signals, self._timeline.telemetry)
         signals = list(self._telling(own.signals, fault))
+        unloaded, unloaded_remedy = near_misses.unloaded(stage.unloaded_rules, own.signals)
         unseen = ""
         if fault.effects and not own.signals:
             listed = ", ".join(stage.site.exporters) or "none is listed"
@@ -106,7 +107,8 @@ class Play:
             unseen=unseen,
             near_miss=miss.text if miss.dead or not readers else "",
             starved=near_misses.starved(stage.rules, own.differences, own.metrics_read),
-            unloaded=near_misses.unloaded(stage.unloaded_rules, own.signals),
+            unloaded=unloaded,
+            unloaded_remedy=unloaded_remedy,
             within_threshold=fault.within_threshold,
             lasting=any(isinstance(e, Change) and e.until >= (fault.repaired_at or 0) for e in fault.effects),
             repaired_at=fault.repaired_at,

@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfoNotFoundError
 
 from pagedrill.binaries.process import ExitedAtStart, Server
 from pagedrill.binaries.programs import Program, alertmanager, dotted
-from pagedrill.inputs.yaml_tree import line_of, line_quoted_in, maps_at
-from pagedrill.inputs.yaml_writer import dump_yaml
+from pagedrill.inputs.yaml_tree import maps_at, place_of, place_quoted_in
+from pagedrill.inputs.yaml_writer import dump_yaml, origin_of
 from pagedrill.model.errors import InputError, Place
 from pagedrill.model.setting import START
 from pagedrill.monitoring.calendar import zone_of
@@ -51,13 +51,12 @@ class SafeAlertmanager:
     def check(self, silences: Sequence[Silence]) -> None:
         """Have the real binary load the config, and turn any complaint into a line of the vendor's file."""
         # Nothing is posted, so nothing is sent, and port 0 could not be reached if it were.
+        config, files = self._config(lambda route: {}, self._routing.integrations, "127.0.0.1:0", "127.0.0.1:0", START)
         try:
-            with self.delivering(
-                lambda route: {}, self._routing.integrations, "127.0.0.1:0", "127.0.0.1:0", START
-            ) as server:
+            with alertmanager(self._program, dump_yaml(config), files, self._scratch) as server:
                 load_silences(server, silences)
         except ExitedAtStart as failure:
-            raise self._explain(failure) from None
+            raise self._explain(failure, config) from None
 
     @contextmanager
     def sorting(self) -> Iterator[Server]:
@@ -79,6 +78,13 @@ class SafeAlertmanager:
         self, settings: Settings, entries: list[Integration], http: str, smtp: str, now: datetime
     ) -> Iterator[Server]:
         """The vendor's routing, delivering through `entries` to the capture at the two loopback addresses."""
+        config, files = self._config(settings, entries, http, smtp, now)
+        with alertmanager(self._program, dump_yaml(config), files, self._scratch) as server:
+            yield server
+
+    def _config(
+        self, settings: Settings, entries: list[Integration], http: str, smtp: str, now: datetime
+    ) -> tuple[dict[str, Any], dict[str, bytes]]:
         routing = self._routing
         files = {f"template-{index}": text.encode() for index, text in enumerate(routing.templates.values())}
         receivers: dict[str, dict[str, Any]] = {name: {"name": name} for name in routing.receivers}
@@ -94,9 +100,7 @@ class SafeAlertmanager:
             ],
             **{section: self._intervals(section, now, files) for section in INTERVAL_SECTIONS},
         }
-        in_file_order = dict(sorted(sections.items(), key=lambda section: line_of(routing.tree, section[0])))
-        with alertmanager(self._program, dump_yaml(in_file_order), files, self._scratch) as server:
-            yield server
+        return sections, files
 
     def _tree(self, route: Route, settings: Settings) -> dict[str, Any]:
         node = {**route.written, **settings(route), "routes": [self._tree(child, settings) for child in route.children]}
@@ -115,7 +119,7 @@ class SafeAlertmanager:
                     moment = now.astimezone(zone_of(period))
                 except (ZoneInfoNotFoundError, ValueError, OSError):
                     cause = f"unknown time zone '{period['location']}'"
-                    raise InputError(Place(path, line_of(period, "location")), cause) from None
+                    raise InputError(place_of(path, period, "location"), cause) from None
                 offset = moment.timestamp() + (moment.utcoffset() or timedelta()).total_seconds() - time.time()
                 file = f"zone-{len(files)}"
                 files[file] = _fixed_zone(int(offset) + 1)
@@ -123,8 +127,12 @@ class SafeAlertmanager:
             intervals.append({**interval, "time_intervals": periods})
         return intervals
 
-    def _explain(self, failure: ExitedAtStart) -> InputError:
+    def _explain(self, failure: ExitedAtStart, config: dict[str, Any]) -> InputError:
         routing = self._routing
+
+        def origin(line: str) -> Place:
+            return origin_of(config, int(line)) or Place(routing.path)
+
         errors = [
             line["err"]
             for line in read_log(failure.log)
@@ -138,10 +146,10 @@ class SafeAlertmanager:
         if unknown := re.search(r"line (\d+): field (\S+) not found", complaint):
             cause = f"Alertmanager {dotted(self._program.version)} has no key '{unknown[2]}' here"
             hint = "check the spelling, or set PAGEDRILL_ALERTMANAGER to a newer one"
-            return InputError(Place(routing.path, int(unknown[1])), f"{cause}; {hint}")
+            return InputError(origin(unknown[1]), f"{cause}; {hint}")
         if located := re.search(r"line (\d+): (.*)", complaint):
-            return InputError(Place(routing.path, int(located[1])), located[2])
-        return InputError(Place(routing.path, line_quoted_in(complaint, routing.tree)), complaint)
+            return InputError(origin(located[1]), located[2])
+        return InputError(place_quoted_in(complaint, routing.path, routing.tree), complaint)
 
 
 def load_silences(server: Server, silences: Sequence[Silence]) -> dict[str, Silence]:

@@ -11,10 +11,12 @@ from pagedrill.model.errors import InputError
 from pagedrill.model.site import Site
 from pagedrill.monitoring.clocks import Clocks
 from pagedrill.monitoring.desks import Desks
-from pagedrill.monitoring.routing import Routing
-from pagedrill.monitoring.rule_files import check_rule_files, find_rule_files
+from pagedrill.monitoring.routing import Routing, routing_of
+from pagedrill.monitoring.rule_check import checked
+from pagedrill.monitoring.rule_files import find_rule_files
 from pagedrill.monitoring.rules import RuleSet, read_rules
 from pagedrill.monitoring.silences import Silence, read_silences
+from pagedrill.monitoring.wrappings.notes import Notes
 from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
 
@@ -28,24 +30,17 @@ class Stage:
             raise InputError(document.place("monitoring"), cause)
         self.fleet = contracted_fleet(self.site)
         self.change_windows = contract.change_windows
-        self.assumptions: list[str] = []
+        notes = Notes()
 
         self.prometheus = vendors_prometheus(document)
         self.jobs = scrape_jobs(document, self.prometheus, self.fleet)
 
-        files = find_rule_files(document, self.assumptions)
-        check_rule_files(files, tools.promtool)
-        loaded = self.prometheus.loaded([file.path for file in files if not file.is_manifest])
-        self.rule_files = [file for file in files if file.is_manifest or file.path in loaded]
-        self.rules = RuleSet(read_rules(self.rule_files, self.prometheus))
+        files = checked(find_rule_files(document, self.prometheus, notes), tools.promtool, notes)
+        self.rule_files = [file for file in files if not file.unloaded]
+        rules = list(read_rules(files, self.prometheus))
+        self.rules = RuleSet(rule for rule in rules if not rule.unloaded)
+        self.unloaded_rules = RuleSet(rule for rule in rules if rule.unloaded)
         self.clocks = Clocks(self.rules)
-        left_out = [file for file in files if not file.is_manifest and file.path not in loaded]
-        self.unloaded_rules = RuleSet(read_rules(left_out, self.prometheus))
-        if left_out:
-            names = ", ".join(dict.fromkeys(file.path.name for file in left_out))
-            self.assumptions.append(
-                f"The `rule_files` of the vendor's Prometheus leave out {names}, so they are not run."
-            )
 
         self.silences: list[Silence] = []
         if monitoring.silences:
@@ -53,16 +48,11 @@ class Stage:
             self.silences = read_silences(exported, contract.change_windows)
 
         self.routing: tuple[Routing, Desks] | None = None
-        if monitoring.alertmanager:
-            templates = [
-                file
-                for index, written in enumerate(monitoring.templates)
-                for file in document.files(written, "monitoring", "templates", index)
-            ]
-            routing = Routing(document.file(monitoring.alertmanager, "monitoring", "alertmanager"), templates)
+        if routing := routing_of(document, notes):
             SafeAlertmanager(routing, tools.alertmanager, None).check(self.silences)
             self.routing = routing, Desks(document, contract, routing)
-        self.assumptions += dict.fromkeys(self._assumptions())
+        self.assumptions = list(dict.fromkeys([*notes.assumptions, *self._assumptions()]))
+        self.doubts = list(dict.fromkeys(notes.doubts))
 
     @cached_property
     def struck_node(self) -> int:

@@ -1,0 +1,117 @@
+"""The vendor's files, and how the site maps them. Where a drill stops at the first problem, this goes on."""
+
+from dataclasses import replace
+
+from pagedrill.binaries.programs import Toolset
+from pagedrill.doctor.findings import Chart
+from pagedrill.draft.receivers import ReceiverDraft
+from pagedrill.draft.site_text import as_yaml
+from pagedrill.inputs.documents import Document
+from pagedrill.model.contract import Contract
+from pagedrill.model.errors import InputError
+from pagedrill.model.site import Site
+from pagedrill.monitoring.desks import Desks, unmapped_receivers
+from pagedrill.monitoring.prometheus_config import PrometheusConfig
+from pagedrill.monitoring.routing import Routing, routing_of
+from pagedrill.monitoring.rule_check import checked
+from pagedrill.monitoring.rule_files import condensed, find_rule_files
+from pagedrill.monitoring.rules import read_rules
+from pagedrill.monitoring.silences import Silence, read_silences
+from pagedrill.monitoring.wrappings.notes import Notes, some
+from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
+from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
+
+_FROM_THE_VENDOR = "Mend that line if the file is yours, or ask the vendor for the file as it is deployed."
+
+
+def examine_files(chart: Chart, site: Document[Site], contract: Contract, tools: Toolset | None) -> None:
+    notes = Notes()
+    config = PrometheusConfig()
+    with chart.checking("prometheus", _FROM_THE_VENDOR):
+        config = vendors_prometheus(site)
+        if config.path:
+            chart.ok("prometheus", f"{config.path.name} has {len(config.scrapes)} scrape jobs")
+        if config.lacks_alertmanager:
+            chart.warn("prometheus", f"{config.lacks_alertmanager} names no Alertmanager, so no alert is sent.")
+    with chart.checking("rules"):
+        _rules(chart, site, config, tools, notes)
+    with chart.checking("exporters", f"See docs/exporters.md for the keys under 'exporters' in {site.path.name}."):
+        jobs = scrape_jobs(site, config, contracted_fleet(site.content))
+        chart.ok("exporters", ", ".join(job.profile.name for job in jobs) or "none is listed")
+        for job in (job for job in jobs if job.unscraped):
+            mend = f"Correct exporters.{job.profile.name}.job, or ask the vendor to scrape it."
+            chart.warn("exporters", f"{job.unscraped}, so {job.profile.name} gives no series.", mend)
+    silences: list[Silence] = []
+    if exported := site.content.monitoring.silences:
+        with chart.checking("silences", "Export them again with `amtool silence query -o json`."):
+            silences = read_silences(site.file(exported, "monitoring", "silences"), contract.change_windows)
+            chart.ok("silences", f"{len(silences)} in force")
+    with chart.checking("routing", _FROM_THE_VENDOR):
+        if routing := routing_of(site, notes):
+            _routing(chart, routing, silences, tools)
+            _receivers(chart, site, contract, routing)
+        else:
+            mend = "Ask for it, and name it under monitoring.alertmanager."
+            chart.warn("routing", "There is no Alertmanager config, so rules can fail but nothing can pass.", mend)
+    for text in (*notes.doubts, *notes.assumptions):
+        chart.warn("files", text)
+
+
+def _rules(chart: Chart, site: Document[Site], config: PrometheusConfig, tools: Toolset | None, notes: Notes) -> None:
+    if "rules" not in site.content.monitoring.model_fields_set:
+        raise InputError(site.place("monitoring"), "name the vendor's rules under monitoring.rules")
+    errors: list[InputError] = []
+    files = find_rule_files(site, config, notes, errors.append)
+    loaded = (
+        [file for file in checked(files, tools.promtool, notes, errors.append) if not file.unloaded] if tools else []
+    )
+    for problem in condensed(errors):
+        chart.fail("rules", problem)
+    if rules := list(read_rules(loaded, config)):
+        alerts, count = sum(rule.is_alert for rule in rules), len({file.path for file in loaded})
+        chart.ok(
+            "rules", f"{alerts} alerting and {len(rules) - alerts} recording rules load, from {count} of the files"
+        )
+    elif tools and not errors:
+        chart.warn("rules", "No rule is loaded, so no fault can be noticed.", "Check monitoring.rules.")
+
+
+def _routing(chart: Chart, routing: Routing, silences: list[Silence], tools: Toolset | None) -> None:
+    if tools:
+        with chart.checking("routing", _FROM_THE_VENDOR):
+            SafeAlertmanager(routing, tools.alertmanager, None).check(silences)
+            chart.ok("routing", f"{routing.path.name} loads, with {len(routing.routes)} routes")
+    if routing.missing_templates:
+        mend = f"If a receiver uses them, put them beside {routing.path.name}, or list them under monitoring.templates."
+        chart.warn("routing", f"The templates {some(routing.missing_templates)} were not supplied.", mend)
+
+
+def _receivers(chart: Chart, site: Document[Site], contract: Contract, routing: Routing) -> None:
+    if unmapped := unmapped_receivers(site.content, routing):
+        draft = ReceiverDraft(routing, contract.desks, site.content.heartbeats)
+        for name in unmapped:
+            line = f"{as_yaml(name)}: {as_yaml(draft.guess(name).value)}"
+            mend = f"Under 'receivers' in {site.path.name}, add a line such as:  {line}"
+            chart.fail("receivers", f"'{name}' ({routing.receiver_place(name)}) is not mapped to a desk.", mend)
+    mapped = site.content.model_copy(update={"receivers": site.content.receivers | dict.fromkeys(unmapped, ())})
+    with chart.checking("receivers", f"Correct it under 'receivers' in {site.path.name}."):
+        desks = Desks(replace(site, content=mapped), contract, routing)
+        if not unmapped:
+            chart.ok("receivers", f"all {len(routing.receivers)} are mapped")
+            reached = {
+                (each.desk, each.channel) for e in routing.integrations for each in desks.intended(e.receiver, e)
+            }
+            warn_of_unreached_desks(chart, "receivers", contract, reached)
+
+
+def warn_of_unreached_desks(chart: Chart, key: str, contract: Contract, reached: set[tuple[str, str]]) -> None:
+    owed: dict[tuple[str, str], list[str]] = {}
+    for clause in contract.clauses:
+        for desk in clause.desks:
+            for channel in clause.requires if clause.covers else clause.forbids[:1]:
+                owed.setdefault((desk, channel), []).append(clause.id)
+    for (desk, channel), clauses in owed.items():
+        if (desk, channel) not in reached:
+            text = f"Nothing is a {channel} to the {desk} desk, so clause {some(clauses)} cannot pass."
+            mend = f"If one of the {key} is, give it {{desk: {desk}, as: {channel}}}; otherwise ask the vendor for one."
+            chart.warn(key, text, mend)

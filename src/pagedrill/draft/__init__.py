@@ -1,0 +1,1 @@
+"""`pagedrill init`: a folder to drill in, with a site drafted from the vendor's files."""

@@ -1,0 +1,122 @@
+"""Have the real promtool vouch for rule files, and say what it makes of them."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from pagedrill.binaries.process import run
+from pagedrill.binaries.programs import Program, dotted
+from pagedrill.inputs.yaml_tree import Map, Text, maps_at, maps_in, place_of, place_quoted_in
+from pagedrill.inputs.yaml_writer import dump_yaml, origin_of
+from pagedrill.model.errors import InputError, Place, did_you_mean
+from pagedrill.monitoring.promql import QUOTED
+from pagedrill.monitoring.rule_files import Complain, stop, with_a_way_round
+from pagedrill.monitoring.wrappings.notes import Notes
+from pagedrill.monitoring.wrappings.rule_dialects import STAGING
+from pagedrill.monitoring.wrappings.rule_forms import RuleFile, Unloaded
+
+_KEYS = ("groups", "name", "interval", "limit", "rules", "alert", "record", "expr", "for", "labels", "annotations")
+_NEWER_KEYS = {"query_offset": "2.53", "labels": "3.0"}
+_NEWER = "set PAGEDRILL_PROMETHEUS to a newer one"
+_METRICSQL = (
+    r"(?i)\bwith\s*\(|[\w)}\]]\s+(default|if|ifnot)\s+[\w(]|\bkeep_metric_names\b|\)\s*limit\s+\d|\[[\d.]+i\]"
+    r"|\b(rollup\w*|running_\w+|range_\w+|label_(set|del|keep|copy|move|map|match|value|transform)|\w+_prometheus"
+    r"|(top|bottom)k_\w+|(share|count)_(le|gt|eq|ne)_over_time|increase_pure|lag|lifetime|keep_(last|next)_value"
+    r"|median(_over_time)?|t(last|first|min|max)_over_time|histogram_quantiles|default_rollup|interpolate|union|alias)\s*\("
+    r"|\b(i?rate|increase|i?delta|changes|\w+_over_time)\s*\(\s*[\w:]+\s*(\{[^}]*\})?\s*\)"
+)
+_NOT_PROMQL = {
+    r"\{\{|\$\{?\w": "this expression holds a template's variable; ask for the file as it was rendered on the server",
+    r"\}\s*\|": f"this is LogQL, which is not rehearsed; {STAGING}",
+    _METRICSQL: f"this is MetricsQL, which is not rehearsed; ask for it in plain PromQL, or {STAGING}",
+    r"\b(double_exponential_smoothing|histogram_(avg|stddev|stdvar))\s*\(": f"this needs a newer Prometheus; {_NEWER}",
+}
+_ALIAS_PROBE = "groups: [{name: &e '(', rules: [{alert: A, expr: *e}]}]"
+
+
+def checked(files: list[RuleFile], promtool: Program, notes: Notes, complain: Complain = stop) -> list[RuleFile]:
+    """Prometheus refuses to start on one bad rule, so one bad rule stops the run, unless it is never loaded."""
+    files = [part for file in files for part in _as_prometheus_reads(file, promtool, notes)]
+    complaints = _complaints([dump_yaml(file.tree) if file.text is None else file.text for file in files], promtool)
+    for index, complaint in complaints.items():
+        if not files[index].unloaded:
+            complain(with_a_way_round(_explain(files[index], complaint, promtool)))
+    return [file for index, file in enumerate(files) if index not in complaints]
+
+
+def _complaints(texts: list[str], promtool: Program) -> dict[int, str]:
+    if not texts:
+        return {}
+    with tempfile.TemporaryDirectory(prefix="pagedrill-") as folder:
+        names = [f"rules-{index}.yml" for index in range(len(texts))]
+        for name, text in zip(names, texts, strict=True):
+            (Path(folder) / name).write_text(text, encoding="utf-8")
+        status, output = run([promtool.path, "check", "rules", "--lint=none", *names], Path(folder))
+    failures = re.findall(r"FAILED:\s+rules-(\d+)\.yml: (.*?)(?=\nrules-\d+\.yml|\n\n|\Z)", output, re.DOTALL)
+    return {int(index): " ".join(text.split()) for index, text in failures or [("0", output)]} if status else {}
+
+
+@cache
+def _takes_an_alias_for_its_name(promtool: Program) -> bool:
+    return not _complaints([_ALIAS_PROBE], promtool)
+
+
+def _as_prometheus_reads(file: RuleFile, promtool: Program, notes: Notes) -> Iterator[RuleFile]:
+    """The file, then each rule that it was meant to hold and does not."""
+    keys = ("alert", "record", "expr")
+    aliased = [rule for rule in maps_in(file.tree) if any(getattr(rule.get(key), "alias", "") for key in keys)]
+    if file.text is None or not aliased or not _takes_an_alias_for_its_name(promtool):
+        yield file
+        return
+    groups, meant = [], []
+    for group in maps_at(file.path, file.tree, "groups"):
+        rules = []
+        for rule in maps_at(file.path, group, "rules"):
+            aliases = {key: rule[key] for key in keys if getattr(rule.get(key), "alias", "")}
+            rules.append(Map(rule | {key: Text(value.alias).at(value) for key, value in aliases.items()}).at(rule))
+            for key, value in aliases.items():
+                why = (
+                    f"Prometheus {dotted(promtool.version)} reads `{key}: *{value.alias}` "
+                    f"({place_of(file.path, value)}) as the name `{value.alias}`"
+                )
+                notes.assumptions.append(f"{why}, and so it is rehearsed.")
+                remedy = f"Ask for the value to be written out. If the vendor's Prometheus follows aliases, {_NEWER}."
+                tree = Map(groups=[Map({**group, "rules": [rule]})])
+                meant += [RuleFile(file.path, tree, "other", unloaded=Unloaded(why, remedy))] * (key == "expr")
+        groups.append(Map({**group, "rules": rules}).at(group))
+    yield replace(file, tree=Map({**file.tree, "groups": groups}).at(file.tree))
+    yield from meant
+
+
+def _explain(file: RuleFile, complaint: str, promtool: Program) -> InputError:
+    def origin(line: str) -> Place:
+        if file.text is not None:
+            return Place(file.path, int(line))
+        return origin_of(file.tree, int(line)) or place_of(file.path, file.tree)
+
+    if unknown := re.search(r"line (\d+): field (\S+) not found in type rulefmt\.(\w+)", complaint):
+        line, key, parent = unknown.groups()
+        cause = f"unknown key '{key}'{did_you_mean(key, (*_KEYS, 'keep_firing_for', *_NEWER_KEYS))}"
+        if key in _NEWER_KEYS and parent.lower() == "rulegroup":
+            needs = f"needs Prometheus {_NEWER_KEYS[key]} or newer, and this is {dotted(promtool.version)}"
+            cause = f"a group's '{key}' {needs}; {_NEWER}"
+        return InputError(origin(line), cause)
+    located = re.match(r"(?:yaml: (?:unmarshal errors: )?line )?([1-9]\d*):(?:\d+:)? (?:\d+:\d+: )?(.*)", complaint)
+    if not located:
+        return InputError(place_quoted_in(complaint, file.path, file.tree), complaint.removeprefix("0:0: "))
+    place = origin(located[1])
+    if "could not parse expression" in complaint and (language := _other_language(file, place)):
+        return InputError(place, f"{language} (promtool: {located[2].partition('parse error: ')[2] or located[2]})")
+    return InputError(place, located[2])
+
+
+def _other_language(file: RuleFile, place: Place) -> str:
+    for rule in maps_in(file.tree):
+        if isinstance(expression := rule.get("expr"), Text) and expression.line == place.line:
+            bare = QUOTED.sub('""', expression)
+            if advice := next((advice for pattern, advice in _NOT_PROMQL.items() if re.search(pattern, bare)), ""):
+                return advice
+    return _NOT_PROMQL[_METRICSQL] if file.form == "victoriametrics" else ""

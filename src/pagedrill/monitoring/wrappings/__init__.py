@@ -1,0 +1,1 @@
+"""Take rules and routing out of whatever a vendor ships them in."""
