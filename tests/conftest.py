@@ -1,3 +1,5 @@
+import signal
+
 import forked
 import pytest
 import shortcuts
@@ -19,6 +21,12 @@ def cheap_starts():
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin for a while after each import
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_reaches_children():
+    """A script's background job ignores SIGINT, and so would every run that a test means to interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
