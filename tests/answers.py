@@ -7,19 +7,21 @@ requests goes to the real binary. Alertmanager depends on the real clock, and is
 import hashlib
 import os
 import pickle
-from contextlib import ExitStack, contextmanager
-from functools import partial
-
-import requests
+from functools import partial, partialmethod
 
 from pagedrill.binaries import process
 from pagedrill.monitoring import rule_check
-from pagedrill.targets.rehearsal import firing, tsdb
+from pagedrill.targets.rehearsal import firing
+from pagedrill.targets.rehearsal.database import Database
 
 
 def keep_in(folder):
     firing.run = rule_check.run = partial(_run, folder)
-    tsdb.serve = partial(_serve, folder)
+    Database.request = remembering(folder)
+
+
+def remembering(folder):
+    return partialmethod(_request, folder, Database.request)
 
 
 def _hash(*question):
@@ -50,42 +52,20 @@ def _run(answers, command, folder):
     return answer
 
 
-@contextmanager
-def _serve(answers, name, program, flags, folder):
-    setup = _hash(program, [flag.replace(str(folder), "") for flag in flags], _files(folder))
-    with ExitStack() as stack:
-        yield _Prometheus(answers, setup, lambda: stack.enter_context(process.serve(name, program, flags, folder)))
-
-
-class _Prometheus:
-    """It starts only at the first new question, and is then given the writes that it missed."""
-
-    def __init__(self, answers, setup, start):
-        self._answers = answers
-        self._contents = setup
-        self._start = start
-        self._server = None
-        self._missed = []
-
-    def request(self, *route, **arguments):
-        key = _hash(self._contents, route, arguments)
-        is_write = not route[-1].startswith("/api/v1/query")
-        if is_write:
-            self._contents = key
-        if not (answer := _recall(self._answers / key)):
-            answer = self._ask(route, arguments)
-            if answer[0] < 500:
-                _file(self._answers / key, answer)
-        elif is_write:
-            self._missed.append((route, arguments))
-        reply = requests.Response()
-        reply.status_code, reply._content = answer
-        return reply
-
-    def _ask(self, route, arguments):
-        self._server = self._server or self._start()
-        for missed_route, missed_arguments in self._missed:
-            self._server.request(*missed_route, **missed_arguments).raise_for_status()
-        self._missed.clear()
-        reply = self._server.request(*route, **arguments)
-        return reply.status_code, reply.content
+def _request(database, answers, ask, endpoint, form):
+    """A Prometheus that has stored samples holds more than the shelf shows, so it is always asked."""
+    if database.has_written:
+        return ask(database, endpoint, form)
+    shelf = database.engine.shelf
+    digests = database.__dict__.setdefault("digests", {})
+    for metric, entries in shelf.by_metric.items():
+        contents = [(labels, rows) for labels, _, rows in entries.values()]
+        if digests.get(metric, ([], ""))[0] != contents:
+            digests[metric] = contents, hashlib.sha256(b"|".join(a + b.encoded for a, b in contents)).hexdigest()
+    samples = sorted(digest for _, digest in digests.values())
+    file = answers / _hash(database.engine.program, samples, endpoint, form)
+    if not (answer := _recall(file)):
+        answer = ask(database, endpoint, form)
+        if answer[0] < 500 and b"remote_read" not in answer[1]:
+            _file(file, answer)
+    return answer

@@ -1,29 +1,29 @@
 """The bench's shortcut gives what the real binaries give, and never an answer to another question."""
 
-from functools import partial
-
 import answers
 import numpy as np
 import pytest
 
-from pagedrill.binaries import process
-from pagedrill.simulation.scrape import Samples
-from pagedrill.targets.rehearsal import tsdb
+from pagedrill.simulation.scrape import Bundle, Samples
+from pagedrill.targets.rehearsal.database import Database, ExpressionError, empty_database
+from pagedrill.targets.rehearsal.engine import Engine
 
 
-def test_prometheus_starts_only_for_a_new_question(tools, tmp_path, monkeypatch):
-    started, serve = [], process.serve
-    monkeypatch.setattr(process, "serve", lambda *arguments: started.append(1) or serve(*arguments))
-    monkeypatch.setattr(tsdb, "serve", partial(answers._serve, tmp_path))
+def test_prometheus_is_asked_only_a_new_question(tools, tmp_path, monkeypatch):
+    asked, request = [], Database.request
+    monkeypatch.setattr(Database, "request", lambda *arguments: asked.append(1) or request(*arguments))
+    monkeypatch.setattr(Database, "request", answers.remembering(tmp_path))
+    engine = Engine(tools.prometheus, None)
 
     def ask(value, expression):
-        with tsdb.throwaway_prometheus(tools.prometheus, None, 1e9) as database:
-            database.write([Samples({"__name__": "x"}, np.zeros(1), np.array([value]), np.array([True]))])
-            return *database.query(expression, 0).values(), len(started)
+        samples = Samples({"__name__": "x"}, np.zeros(1), np.array([value]), np.array([True]))
+        with empty_database(engine, 1e9) as database:
+            database.add([Bundle(samples, [samples.labels])])
+            return *database.query(expression, 0).values(), len(asked)
 
     assert [ask(1, "x"), ask(1, "x"), ask(2, "x"), ask(1, "x + 5")] == [(1, 1), (1, 1), (2, 2), (6, 3)]
     for _ in range(2):
-        with pytest.raises(tsdb.ExpressionError):
+        with pytest.raises(ExpressionError):
             ask(1, "x +")
 
 

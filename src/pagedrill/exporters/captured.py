@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 
 from pagedrill.exporters.description import Description
 from pagedrill.exporters.profile import Profile
-from pagedrill.exporters.series import Gauge, MetricType, Reading, Sampler, Series
+from pagedrill.exporters.series import Gauge, MetricType, Quantity, Reading, Sampler, Series
 from pagedrill.exporters.terms import Probe, Term, parse_term
 from pagedrill.inputs.documents import Document
 from pagedrill.inputs.text import read_text
@@ -112,19 +113,34 @@ class CapturedProfile(Profile):
             raise ValueError(f"'{shown.match}' matches a series that an earlier entry has taken")
         return dict.fromkeys(matched, (shown, term))
 
-    def series(self, instance: Component, fleet: Fleet, state: FleetState) -> Iterator[Series]:
-        host = self.settings.captured_on if instance.node else ""
+    @cached_property
+    def _numbers(self) -> dict[str, list[int]]:
+        numbers: dict[str, list[int]] = {}
         for index, sample in enumerate(self._samples):
+            numbers.setdefault(sample.labels["__name__"], []).append(index)
+        return numbers
+
+    @cached_property
+    def metrics(self) -> dict[str, set[Quantity]]:
+        quantities = {index: (term.kind, term.quantity) for index, (_, term) in self._shown.items()}
+        return {name: {quantities[n] for n in numbers if n in quantities} for name, numbers in self._numbers.items()}
+
+    def series(self, instance: Component, fleet: Fleet, state: FleetState, only: str = "") -> Iterator[Series]:
+        host = self.settings.captured_on if instance.node else ""
+        for index in self._numbers[only] if only else range(len(self._samples)):
+            sample = self._samples[index]
             labels = {
-                name: value.replace(host, instance.node) if host else value for name, value in sample.labels.items()
+                name: value.replace(host, instance.node) if host and name != "__name__" else value
+                for name, value in sample.labels.items()
             }
             probes = list(self._probes(index, labels, instance, fleet))
             for own, probe in probes:
-                yield Series(labels | own, _sampler(self._shown[index][0], probe, sample), probe.inputs, sample.type)
+                sampler = _sampler(self._shown[index][0], probe, sample)
+                yield Series(labels | own, sampler, probe.inputs, sample.type, formula=index)
             if not probes:
                 constant = Reading.model_validate({"base": sample.value}).bind(instance, instance, fleet)
                 moves = sample.type == "counter" or any(low < sample.value < high for low, high in _UNIX_TIMES)
-                yield Series(labels, constant, type=sample.type, guessed=moves)
+                yield Series(labels, constant, type=sample.type, guessed=moves, formula=index)
 
     def _probes(
         self, index: int, labels: Mapping[str, str], instance: Component, fleet: Fleet
@@ -154,4 +170,4 @@ class CapturedProfile(Profile):
                 yield {shown.by: name}, Probe(term, [part])
 
     def accounts_for(self, metric: str) -> bool:
-        return any(sample.labels["__name__"] == metric for sample in self._samples)
+        return metric in self._numbers

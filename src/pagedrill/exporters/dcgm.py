@@ -4,20 +4,20 @@ import csv
 import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from pagedrill.exporters import dcgm_views
 from pagedrill.exporters.description import data_file
 from pagedrill.exporters.profile import Profile, facts_of, version_of
-from pagedrill.exporters.series import Reading, Sampler, Series
+from pagedrill.exporters.series import Quantity, Reading, Sampler, Series
 from pagedrill.inputs.documents import load_document
 from pagedrill.inputs.text import read_text
 from pagedrill.model.errors import InputError, Place
 from pagedrill.model.exporter import Exporter
 from pagedrill.model.fleet import Component, Fleet
 from pagedrill.model.schema import Schema
-from pagedrill.model.state import Flags, FleetState, Floats
+from pagedrill.model.state import Aspect, Flags, FleetState, Floats
 
 _DRIVER = "550.127.08"
 _DRIVER_LABELS = ("DCGM_FI_DRIVER_VERSION", "DCGM_FI_SYSTEM_DRIVER_VERSION")
@@ -26,6 +26,7 @@ _PCI_BUS_LABEL = (3, 5, 0)
 _READS_KERNEL_LOG = (3, 5, 0)
 _LOWERCASE_HOSTNAME = (4, 8, 3)
 _RENAMED = (4, 9, 0)
+_OF_EVERY_FIELD = ("readable", "updating", "allocated")
 
 
 class _Field(Reading):
@@ -48,7 +49,7 @@ def _fields() -> _Fields:
     return load_document(_Fields, data_file("dcgm_fields")).content
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Polled:
     """A field as DCGM polls it. A lost GPU's fields are blank, and a blank field has no series.
 
@@ -67,6 +68,15 @@ class _Polled:
         if self.allocated is not None:
             present = present & ((state.read(self.gpu, "allocated", times) > 0) == self.allocated)
         return values, present
+
+
+@dataclass(frozen=True, slots=True)
+class _Gpu:
+    """What all the fields of a GPU have in common. Each set of labels comes with `allocated` as `_Polled` takes it."""
+
+    part: Component
+    inputs: list[Aspect]
+    label_sets: list[tuple[dict[str, str], bool | None]]
 
 
 def read_field_list(path: Path) -> set[str]:
@@ -92,6 +102,7 @@ class DcgmProfile(Profile):
         self._workload = settings.workload or ("kubernetes" if on_kubernetes else "none")
         version = settings.version or self.description.version
         self._field_list = field_list.name if field_list else "the default field list"
+        self._gpus: dict[tuple[Fleet, str], list[_Gpu]] = {}
         self._known = self._fields_of_this_version()
         self.enabled_fields = read_field_list(field_list) if field_list else self._default_list(on_kubernetes)
         if not settings.version:
@@ -128,29 +139,54 @@ class DcgmProfile(Profile):
             if self.version >= version_of(field.default_since or field.since) or (on_kubernetes and "_PROF_" in name)
         }
 
-    def series(self, instance: Component, fleet: Fleet, state: FleetState) -> Iterator[Series]:
-        # A field that is served only under its new name is not switched off under its old one.
+    @cached_property
+    def _listed(self) -> dict[str, _Field]:
+        """A field that is served only under its new name is not switched off under its old one."""
         served = self.enabled_fields & self._known.keys()
-        fields = {name: field for name, field in self._known.items() if name in served or field.renamed not in served}
-        for gpu in fleet.parts("gpu", instance.node):
-            shared = [(gpu, quantity) for quantity in ("readable", "updating", "allocated")]
-            label_sets = [
-                ({**self._labels(gpu), **piece, **work}, allocated)
-                for piece in self._mig_instances()
-                for work, allocated in self._workloads(gpu, fleet)
-            ]
-            for name, field in fields.items():
-                gauge = field.bind(gpu, instance, fleet)
+        return {name: field for name, field in self._known.items() if name in served or field.renamed not in served}
+
+    @cached_property
+    def metrics(self) -> dict[str, set[Quantity]]:
+        return {
+            name: {(term.kind, term.quantity) for term in field.terms("gpu")}
+            | {("gpu", quantity) for quantity in _OF_EVERY_FIELD + dcgm_views.QUANTITIES * bool(field.view)}
+            for name, field in self._listed.items()
+        }
+
+    def series(self, instance: Component, fleet: Fleet, state: FleetState, only: str = "") -> Iterator[Series]:
+        fields = [
+            (name, self._listed[name], self._withheld(name, self._listed[name]), self._listed[name].type_of(name))
+            for name in ([only] if only else self._listed)
+        ]
+        for gpu in self._gpus_of(instance.node, fleet):
+            for name, field, withheld, kind in fields:
+                gauge = field.bind(gpu.part, instance, fleet)
                 variants: dcgm_views.Variants = [({}, gauge)]
-                inputs = gauge.inputs + shared
+                inputs = gauge.inputs + gpu.inputs
                 if field.view:
-                    variants = dcgm_views.VIEWS[field.view](gpu, state, self.version)
-                    inputs += [(gpu, quantity) for quantity in dcgm_views.QUANTITIES]
-                withheld = self._withheld(name, field)
+                    variants = dcgm_views.VIEWS[field.view](gpu.part, state, self.version)
+                    inputs += [(gpu.part, quantity) for quantity in dcgm_views.QUANTITIES]
                 for own, sampler in variants:
-                    for common, allocated in label_sets:
-                        polled = _Polled(sampler, gpu, field.view != "health", allocated)
-                        yield Series({"__name__": name, **common, **own}, polled, inputs, field.type_of(name), withheld)
+                    for common, allocated in gpu.label_sets:
+                        polled = _Polled(sampler, gpu.part, field.view != "health", allocated)
+                        labels, formula = {"__name__": name, **common, **own}, (name, allocated, *own.values())
+                        yield Series(labels, polled, inputs, kind, withheld, formula=formula)
+
+    def _gpus_of(self, node: str, fleet: Fleet) -> list[_Gpu]:
+        if (fleet, node) not in self._gpus:
+            self._gpus[fleet, node] = [
+                _Gpu(
+                    gpu,
+                    [(gpu, quantity) for quantity in _OF_EVERY_FIELD],
+                    [
+                        ({**self._labels(gpu), **piece, **work}, allocated)
+                        for piece in self._mig_instances()
+                        for work, allocated in self._workloads(gpu, fleet)
+                    ],
+                )
+                for gpu in fleet.parts("gpu", node)
+            ]
+        return self._gpus[fleet, node]
 
     def shape(self, instance: Component, state: FleetState) -> Hashable:
         return state.xid_codes(instance.node)

@@ -40,7 +40,7 @@ class Histogram(Schema):
 class Family(Schema):
     """Metrics that each component of one kind has, or `only` those with some facts.
 
-    Names and labels may use `{name}`, `{node}`, and the facts of the component and of its node.
+    Labels may use `{name}`, `{node}`, and the facts of the component and of its node. A name may use `{metric}`.
     """
 
     each: str

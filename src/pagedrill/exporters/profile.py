@@ -1,9 +1,10 @@
 """One of a site's exporters: its description, with the site's settings applied."""
 
 from collections.abc import Hashable, Iterator, Mapping
+from functools import cached_property
 
 from pagedrill.exporters.description import Description, Family, described
-from pagedrill.exporters.series import Series
+from pagedrill.exporters.series import Quantity, Reading, Series
 from pagedrill.model.exporter import Exporter
 from pagedrill.model.fleet import Component, Fleet
 from pagedrill.model.setting import NEAR_PROMPTS, PROMPT_MARKER
@@ -33,13 +34,25 @@ class Profile:
         self.version = version_of(settings.version or self.description.version or "0")
         self.collection_interval = settings.collection_interval or self.description.collection_interval or 0
         self.assumptions: list[str] = []
-        self._readings = [
-            (
-                family,
-                [(m, r) for m, r in family.readings() if version_of(r.since) <= self.version < version_of(r.before)],
-            )
-            for family in self.description.families
-        ]
+        self._named = {"metric": settings.metric, "pushed_job": settings.pushed_job}
+        self._readings = [(family, self._of_this_version(family)) for family in self.description.families]
+
+    def _of_this_version(self, family: Family) -> dict[str, list[Reading]]:
+        readings: dict[str, list[Reading]] = {}
+        for metric, reading in family.readings():
+            if version_of(reading.since) <= self.version < version_of(reading.before):
+                readings.setdefault(metric.format_map(self._named), []).append(reading)
+        return readings
+
+    @cached_property
+    def metrics(self) -> dict[str, set[Quantity]]:
+        """Every name that it may serve, with all that can change a series of that name."""
+        metrics: dict[str, set[Quantity]] = {}
+        for family, by_metric in self._readings:
+            for metric, readings in by_metric.items():
+                terms = (term for reading in readings for term in reading.terms(family.each, family.served_while))
+                metrics.setdefault(metric, set()).update((term.kind, term.quantity) for term in terms)
+        return metrics
 
     @property
     def collectors(self) -> set[str]:
@@ -57,14 +70,16 @@ class Profile:
             for node in fleet.parts("node")
         ]
 
-    def series(self, instance: Component, fleet: Fleet, state: FleetState) -> Iterator[Series]:
-        """Every series that the instance serves at some time, in this state or in a healthy one."""
-        settings = {"metric": self.settings.metric, "pushed_job": self.settings.pushed_job}
-        for family, readings in self._readings:
+    def series(self, instance: Component, fleet: Fleet, state: FleetState, only: str = "") -> Iterator[Series]:
+        """What the instance serves at some time, in this state or a healthy one. `only` is one of the `metrics`."""
+        for family, by_metric in self._readings:
+            if only and only not in by_metric:
+                continue
+            readings = [(metric, r) for metric in ([only] if only else by_metric) for r in by_metric[metric]]
             withheld = self._switched_off(family)
             for part in [instance] if family.each == "exporter" else fleet.parts(family.each, instance.node):
-                facts = {**settings, **facts_of(part, fleet)}
-                if any(facts.get(key) not in values for key, values in family.only.items()):
+                facts = {**self._named, **facts_of(part, fleet)}
+                if family.only and any(facts.get(key) not in values for key, values in family.only.items()):
                     continue
                 common = {label: value.format_map(facts) for label, value in family.labels.items()}
                 if holds_prompt := bool(state.prompt_label and part.kind in NEAR_PROMPTS):
@@ -72,15 +87,15 @@ class Profile:
                 for metric, reading in readings:
                     own = {label: value.format_map(facts) for label, value in reading.labels.items()}
                     gauge = reading.bind(part, instance, fleet, family.served_while)
-                    labels = {"__name__": metric.format_map(facts), **common, **own}
+                    labels = {"__name__": metric, **common, **own}
                     kind = family.type or reading.type_of(metric)
-                    yield Series(labels, gauge, gauge.inputs, kind, withheld, holds_prompt=holds_prompt)
+                    yield Series(labels, gauge, gauge.inputs, kind, withheld, False, holds_prompt, id(reading))
 
     def shape(self, instance: Component, state: FleetState) -> Hashable:
         """Two states with the same shape give the same list of series."""
         return state.prompt_label if self.carries_prompts else ""
 
-    @property
+    @cached_property
     def carries_prompts(self) -> bool:
         return any(family.each in NEAR_PROMPTS for family in self.description.families)
 

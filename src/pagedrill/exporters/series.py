@@ -1,13 +1,13 @@
 """One series of an exporter, and the arithmetic that makes its values from the state of the fleet."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from pagedrill.exporters.terms import Probe, parse_term
+from pagedrill.exporters.terms import Probe, Term, parse_term
 from pagedrill.model.fleet import Component, Fleet
 from pagedrill.model.schema import Labels, OneOrMany, Schema
 from pagedrill.model.state import Aspect, Flags, FleetState, Floats
@@ -15,14 +15,16 @@ from pagedrill.model.state import Aspect, Flags, FleetState, Floats
 # The values of a series at the given times, and whether the exporter serves it at each.
 Sampler = Callable[[FleetState, Floats], tuple[Floats, Flags]]
 Terms = Annotated[tuple[str, ...], OneOrMany]
+Quantity = tuple[str, str]  # a kind of component, and one of its quantities
 MetricType = Literal["", "gauge", "counter", "histogram", "untyped"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Series:
     """`inputs` are all that can change it. `withheld` says why it does not reach the monitoring.
 
-    A series is `guessed` when it stands still here only because nobody said what it shows.
+    A series is `guessed` when it stands still here only because nobody said what it shows. Those of one exporter
+    that have the same `formula` differ only in their inputs.
     """
 
     labels: Mapping[str, str]
@@ -32,6 +34,7 @@ class Series:
     withheld: str = ""
     guessed: bool = False
     holds_prompt: bool = False
+    formula: Hashable = None
 
 
 class Reading(Schema):
@@ -70,11 +73,16 @@ class Reading(Schema):
             [probe(text) for text in (*also_while, *self.served_while)],
         )
 
+    def terms(self, kind: str, also_while: Sequence[str] = ()) -> Iterator[Term]:
+        """All that it reads, when it is about a component of this kind."""
+        texts = (self.counts or self.shows, self.plus, *also_while, *self.served_while)
+        return (parse_term(text, kind) for text in texts if text not in ("", "time"))
+
     def type_of(self, metric: str) -> MetricType:
         return self.type or ("counter" if self.counts or self.per_second or metric.endswith("_total") else "gauge")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Gauge:
     """A reading, bound to the components that it is about."""
 

@@ -50,7 +50,7 @@ def parse_term(text: str, default_kind: str) -> Term:
     return Term(bool(negation), kind or default_kind, quantity, comparison or "", float(number or 0))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Probe:
     """A term, and the components that it is about."""
 

@@ -1,12 +1,14 @@
 """A PromQL selector, and which series it matches."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, Literal
+from functools import cache, cached_property, lru_cache
+from typing import Any, Literal, TypeVar
 
 import promql_parser as promql
 import re2
+
+T = TypeVar("T")
 
 
 @cache
@@ -17,6 +19,11 @@ def anchored(pattern: str) -> Any:
     return re2.compile(f"^(?s:{pattern})$", options)
 
 
+@lru_cache(maxsize=2**15)  # a fleet repeats the same few values
+def matched(pattern: str, value: str) -> Any:
+    return anchored(pattern).match(value)
+
+
 @dataclass(frozen=True)
 class Matcher:
     label: str
@@ -25,7 +32,7 @@ class Matcher:
     negated: bool = False
 
     def matches(self, value: str) -> bool:
-        return bool(anchored(self.value).match(value) if self.regex else value == self.value) != self.negated
+        return bool(matched(self.value, value) if self.regex else value == self.value) != self.negated
 
 
 @dataclass(frozen=True)
@@ -40,13 +47,20 @@ class Selector:
     absence: Literal["", "asked", "matters"] = ""
     has_alternative: bool = False  # it is on one side of an `or`
 
-    @property
+    @cached_property
     def metric(self) -> str:
         """The one name that it selects, if it selects by one."""
         return next((m.value for m in self.matchers if m.label == "__name__" and not (m.regex or m.negated)), "")
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         return all(matcher.matches(labels.get(matcher.label, "")) for matcher in self.matchers)
+
+    def among(self, items: Sequence[T], labels_of: Callable[[T], Mapping[str, str]]) -> Sequence[T]:
+        """Those that it selects, of series whose names it is known to match."""
+        for matcher in self.matchers:
+            if matcher.label != "__name__":
+                items = [item for item in items if matcher.matches(labels_of(item).get(matcher.label, ""))]
+        return items
 
     def matches_name(self, metric: str) -> bool:
         return all(matcher.matches(metric) for matcher in self.matchers if matcher.label == "__name__")

@@ -13,7 +13,7 @@ from pagedrill.model.durations import DAY
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.fault import RESET, Change, Effect, Event
 from pagedrill.model.fleet import Component
-from pagedrill.model.quantities import healthy
+from pagedrill.model.quantities import QUANTITIES, healthy
 from pagedrill.model.setting import START
 
 Floats = NDArray[np.float64]
@@ -22,6 +22,7 @@ Aspect = tuple[Component, str]  # one quantity of one component
 
 UPTIME = 20 * DAY
 _WOBBLE_PERIOD = 431  # prime, so that no scrape interval samples the same phase each time
+_WOBBLING = {(kind, name) for kind, quantities in QUANTITIES.items() for name, q in quantities.items() if q.wobble}
 
 
 class FleetState:
@@ -54,6 +55,7 @@ class FleetState:
                 self._events[_checked(effect.component, effect.name)].append(effect)
             else:
                 self._changes[_checked(effect.component, effect.quantity)].append(effect)
+        self._unusual = {*self._changes, *self._events, *self._carried}
 
     def differing(self, other: "FleetState") -> set[Aspect]:
         """What is not laid over the two states in the same way."""
@@ -66,6 +68,9 @@ class FleetState:
 
     def is_changed(self, component: Component, quantity: str) -> bool:
         return (component, quantity) in self._changes
+
+    def is_usual(self, aspects: Iterable[Aspect]) -> bool:
+        return not self._unusual or self._unusual.isdisjoint(aspects)
 
     def events(self, component: Component, name: str) -> list[tuple[Event, float]]:
         """Each event, and when a reset wipes it."""
@@ -137,8 +142,16 @@ class FleetState:
     def _wave(self, component: Component, quantity: str) -> tuple[float, float, float]:
         usual = healthy(component.kind, quantity)
         mean = usual.busy if self._busy else usual.idle
-        phase = zlib.crc32(f"{component.node}/{component.name}/{quantity}".encode()) % 628 / 100
-        return mean, mean * usual.wobble, phase + 2 * math.pi / _WOBBLE_PERIOD * self._age
+        return mean, mean * usual.wobble, _phase(component, quantity) + 2 * math.pi / _WOBBLE_PERIOD * self._age
+
+
+def phases(aspects: Iterable[Aspect]) -> tuple[float, ...]:
+    """All that tells healthy components of one kind apart."""
+    return tuple([_phase(part, quantity) for part, quantity in aspects if (part.kind, quantity) in _WOBBLING])
+
+
+def _phase(component: Component, quantity: str) -> float:
+    return zlib.crc32(f"{component.node}/{component.name}/{quantity}".encode()) % 628 / 100
 
 
 def _checked(component: Component, quantity: str) -> Aspect:

@@ -14,6 +14,8 @@ from pagedrill.model.selector import Matcher, Selector, matchers_of
 QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|#.*""")
 _NESTS = re.compile(r"\b(?:or|and|unless|atan2)\b|[-+*/%^(\[<>]|[=!]=", re.IGNORECASE)
 _MOST_NESTING = 2000
+# A range query pins `@ end()` to its own end, and breaks ties in an order that changes from run to run.
+_STEPWISE = re.compile(r"@\s*(start|end)\s*\(|\b(topk|bottomk|limitk)\b", re.IGNORECASE)
 _TAKES_A_CHANGE = re.compile(r"\b(i?rate|increase|i?delta|deriv|changes|resets|predict_linear)\s*\(")
 
 
@@ -38,7 +40,7 @@ def parsed(expression: str) -> Any:
 
 @cache
 def analyse(expression: str) -> Query:
-    stepwise = bool(re.search(r"@\s*(start|end)\s*\(", expression))
+    stepwise = bool(_STEPWISE.search(expression))
     changes = bool(_TAKES_A_CHANGE.search(expression))
     try:
         return Query(tuple(_selectors(parsed(expression), Selector())), stepwise, changes)

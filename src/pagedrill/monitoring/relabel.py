@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import re2
 from pagedrill.inputs.yaml_tree import Map, line_of, maps_at
 from pagedrill.model.errors import InputError, Place, did_you_mean
 from pagedrill.model.schema import LABEL_NAME
-from pagedrill.model.selector import anchored
+from pagedrill.model.selector import anchored, matched
 
 _KEYS = ("source_labels", "separator", "regex", "modulus", "target_label", "replacement", "action")
 _FILTERS = ("keep", "drop", "keepequal", "dropequal")
@@ -37,24 +38,30 @@ class Relabel:
         given = {key: value for key, value, usual in zip(_KEYS, values, defaults, strict=False) if value != usual}
         return {**given, "action": self.action}
 
+    @property
+    def may_rename(self) -> bool:
+        """Whether it can give a series another metric name."""
+        written = self.replacement if self.action == "labelmap" else self.target
+        return written == "__name__" or "$" in written
+
     def apply(self, labels: dict[str, str]) -> dict[str, str] | None:
         """The new labels, or None if the rule drops the series."""
-        pattern = anchored(self.regex)
+        match = partial(matched, self.regex)
         value = self.separator.join(labels.get(source, "") for source in self.sources)
         if self.action in _FILTERS:
-            hit = value == labels.get(self.target, "") if self.action.endswith("equal") else bool(pattern.match(value))
+            hit = value == labels.get(self.target, "") if self.action.endswith("equal") else bool(match(value))
             return labels if hit == self.action.startswith("keep") else None
         if self.action in ("labeldrop", "labelkeep"):
-            return {k: v for k, v in labels.items() if bool(pattern.match(k)) == (self.action == "labelkeep")}
+            return {k: v for k, v in labels.items() if bool(match(k)) == (self.action == "labelkeep")}
         changes = {}
         if self.action == "labelmap":
-            changes = {_expand(self.replacement, found): v for k, v in labels.items() if (found := pattern.match(k))}
+            changes = {_expand(self.replacement, found): v for k, v in labels.items() if (found := match(k))}
         elif self.action == "hashmod":
             digest = hashlib.md5(value.encode(), usedforsecurity=False).digest()
             changes = {self.target: str(int.from_bytes(digest[8:]) % self.modulus)}
         elif self.action != "replace":
             changes = {self.target: value.lower() if self.action == "lowercase" else value.upper()}
-        elif (found := pattern.match(value)) and re.fullmatch(LABEL_NAME, target := _expand(self.target, found)):
+        elif (found := match(value)) and re.fullmatch(LABEL_NAME, target := _expand(self.target, found)):
             changes = {target: _expand(self.replacement, found)}
         return {name: value for name, value in (labels | changes).items() if value}
 

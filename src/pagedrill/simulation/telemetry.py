@@ -1,16 +1,18 @@
 """What Prometheus would have stored had it scraped the simulated fleet."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
 
 from pagedrill.model.history import Signal
-from pagedrill.model.selector import Selector
-from pagedrill.model.state import Flags, FleetState
+from pagedrill.model.selector import Matcher, Selector
+from pagedrill.model.state import Aspect, Flags, FleetState
 from pagedrill.model.trace import LEAD, Point, Trace, thinned
-from pagedrill.simulation.scrape import Job, Samples, Stream
+from pagedrill.simulation.scrape import Bundle, Job, Samples, Stream
 
 
 @dataclass(frozen=True)
@@ -22,51 +24,84 @@ class Difference:
 
 
 class Telemetry:
-    """Every series of a fleet in one state. Samples are made only for those that something asks for."""
+    """Every series of a fleet in one state. Only those that something asks for are made, and sampled."""
 
     def __init__(self, jobs: Iterable[Job], state: FleetState) -> None:
         self.state = state
-        self._targets = [target for job in jobs for target in job.targets(state)]
+        self._targets = {job: list(job.targets(state)) for job in jobs}
+        self._gathered: set[tuple[Job, str]] = set()
         self._by_metric: dict[str, list[Stream]] = {}
         self._withheld: dict[str, str] = {}
-        for target in self._targets:
-            for stream in target.streams:
-                served = self._by_metric.setdefault(stream.series.labels["__name__"], [])
-                if stream.series.withheld:
-                    self._withheld[stream.series.labels["__name__"]] = stream.series.withheld
-                else:
-                    served.append(stream)
-        self._compared: dict[tuple[FleetState, float], dict[Stream, Signal | None]] = {}
+        self._named: set[str] = set()
+        self._selected: dict[tuple[Matcher, ...], Sequence[Stream]] = {}
+        self._compared: dict[tuple[FleetState, float], dict[Hashable, Signal | None]] = {}
 
-    def select(self, selector: Selector) -> list[Stream]:
-        names = [selector.metric] if selector.metric else filter(selector.matches_name, self._by_metric)
-        return [s for name in names for s in self._by_metric.get(name, []) if selector.matches(s.series.labels)]
+    def _gather(self, wanted: Callable[[str], bool]) -> None:
+        for job, targets in self._targets.items():
+            for name in job.names_for(wanted):
+                if (job, name) in self._gathered:
+                    continue
+                self._gathered.add((job, name))
+                for stream in (stream for target in targets for stream in target.streams_of(name)):
+                    served = self._by_metric.setdefault(stream.metric, [])
+                    if stream.series.withheld:
+                        self._withheld[stream.metric] = stream.series.withheld
+                    else:
+                        served.append(stream)
+
+    def _served(self, metric: str) -> list[Stream] | None:
+        if metric not in self._named:
+            self._named.add(metric)
+            self._gather(metric.__eq__)
+        return self._by_metric.get(metric)
+
+    def select(self, selector: Selector) -> Sequence[Stream]:
+        if selector.matchers not in self._selected:
+            if not selector.metric:
+                self._gather(selector.matches_name)
+            names = filter(selector.matches_name, [selector.metric] if selector.metric else sorted(self._by_metric))
+            streams = [stream for name in names for stream in self._served(name) or ()]
+            self._selected[selector.matchers] = selector.among(streams, attrgetter("series.labels"))
+        return self._selected[selector.matchers]
 
     def could_serve(self, metric: str) -> bool:
         """Whether a listed exporter has this metric, even if it is switched off or dropped."""
-        return metric in self._by_metric
+        return self._served(metric) is not None
 
     def why_ungiven(self, metric: str) -> str | None:
         """None if the monitoring gets the metric. The reason is empty if no listed exporter's profile has it."""
-        return None if self._by_metric.get(metric) else self._withheld.get(metric, "")
+        return None if self._served(metric) else self._withheld.get(metric, "")
 
     def jobs_serving(self, metrics: Iterable[str]) -> set[Job]:
-        return {stream.job for metric in metrics for stream in self._by_metric[metric]}
+        return {stream.job for metric in metrics for stream in self._served(metric) or ()}
+
+    def touched_by(self, aspects: set[Aspect], wanted: Callable[[str], bool] = bool) -> Iterator[Stream]:
+        return (stream for job in self._targets for stream in job.touched_by(self.state, aspects, wanted))
+
+    def bundles(self, starts: Mapping[Stream, float], until: float) -> Iterator[Bundle]:
+        """The samples of each stream from its own start."""
+        alike: dict[Hashable, list[Stream]] = {}
+        for stream, start in starts.items():
+            alike.setdefault((stream.metric, stream.likeness(self.state), start), []).append(stream)
+        for streams in alike.values():
+            samples = streams[0].sample(self.state, starts[streams[0]], until)
+            yield Bundle(samples, [stream.series.labels for stream in streams])
 
     def differences(self, other: FleetState, until: float, wanted: Callable[[str], bool]) -> list[Difference]:
         """The series of the wanted metrics that are not what they would be in the other state."""
         compared = self._compared.setdefault((other, until), {})
-        aspects = self.state.differing(other)
-        touched = (stream for target in self._targets for stream in target.touched_by(aspects))
-        streams = [stream for stream in touched if wanted(stream.series.labels["__name__"])]
-        for stream in streams:
-            if stream not in compared:
+        differences = []
+        for stream in self.touched_by(self.state.differing(other), cache(wanted)):
+            if (pair := (stream.likeness(self.state), stream.likeness(other))) not in compared:
                 now, otherwise = stream.sample(self.state, 0, until), stream.sample(other, 0, until)
-                compared[stream] = difference(now, otherwise, stream.job.profile.name)
-        return [Difference(signal, stream.series.withheld) for stream in streams if (signal := compared[stream])]
+                compared[pair] = difference(now, otherwise, stream.job.profile.name)
+            if alike := compared[pair]:
+                signal = replace(alike, metric=stream.metric, labels=dict(stream.series.labels))
+                differences.append(Difference(signal, stream.series.withheld))
+        return differences
 
     def trace(self, signal: Signal, other: FleetState, until: float) -> Trace:
-        stream = next(each for each in self._by_metric[signal.metric] if each.series.labels == signal.labels)
+        stream = next(each for each in self._served(signal.metric) or () if each.series.labels == signal.labels)
         now, otherwise = (_points(stream.sample(state, -LEAD, until)) for state in (self.state, other))
         return Trace(signal.metric, signal.labels, now, otherwise)
 

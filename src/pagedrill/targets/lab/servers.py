@@ -26,7 +26,7 @@ from pagedrill.simulation.scrape import Samples, Stream
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.evaluation import LONGEST_HISTORY
 from pagedrill.targets.rehearsal.stage import Stage
-from pagedrill.targets.rehearsal.tsdb import Tsdb
+from pagedrill.targets.rehearsal.tsdb import STORAGE_FLAGS, Tsdb
 
 TOKEN_VARIABLE = "PAGEDRILL_LAB_TOKEN"
 _LOOKBACK = 5 * MINUTE
@@ -66,12 +66,9 @@ def lab_prometheus(
         flags = [
             f"--config.file={config}",
             f"--storage.tsdb.path={folder / 'data'}",
-            "--web.enable-remote-write-receiver",
             "--web.enable-lifecycle",
             "--web.external-url=http://prometheus.invalid",
-            "--storage.tsdb.min-block-duration=800d",
-            "--storage.tsdb.max-block-duration=800d",
-            "--storage.tsdb.retention.time=100y",
+            *STORAGE_FLAGS,
         ]
         with serve("Prometheus", program.path, flags, folder) as server:
             Tsdb(server, canary.origin).write(_healthy_past(stage, canary.origin))

@@ -36,7 +36,7 @@ def expected_of(fault: Fault, jobs: Sequence[Job], span: float, prompt_label: st
     healthy = FleetState(True, prompt_label=prompt_label)
     state = FleetState(True, [*fault.symptoms, *fault.effects], prompt_label=prompt_label)
     aspects = state.differing(healthy)
-    for stream in (stream for job in jobs for target in job.targets(state) for stream in target.touched_by(aspects)):
+    for stream in (stream for job in jobs for stream in job.touched_by(state, aspects)):
         if not stream.series.labels["__name__"].startswith("scrape_"):
             yield from filter(None, [_expected(stream, state, healthy, span)])
 

@@ -17,8 +17,7 @@ from pagedrill.inputs.yaml_writer import dump_yaml
 from pagedrill.model.durations import parse_duration
 from pagedrill.model.errors import Unreproducible
 from pagedrill.monitoring.rules import Rule
-from pagedrill.targets.rehearsal.outcome import Outcome, Spell
-from pagedrill.targets.rehearsal.tsdb import LabelSet
+from pagedrill.targets.rehearsal.outcome import LabelSet, Outcome, Spell
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _PAIR = rf'([^\s=,"{{]+|{_QUOTED})=({_QUOTED})'

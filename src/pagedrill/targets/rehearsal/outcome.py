@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 
 from pagedrill.model.state import Floats
-from pagedrill.targets.rehearsal.tsdb import LabelSet, Result
+
+LabelSet = frozenset[tuple[str, str]]
+Result = dict[LabelSet, dict[int, float]]  # each series' values, by the index of the time asked for
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,10 @@ class Spell:
 
 @dataclass
 class Outcome:
-    """`true` holds the expression's results at each of `times`; `errors` holds why an evaluation gave none."""
+    """`true` holds the expression's results at each of `times`; `errors` holds why an evaluation gave none.
+
+    A recording rule's results are dropped once other rules can read them.
+    """
 
     times: Floats
     true: Result = field(default_factory=dict)

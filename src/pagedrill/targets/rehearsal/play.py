@@ -139,8 +139,8 @@ class Play:
         if not self._setting.prompt_label:
             return []
         aspects = self._timeline.telemetry.state.differing(self._timeline_of([]).telemetry.state)
-        targets = [target for job in self._stage.jobs for target in job.targets(self._timeline.telemetry.state)]
-        carriers = [stream.series for target in targets for stream in target.touched_by(aspects)]
+        jobs = [job for job in self._stage.jobs if job.profile.carries_prompts]
+        carriers = [stream.series for job in jobs for stream in job.touched_by(self._timeline.telemetry.state, aspects)]
         return list(dict.fromkeys(s.labels["__name__"] for s in carriers if s.holds_prompt and not s.withheld))
 
     def alerts(self) -> Iterator[Alert]:

@@ -11,8 +11,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from pagedrill.monitoring.routing import Route
-from pagedrill.targets.rehearsal.outcome import Spell
-from pagedrill.targets.rehearsal.tsdb import LabelSet
+from pagedrill.targets.rehearsal.outcome import LabelSet, Spell
 
 Group = tuple[Route, LabelSet]
 
