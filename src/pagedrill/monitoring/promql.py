@@ -30,6 +30,9 @@ class Query:
     stepwise: bool
     takes_a_change: bool
 
+    def selectors_of(self, metric: str) -> list[Selector]:
+        return [selector for selector in self.selectors if selector.metric == metric]
+
 
 def parsed(expression: str) -> Any:
     """The parser recurses in native code, where too deep an expression would end the process."""

@@ -131,6 +131,10 @@ class RuleSet:
             for rule in rules
         }
         self._upstream = {rule: _reachable(rule, self._feeders) for rule in rules}
+        self._selectors = {rule: [s for step in self.upstream(rule) for s in step.query.selectors] for rule in rules}
+        every = [selector for rule in rules for selector in rule.query.selectors]
+        self._metrics_named = {selector.metric for selector in every}
+        self._nameless = {selector for selector in every if not selector.metric}
 
     def recordings_read_by(self, selector: Selector) -> list[Rule]:
         names = [selector.metric] if selector.metric else filter(selector.matches_name, self._recordings)
@@ -142,7 +146,7 @@ class RuleSet:
 
     def selectors(self, rule: Rule) -> list[Selector]:
         """Everything that the rule reads, directly or through recording rules."""
-        return [selector for step in self.upstream(rule) for selector in step.query.selectors]
+        return self._selectors[rule]
 
     def scraped(self, rule: Rule) -> list[Selector]:
         """The selectors, all the way upstream, that read exporters rather than recording rules."""
@@ -171,7 +175,7 @@ class RuleSet:
                 yield rule, first.metric
 
     def reads_metric(self, metric: str) -> bool:
-        return any(selector.matches_name(metric) for rule in self._feeders for selector in rule.query.selectors)
+        return metric in self._metrics_named or any(selector.matches_name(metric) for selector in self._nameless)
 
     def reach(self, rule: Rule, visiting: frozenset[Rule] = frozenset()) -> float:
         """How far into the past the rule's result depends on."""

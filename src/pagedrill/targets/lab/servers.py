@@ -24,7 +24,7 @@ from pagedrill.monitoring.rules import Rule
 from pagedrill.monitoring.wrappings.rule_forms import RuleFile
 from pagedrill.simulation.scrape import Samples, Stream
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.rehearsal.evaluation import LONGEST_HISTORY
+from pagedrill.targets.rehearsal.selection import LONGEST_HISTORY
 from pagedrill.targets.rehearsal.stage import Stage
 from pagedrill.targets.rehearsal.tsdb import STORAGE_FLAGS, Tsdb
 

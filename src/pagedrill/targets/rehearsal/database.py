@@ -48,6 +48,10 @@ class Database:
 
         self._write(left_over())
 
+    def withdraw(self, metric: str) -> None:
+        if not self.engine.shelf.remove(metric):
+            raise Unreproducible(f"The rules read more of {metric} than can be rehearsed; drill a smaller fleet.")
+
     def append(self, values: Mapping[LabelSet, float], stale: Iterable[LabelSet], time: float) -> None:
         """The result of one evaluation, later than all that these series have so far."""
         marker = np.array([STALE_MARKER], dtype="<u8").view("<f8")

@@ -3,44 +3,50 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from pagedrill.binaries.programs import Toolset
-from pagedrill.model.durations import DAY, HOUR
-from pagedrill.model.errors import Unreproducible
-from pagedrill.model.selector import Selector
+from pagedrill.model.durations import HOUR
 from pagedrill.model.setting import START
 from pagedrill.model.state import Floats
 from pagedrill.monitoring.clocks import Clocks
 from pagedrill.monitoring.rules import Rule, RuleSet
-from pagedrill.simulation.scrape import Bundle, Samples, Stream, grid
+from pagedrill.simulation.scrape import Bundle, Samples, grid
 from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.targets.rehearsal.alert_states import METRIC, add_active_spells, alert_states
 from pagedrill.targets.rehearsal.database import Database, ExpressionError, empty_database
 from pagedrill.targets.rehearsal.engine import Engine
 from pagedrill.targets.rehearsal.firing import add_spells
 from pagedrill.targets.rehearsal.outcome import LabelSet, Outcome, Result
-from pagedrill.targets.rehearsal.wire import encoded_labels
+from pagedrill.targets.rehearsal.selection import LONGEST_HISTORY, selected_samples
 
-# How far a rehearsal looks back, and how long it waits for a pending alert.
-LONGEST_HISTORY = 8 * DAY
+# How long a rehearsal waits for a pending alert.
 LONGEST_WATCH = 25 * HOUR
-MAX_SAMPLES = 1_000_000_000
 
 # A real scrape never falls exactly on an evaluation. If ours did, Prometheus 2 would see one more sample in each
 # range than Prometheus 3, and pass rules whose range is too short to work.
-_SCRAPE_LEAD = 0.25
-_LOOKBACK = 300
+SCRAPE_LEAD = 0.25
+_MOST_ROUNDS = 4
 
 
 class Evaluator:
-    def __init__(self, rules: RuleSet, external_labels: dict[str, str], tools: Toolset, scratch: Path | None) -> None:
+    def __init__(
+        self,
+        rules: RuleSet,
+        external_labels: dict[str, str],
+        tools: Toolset,
+        scratch: Path | None,
+        scrape_lead: float = SCRAPE_LEAD,
+    ) -> None:
         self._rules = rules
-        self._external_labels = external_labels
-        self._tools = tools
-        self._scratch = scratch
+        self._scrape_lead = scrape_lead
         self._engine = Engine(tools.prometheus, scratch)
+        self._add_spells = partial(
+            add_spells, external_labels=external_labels, promtool=tools.promtool, scratch=scratch
+        )
 
     def close(self) -> None:
         self._engine.stop()
@@ -49,22 +55,20 @@ class Evaluator:
         self, alerts: list[Rule], telemetry: Telemetry, until: float, known: Mapping[Rule, Outcome]
     ) -> dict[Rule, Outcome]:
         """The outcomes of these alerting rules and their feeders, on top of the `known` outcomes of the others."""
-        outcomes = dict(known)
         if not alerts:
-            return outcomes
+            return dict(known)
         starts = self._starts(alerts)
         times = {rule: grid(start, until, rule.group.interval) for rule, start in starts.items()}
         watchers = [rule for rule in alerts if self._rules.reads_alerts(rule)]
+        outcomes = {
+            rule: outcome for rule, outcome in known.items() if not (watchers and self._rules.reads_alerts(rule))
+        }
         with empty_database(self._engine, telemetry.state.epoch) as database:
-            database.add(_selected_samples(times, telemetry, until), shift=-_SCRAPE_LEAD)
-            done: set[Rule] = set()
-            outcomes |= self._run(
-                [rule for rule in alerts if not self._rules.reads_alerts(rule)], times, database, done
-            )
-            if watchers:
-                others = {rule: outcome for rule, outcome in outcomes.items() if not self._rules.reads_alerts(rule)}
-                database.add(_alerts_series(others, min(starts.values()), until))
-                outcomes |= self._run(watchers, times, database, done)
+            database.add(selected_samples(times, telemetry, until), shift=-self._scrape_lead)
+            plain, watching = self._apart(self._rules.stages(alerts))
+            outcomes |= self._run(plain, times, database)
+            if watching:
+                outcomes |= self._watch(watching, times, database, outcomes, until)
         return outcomes
 
     def hourly_states(self, clocks: Clocks, hours: int) -> list[Hashable]:
@@ -88,7 +92,9 @@ class Evaluator:
 
     def _starts(self, alerts: list[Rule]) -> dict[Rule, float]:
         """Each rule starts early enough to be in its steady state at zero, and to feed those that read it."""
-        starts = {rule: -min(rule.hold, LONGEST_HISTORY) - 2 * rule.group.interval for rule in alerts}
+        starts = {
+            rule: -min(rule.hold + rule.keep_firing_for, LONGEST_HISTORY) - 2 * rule.group.interval for rule in alerts
+        }
         earliest = min(starts.values()) - LONGEST_HISTORY
         for stage in reversed(self._rules.stages(alerts)):
             for rule in stage * 2:  # the second pass reaches those that only the stage itself reads
@@ -99,57 +105,70 @@ class Evaluator:
             starts |= dict.fromkeys(stage, min(starts.get(rule, 0) for rule in stage))
         return starts
 
-    def _run(
-        self, alerts: list[Rule], times: dict[Rule, Floats], database: Database, done: set[Rule]
-    ) -> dict[Rule, Outcome]:
+    def _apart(self, stages: list[list[Rule]]) -> tuple[list[list[Rule]], list[list[Rule]]]:
+        """The stages that can run at once, and those that must wait for ALERTS."""
+        plain: list[list[Rule]] = []
+        watching: list[list[Rule]] = []
+        waiting: set[Rule] = set()
+        for stage in stages:
+            if any(
+                self._rules.reads_alerts(rule) or waiting.intersection(self._rules.upstream(rule)) for rule in stage
+            ):
+                watching.append(stage)
+                waiting.update(stage)
+            else:
+                plain.append(stage)
+        return plain, watching
+
+    def _run(self, stages: Iterable[list[Rule]], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
         outcomes: dict[Rule, Outcome] = {}
-        for stage in self._rules.stages(alerts):
-            if stage[0] in done:
-                continue
-            done.update(stage)
+        for stage in stages:
             if len(stage) > 1 or self._rules.feeds_itself(stage[0]):
                 outcomes |= _advance_together(stage, times, database)
             else:
                 outcomes[stage[0]] = _evaluate(stage[0], times[stage[0]], database)
                 _record(stage[0], outcomes[stage[0]], database)
-        alerting = {rule: outcomes[rule] for rule in alerts}
-        add_spells(alerting, self._external_labels, self._tools.promtool, self._scratch)
+        self._add_spells({rule: outcome for rule, outcome in outcomes.items() if rule.is_alert})
         return outcomes
 
+    def _watch(
+        self,
+        stages: list[list[Rule]],
+        times: dict[Rule, Floats],
+        database: Database,
+        others: dict[Rule, Outcome],
+        until: float,
+    ) -> dict[Rule, Outcome]:
+        """Rules that read ALERTS can read each other's too, so they run again until what they find stays the same."""
+        readers = [rule for stage in stages for rule in stage if rule.query.selectors_of(METRIC)]
+        start = min(times[rule][0] - self._rules.reach(rule) for rule in readers) if readers else 0
 
-def _selected_samples(times: dict[Rule, Floats], telemetry: Telemetry, until: float) -> Iterator[Bundle]:
-    """Only what some rule selects, and only as far back as it reads."""
-    earliest: dict[Selector, float] = {}
-    for rule, evaluations in times.items():
-        for selector in rule.query.selectors:
-            start = float(evaluations[0]) - min(selector.reach, LONGEST_HISTORY) - rule.group.query_offset
-            plain = Selector(selector.matchers)
-            earliest[plain] = min(earliest.get(plain, 0), start)
-    starts: dict[Stream, float] = {}
-    for selector, start in sorted(earliest.items(), key=lambda item: -item[1]):
-        starts |= {stream: start - min(stream.job.interval, _LOOKBACK) for stream in telemetry.select(selector)}
-    if (count := sum((until - start) / stream.job.interval for stream, start in starts.items())) > MAX_SAMPLES:
-        cause = f"The rules would read {count:,.0f} samples, over the limit of {MAX_SAMPLES:,}"
-        raise Unreproducible(f"{cause}; drill a smaller fleet, or shorten the contract's windows.")
-    for first, *twins in _twins(starts):
-        samples = first.sample(telemetry.state, start := starts.pop(first), until)
-        for twin in twins:
-            del starts[twin]
-            if twin.job is first.job:
-                other = twin.sample(telemetry.state, start, until)
-                values = np.where(samples.present, samples.values, other.values)
-                samples = Samples(samples.labels, samples.times, values, samples.present | other.present, other.lingers)
-        yield Bundle(samples, [samples.labels])
-    yield from telemetry.bundles(starts, until)
+        def states(reader: Rule, outcomes: dict[Rule, Outcome]) -> Iterator[Bundle]:
+            def runs_later(rule: Rule) -> bool:
+                return rule.number >= reader.number and (rule.group is reader.group or self._rules.reads_alerts(rule))
 
+            add_active_spells(outcomes, [reader], self._add_spells)
+            return alert_states(reader, outcomes, runs_later, max(start, -2 * LONGEST_HISTORY), until)
 
-def _twins(streams: Iterable[Stream]) -> list[list[Stream]]:
-    """Relabelling can make several series one. Prometheus then keeps the first of each scrape."""
-    by_labels: dict[bytes, list[Stream]] = {}
-    for stream in streams:
-        if stream.job.scrape.metric_relabels or stream.job.honors_labels:
-            by_labels.setdefault(encoded_labels(stream.series.labels), []).append(stream)
-    return [same for same in by_labels.values() if len(same) > 1]
+        def with_their_states(outcomes: dict[Rule, Outcome]) -> Iterator[list[Rule]]:
+            for stage in stages:
+                database.withdraw(METRIC)
+                database.add(bundle for rule in stage if rule in readers for bundle in states(rule, outcomes))
+                yield stage
+
+        def found(outcomes: dict[Rule, Outcome]) -> list[object]:
+            return [(b.label_sets, b.samples.present.tolist()) for reader in readers for b in states(reader, outcomes)]
+
+        own: dict[Rule, Outcome] = {}
+        for _ in range(_MOST_ROUNDS):
+            before, own = own, self._run(with_their_states(others | own), times, database)
+            if found(before) == found(own):
+                return own
+            if any(not rule.is_alert for stage in stages for rule in stage):  # what was recorded cannot be taken back
+                break
+        for outcome in own.values():
+            outcome.unsettled = True
+        return own
 
 
 def _evaluate(rule: Rule, times: Floats, database: Database) -> Outcome:
@@ -223,30 +242,3 @@ def _advance_together(stage: list[Rule], times: dict[Rule, Floats], database: Da
             database.append(values, latest[rule] - values.keys(), time - rule.group.query_offset)
             latest[rule] = set(values)
     return outcomes
-
-
-def _alerts_series(outcomes: Mapping[Rule, Outcome], start: float, until: float) -> Iterator[Bundle]:
-    """The ALERTS series that Prometheus would have written for these rules."""
-    seen: set[LabelSet] = set()
-    for rule, outcome in outcomes.items():
-        if not rule.is_alert:
-            continue
-        times = grid(start, until, rule.group.interval)
-        spans: dict[LabelSet, list[tuple[float, float]]] = {}
-        for spell in outcome.spells:
-            labels = {**spell.labels, "__name__": "ALERTS", "alertstate": "firing"}
-            span = (-np.inf if spell.start < 0 else spell.start, np.inf if spell.end is None else spell.end)
-            spans.setdefault(frozenset(labels.items()), []).append(span)
-        for series in outcome.true if rule.hold else ():
-            labels = {**dict(series), **rule.labels, "__name__": "ALERTS", "alertstate": "pending"}
-            spans.setdefault(frozenset({**labels, "alertname": rule.name}.items()), []).extend(
-                (first, min(first + rule.hold, last + rule.group.interval))
-                for first, last in outcome.runs(series)
-                if first > outcome.times[0] or rule.hold > LONGEST_HISTORY
-            )
-        for series in spans.keys() - seen:
-            present = np.zeros(len(times), dtype=bool)
-            for first, end in spans[series]:
-                present |= (times >= first) & (times < end)
-            yield Bundle(Samples(dict(series), times, np.ones(len(times)), present), [dict(series)])
-        seen |= spans.keys()

@@ -9,8 +9,8 @@ from pagedrill.model.state import FleetState
 from pagedrill.monitoring.rules import Rule, RuleSet
 from pagedrill.simulation.scrape import Job
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.rehearsal.evaluation import LONGEST_HISTORY
-from pagedrill.targets.rehearsal.outcome import Spell
+from pagedrill.targets.rehearsal.outcome import Outcome, Spell
+from pagedrill.targets.rehearsal.selection import LONGEST_HISTORY
 
 
 class Fidelity:
@@ -54,7 +54,7 @@ class Fidelity:
         asks = any(s.absence == "asked" or (s.absence and s.metric == "up") for s in self._unmodelled[rule])
         return self.reads_only_unmodelled(rule) or (asks and not self._fleet.subject_of(healthy_spell.labels))
 
-    def limitation(self, rule: Rule, fires_when_healthy: bool = False) -> str:
+    def limitation(self, rule: Rule, outcome: Outcome, fires_when_healthy: bool = False) -> str:
         selectors = self._rules.selectors(rule)
         if self._rules.reach(rule) > LONGEST_HISTORY:
             return f"it reads further back than the {LONGEST_HISTORY // DAY} days of history that is simulated"
@@ -62,7 +62,7 @@ class Fidelity:
             return "it uses a negative offset"
         if rule.queries_in_labels:
             return "its labels call the `query` template function"
-        if self._rules.reads_alerts(rule) and any(map(self._watches_a_watcher, selectors)):
+        if outcome.unsettled or any(selector.metric == "ALERTS_FOR_STATE" for selector in selectors):
             return "it reads the state of itself, or of another rule that reads ALERTS"
         return self.shortcoming(rule, fires_when_healthy)
 
@@ -75,11 +75,6 @@ class Fidelity:
         if fires_when_healthy and (still := next((s.series for s in streams if s.series.guessed), None)):
             return f"it may fire only because {still.labels['__name__']} stands still at its captured value"
         return ""
-
-    def _watches_a_watcher(self, selector: Selector) -> bool:
-        watchers = [rule.name for rule in self._rules.alerts if self._rules.reads_alerts(rule)]
-        about = [matcher for matcher in selector.matchers if matcher.label == "alertname" and not matcher.negated]
-        return selector.metric == "ALERTS_FOR_STATE" or any(m.matches(name) for m in about for name in watchers)
 
     def reads_only_unmodelled(self, rule: Rule) -> bool:
         unmodelled = self._unmodelled[rule]

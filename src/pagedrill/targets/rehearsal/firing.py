@@ -17,6 +17,7 @@ from pagedrill.inputs.yaml_writer import dump_yaml
 from pagedrill.model.durations import parse_duration
 from pagedrill.model.errors import Unreproducible
 from pagedrill.monitoring.rules import Rule
+from pagedrill.targets.rehearsal.crowds import add_spells_at_any_size
 from pagedrill.targets.rehearsal.outcome import LabelSet, Outcome, Spell
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -32,12 +33,16 @@ Firing = dict[tuple[int, int], dict[LabelSet, dict[str, str]]]  # annotations, b
 def add_spells(
     outcomes: dict[Rule, Outcome], external_labels: dict[str, str], promtool: Program, scratch: Path | None
 ) -> None:
-    """promtool ignores a group's interval, so it runs once for each interval in use."""
-    for interval in {rule.group.interval for rule, outcome in outcomes.items() if outcome.true}:
-        batch = {
-            rule: outcome for rule, outcome in outcomes.items() if outcome.true and rule.group.interval == interval
-        }
-        _Run(batch, interval, external_labels).complete(promtool, scratch)
+    def run_promtool(every: dict[Rule, Outcome]) -> None:
+        """It ignores a group's interval, so it runs once for each interval in use."""
+        batches: dict[float, dict[Rule, Outcome]] = {}
+        for rule, outcome in every.items():
+            if outcome.true:
+                batches.setdefault(rule.group.interval, {})[rule] = outcome
+        for interval, batch in batches.items():
+            _Run(batch, interval, external_labels).complete(promtool, scratch)
+
+    add_spells_at_any_size(outcomes, run_promtool)
 
 
 def _milliseconds(seconds: float) -> str:
@@ -65,6 +70,7 @@ class _Run:
 
     def __init__(self, outcomes: dict[Rule, Outcome], interval: float, external_labels: dict[str, str]) -> None:
         self._outcomes = outcomes
+        self._numbers = {rule: number for number, rule in enumerate(outcomes)}
         self._interval = interval
         self._external_labels = external_labels
         self._origin = min(outcome.times[0] for outcome in outcomes.values())
@@ -103,8 +109,8 @@ class _Run:
     def _rule_file(self) -> dict[str, Any]:
         rules = [
             {
-                "alert": f"rule{rule.number}",
-                "expr": f'label_replace({{__rule__="{rule.number}"}}, "__rule__", "", "__rule__", ".*")',
+                "alert": f"rule{self._numbers[rule]}",
+                "expr": f'label_replace({{__rule__="{self._numbers[rule]}"}}, "__rule__", "", "__rule__", ".*")',
                 "for": _milliseconds(rule.hold),
                 **({"keep_firing_for": _milliseconds(rule.keep_firing_for)} if rule.keep_firing_for else {}),
                 "labels": rule.labels,
@@ -123,9 +129,9 @@ class _Run:
                     _number(values[step]) if step in values else "stale" if step - 1 in values else "_"
                     for step in range(min(max(values) + 2, len(outcome.times)))
                 ]
-                inputs.append({"series": f'{{__rule__="{rule.number}",{labels}}}', "values": " ".join(written)})
+                inputs.append({"series": f'{{__rule__="{self._numbers[rule]}",{labels}}}', "values": " ".join(written)})
             questions += [
-                {"alertname": f"rule{rule.number}", "eval_time": _milliseconds(tick * self._interval)}
+                {"alertname": f"rule{self._numbers[rule]}", "eval_time": _milliseconds(tick * self._interval)}
                 for tick in self._ticks_to_ask(rule)
             ]
         interval = _milliseconds(self._interval)
@@ -138,7 +144,7 @@ class _Run:
 
     def _take_out(self, number: int, tick: int, error: str) -> None:
         """Fail this evaluation, and every other with the same series, which would fail in the same way."""
-        rule, outcome = next((rule, outcome) for rule, outcome in self._outcomes.items() if rule.number == number)
+        rule, outcome = list(self._outcomes.items())[number]
         culprits = outcome.present_at(tick - self._offset(rule))
         if "same labelset" not in error or not culprits:
             raise Unreproducible(f"promtool could not evaluate {rule}: {error}")
@@ -165,11 +171,11 @@ class _Run:
         spells = []
         last_tick = self._offset(rule) + len(self._outcomes[rule].times) - 1
         for tick in self._ticks_to_ask(rule):
-            for labels, annotations in firing.get((rule.number, tick), {}).items():
-                if labels in firing.get((rule.number, tick - 1), {}):
+            for labels, annotations in firing.get((self._numbers[rule], tick), {}).items():
+                if labels in firing.get((self._numbers[rule], tick - 1), {}):
                     continue
                 end = tick
-                while labels in firing.get((rule.number, end), {}):
+                while labels in firing.get((self._numbers[rule], end), {}):
                     end += 1
                 start, stop = (float(self._origin + step * self._interval) for step in (tick, end))
                 named = {**dict(sorted(labels)), "alertname": rule.name}

@@ -32,6 +32,8 @@ class Outcome:
     true: Result = field(default_factory=dict)
     errors: dict[float, str] = field(default_factory=dict)
     spells: list[Spell] = field(default_factory=list)
+    active: list[Spell] | None = None  # pending or firing, if some rule reads that
+    unsettled: bool = False  # it reads ALERTS, and kept changing what it read
 
     def runs(self, series: LabelSet) -> list[tuple[float, float]]:
         """The first and last evaluation of each stretch in which a series was in the result."""

@@ -26,12 +26,14 @@ class Shelf:
         self.by_metric: dict[str, dict[bytes, Entry]] = {}
         self._samples: Counter[str] = Counter()
         self._unshared = 0
+        self._refused: set[str] = set()
 
     def put(self, label_sets: Sequence[Mapping[str, str]], rows: Rows) -> bool:
         """False if there is no room for these series, which are all of one metric."""
         metric = label_sets[0]["__name__"]
         self._samples[metric] += len(rows) * len(label_sets)
         if self._samples[metric] > MOST_OF_ONE_METRIC or self._unshared + len(rows) > _MOST_UNSHARED:
+            self._refused.add(metric)
             return False
         self._unshared += len(rows)
         entries = self.by_metric.setdefault(metric, {})
@@ -39,6 +41,12 @@ class Shelf:
             key = encoded_labels(labels)
             entries[key] = key, labels, entries[key][2].merged(rows) if key in entries else rows
         return True
+
+    def remove(self, metric: str) -> bool:
+        """False if some of it had found no room."""
+        self.by_metric.pop(metric, None)
+        self._samples.pop(metric, None)
+        return metric not in self._refused
 
     def reply(self, request: bytes) -> bytes:
         pieces: list[bytes | memoryview] = []

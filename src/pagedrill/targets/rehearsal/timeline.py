@@ -57,7 +57,10 @@ class Timelines:
         return Timeline(telemetry, self._again(reading, telemetry, until, healthy))
 
     def _again(self, rules: list[Rule], telemetry: Telemetry, until: float, known: Timeline) -> dict[Rule, Outcome]:
-        affected = [rule for rule in self._rules.alerts if rule in rules or (rules and self._rules.reads_alerts(rule))]
+        touched = set(rules)
+        affected = [
+            rule for rule in self._rules.alerts if rule in touched or (rules and self._rules.reads_alerts(rule))
+        ]
         return self._evaluator.evaluate(affected, telemetry, until, known.outcomes)
 
     def _healthy_timeline(self, busy: bool, start: datetime, until: float) -> Timeline:

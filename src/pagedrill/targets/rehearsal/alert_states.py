@@ -1,0 +1,59 @@
+"""The ALERTS series that Prometheus would have written, as one rule would find them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from pagedrill.model.state import Flags, Floats
+from pagedrill.monitoring.rules import Rule
+from pagedrill.simulation.scrape import Bundle, Samples, grid
+from pagedrill.targets.rehearsal.outcome import LabelSet, Outcome, Spell
+
+METRIC = "ALERTS"
+
+_JUST_AFTER = 0.001
+
+
+def add_active_spells(
+    outcomes: Mapping[Rule, Outcome], readers: Iterable[Rule], add_spells: Callable[[dict[Rule, Outcome]], None]
+) -> None:
+    """Without its `for`, a rule fires whenever it would be pending, and with the same labels."""
+    states = [[m for m in s.matchers if m.label == "alertstate"] for r in readers for s in r.query.selectors_of(METRIC)]
+    if any(all(matcher.matches("pending") for matcher in matchers) for matchers in states):
+        unheld = {
+            rule: (replace(rule, hold=0, keep_firing_for=0, annotations={}), Outcome(outcome.times, outcome.true))
+            for rule, outcome in outcomes.items()
+            if rule.hold and outcome.true and outcome.active is None
+        }
+        add_spells(dict(unheld.values()))
+        for rule, (_, at_once) in unheld.items():
+            outcomes[rule].active = at_once.spells
+
+
+def alert_states(
+    reader: Rule, outcomes: Mapping[Rule, Outcome], runs_later: Callable[[Rule], bool], start: float, until: float
+) -> Iterator[Bundle]:
+    """Only those that the reader selects. Of a rule that `runs_later`, it finds the evaluation before."""
+    selectors = reader.query.selectors_of(METRIC)
+    for rule, outcome in outcomes.items():
+        if not (outcome.spells or outcome.active):
+            continue
+        times = grid(start, until, rule.group.interval)
+        written = times - rule.group.query_offset + _JUST_AFTER * runs_later(rule)
+        firing, active = _presence(outcome.spells, times), _presence(outcome.active or [], times)
+        pending = {alert: present & ~firing[alert] if alert in firing else present for alert, present in active.items()}
+        for state, alerts in (("firing", firing), ("pending", pending)):
+            for alert, present in alerts.items():
+                labels = {**dict(alert), "__name__": METRIC, "alertstate": state}
+                if present.any() and any(selector.matches(labels) for selector in selectors):
+                    yield Bundle(Samples(labels, written, np.ones(len(times)), present), [labels])
+
+
+def _presence(spells: Iterable[Spell], times: Floats) -> dict[LabelSet, Flags]:
+    """What is there before the injection has always been there."""
+    presence: dict[LabelSet, Flags] = {}
+    for spell in spells:
+        present = presence.setdefault(frozenset(spell.labels.items()), np.zeros(len(times), dtype=bool))
+        present |= ((spell.start < 0) | (times >= spell.start)) & (times < (np.inf if spell.end is None else spell.end))
+    return presence
