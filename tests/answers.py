@@ -62,7 +62,7 @@ def _request(database, answers, ask, endpoint, form):
         contents = [(labels, rows) for labels, _, rows in entries.values()]
         if digests.get(metric, ([], ""))[0] != contents:
             digests[metric] = contents, hashlib.sha256(b"|".join(a + b.encoded for a, b in contents)).hexdigest()
-    samples = sorted(digest for _, digest in digests.values())
+    samples = sorted(digests[metric][1] for metric in shelf.by_metric)
     file = answers / _hash(database.engine.program, samples, endpoint, form)
     if not (answer := _recall(file)):
         answer = ask(database, endpoint, form)

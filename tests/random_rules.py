@@ -70,12 +70,12 @@ def groups(rng, group_keys):
         feeders.append(latch)
         plain.append(alert(rng, "Latched", "gpu:latched"))
     rng.shuffle(mixed)
-    offset = {"query_offset": "1m"} if "query_offset" in group_keys and rng.random() < 0.5 else {}
+    offsets = [{"query_offset": "1m"} if rng.random() < 0.5 and "query_offset" in group_keys else {} for _ in range(3)]
     labels = {"labels": {"severity": "note", "team": "x"}} if "labels" in group_keys and rng.random() < 0.5 else {}
     return [
-        {"name": "feeders", "rules": feeders, **offset},
-        {"name": "plain", "rules": plain, "limit": 100, **offset, **labels},
-        {"name": "mixed", "rules": mixed, **offset},
+        {"name": "feeders", "rules": feeders, **offsets[0]},
+        {"name": "plain", "rules": plain, "limit": 100, **offsets[1], **labels},
+        {"name": "mixed", "rules": mixed, **offsets[2]},
     ]
 
 

@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 DEFAULT_HOSTNAMES = "gpu-node-###"
 SPARE_PREFIX = "canary-"
@@ -120,6 +121,8 @@ class Fleet:
         self._parts: dict[tuple[str, str], list[Component]] = {}
         self._by_identifier: dict[str, Component] = {}
         self._by_switch_port: dict[tuple[str, str], Component] = {}
+        self._by_whole: dict[tuple[str, str], dict[str, list[Component]]] = {}
+        self._subjects = lru_cache(maxsize=2**15)(self._subject_of)
         rack_size = 4 if nodes >= 8 else 2  # so that one rack is not the whole of a small fleet
         digits = hostnames.count("#")
         hosts = spare or [hostnames.replace("#" * digits, str(n).zfill(digits)) for n in range(1, nodes + 1)]
@@ -147,11 +150,18 @@ class Fleet:
         if part.kind == kind:
             return [part]
         if not part.node:
-            everyone = self.parts(kind)
-            return [other for other in everyone if self._fact(other, part.kind) == part.name] or everyone
+            return self._members(kind, part.kind).get(part.name) or self.parts(kind)
         if name := self._fact(part, kind):
             return [Component(kind, "", name) if kind == "job" else self._by_identifier[name]]
         return self.parts(kind, part.node) or self.parts(kind)
+
+    def _members(self, kind: str, whole: str) -> dict[str, list[Component]]:
+        """The parts of a kind, by the name of the rack, job or switch that they belong to."""
+        if (kind, whole) not in self._by_whole:
+            members = self._by_whole[kind, whole] = {}
+            for part in self.parts(kind):
+                members.setdefault(self._fact(part, whole), []).append(part)
+        return self._by_whole[kind, whole]
 
     def _fact(self, part: Component, key: str) -> str:
         """A part is in the rack, and works for the job, of its node."""
@@ -161,6 +171,10 @@ class Fleet:
 
     def subject_of(self, labels: Mapping[str, str]) -> frozenset[Component]:
         """The physical things that a label set is about, whatever its labels are called."""
+        return self._subjects(frozenset(labels.items()))
+
+    def _subject_of(self, pairs: frozenset[tuple[str, str]]) -> frozenset[Component]:
+        labels = dict(pairs)
         words = {word for value in labels.values() for word in (value, *re.split(r"[\s:/,]|0x0*", value))}
         found = {self._by_identifier[word] for word in words if word in self._by_identifier}
         for switch in [part for part in found if part.kind == "switch"]:

@@ -192,13 +192,14 @@ class RuleSet:
         """These alerts and all that feeds them, feeders first.
 
         Rules share a stage when they must advance together, one evaluation at a time: they feed each other, or one
-        reads a later rule of its own group and so sees that rule's previous result.
+        must not see all that another records, as that one runs later in their group or writes further into the past.
         """
         needed = {step for alert in alerts for step in self._upstream[alert]}
         edges = {rule: set(self._feeders[rule]) for rule in needed}
         for rule in needed:
             for feeder in self._feeders[rule]:
-                if feeder.group is rule.group and feeder.number > rule.number:
+                is_later = feeder.group is rule.group and feeder.number > rule.number
+                if is_later or feeder.group.query_offset > rule.group.query_offset:
                     edges[feeder].add(rule)
         reachable = {rule: _reachable(rule, edges) for rule in needed}
         stages: dict[frozenset[Rule], list[Rule]] = {}

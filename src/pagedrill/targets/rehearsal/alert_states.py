@@ -40,12 +40,14 @@ def alert_states(
         if not (outcome.spells or outcome.active):
             continue
         times = grid(start, until, rule.group.interval)
-        written = times - rule.group.query_offset + _JUST_AFTER * runs_later(rule)
+        written = times - min(rule.group.query_offset, reader.group.query_offset) + _JUST_AFTER * runs_later(rule)
         firing, active = _presence(outcome.spells, times), _presence(outcome.active or [], times)
         pending = {alert: present & ~firing[alert] if alert in firing else present for alert, present in active.items()}
+        # Where a label's template expands to nothing, Prometheus leaves the template itself in this series.
+        unexpanded = {name: value for name, value in rule.labels.items() if value}
         for state, alerts in (("firing", firing), ("pending", pending)):
             for alert, present in alerts.items():
-                labels = {**dict(alert), "__name__": METRIC, "alertstate": state}
+                labels = {**unexpanded, **dict(alert), "__name__": METRIC, "alertstate": state}
                 if present.any() and any(selector.matches(labels) for selector in selectors):
                     yield Bundle(Samples(labels, written, np.ones(len(times)), present), [labels])
 

@@ -36,6 +36,8 @@ class Attribution:
 
     def __post_init__(self) -> None:
         self._firing_anyway: dict[Rule, set[Subject]] = {}
+        self._runs: dict[Rule, list[tuple[float, float]]] = {}
+        self._spells_without_it: dict[Rule, dict[Subject, list[Spell]]] = {}
 
     @cached_property
     def signals(self) -> list[Signal]:
@@ -53,13 +55,15 @@ class Attribution:
         if self.with_it[rule] is self.without_it[rule] or (spell.start < 0 and not self._reads(rule)):
             return False
         subject = self.fleet.subject_of(spell.labels)
-        return subject not in self.firing_anyway(rule) and not any(
-            self.fleet.subject_of(other.labels) == subject for other in self._otherwise_firing(rule, spell.start)
-        )
+        return subject not in self.firing_anyway(rule) and not self._is_otherwise_firing(rule, subject, spell.start)
 
-    def _otherwise_firing(self, rule: Rule, at: float) -> list[Spell]:
-        spells = [spell for spell in self.without_it[rule].spells if spell.is_firing(at)]
-        return [spell for spell in spells if not (spell.start < 0 <= at and self.fidelity.is_phantom(rule, spell))]
+    def _is_otherwise_firing(self, rule: Rule, subject: Subject, at: float) -> bool:
+        if rule not in self._spells_without_it:
+            by_subject = self._spells_without_it[rule] = {}
+            for spell in self.without_it[rule].spells:
+                by_subject.setdefault(self.fleet.subject_of(spell.labels), []).append(spell)
+        spells = [spell for spell in self._spells_without_it[rule].get(subject, []) if spell.is_firing(at)]
+        return any(not (spell.start < 0 <= at and self.fidelity.is_phantom(rule, spell)) for spell in spells)
 
     def readers(self) -> list[Reader]:
         rules = [rule for rule in self.rules.alerts if self.fault.effects or not self.fidelity.is_excused(rule)]
@@ -76,7 +80,7 @@ class Attribution:
         patient |= not any(self.caused(rule, spell) for rule in rules for spell in self.with_it[rule].spells)
         needs = [self.until]
         for rule in rules:
-            runs = list(self._new_runs(rule))
+            runs = self._new_runs(rule)
             ripe = [first + rule.hold + rule.group.interval for first, last in runs if self._is_open(rule, last)]
             if patient and not runs and self._reads(rule):
                 ripe = [self._filled(rule)]
@@ -89,18 +93,25 @@ class Attribution:
     def _is_open(self, rule: Rule, last: float) -> bool:
         return last + rule.group.interval > self.until
 
-    def _new_runs(self, rule: Rule) -> Iterator[tuple[float, float]]:
+    def _new_runs(self, rule: Rule) -> list[tuple[float, float]]:
+        if rule not in self._runs:
+            self._runs[rule] = list(self._find_new_runs(rule))
+        return self._runs[rule]
+
+    def _find_new_runs(self, rule: Rule) -> Iterator[tuple[float, float]]:
         """The stretches in which the expression was true because of the fault; with no fault, all of them."""
         outcome, otherwise = self.with_it[rule], self.without_it[rule]
         is_baseline = self.fault.is_a_baseline
         if outcome is otherwise and not is_baseline:
             return
+        # Times as Python's own numbers, which are far cheaper to compare.
+        times, other_times = outcome.times.tolist(), otherwise.times.tolist()
         usual: dict[Subject, set[float]] = {}
         for series, values in otherwise.true.items() if not is_baseline else ():
-            usual.setdefault(self.fleet.subject_of(dict(series)), set()).update(otherwise.times[list(values)])
+            usual.setdefault(self.fleet.subject_of(dict(series)), set()).update(map(other_times.__getitem__, values))
         for series, values in outcome.true.items():
-            unusual = set(outcome.times[list(values)]) - usual.get(self.fleet.subject_of(dict(series)), set())
-            for first, last in outcome.runs(series):
+            unusual = set(map(times.__getitem__, values)) - usual.get(self.fleet.subject_of(dict(series)), set())
+            for first, last in outcome.runs(series) if unusual else ():
                 if first <= self.until and any(first <= time <= last for time in unusual):
                     yield first, min(last, self.until)
 
@@ -112,7 +123,7 @@ class Attribution:
         return rule in self.metrics_read
 
     def _reader(self, rule: Rule) -> Reader | None:
-        runs = list(self._new_runs(rule))
+        runs = self._new_runs(rule)
         if not (runs or self._reads(rule)):
             return None
         errors = [

@@ -43,14 +43,18 @@ class Database:
             for bundle in bundles:
                 if rows := rows_of(bundle.samples, self._epoch + shift):
                     self._series[bundle.label_sets[0]["__name__"]] += len(bundle.label_sets)
-                    if not self.engine.shelf.put(bundle.label_sets, rows):
+                    if self.engine.shelf.has_room(bundle.label_sets, rows):
+                        self.engine.shelf.put(bundle.label_sets, rows)
+                    else:
                         yield from ((labels, rows) for labels in bundle.label_sets)
 
         self._write(left_over())
 
-    def withdraw(self, metric: str) -> None:
-        if not self.engine.shelf.remove(metric):
-            raise Unreproducible(f"The rules read more of {metric} than can be rehearsed; drill a smaller fleet.")
+    def replace(self, metric: str, bundles: Iterable[Bundle]) -> None:
+        """These stay on the shelf whatever their size, as nothing can be taken out of Prometheus's storage."""
+        self.engine.shelf.by_metric.pop(metric, None)
+        for bundle in bundles:
+            self.engine.shelf.put(bundle.label_sets, rows_of(bundle.samples, self._epoch))
 
     def append(self, values: Mapping[LabelSet, float], stale: Iterable[LabelSet], time: float) -> None:
         """The result of one evaluation, later than all that these series have so far."""

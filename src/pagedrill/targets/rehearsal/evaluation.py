@@ -1,12 +1,9 @@
-"""Run the vendor's expressions, verbatim, over a simulated timeline."""
+"""Run the vendor's rules over a simulated timeline, each after those that it reads."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from pagedrill.binaries.programs import Toolset
 from pagedrill.model.durations import HOUR
@@ -14,13 +11,14 @@ from pagedrill.model.setting import START
 from pagedrill.model.state import Floats
 from pagedrill.monitoring.clocks import Clocks
 from pagedrill.monitoring.rules import Rule, RuleSet
-from pagedrill.simulation.scrape import Bundle, Samples, grid
+from pagedrill.simulation.scrape import Bundle, grid
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.alert_states import METRIC, add_active_spells, alert_states
 from pagedrill.targets.rehearsal.database import Database, ExpressionError, empty_database
 from pagedrill.targets.rehearsal.engine import Engine
+from pagedrill.targets.rehearsal.expressions import advance_together, apply_recording_labels, record, results_of
 from pagedrill.targets.rehearsal.firing import add_spells
-from pagedrill.targets.rehearsal.outcome import LabelSet, Outcome, Result
+from pagedrill.targets.rehearsal.outcome import Outcome
 from pagedrill.targets.rehearsal.selection import LONGEST_HISTORY, selected_samples
 
 # How long a rehearsal waits for a pending alert.
@@ -82,8 +80,8 @@ class Evaluator:
             for rule in clocks.recordings:
                 with suppress(ExpressionError):
                     outcome = Outcome(times, database.query_range(rule.expression, times, HOUR))
-                    _apply_recording_labels(rule, outcome)
-                    _record(rule, outcome, database)
+                    apply_recording_labels(rule, outcome)
+                    record(rule, outcome, database)
             for condition in clocks.conditions:
                 with suppress(ExpressionError):
                     for values in database.query_range(condition, times, HOUR).values():
@@ -124,10 +122,10 @@ class Evaluator:
         outcomes: dict[Rule, Outcome] = {}
         for stage in stages:
             if len(stage) > 1 or self._rules.feeds_itself(stage[0]):
-                outcomes |= _advance_together(stage, times, database)
+                outcomes |= advance_together(stage, times, database)
             else:
-                outcomes[stage[0]] = _evaluate(stage[0], times[stage[0]], database)
-                _record(stage[0], outcomes[stage[0]], database)
+                outcomes[stage[0]] = results_of(stage[0], times[stage[0]], database)
+                record(stage[0], outcomes[stage[0]], database)
         self._add_spells({rule: outcome for rule, outcome in outcomes.items() if rule.is_alert})
         return outcomes
 
@@ -152,8 +150,9 @@ class Evaluator:
 
         def with_their_states(outcomes: dict[Rule, Outcome]) -> Iterator[list[Rule]]:
             for stage in stages:
-                database.withdraw(METRIC)
-                database.add(bundle for rule in stage if rule in readers for bundle in states(rule, outcomes))
+                database.replace(
+                    METRIC, (bundle for rule in stage if rule in readers for bundle in states(rule, outcomes))
+                )
                 yield stage
 
         def found(outcomes: dict[Rule, Outcome]) -> list[object]:
@@ -169,76 +168,3 @@ class Evaluator:
         for outcome in own.values():
             outcome.unsettled = True
         return own
-
-
-def _evaluate(rule: Rule, times: Floats, database: Database) -> Outcome:
-    outcome = Outcome(times)
-    asked = times - rule.group.query_offset
-    stepwise = rule.query.stepwise
-    if not stepwise:
-        try:
-            outcome.true = database.query_range(rule.expression, asked, rule.group.interval)
-        except ExpressionError:
-            stepwise = True  # a range fails as a whole, while a rule fails one evaluation at a time
-    for step in range(len(times)) if stepwise else ():
-        try:
-            for series, value in database.query(rule.expression, asked[step]).items():
-                outcome.true.setdefault(series, {})[step] = value
-        except ExpressionError as error:
-            outcome.errors[float(times[step])] = str(error)
-    if not rule.is_alert:
-        _apply_recording_labels(rule, outcome)
-    if rule.group.limit:
-        for step, count in Counter(step for values in outcome.true.values() for step in values).items():
-            if count > rule.group.limit:
-                outcome.fail_at(step, f"exceeded limit of {rule.group.limit} with {count} results")
-    return outcome
-
-
-def _apply_recording_labels(rule: Rule, outcome: Outcome) -> None:
-    renamed: Result = {}
-    clashes: set[int] = set()
-    for series, values in outcome.true.items():
-        labels = {**dict(series), **rule.labels, "__name__": rule.name}
-        recorded = frozenset(labels.items() if all(labels.values()) else ((k, v) for k, v in labels.items() if v))
-        if earlier := renamed.get(recorded):
-            clashes |= earlier.keys() & values.keys()
-        renamed[recorded] = earlier | values if earlier else values
-    outcome.true = renamed
-    for step in clashes:
-        outcome.fail_at(step, "vector contains metrics with the same labelset after applying rule labels")
-
-
-def _bundles(outcome: Outcome) -> Iterator[Bundle]:
-    alike: dict[int, list[LabelSet]] = {}
-    for series, values in outcome.true.items():
-        alike.setdefault(id(values), []).append(series)
-    for same in alike.values():
-        values, label_sets = outcome.true[same[0]], [dict(series) for series in same]
-        dense, present = np.zeros(len(outcome.times)), np.zeros(len(outcome.times), dtype=bool)
-        dense[list(values)], present[list(values)] = list(values.values()), True
-        yield Bundle(Samples(label_sets[0], outcome.times, dense, present), label_sets)
-
-
-def _record(rule: Rule, outcome: Outcome, database: Database) -> None:
-    if not rule.is_alert:
-        database.add(_bundles(outcome), shift=-rule.group.query_offset)
-        outcome.true = {}
-
-
-def _advance_together(stage: list[Rule], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
-    """One evaluation at a time, in file order, each seeing only what came before it."""
-    outcomes = {rule: Outcome(times[rule]) for rule in stage}
-    latest: dict[Rule, set[LabelSet]] = {rule: set() for rule in stage}
-    turns = [(time, rule, step) for rule in stage for step, time in enumerate(times[rule])]
-    for time, rule, step in sorted(turns, key=lambda turn: (turn[0], turn[1].number)):
-        whole, now = outcomes[rule], _evaluate(rule, times[rule][step : step + 1], database)
-        whole.errors |= now.errors
-        values = {series: values[0] for series, values in now.true.items()}
-        if rule.is_alert:
-            for series, value in values.items():
-                whole.true.setdefault(series, {})[step] = value
-        else:
-            database.append(values, latest[rule] - values.keys(), time - rule.group.query_offset)
-            latest[rule] = set(values)
-    return outcomes

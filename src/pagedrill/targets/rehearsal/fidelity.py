@@ -20,6 +20,7 @@ class Fidelity:
         self._fleet = fleet
         self._heartbeats = heartbeats
         self._telemetry = Telemetry(jobs, FleetState(busy=True))
+        self._guessed: dict[Rule, str] = {}
         self._unmodelled = {rule: list(filter(self._is_unmodelled, self._rules.scraped(rule))) for rule in rules.alerts}
 
     def unmodelled_readers(self) -> list[Rule]:
@@ -68,13 +69,19 @@ class Fidelity:
 
     def shortcoming(self, rule: Rule, fires_when_healthy: bool) -> str:
         """A limitation of the simulated fleet, which holds in real time too."""
-        selectors = self._rules.selectors(rule)
         if fires_when_healthy and (missed := [selector for selector in self._unmodelled[rule] if selector.absence]):
             return f"it may fire only because {missed[0].metric or 'a series that it reads'} is not simulated"
-        streams = (stream for selector in selectors for stream in self._telemetry.select(selector))
-        if fires_when_healthy and (still := next((s.series for s in streams if s.series.guessed), None)):
-            return f"it may fire only because {still.labels['__name__']} stands still at its captured value"
+        if fires_when_healthy and (still := self._guessed_metric(rule)):
+            return f"it may fire only because {still} stands still at its captured value"
         return ""
+
+    def _guessed_metric(self, rule: Rule) -> str:
+        if rule not in self._guessed:
+            streams = (
+                stream for selector in self._rules.selectors(rule) for stream in self._telemetry.select(selector)
+            )
+            self._guessed[rule] = next((stream.metric for stream in streams if stream.series.guessed), "")
+        return self._guessed[rule]
 
     def reads_only_unmodelled(self, rule: Rule) -> bool:
         unmodelled = self._unmodelled[rule]

@@ -147,9 +147,9 @@ class Play:
         healthy = self._timeline_of([]).outcomes
         for rule in self._stage.rules.alerts:
             # On the real site these would not fire, so they must not page, inhibit or hold a group open here.
-            phantoms = [spell.labels for spell in healthy[rule].spells if self._fidelity.is_phantom(rule, spell)]
+            phantoms = {frozenset(s.labels.items()) for s in healthy[rule].spells if self._fidelity.is_phantom(rule, s)}
             for spell in self._timeline.outcomes[rule].spells:
-                if spell.start <= self.until and spell.labels not in phantoms:
+                if spell.start <= self.until and frozenset(spell.labels.items()) not in phantoms:
                     yield self._alert(rule, spell)
         for index, fault in enumerate(self._faults):
             for alert in fault.alerts:

@@ -15,7 +15,7 @@ from pagedrill.model.selector import Selector
 from pagedrill.targets.rehearsal.wire import Rows, encoded_labels, head, queries_in, time_series
 
 # Prometheus takes about 100 bytes for each sample of a reply, and the shelf 26 for each that it does not share.
-MOST_OF_ONE_METRIC = 6_000_000
+_MOST_OF_ONE_METRIC = 6_000_000
 _MOST_UNSHARED = 15_000_000
 
 Entry = tuple[bytes, Mapping[str, str], Rows]
@@ -26,27 +26,20 @@ class Shelf:
         self.by_metric: dict[str, dict[bytes, Entry]] = {}
         self._samples: Counter[str] = Counter()
         self._unshared = 0
-        self._refused: set[str] = set()
 
-    def put(self, label_sets: Sequence[Mapping[str, str]], rows: Rows) -> bool:
-        """False if there is no room for these series, which are all of one metric."""
+    def has_room(self, label_sets: Sequence[Mapping[str, str]], rows: Rows) -> bool:
+        samples = self._samples[label_sets[0]["__name__"]] + len(rows) * len(label_sets)
+        return samples <= _MOST_OF_ONE_METRIC and self._unshared + len(rows) <= _MOST_UNSHARED
+
+    def put(self, label_sets: Sequence[Mapping[str, str]], rows: Rows) -> None:
+        """Series of one metric that have the same samples."""
         metric = label_sets[0]["__name__"]
         self._samples[metric] += len(rows) * len(label_sets)
-        if self._samples[metric] > MOST_OF_ONE_METRIC or self._unshared + len(rows) > _MOST_UNSHARED:
-            self._refused.add(metric)
-            return False
         self._unshared += len(rows)
         entries = self.by_metric.setdefault(metric, {})
         for labels in label_sets:
             key = encoded_labels(labels)
             entries[key] = key, labels, entries[key][2].merged(rows) if key in entries else rows
-        return True
-
-    def remove(self, metric: str) -> bool:
-        """False if some of it had found no room."""
-        self.by_metric.pop(metric, None)
-        self._samples.pop(metric, None)
-        return metric not in self._refused
 
     def reply(self, request: bytes) -> bytes:
         pieces: list[bytes | memoryview] = []

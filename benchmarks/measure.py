@@ -1,0 +1,80 @@
+"""What a run of pytest costs, with every process that it starts, and how a figure is set against its target."""
+
+import json
+import platform
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+ROOT = Path(__file__).resolve().parent.parent
+REFERENCE = ROOT / "fixtures/reference"
+
+
+@dataclass(frozen=True)
+class Cost:
+    """`megabytes` adds up the peaks of the processes that were alive at the same time, so it errs on the high side."""
+
+    wall: float
+    cpu: float
+    megabytes: float
+    summary: dict[str, Any]
+
+
+def cpu_seconds() -> float:
+    """Of this process and of the children that have ended."""
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
+def drill(site: Path, *arguments: str) -> Cost:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
+        out = Path(folder) / "out"
+        options = [f"--drill-site={site}", f"--drill-out={out}", "-p", "no:cacheprovider"]
+        started, before, peak = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN), 0
+        command = [sys.executable, "-m", "pytest", *options, *arguments]
+        with subprocess.Popen(command, cwd=ROOT, stdout=output, stderr=output) as process:
+            while process.poll() is None:
+                peak = max(peak, _peak_kilobytes(process.pid))
+                time.sleep(0.2)
+        wall, after = time.monotonic() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+        if not (out / "summary.json").exists():
+            output.seek(0)
+            sys.exit(output.read())
+        cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return Cost(wall, cpu, peak / 1024, json.loads((out / "summary.json").read_text()))
+
+
+def _peak_kilobytes(pid: int) -> int:
+    total = 0
+    with suppress(psutil.Error):
+        for process in [root := psutil.Process(pid), *root.children(recursive=True)]:
+            with suppress(OSError, IndexError):
+                total += int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0])
+    return total
+
+
+def reference_with(nodes: int, folder: Path) -> Path:
+    shutil.copytree(REFERENCE, folder)
+    site = folder / "site.yaml"
+    site.write_text(site.read_text().replace("{nodes: 4,", f"{{nodes: {nodes},"))
+    return site
+
+
+def hardware() -> str:
+    model = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0].strip("\t :")
+    memory = psutil.virtual_memory().total / 2**30
+    return f"{psutil.cpu_count()} cores of {model}, {memory:.0f} GB, Python {platform.python_version()}"
+
+
+def judged(what: str, figure: str, is_met: bool) -> bool:
+    print(f"{'met   ' if is_met else 'MISSED'}  {what}: {figure}", flush=True)
+    return is_met

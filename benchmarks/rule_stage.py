@@ -1,0 +1,82 @@
+"""The rule stage against plain promtool: the reference's rules, 32 nodes, two hours and a dozen faults."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import yaml
+from measure import cpu_seconds, judged, reference_with
+from plain_promtool import Span, episodes_of, run_test, write_test
+
+from pagedrill.binaries.locate import locate_tools
+from pagedrill.inputs.documents import load_agreement
+from pagedrill.model.durations import HOUR
+from pagedrill.model.fault import Change, Effect, Event
+from pagedrill.model.fleet import Fleet
+from pagedrill.model.state import FleetState
+from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.targets.rehearsal.evaluation import Evaluator
+from pagedrill.targets.rehearsal.stage import Stage
+
+NODES = 32
+UNTIL = 2 * HOUR
+HISTORY = 900  # longer than any `for` of the reference with its range
+
+
+def faults(fleet: Fleet) -> list[Effect]:
+    gpus, ports, nodes = (fleet.parts(kind) for kind in ("gpu", "port", "node"))
+    return [
+        Event(gpus[11], "xid", 79, 300),
+        Change(gpus[20], "temperature", 93, 700, until=2000),
+        Change(gpus[45], "readable", 0, 1000, until=2600),
+        Change(gpus[70], "pcie_replays", 2, 1500, until=2400),
+        Change(gpus[99], "sm_clock", 0.5, 2000, until=4000, relative=True),
+        Change(gpus[130], "updating", 0, 2500, until=3600),
+        Change(ports[30], "effective_ber", 1e-9, 3000, until=4500),
+        Change(ports[150], "up", 0, 3500, until=5000),
+        Change(nodes[25], "reachable", 0, 4000, until=5500),
+        Change(nodes[27], "clock_offset", 2, 4500),
+        Change(fleet.parts("mount")[9], "used", 0.97, 5000),
+        Change(fleet.parts("fan")[5], "failed", 1, 5500, until=6500),
+    ]
+
+
+def main() -> int:
+    tools = locate_tools(print)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        site, contract = load_agreement(reference_with(NODES, folder / "site"), None)
+        stage = Stage(site, contract.content, tools)
+        state, labels = FleetState(True, faults(stage.fleet)), stage.prometheus.external_labels
+
+        started = cpu_seconds()
+        # promtool can store samples only on its own steps, so here the rehearsal does the same.
+        evaluator = Evaluator(stage.rules, labels, tools, folder, scrape_lead=0)
+        outcomes = evaluator.evaluate(stage.rules.alerts, telemetry := Telemetry(stage.jobs, state), UNTIL, {})
+        evaluator.close()
+        our_cpu, ours = cpu_seconds() - started, episodes_of(outcomes, UNTIL)
+        print(f"rule stage: {our_cpu:.1f} CPU s, {len(ours)} episodes, Prometheus {tools.versions()['prometheus']}")
+
+        every = [s for job in stage.jobs for t in job.targets(state) for s in t.streams if not s.series.withheld]
+        read = {
+            s for rule in stage.rules.alerts for each in stage.rules.selectors(rule) for s in telemetry.select(each)
+        }
+        files = sorted(folder.glob("site/rules/*.yml"))
+        groups = [group for file in files for group in yaml.safe_load(file.read_text())["groups"]]
+        span, met = Span(-HISTORY, UNTIL, stage.prometheus.evaluation_interval), []
+        for what, streams in (
+            ("every series", every),
+            ("only the series that are read", [s for s in every if s in read]),
+        ):
+            write_test(folder, groups, (stream.sample(state, -HISTORY, UNTIL) for stream in streams), span, labels)
+            started = cpu_seconds()
+            theirs = run_test(tools.promtool.path, folder, span)
+            cpu = cpu_seconds() - started
+            print(f"promtool, given {what} ({len(streams):,}): {cpu:.1f} CPU s, {len(theirs)} episodes")
+            met.append(judged("at least 8 times less CPU", f"{cpu / our_cpu:.1f}x", cpu >= 8 * our_cpu))
+            met.append(judged("identical alerts", f"{len(ours ^ theirs)} differ {ours ^ theirs or ''}", ours == theirs))
+    return int(not all(met))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
