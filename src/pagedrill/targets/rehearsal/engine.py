@@ -3,8 +3,11 @@
 import json
 import tempfile
 import weakref
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TypeVar
 
 from pagedrill.binaries.process import Server, serve
 from pagedrill.binaries.programs import Program
@@ -12,16 +15,20 @@ from pagedrill.targets.rehearsal.shelf import Shelf, remote_read_server
 from pagedrill.targets.rehearsal.tsdb import STORAGE_FLAGS
 
 # Below this, memory is traded for fewer collections.
-_ENVIRONMENT = {"GOMEMLIMIT": "600MiB"}
+_MEMORY = "900MiB"
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 
 class Engine:
     """It starts when it is first needed, and serves one timeline after another until it is stopped."""
 
-    def __init__(self, program: Program, scratch: Path | None) -> None:
+    def __init__(self, program: Program, scratch: Path | None, cores: int = 1) -> None:
         self.program = program
         self.shelf = Shelf()
         self._scratch = scratch
+        self._cores = cores
         self._server: Server | None = None
         self._held = ExitStack()
         weakref.finalize(self, self._held.close)
@@ -30,6 +37,17 @@ class Engine:
     def server(self) -> Server:
         self._server = self._server or self._start()
         return self._server
+
+    def each(self, ask: Callable[[T], U], questions: Sequence[T]) -> list[U]:
+        """One at a time for each core."""
+        if self._cores == 1:
+            return list(map(ask, questions))
+        self._server = self.server  # here, as a child ends with the thread that started it
+        pool = ThreadPoolExecutor(self._cores)
+        try:
+            return list(pool.map(ask, questions))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
     def stop(self) -> None:
         self._server = None
@@ -47,4 +65,5 @@ class Engine:
             "--query.timeout=5m",
             *STORAGE_FLAGS,
         ]
-        return self._held.enter_context(serve("Prometheus", self.program.path, flags, folder, _ENVIRONMENT))
+        runtime = {"GOMAXPROCS": str(self._cores), "GOMEMLIMIT": _MEMORY}
+        return self._held.enter_context(serve("Prometheus", self.program.path, flags, folder, runtime))

@@ -29,6 +29,8 @@ LONGEST_WATCH = 25 * HOUR
 SCRAPE_LEAD = 0.25
 _MOST_ROUNDS = 4
 
+Stage = list[Rule]  # those that advance together
+
 
 class Evaluator:
     def __init__(
@@ -37,11 +39,12 @@ class Evaluator:
         external_labels: dict[str, str],
         tools: Toolset,
         scratch: Path | None,
+        cores: int = 1,
         scrape_lead: float = SCRAPE_LEAD,
     ) -> None:
         self._rules = rules
         self._scrape_lead = scrape_lead
-        self._engine = Engine(tools.prometheus, scratch)
+        self._engine = Engine(tools.prometheus, scratch, cores)
         self._add_spells = partial(
             add_spells, external_labels=external_labels, promtool=tools.promtool, scratch=scratch
         )
@@ -64,7 +67,7 @@ class Evaluator:
         with empty_database(self._engine, telemetry.state.epoch) as database:
             database.add(selected_samples(times, telemetry, until), shift=-self._scrape_lead)
             plain, watching = self._apart(self._rules.stages(alerts))
-            outcomes |= self._run(plain, times, database)
+            outcomes |= self._run(self._layers(plain), times, database)
             if watching:
                 outcomes |= self._watch(watching, times, database, outcomes, until)
         return outcomes
@@ -103,10 +106,10 @@ class Evaluator:
             starts |= dict.fromkeys(stage, min(starts.get(rule, 0) for rule in stage))
         return starts
 
-    def _apart(self, stages: list[list[Rule]]) -> tuple[list[list[Rule]], list[list[Rule]]]:
+    def _apart(self, stages: list[Stage]) -> tuple[list[Stage], list[Stage]]:
         """The stages that can run at once, and those that must wait for ALERTS."""
-        plain: list[list[Rule]] = []
-        watching: list[list[Rule]] = []
+        plain: list[Stage] = []
+        watching: list[Stage] = []
         waiting: set[Rule] = set()
         for stage in stages:
             if any(
@@ -118,20 +121,35 @@ class Evaluator:
                 plain.append(stage)
         return plain, watching
 
-    def _run(self, stages: Iterable[list[Rule]], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
-        outcomes: dict[Rule, Outcome] = {}
+    def _layers(self, stages: list[Stage]) -> Iterator[list[Stage]]:
+        """Runs of stages of which none reads another."""
+        layer: list[Stage] = []
+        members: set[Rule] = set()
         for stage in stages:
-            if len(stage) > 1 or self._rules.feeds_itself(stage[0]):
-                outcomes |= advance_together(stage, times, database)
-            else:
-                outcomes[stage[0]] = results_of(stage[0], times[stage[0]], database)
-                record(stage[0], outcomes[stage[0]], database)
+            if any(members.intersection(self._rules.upstream(rule)) for rule in stage):
+                yield layer
+                layer, members = [], set()
+            layer.append(stage)
+            members.update(stage)
+        yield layer
+
+    def _run(self, layers: Iterable[list[Stage]], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
+        outcomes: dict[Rule, Outcome] = {}
+        for layer in layers:
+            alone = [rule for rule, *others in layer if not (others or self._rules.feeds_itself(rule))]
+            results = self._engine.each(lambda rule: results_of(rule, times[rule], database), alone)
+            for rule, outcome in zip(alone, results, strict=True):
+                outcomes[rule] = outcome
+                record(rule, outcome, database)
+            for stage in layer:
+                if stage[0] not in outcomes:
+                    outcomes |= advance_together(stage, times, database)
         self._add_spells({rule: outcome for rule, outcome in outcomes.items() if rule.is_alert})
         return outcomes
 
     def _watch(
         self,
-        stages: list[list[Rule]],
+        stages: list[Stage],
         times: dict[Rule, Floats],
         database: Database,
         others: dict[Rule, Outcome],
@@ -148,12 +166,12 @@ class Evaluator:
             add_active_spells(outcomes, [reader], self._add_spells)
             return alert_states(reader, outcomes, runs_later, max(start, -2 * LONGEST_HISTORY), until)
 
-        def with_their_states(outcomes: dict[Rule, Outcome]) -> Iterator[list[Rule]]:
+        def with_their_states(outcomes: dict[Rule, Outcome]) -> Iterator[list[Stage]]:
             for stage in stages:
                 database.replace(
                     METRIC, (bundle for rule in stage if rule in readers for bundle in states(rule, outcomes))
                 )
-                yield stage
+                yield [stage]
 
         def found(outcomes: dict[Rule, Outcome]) -> list[object]:
             return [(b.label_sets, b.samples.present.tolist()) for reader in readers for b in states(reader, outcomes)]

@@ -19,13 +19,17 @@ from pagedrill.targets.rehearsal.router import Router
 from pagedrill.targets.rehearsal.stage import Stage
 from pagedrill.targets.rehearsal.timeline import Timelines
 
+_WORTH_A_SECOND_CORE = 512  # GPUs
+
 
 class Rehearsal:
     name = "rehearsal"
 
     def __init__(self, stage: Stage, tools: Toolset, scratch: Path | None = None) -> None:
         self._stage = stage
-        evaluator = Evaluator(stage.rules, stage.prometheus.external_labels, tools, scratch)
+        cores = 2 if len(stage.fleet.parts("gpu")) >= _WORTH_A_SECOND_CORE else 1
+        evaluator = Evaluator(stage.rules, stage.prometheus.external_labels, tools, scratch, cores)
+        self.close = evaluator.close
         self._timelines = Timelines(stage.rules, stage.clocks.alerts, stage.jobs, evaluator)
         self._fidelity = Fidelity(stage.rules, stage.jobs, stage.fleet, stage.site.heartbeats)
         self._router = Router(*stage.routing, tools.alertmanager, scratch, stage.silences) if stage.routing else None
