@@ -1,5 +1,6 @@
 """The rule stage against plain promtool: the reference's rules, 32 nodes, two hours and a dozen faults."""
 
+import argparse
 import sys
 import tempfile
 from pathlib import Path
@@ -13,6 +14,7 @@ from pagedrill.inputs.documents import load_agreement
 from pagedrill.model.durations import HOUR
 from pagedrill.model.fault import Change, Effect, Event
 from pagedrill.model.fleet import Fleet
+from pagedrill.model.selector import Selector
 from pagedrill.model.state import FleetState
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.evaluation import Evaluator
@@ -42,6 +44,9 @@ def faults(fleet: Fleet) -> list[Effect]:
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--every-series", action="store_true", help="give promtool the series that no rule reads too")
+    every_series = parser.parse_args().every_series
     tools = locate_tools(print)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -57,25 +62,21 @@ def main() -> int:
         our_cpu, ours = cpu_seconds() - started, episodes_of(outcomes, UNTIL)
         print(f"rule stage: {our_cpu:.1f} CPU s, {len(ours)} episodes, Prometheus {tools.versions()['prometheus']}")
 
-        every = [s for job in stage.jobs for t in job.targets(state) for s in t.streams if not s.series.withheld]
-        read = {
-            s for rule in stage.rules.alerts for each in stage.rules.selectors(rule) for s in telemetry.select(each)
-        }
+        selectors = [selector for rule in stage.rules.alerts for selector in stage.rules.selectors(rule)]
+        streams = dict.fromkeys(
+            s for each in ([Selector()] if every_series else selectors) for s in telemetry.select(each)
+        )
         files = sorted(folder.glob("site/rules/*.yml"))
         groups = [group for file in files for group in yaml.safe_load(file.read_text())["groups"]]
-        span, met = Span(-HISTORY, UNTIL, stage.prometheus.evaluation_interval), []
-        for what, streams in (
-            ("every series", every),
-            ("only the series that are read", [s for s in every if s in read]),
-        ):
-            write_test(folder, groups, (stream.sample(state, -HISTORY, UNTIL) for stream in streams), span, labels)
-            started = cpu_seconds()
-            theirs = run_test(tools.promtool.path, folder, span)
-            cpu = cpu_seconds() - started
-            print(f"promtool, given {what} ({len(streams):,}): {cpu:.1f} CPU s, {len(theirs)} episodes")
-            met.append(judged("at least 8 times less CPU", f"{cpu / our_cpu:.1f}x", cpu >= 8 * our_cpu))
-            met.append(judged("identical alerts", f"{len(ours ^ theirs)} differ {ours ^ theirs or ''}", ours == theirs))
-    return int(not all(met))
+        span = Span(-HISTORY, UNTIL, stage.prometheus.evaluation_interval)
+        write_test(folder, groups, (stream.sample(state, -HISTORY, UNTIL) for stream in streams), span, labels)
+        started = cpu_seconds()
+        theirs = run_test(tools.promtool.path, folder, span)
+        cpu = cpu_seconds() - started
+    print(f"promtool: {cpu:.1f} CPU s, {len(theirs)} episodes, from {len(streams):,} series")
+    is_fast = judged("at least 8 times less CPU", f"{cpu / our_cpu:.1f}x", cpu >= 8 * our_cpu)
+    is_true = judged("identical alerts", f"{len(ours ^ theirs)} differ {ours ^ theirs or ''}", ours == theirs)
+    return int(not (is_fast and is_true))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,8 @@ from pagedrill.model.fault import RESET, Change, Event
 
 TEMP, POWER, REPLAYS = "DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_POWER_USAGE", "DCGM_FI_DEV_PCIE_REPLAY_COUNTER"
 XID, BER = "DCGM_FI_DEV_XID_ERRORS", "Effective_BER"
-METRICS = {TEMP, POWER, REPLAYS, XID, BER, "up"}
+CLOCK = "DCGM_FI_DEV_SM_CLOCK"  # unlike the temperature it stands still, so results repeat
+METRICS = {CLOCK, TEMP, POWER, REPLAYS, XID, BER, "up"}
 
 EXPRESSIONS = [
     "{temp} > 80",
@@ -28,6 +29,12 @@ EXPRESSIONS = [
     'absent({temp}{{node="gpu-node-002"}})',
     'absent_over_time({temp}{{node="gpu-node-001"}}[1m])',
     "up == 0",
+    "avg_over_time({clock}[{span}]) < 1900",
+    "{clock} offset {span} < 1500",
+    "changes({clock}[{span}]) > 0",
+    "count_over_time({ber}[45s]) != 1",
+    "count_over_time(up[{span}]) * avg_over_time(up[{span}]) < 4",
+    "absent({ber})",
     "time() - timestamp({ber}) > 70",
     "{ber} > 1e-12",
     "scalar(max({temp})) > bool 80",
@@ -40,7 +47,7 @@ TEXT = '{{ $labels.node }} in {{ $externalLabels.cluster }}: {{ printf "%.4g" $v
 
 
 def expression(rng, temp=TEMP):
-    names = {"temp": temp, "power": POWER, "replays": REPLAYS, "xid": XID, "ber": BER}
+    names = {"temp": temp, "power": POWER, "replays": REPLAYS, "xid": XID, "ber": BER, "clock": CLOCK}
     return rng.choice(EXPRESSIONS).format(span=rng.choice(["1m", "90s", "2m", "5m"]), **names)
 
 
@@ -57,7 +64,7 @@ def groups(rng, group_keys):
     """Within a group the order is random, so that some rules read what a later one wrote an evaluation before."""
     feeders = [{"record": "gpu:temp", "expr": f"max by (node, gpu) ({TEMP})", "labels": {"via": "record"}}]
     latch = {"record": "gpu:latched", "expr": f"(gpu:temp > 90 or gpu:latched) and gpu:temp > {rng.choice([0, 75])}"}
-    plain = [alert(rng, f"A{number}", expression(rng, rng.choice([TEMP, TEMP, "gpu:temp"]))) for number in range(9)]
+    plain = [alert(rng, f"A{number}", expression(rng, rng.choice([TEMP, TEMP, "gpu:temp"]))) for number in range(12)]
     state = rng.choice(["", ', alertstate="firing"', ', alertstate="pending"'])
     mixed = [
         {"record": "node:hot", "expr": f"count by (node) ({TEMP} > 80)"},
@@ -92,6 +99,7 @@ def effects(rng, fleet, jobs, until):
         *(Change(rng.choice(gpus), "power", rng.uniform(710, 800), **spell()) for _ in range(2)),
         *(Change(rng.choice(hot), "pcie_replays", rng.uniform(0.3, 3), **spell()) for _ in range(2)),
         *(Event(rng.choice(hot), "xid", rng.choice([13, 79]), spell()["at"]) for _ in range(2)),
+        *(Change(rng.choice(hot), "sm_clock", rng.uniform(5e8, 1.4e9), **spell()) for _ in range(2)),
         Event(rng.choice(hot), RESET, 1, spell()["at"]),
         Change(rng.choice(gpus), rng.choice(["readable", "updating"]), 0, **spell()),
         Change(rng.choice(ports), "effective_ber", 1e-9, **spell()),

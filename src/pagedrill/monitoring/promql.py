@@ -17,18 +17,27 @@ _MOST_NESTING = 2000
 # A range query pins `@ end()` to its own end, and breaks ties in an order that changes from run to run.
 _STEPWISE = re.compile(r"@\s*(start|end)\s*\(|\b(topk|bottomk|limitk)\b", re.IGNORECASE)
 _TAKES_A_CHANGE = re.compile(r"\b(i?rate|increase|i?delta|deriv|changes|resets|predict_linear)\s*\(")
+_CALLED = re.compile(r"(\w+)\s*\(")
+_PINS_TIME = re.compile(r"@|\[[^]]*:|\boffset[\s(]*-", re.IGNORECASE)
+_BLIND_TO_TIME = re.compile(
+    r"by|without|on|ignoring|group_left|group_right|and|or|unless|bool|abs|absent|ceil|floor|round|clamp(_m..)?|scalar|"
+    r"vector|label_replace|label_join|histogram_quantile|i?rate|increase|i?delta|changes|resets|group|"
+    r"(sum|min|max|avg|count|quantile|stddev|stdvar)(_over_time)?|(last|present|absent)_over_time"
+)
 
 
 @dataclass(frozen=True)
 class Query:
     """`stepwise` means that a range query would not give what one evaluation at a time gives.
 
-    One that `takes_a_change` calls a function that needs two samples of a series.
+    One that `takes_a_change` calls a function that needs two samples of a series. One that is `timeless` gives
+    the same result at any time from the same samples.
     """
 
     selectors: tuple[Selector, ...]
     stepwise: bool
     takes_a_change: bool
+    timeless: bool = False
 
     def selectors_of(self, metric: str) -> list[Selector]:
         return [selector for selector in self.selectors if selector.metric == metric]
@@ -45,8 +54,10 @@ def parsed(expression: str) -> Any:
 def analyse(expression: str) -> Query:
     stepwise = bool(_STEPWISE.search(expression))
     changes = bool(_TAKES_A_CHANGE.search(expression))
+    code = QUOTED.sub("", expression)
+    timeless = not _PINS_TIME.search(code) and all(map(_BLIND_TO_TIME.fullmatch, _CALLED.findall(code)))
     try:
-        return Query(tuple(_selectors(parsed(expression), Selector())), stepwise, changes)
+        return Query(tuple(_selectors(parsed(expression), Selector())), stepwise, changes, timeless)
     except (ValueError, RecursionError):
         # promtool accepted it, so it is too new or too deep for this parser. Any word in it may be a metric.
         words = dict.fromkeys(re.findall(r"[a-zA-Z_:][\w:]*", expression))

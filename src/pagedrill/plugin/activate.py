@@ -47,6 +47,7 @@ def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
     try:
         contract = contract and named_path(config, contract)
         scratch = _scratch(config)
+        gc.set_threshold(100_000)  # a large fleet is millions of objects, and none of them is garbage
         subject = Subject(site, contract, steps.INJECTORS, say, scratch, target)
         gc.freeze()  # all that is loaded so far lasts for the run, so no collection need look at it again
         if subject.live:

@@ -11,10 +11,12 @@ import numpy as np
 
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.state import Floats
+from pagedrill.monitoring.promql import analyse
 from pagedrill.simulation.scrape import Bundle, Samples
 from pagedrill.targets.rehearsal.engine import Engine
 from pagedrill.targets.rehearsal.outcome import LabelSet, Result
 from pagedrill.targets.rehearsal.shelf import Shelf
+from pagedrill.targets.rehearsal.steadiness import repeated, steps_to_ask
 from pagedrill.targets.rehearsal.tsdb import Tsdb
 from pagedrill.targets.rehearsal.wire import STALE_MARKER, Rows, rows_of
 
@@ -72,7 +74,15 @@ class Database:
 
     def query_range(self, expression: str, times: Floats, step: float) -> Result:
         """Series with the same values share one dictionary of them."""
-        times = times + self._epoch
+        times, query = times + self._epoch, analyse(expression)
+        if self.has_written or not query.timeless:
+            return self._every_step(expression, times, step)
+        first, length = round(times[0] * 1000), round(step * 1000)
+        asked, period = steps_to_ask(self.engine.shelf, query.selectors, first, length, len(times))
+        result = self._every_step(expression, times[:asked], step)
+        return repeated(result, asked, period, len(times)) if asked < len(times) else result
+
+    def _every_step(self, expression: str, times: Floats, step: float) -> Result:
         steps = min(_MOST_STEPS, _MOST_POINTS // max(self._series.values(), default=1) + 1)
         printed: dict[LabelSet, tuple[bytes, ...]] = {}
         for first in range(0, len(times), steps):

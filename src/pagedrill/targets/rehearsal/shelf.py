@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from http.server import BaseHTTPRequestHandler
+from operator import itemgetter
 from typing import Any
 
 import cramjam
@@ -48,11 +49,15 @@ class Shelf:
             pieces += [head(1, sum(map(len, result))), *result]
         return b"".join(pieces)
 
-    def _result(self, selector: Selector, start: int, end: int) -> Iterator[bytes | memoryview]:
+    def selected(self, selector: Selector) -> Sequence[Entry]:
         names = filter(selector.matches_name, [selector.metric] if selector.metric else self.by_metric)
-        entries = [entry for name in names for entry in self.by_metric.get(name, {}).values()]
+        return selector.among(
+            [entry for name in names for entry in self.by_metric.get(name, {}).values()], itemgetter(1)
+        )
+
+    def _result(self, selector: Selector, start: int, end: int) -> Iterator[bytes | memoryview]:
         needed = cache(lambda rows: rows.between(start, end))
-        for labels, _, rows in selector.among(entries, lambda entry: entry[1]):
+        for labels, _, rows in self.selected(selector):
             if samples := needed(rows):
                 yield from time_series(labels, samples)
 

@@ -30,6 +30,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.milliseconds)
 
+    @property
+    def bits(self) -> NDArray[np.uint64]:
+        """The values, in a form in which one NaN differs from another."""
+        return np.ndarray(len(self), "<u8", self.encoded, _VALUE.start, (_ROW,))
+
     def between(self, start: int, end: int) -> memoryview:
         first, last = self.milliseconds.searchsorted((start, end + 1))
         return memoryview(self.encoded)[first * _ROW : last * _ROW]
@@ -38,7 +43,7 @@ class Rows:
         """Where both have a sample the first stays, unless it is a stale marker."""
         milliseconds = np.concatenate([self.milliseconds, later.milliseconds])
         rows = np.frombuffer(self.encoded + later.encoded, dtype=np.uint8).reshape(-1, _ROW)
-        order = np.lexsort((rows[:, _VALUE].copy().view("<u8")[:, 0] == STALE_MARKER, milliseconds))
+        order = np.lexsort((np.concatenate([self.bits, later.bits]) == STALE_MARKER, milliseconds))
         times, firsts = np.unique(milliseconds[order], return_index=True)
         return Rows(times, rows[order[firsts]].tobytes())
 
@@ -72,13 +77,13 @@ def _field(number: int, content: bytes) -> bytes:
     return head(number, len(content)) + content
 
 
-@lru_cache(maxsize=2**16)
-def _label(pair: tuple[str, str]) -> bytes:
-    return _field(1, _field(1, pair[0].encode()) + _field(2, pair[1].encode()))
+@lru_cache(maxsize=2**17)
+def _label(name: str, value: str) -> bytes:
+    return _field(1, _field(1, name.encode()) + _field(2, value.encode()))
 
 
 def encoded_labels(labels: Mapping[str, str]) -> bytes:
-    return b"".join(map(_label, sorted(labels.items())))
+    return b"".join([_label(name, labels[name]) for name in sorted(labels)])
 
 
 def time_series(labels: bytes, rows: bytes | memoryview) -> tuple[bytes, bytes, bytes | memoryview]:
