@@ -2,21 +2,21 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from pagedrill.binaries.locate import locate_tools
-from pagedrill.binaries.programs import dotted
 from pagedrill.injection.journal import Journal
 from pagedrill.inputs.documents import load_document, name_of
 from pagedrill.inputs.ini import configured_site
 from pagedrill.model.durations import parse_duration
 from pagedrill.model.errors import DrillError, did_you_mean
 from pagedrill.model.history import LAB, REHEARSAL, STAGING
-from pagedrill.model.site import Site
+from pagedrill.model.site import Site, VersionsAlone
+from pagedrill.model.versions import dotted, mismatches
 
 _TARGETS = (REHEARSAL, LAB, STAGING)
 
@@ -42,12 +42,31 @@ def main() -> None:
 
 
 @app.command()
-def setup() -> None:
+def setup(
+    site: Annotated[
+        Path | None, typer.Option(help="Get the nearest to its versions. Default: drill_site in pytest's ini file.")
+    ] = None,
+    versions: Annotated[
+        str, typer.Option(help="Get these instead, or fail: oldest, middle, newest, or such as 3.5/0.28.")
+    ] = "",
+) -> None:
     """Find or fetch Prometheus, promtool and Alertmanager. Installs nothing system-wide and starts no service."""
     with _plain_errors():
-        tools = locate_tools(_say)
+        site = site or _site_nearby()
+        stated = load_document(VersionsAlone, site).content.versions.stated if site else {}
+        tools = locate_tools(_say, stated, versions, fetch_nearer=True)
     for name, program in vars(tools).items():
         typer.echo(f"{name} {dotted(program.version)}  {program.path}")
+    for mismatch in mismatches(stated, tools.versions()):
+        _say(str(mismatch))
+
+
+def _site_nearby() -> Path | None:
+    """An image may be set up before its site is copied in."""
+    with suppress(DrillError):
+        if (site := configured_site(Path.cwd())).exists():
+            return site
+    return None
 
 
 @app.command()

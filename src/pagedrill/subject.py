@@ -75,7 +75,7 @@ class Subject:
             self.target = self.live = self.staging = staging.StagingCluster(document, self.contract, self.name, say)
             fleet, jobs, struck_node = self.live.ground.fleet, self.live.ground.jobs, 2
         else:
-            tools = locate_tools(say)
+            tools = locate_tools(say, self.site.versions.stated)
             self.versions = tools.versions()
             self._stage = stage = Stage(document, self.contract, tools)
             fleet, jobs, struck_node = stage.fleet, stage.jobs, stage.struck_node

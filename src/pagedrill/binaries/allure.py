@@ -9,8 +9,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pagedrill.binaries.locate import Programs, Say, cache_folder, fetch_into_cache, setting
-from pagedrill.binaries.programs import Program, Unusable, dotted
+from pagedrill.binaries.cache import Programs, cache_folder, fetch_into_cache
+from pagedrill.binaries.locate import Say, setting
+from pagedrill.binaries.programs import Program, Unusable
+from pagedrill.model.versions import dotted
 
 PACKAGE = "allure@3.18.0"
 HOW_TO_GET_IT = (

@@ -1,12 +1,16 @@
 """Debian's packages, unpacked and never installed: installing them would start two listening daemons."""
 
+import os
+import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from pagedrill.binaries.programs import PROJECTS, Unusable
+from pagedrill.model.versions import Version
 
 _PACKAGES = {"prometheus": "prometheus", "promtool": "promtool", "alertmanager": "prometheus-alertmanager"}
 
@@ -16,25 +20,58 @@ _SHARE = "/usr/share/prometheus/alertmanager"
 _LOCAL_SHARE = "./debian-share-of-the-alertmanager"
 
 
+# What each suite is expected to hold. What it does hold is seen once it is unpacked.
+SUITES: dict[str, dict[str, Version]] = {
+    "bookworm": {"prometheus": (2, 42, 0), "alertmanager": (0, 25, 0)},
+    "trixie": {"prometheus": (2, 53, 3), "alertmanager": (0, 28, 1)},
+    "forky": {"prometheus": (3, 5, 3), "alertmanager": (0, 33, 1)},
+}
+_RELEASE_NAMES = {"bullseye", *SUITES, "duke", "sid", "oldstable", "stable", "testing", "unstable"}
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+
+
 def unpack(project: str, into: Path, say: Callable[[str], None]) -> None:
-    if not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
-        raise Unusable("this machine has no apt-get")
-    with tempfile.TemporaryDirectory(prefix="pagedrill-") as name:
-        apt = Apt(Path(name), say)
-        for program in PROJECTS[project]:
-            package = _PACKAGES[program]
-            binary = apt.root / "usr/bin" / package
-            # promtool is inside the prometheus package up to Debian 12, and a package of its own after that.
-            if not binary.exists():
-                apt.extract(package)
-            if not binary.exists():
-                raise Unusable(f"the package {package} does not hold {program}")
-            shutil.copy(binary, into / program)
-        share = apt.root / _SHARE.lstrip("/")
-        if project == "alertmanager" and share.is_dir():
-            shutil.copytree(share, into / _LOCAL_SHARE, symlinks=True)
-            binary = into / project
-            binary.write_bytes(binary.read_bytes().replace(_SHARE.encode(), _LOCAL_SHARE.encode()))
+    """From this machine's own sources."""
+    with closing(Archive()) as archive:
+        archive.unpack("", project, into, say)
+
+
+class Archive:
+    """It keeps a suite's package lists from one project to the next."""
+
+    def __init__(self) -> None:
+        self._folders = ExitStack()
+        self._suites: dict[str, Apt] = {}
+
+    def close(self) -> None:
+        self._folders.close()
+
+    def unpack(self, suite: str, project: str, into: Path, say: Callable[[str], None]) -> None:
+        if not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
+            raise Unusable("this machine has no apt-get")
+        if suite not in self._suites:
+            apt = Apt(Path(self._folders.enter_context(tempfile.TemporaryDirectory(prefix="pagedrill-"))), say)
+            if suite:
+                apt.use_suite(suite)
+            self._suites[suite] = apt
+        _copy_out(self._suites[suite], project, into)
+
+
+def _copy_out(apt: "Apt", project: str, into: Path) -> None:
+    for program in PROJECTS[project]:
+        package = _PACKAGES[program]
+        binary = apt.root / "usr/bin" / package
+        # promtool is inside the prometheus package up to Debian 12, and a package of its own after that.
+        if not binary.exists():
+            apt.extract(package)
+        if not binary.exists():
+            raise Unusable(f"the package {package} does not hold {program}")
+        shutil.copy(binary, into / program)
+    share = apt.root / _SHARE.lstrip("/")
+    if project == "alertmanager" and share.is_dir():
+        shutil.copytree(share, into / _LOCAL_SHARE, symlinks=True)
+        binary = into / project
+        binary.write_bytes(binary.read_bytes().replace(_SHARE.encode(), _LOCAL_SHARE.encode()))
 
 
 class Apt:
@@ -48,7 +85,7 @@ class Apt:
         self._say(f"downloading Debian's package {package}")
         failure = self._run("apt-get", *self._options, "download", package)
         if failure and not self._options:
-            self._use_private_lists()
+            self._use_private_lists()  # one unreachable source fails the update, while the others are still usable
             failure = self._run("apt-get", *self._options, "download", package)
         archive = next(self._folder.glob(f"{package}_*.deb"), None)
         if failure or not archive:
@@ -56,14 +93,44 @@ class Apt:
         if failure := self._run("dpkg-deb", "--extract", archive.name, self.root.name):
             raise Unusable(f"{package} could not be unpacked: {failure}")
 
-    def _use_private_lists(self) -> None:
+    def use_suite(self, suite: str) -> None:
+        """Take packages from that suite alone, on the mirror that this machine uses, checked by Debian's keys."""
+        sources, nothing = self._folder / "sources.list", self._folder / "nothing"
+        sources.write_text(f"deb [signed-by={_KEYRING}] {self._mirror()} {suite} main\n")
+        nothing.mkdir()
+        settings = {
+            "Dir::Etc::SourceList": sources,
+            "Dir::Etc::SourceParts": nothing,
+            # The machine's own pins and packages have no bearing on what is only unpacked.
+            "Dir::Etc::Preferences": nothing / "preferences",
+            "Dir::Etc::PreferencesParts": nothing,
+            "Dir::State::status": os.devnull,
+            "APT::Default-Release": "",
+            "Acquire::Languages": "none",
+            # Container images turn these the other way, and each download would then read the lists anew.
+            "Dir::Cache::pkgcache": "pkgcache.bin",
+            "Acquire::GzipIndexes": "false",
+        }
+        if failure := self._use_private_lists(f"Debian {suite}'s", settings):
+            raise Unusable(f"apt-get could not fetch its package lists: {failure}")
+
+    def _mirror(self) -> str:
+        command = ["apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(COMPONENT) $(REPO_URI)"]
+        listed = subprocess.run(command, capture_output=True, text=True).stdout
+        for release, address in re.findall(r"(?m)^(\S+) main (\S+)$", listed):
+            # Other publishers name their suites after Debian's too.
+            if release in _RELEASE_NAMES and re.search(r"/debian[^/]*/?$|/debian\.list/?$|/debian/\d{8}T", address):
+                return str(address)
+        raise Unusable("none of this machine's package sources is Debian's archive")
+
+    def _use_private_lists(self, whose: str = "the", settings: Mapping[str, object] | None = None) -> str:
         """The system's package lists may be missing or old, and only root may refresh them."""
-        self._say("fetching a private copy of the package lists")
+        self._say(f"fetching a private copy of {whose} package lists")
         for folder in ("lists/partial", "cache"):
             (self._folder / folder).mkdir(parents=True)
-        self._options = ["-o", f"Dir::State::Lists={self._folder}/lists", "-o", f"Dir::Cache={self._folder}/cache"]
-        # One unreachable source fails the update, while the others are still usable.
-        self._run("apt-get", *self._options, "-o", "Acquire::Retries=1", "update")
+        private = {"Dir::State::Lists": self._folder / "lists", "Dir::Cache": self._folder / "cache"}
+        self._options = [f"-o{name}={value}" for name, value in {**private, **(settings or {})}.items()]
+        return self._run("apt-get", *self._options, "-o", "Acquire::Retries=1", "update")
 
     def _run(self, *command: str) -> str:
         """Return why the command failed, or nothing."""

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from pagedrill.binaries.process import Server, run, serve
 from pagedrill.model.errors import Unreproducible
-
-Version = tuple[int, ...]
+from pagedrill.model.versions import Version, dotted
 
 OLDEST: dict[str, Version] = {"prometheus": (2, 42), "promtool": (2, 42), "alertmanager": (0, 25)}
 
@@ -24,8 +23,11 @@ class Unusable(Exception):
 
 @dataclass(frozen=True)
 class Program:
+    """`vendors` is the version that the site says the vendor runs, if it says."""
+
     path: Path
     version: Version
+    vendors: Version = ()
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,6 @@ class Toolset:
 
     def versions(self) -> dict[str, str]:
         return {name: dotted(program.version) for name, program in vars(self).items()}
-
-
-def dotted(version: Version) -> str:
-    return ".".join(map(str, version))
 
 
 def inspect(name: str, path: Path) -> Program:

@@ -13,22 +13,41 @@ from typing import IO
 import requests
 
 from pagedrill.binaries.programs import PROJECTS, Unusable
+from pagedrill.model.versions import Version
 
 RELEASES = {"prometheus": "3.5.0", "alertmanager": "0.28.1"}
 MIRROR_SETTING = "PAGEDRILL_RELEASES_URL"
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+# The last patch level that is known of each minor version that has one. Alertmanager's are those that start with 0.
+_PATCHES = {
+    0: {25: 1, 28: 1, 30: 1, 31: 1, 32: 3, 33: 1},
+    2: {43: 1, 45: 6, 47: 2, 48: 1, 49: 1, 50: 1, 51: 2, 53: 5, 54: 1, 55: 1},
+    3: {0: 1, 2: 1, 3: 1, 4: 2, 5: 5, 7: 3, 8: 1, 9: 1, 11: 3, 13: 2},
+}
 
 
-def archive_name(project: str) -> str:
+class Unreachable(Unusable):
+    """No other release will be had from that server either."""
+
+
+def releases_for(wanted: Version) -> list[Version]:
+    """The very one, then others of its minor version, as a mirror need not hold them all."""
+    major, minor = wanted[:2]
+    patches = [*wanted[2:], _PATCHES.get(major, {}).get(minor, 0), 0]
+    return [(major, minor, patch) for patch in dict.fromkeys(patches)]
+
+
+def archive_name(project: str, version: str = "") -> str:
     machine = platform.machine().lower()
-    return f"{project}-{RELEASES[project]}.{platform.system().lower()}-{_ARCHITECTURES.get(machine, machine)}.tar.gz"
+    system = f"{platform.system().lower()}-{_ARCHITECTURES.get(machine, machine)}"
+    return f"{project}-{version or RELEASES[project]}.{system}.tar.gz"
 
 
-def unpack(project: str, into: Path, say: Callable[[str], None]) -> None:
+def unpack(project: str, into: Path, say: Callable[[str], None], version: str = "") -> None:
     base = os.environ.get(MIRROR_SETTING, "https://github.com/prometheus").rstrip("/")
-    release = f"{base}/{project}/releases/download/v{RELEASES[project]}"
-    name = archive_name(project)
+    release = f"{base}/{project}/releases/download/v{version or RELEASES[project]}"
+    name = archive_name(project, version)
     say(f"downloading {name}")
     with tempfile.TemporaryFile() as archive:
         # The messages leave out the address, because a mirror's may hold a password.
@@ -38,7 +57,7 @@ def unpack(project: str, into: Path, say: Callable[[str], None]) -> None:
         except requests.HTTPError as error:
             raise Unusable(f"the server answered {error.response.status_code} for {name}") from None
         except requests.RequestException as error:
-            raise Unusable(f"{name} could not be downloaded ({type(error).__name__})") from None
+            raise Unreachable(f"{name} could not be downloaded ({type(error).__name__})") from None
         if actual != expected:
             raise Unusable(f"{name} does not match its published SHA-256, and was discarded")
         archive.seek(0)

@@ -20,6 +20,7 @@ from pagedrill.inputs.ini import configured_site
 from pagedrill.model.contract import Contract
 from pagedrill.model.history import STAGING
 from pagedrill.model.site import Site
+from pagedrill.model.versions import mismatches
 from pagedrill.monitoring.wrappings.notes import some
 from pagedrill.report.cases import printable
 from pagedrill.subject import Subject
@@ -37,7 +38,7 @@ def examine(chart: Chart, site_file: Path | None, contract_file: Path | None, ta
     is_staged = target == STAGING or bool(not target and content and content.staging)
     has_files = bool(not target and content and "rules" in content.monitoring.model_fields_set)
     if has_files or not is_staged:
-        tools = _binaries(chart)
+        tools = _binaries(chart, content.versions.stated if content else {})
         if agreement:
             examine_files(chart, *agreement, tools)
     if site_file and agreement:
@@ -64,14 +65,16 @@ def _agreement(chart: Chart, site_file: Path, contract_file: Path | None) -> tup
     return None
 
 
-def _binaries(chart: Chart) -> Toolset | None:
+def _binaries(chart: Chart, stated: dict[str, str]) -> Toolset | None:
     if not shutil.which("node"):
         chart.warn(
             "binaries", "Node.js is missing, so there is no Allure report.", "Install Node.js 20, if you want it."
         )
     with chart.checking("binaries"):
-        tools = locate_tools(None)
+        tools = locate_tools(None, stated)
         chart.ok("binaries", ", ".join(f"{name} {version}" for name, version in tools.versions().items()))
+        for mismatch in mismatches(stated, tools.versions()):
+            chart.warn("binaries", str(mismatch), "`pagedrill setup` fetches the nearest that it can reach.")
         return tools
     return None
 

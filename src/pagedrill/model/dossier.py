@@ -44,6 +44,7 @@ class Dossier:
     exporters: Sequence[str] = ()
     alerts: Sequence[VendorAlert] | None = None
     inputs: Sequence[InputFile] = ()
+    vendor_versions: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def contract(self) -> Contract:

@@ -8,6 +8,7 @@ from typing import Literal
 from pagedrill.model.catalogue import DOMAINS
 from pagedrill.model.dossier import Dossier
 from pagedrill.model.history import Audience, History
+from pagedrill.model.versions import Mismatch, mismatches
 
 
 class Code(StrEnum):
@@ -231,6 +232,10 @@ class Run:
     @property
     def simulated_s(self) -> float:
         return sum(scenario.simulated_s for scenario in self.scenarios)
+
+    @property
+    def version_mismatches(self) -> list[Mismatch]:
+        return mismatches(self.dossier.vendor_versions, self.tools)
 
     @property
     def assumptions(self) -> list[str]:

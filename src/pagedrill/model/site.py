@@ -11,6 +11,7 @@ from pagedrill.model.fleet import DEFAULT_HOSTNAMES
 from pagedrill.model.schema import CHANNELS, Duration, Edition, Labels, Misfit, Name, OneOrMany, Schema, one_of, respelt
 from pagedrill.model.spelling import as_known
 from pagedrill.model.staging import CanarySite, Staging
+from pagedrill.model.versions import dotted, read_version
 
 MAX_NODES = 4096
 HEARTBEAT = "heartbeat"
@@ -73,6 +74,32 @@ class FleetSize(Schema):
     job_gpus: int | None = Field(default=None, ge=1, le=10_000_000)
 
 
+def _version_of(project: str) -> AfterValidator:
+    return AfterValidator(lambda text: dotted(read_version(project, text)))
+
+
+class Versions(Schema):
+    """Those that the vendor runs."""
+
+    prometheus: Annotated[str, _version_of("prometheus")] = ""
+    alertmanager: Annotated[str, _version_of("alertmanager")] = ""
+
+    @property
+    def stated(self) -> dict[str, str]:
+        return self.model_dump(exclude_defaults=True)
+
+
+class VersionsAlone(Schema):
+    """A site file for `pagedrill setup`, which has no need of the rest to be right."""
+
+    versions: Versions = Versions()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_the_rest(cls, data: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in data.items() if as_known(key, cls.model_fields) in cls.model_fields}
+
+
 class CustomerAlerts(Schema):
     labels: Labels
 
@@ -82,6 +109,7 @@ class Site(Schema):
     name: str = ""
     contract: str = ""
     monitoring: Monitoring = Monitoring()
+    versions: Versions = Versions()
     receivers: dict[str, Annotated[tuple[Role, ...], BeforeValidator(_roles)]] = Field(default_factory=dict)
     fleet: FleetSize = FleetSize()
     discovery: Annotated[str, one_of("discovery", ("static", "kubernetes"))] = "static"

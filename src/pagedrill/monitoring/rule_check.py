@@ -8,10 +8,11 @@ from functools import cache
 from pathlib import Path
 
 from pagedrill.binaries.process import run
-from pagedrill.binaries.programs import Program, dotted
+from pagedrill.binaries.programs import Program
 from pagedrill.inputs.yaml_tree import Map, Text, maps_at, maps_in, place_of, place_quoted_in
 from pagedrill.inputs.yaml_writer import dump_yaml, origin_of
 from pagedrill.model.errors import InputError, Place, did_you_mean
+from pagedrill.model.versions import dotted
 from pagedrill.monitoring.promql import QUOTED
 from pagedrill.monitoring.rule_files import Complain, stop, with_a_way_round
 from pagedrill.monitoring.wrappings.notes import Notes

@@ -46,6 +46,7 @@ class Reporting:
             job_gpus=fleet.job_gpus,
             exporters=list(subject.site.exporters),
             inputs=input_files(config, subject, collection.features),
+            vendor_versions=subject.site.versions.stated,
         )
         self._versions = subject.versions | _own_versions()
         self._plans: dict[str, ScenarioPlan] = {}

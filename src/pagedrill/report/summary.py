@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from pagedrill.judge.waivers import waiver_note
 from pagedrill.model.results import Run, ScenarioResult
+from pagedrill.model.versions import dotted
 from pagedrill.report.manifest import FORMAT, as_json
 from pagedrill.report.record import history_file
 
@@ -37,6 +38,17 @@ def summary_json(run: Run) -> bytes:
         "gaps": run.gaps,
         "assumptions": run.assumptions,
         "tools": run.tools,
+        "vendor_versions": run.dossier.vendor_versions,
+        "version_mismatches": [
+            {
+                "tool": mismatch.project,
+                "vendor": dotted(mismatch.stated),
+                "used": dotted(mismatch.used),
+                "level": mismatch.level,
+                "message": str(mismatch),
+            }
+            for mismatch in run.version_mismatches
+        ],
         "inputs": [asdict(file) for file in run.dossier.inputs],
     }
     return as_json(summary)

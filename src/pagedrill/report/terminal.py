@@ -43,6 +43,7 @@ def summary_lines(run: Run, width: int) -> Iterator[Line]:
     )
     yield from section("Assumed:", run.assumptions)
     yield from section(f"Not tested {_BY[run.target]}:", run.untested)
+    yield from section("Not the vendor's versions:", list(map(str, run.version_mismatches)))
     yield from section("Why this run cannot be accepted as it stands:", run.doubts)
     yield "", ""
     yield from wrapped(verdict_line(run), "", _COLOURS.get(run.verdict, "yellow"))

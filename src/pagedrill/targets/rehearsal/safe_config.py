@@ -11,11 +11,12 @@ from typing import Any
 from zoneinfo import ZoneInfoNotFoundError
 
 from pagedrill.binaries.process import ExitedAtStart, Server
-from pagedrill.binaries.programs import Program, alertmanager, dotted
+from pagedrill.binaries.programs import Program, alertmanager
 from pagedrill.inputs.yaml_tree import maps_at, place_of, place_quoted_in
 from pagedrill.inputs.yaml_writer import dump_yaml, origin_of
 from pagedrill.model.errors import InputError, Place
 from pagedrill.model.setting import START
+from pagedrill.model.versions import dotted
 from pagedrill.monitoring.calendar import zone_of
 from pagedrill.monitoring.receivers import Integration
 from pagedrill.monitoring.routing import INTERVAL_SECTIONS, Route, Routing
