@@ -20,6 +20,7 @@ _DURATION = {"type": "string", "pattern": r"^\s*\d+(\.\d+)?\s*[A-Za-z]", "exampl
 _PAGES = {
     **dict.fromkeys(("Contract", "Clause", "Attestation", "Waiver"), "contract"),
     **dict.fromkeys(("Site", "Monitoring", "Role"), "site"),
+    "Versions": "binaries",
     "Exporter": "exporters",
     "Staging": "staging",
     "CanarySite": "canary",

@@ -11,9 +11,10 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import shortcuts
 from typer.testing import CliRunner
 
-from pagedrill.binaries import upstream
+from pagedrill.binaries import locate, upstream
 from pagedrill.binaries.locate import locate_tools
 from pagedrill.binaries.programs import PROJECTS
 from pagedrill.cli import app
@@ -151,3 +152,121 @@ def test_debians_packages_are_unpacked_through_private_lists_and_relocated(relea
 
     assert locate_tools(progress.append).versions() == tools.versions()
     assert "fetching a private copy of the package lists" in progress
+
+
+def claiming(folder, version, project="prometheus"):
+    """Files that only say which version they are."""
+    return [script(folder / name, f"echo {name}, version {version}") for name in PROJECTS[project]]
+
+
+def publish_version(releases, version):
+    folder = releases / f"prometheus/releases/download/v{version}"
+    archive = folder / upstream.archive_name("prometheus", version)
+    programs = claiming(folder, version)
+    with tarfile.open(archive, "w:gz") as tar:
+        for program in programs:
+            tar.add(program, f"prometheus/{program.name}")
+    (folder / "sha256sums.txt").write_text(f"{hashlib.sha256(archive.read_bytes()).hexdigest()}  {archive.name}\n")
+
+
+@pytest.fixture
+def machine(releases, tools, tmp_path, monkeypatch):
+    """It has Prometheus 2.42 where an earlier release of pagedrill left it. Call it to set it up for a version."""
+    claiming(tmp_path / "cache/prometheus", "2.42.0")
+    monkeypatch.setenv("PAGEDRILL_ALERTMANAGER", str(tools.alertmanager.path))
+    monkeypatch.setattr(locate, "inspect", shortcuts.trusting(tools, locate.inspect))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pytest.ini").write_text("[pytest]\ndrill_site = site.yaml\n")
+
+    def set_up(stated, *options):
+        (tmp_path / "site.yaml").write_text(f"versions: {{prometheus: {stated}}}\nunfinished: true\n")
+        return CliRunner().invoke(app, ["setup", *options])
+
+    return set_up
+
+
+def used(stated="", say=pytest.fail):
+    return locate_tools(say, {"prometheus": stated}).versions()["prometheus"]
+
+
+def test_setup_gets_the_very_release_and_each_site_then_runs_on_its_own(machine, releases):
+    for version in ("2.50.0", "2.50.1", "3.1.0"):
+        publish_version(releases, version)
+    assert used("3.1") == "2.42.0"  # a run makes do
+
+    assert "prometheus 2.50.0 " in machine("v2.50.0").output
+    assert "The vendor runs" not in machine("3.1").output
+    shutil.rmtree(releases)
+    assert [used(stated) for stated in ("", "2.45", "2.50", "2.55", "3.9")] == [
+        *("2.42.0", "2.42.0", "2.50.0", "2.50.0", "3.1.0")
+    ]
+    assert "downloading" not in machine("2.50").output
+
+
+def test_a_release_that_is_missing_gives_way_to_another_patch_level_and_then_to_what_there_is(machine, releases):
+    publish_version(releases, "2.45.6")
+    patched, missing = machine("2.45.2"), machine("3.99")
+
+    assert "prometheus 2.45.6 " in patched.output and "Only the patch level differs" in patched.output
+    assert missing.exit_code == 0 and "answered 404" in missing.output and "can change a verdict" in missing.output
+    assert "hunter2" not in missing.output
+
+
+def test_a_version_older_than_the_oldest_gets_the_oldest(machine):
+    output = machine("2.37").output
+
+    assert "downloading" not in output and "The vendor runs Prometheus 2.37, but the drill uses 2.42.0" in output
+
+
+def test_a_damaged_copy_is_passed_over_and_setup_replaces_it(machine, releases, tmp_path):
+    publish_version(releases, "3.1.0")
+    script(tmp_path / "cache/versions/prometheus-3.1.0/prometheus", "exit 1")
+
+    assert used("3.1") == "2.42.0"
+    assert machine("3.1").exit_code == 0 and used("3.1") == "3.1.0"
+
+
+def test_chosen_versions_beat_the_site_and_are_never_made_do_for(machine, releases, tmp_path, monkeypatch):
+    refused = machine("2.42", "--versions", "3.1")
+    assert refused.exit_code == 1 and "no prometheus 3.1 was found or could be fetched" in refused.output
+
+    monkeypatch.setenv("PAGEDRILL_VERSIONS", "3.1")
+    with pytest.raises(DrillError, match=r"the cache: it is version 2\.42\.0\nRun `pagedrill setup --versions 3\.1`"):
+        used("2.42", None)
+    publish_version(releases, "3.1.0")
+    assert used("2.42", print) == "3.1.0"
+
+    monkeypatch.setenv("PAGEDRILL_PROMETHEUS", str(tmp_path / "cache/prometheus/prometheus"))
+    with pytest.raises(DrillError, match=r"is version 2\.42\.0, but Prometheus 3\.1 was chosen"):
+        used()
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("newst", "did you mean 'newest'?"), ("2.53/3.5", "two versions"), ("0.24", "older than 0.25"), ("3", "not a")],
+)
+def test_a_choice_that_makes_no_sense_is_refused(machine, text, said):
+    result = machine("2.42", "--versions", text)
+
+    assert result.exit_code == 1 and "--versions: " in result.output and said in result.output
+
+
+@pytest.mark.skipif(not DPKG_DEB, reason="needs dpkg-deb")
+def test_the_nearest_debian_suite_comes_from_the_machines_own_mirror(machine, tmp_path):
+    """The suite has moved on from 2.53.3, and is filed as what it is."""
+    root = tmp_path / "package"
+    claiming(root / "usr/bin", "2.54.1")
+    control = "Package: prometheus\nVersion: 1\nArchitecture: all\nMaintainer: test\nDescription: test\n"
+    script(root / "DEBIAN/control", "").write_text(control)
+    build = [DPKG_DEB, "--build", root, tmp_path / "prometheus_1_all.deb"]
+    subprocess.run(build, check=True, capture_output=True, env={"PATH": SYSTEM_PATH})
+    script(tmp_path / "bin/dpkg-deb", f'PATH="{SYSTEM_PATH}" exec {DPKG_DEB} "$@"')
+    script(
+        tmp_path / "bin/apt-get",
+        'case "$*" in indextargets*) echo stable main http://other.invalid/apt/; '
+        "echo bookworm main http://mirror.invalid/debian/;; "
+        f"*update) /bin/cat sources.list >> {tmp_path}/asked;; *) /bin/cp {tmp_path}/prometheus_1_all.deb .;; esac",
+    )
+
+    assert "cache/versions/prometheus-2.54.1/prometheus" in machine("2.51").output
+    assert (tmp_path / "asked").read_text().endswith("keyring.gpg] http://mirror.invalid/debian/ trixie main\n")

@@ -171,6 +171,7 @@ def test_an_alias_for_an_expression_means_what_this_prometheus_makes_of_it(bench
     test = {"input_series": series, "alert_rule_test": [{"alertname": "Xid", "eval_time": "0m"}]}
     bench.write("test.yml", dump({"rule_files": ["rules/a.yml"], "tests": [test]}))
     stays_quiet = run([tools.promtool.path, "test", "rules", "test.yml"], bench.path("."))[0] == 0
+    bench.set("site.yaml", versions={"prometheus": tools.versions()["prometheus"]})
     scenario = bench.scenario(XID)
 
     assert scenario["code"] == ("no_rule" if stays_quiet else None)

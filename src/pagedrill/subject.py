@@ -16,7 +16,7 @@ from pagedrill.model.agenda import Control
 from pagedrill.model.catalogue import DOMAINS, HARMLESS
 from pagedrill.model.dossier import VendorAlert
 from pagedrill.model.durations import MINUTE
-from pagedrill.model.errors import Unreproducible
+from pagedrill.model.errors import Place, Unreproducible
 from pagedrill.model.fault import Event, Fault, NotApplicable
 from pagedrill.model.history import LAB, REHEARSAL, STAGING, History, Target
 from pagedrill.model.results import Finding
@@ -24,6 +24,8 @@ from pagedrill.model.setting import Setting
 from pagedrill.model.state import FleetState
 from pagedrill.monitoring.alert_review import reviewed
 from pagedrill.monitoring.credentials import secrets_in
+from pagedrill.monitoring.needs import Use
+from pagedrill.monitoring.rule_needs import QUERY_OFFSET
 from pagedrill.monitoring.rules import Rule
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.stage import Stage
@@ -82,6 +84,8 @@ class Subject:
             if target == LAB:
                 from pagedrill.targets.lab.target import Lab
 
+                if stage.prometheus.query_offset and not QUERY_OFFSET.works_on(tools.prometheus.version):
+                    raise Use(QUERY_OFFSET, Place(stage.prometheus.path or site_file, 0)).error(tools.prometheus)
                 self.target = self.live = Lab(document, self.contract, stage, tools, scratch, say)
             else:
                 self.target = Rehearsal(stage, tools, scratch)
@@ -113,7 +117,8 @@ class Subject:
         return [*(self._stage.doubts if self._stage else ()), *[unconfirmed] * bool(guesses)]
 
     def with_a_caveat(self, finding: Finding) -> Finding:
-        """A failure that names a receiver may be the doing of a guess about that receiver."""
+        """A failure may be the doing of a version that is not the vendor's, or of a guess about a receiver it names."""
+        finding = self._stage.caveats.softened(finding) if self._stage else finding
         keys = (key.partition(".") for key in self.site.assumed if finding.verdict == "fail")
         for name in (name for section, _, name in keys if section == "receivers" and f"'{name}'" in finding.message):
             return replace(finding, remedy=f"First confirm whom '{name}' reaches, which is a guess. {finding.remedy}")

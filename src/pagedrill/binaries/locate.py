@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pagedrill.binaries import debian, upstream
 from pagedrill.binaries.cache import Programs, cache_folder, cached_versions, fetch_beside_others, fetch_into_cache
-from pagedrill.binaries.choice import Choice, choices
+from pagedrill.binaries.choice import SETTING, Choice, choices
 from pagedrill.binaries.programs import OLDEST, PROJECTS, Toolset, Unusable, inspect
 from pagedrill.model.errors import DrillError
 from pagedrill.model.versions import TITLES, Version, distance, dotted, numbers
@@ -37,13 +37,14 @@ def locate_tools(
         for project in PROJECTS:
             vendors = numbers((stated or {}).get(project, ""))
             search = _Search(project, say, archive)
-            if any(os.environ.get(setting(program)) for program in PROJECTS[project]):
+            chosen_by = next(filter(os.environ.get, map(setting, PROJECTS[project])), "")
+            if chosen_by:
                 found = _from_settings(project, choice.get(project))
             elif project in choice:
-                found = search.exactly(choice[project])
+                found, chosen_by = search.exactly(choice[project]), SETTING
             else:
                 found = search.nearest(vendors, fetch_nearer) if vendors else search.first()
-            programs |= {name: replace(program, vendors=vendors) for name, program in found.items()}
+            programs |= {name: replace(each, vendors=vendors, chosen_by=chosen_by) for name, each in found.items()}
     return Toolset(**programs)
 
 

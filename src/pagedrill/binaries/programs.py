@@ -23,11 +23,12 @@ class Unusable(Exception):
 
 @dataclass(frozen=True)
 class Program:
-    """`vendors` is the version that the site says the vendor runs, if it says."""
+    """`vendors` is the version that the site says the vendor runs, and `chosen_by` a setting that overrode it."""
 
     path: Path
     version: Version
     vendors: Version = ()
+    chosen_by: str = ""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pagedrill.model.errors import CannotInject, DrillError, Unreproducible
+from pagedrill.monitoring.needs import NeedsOtherVersion
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Chart:
         """An error ends the block as a problem, and the examination goes on."""
         try:
             yield
+        except NeedsOtherVersion as error:
+            self.fail(topic, str(error))
         except (DrillError, Unreproducible, CannotInject) as error:
             self.fail(topic, str(error), mend)
 

@@ -13,10 +13,11 @@ from pagedrill.model.site import Site
 from pagedrill.monitoring.desks import Desks, unmapped_receivers
 from pagedrill.monitoring.prometheus_config import PrometheusConfig
 from pagedrill.monitoring.routing import Routing, routing_of
-from pagedrill.monitoring.rule_check import checked
+from pagedrill.monitoring.rule_check import checked, refuse_names_beyond
 from pagedrill.monitoring.rule_files import condensed, find_rule_files
-from pagedrill.monitoring.rules import read_rules
+from pagedrill.monitoring.rules import Rule, RuleSet, read_rules
 from pagedrill.monitoring.silences import Silence, read_silences
+from pagedrill.monitoring.version_caveats import VersionCaveats
 from pagedrill.monitoring.wrappings.notes import Notes, some
 from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
@@ -33,14 +34,19 @@ def examine_files(chart: Chart, site: Document[Site], contract: Contract, tools:
             chart.ok("prometheus", f"{config.path.name} has {len(config.scrapes)} scrape jobs")
         if config.lacks_alertmanager:
             chart.warn("prometheus", f"{config.lacks_alertmanager} names no Alertmanager, so no alert is sent.")
+    rules: list[Rule] = []
     with chart.checking("rules"):
-        _rules(chart, site, config, tools, notes)
+        rules = _rules(chart, site, config, tools, notes)
     with chart.checking("exporters", f"See docs/exporters.md for the keys under 'exporters' in {site.path.name}."):
         jobs = scrape_jobs(site, config, contracted_fleet(site.content))
         chart.ok("exporters", ", ".join(job.profile.name for job in jobs) or "none is listed")
         for job in (job for job in jobs if job.unscraped):
             mend = f"Correct exporters.{job.profile.name}.job, or ask the vendor to scrape it."
             chart.warn("exporters", f"{job.unscraped}, so {job.profile.name} gives no series.", mend)
+        if tools:
+            caveats = VersionCaveats(RuleSet(rules), {job.interval for job in jobs}, tools.prometheus)
+            notes.doubts.extend(caveats.doubts)
+            notes.assumptions.extend(caveats.assumptions)
     silences: list[Silence] = []
     if exported := site.content.monitoring.silences:
         with chart.checking("silences", "Export them again with `amtool silence query -o json`."):
@@ -57,7 +63,9 @@ def examine_files(chart: Chart, site: Document[Site], contract: Contract, tools:
         chart.warn("files", text)
 
 
-def _rules(chart: Chart, site: Document[Site], config: PrometheusConfig, tools: Toolset | None, notes: Notes) -> None:
+def _rules(
+    chart: Chart, site: Document[Site], config: PrometheusConfig, tools: Toolset | None, notes: Notes
+) -> list[Rule]:
     if "rules" not in site.content.monitoring.model_fields_set:
         raise InputError(site.place("monitoring"), "name the vendor's rules under monitoring.rules")
     errors: list[InputError] = []
@@ -74,13 +82,19 @@ def _rules(chart: Chart, site: Document[Site], config: PrometheusConfig, tools: 
         )
     elif tools and not errors:
         chart.warn("rules", "No rule is loaded, so no fault can be noticed.", "Check monitoring.rules.")
+    if tools and (site.content.monitoring.alertmanager or site.content.monitoring.alertmanager_configs):
+        refuse_names_beyond(tools.alertmanager, loaded, notes)
+    return rules
 
 
 def _routing(chart: Chart, routing: Routing, silences: list[Silence], tools: Toolset | None) -> None:
     if tools:
         with chart.checking("routing", _FROM_THE_VENDOR):
-            SafeAlertmanager(routing, tools.alertmanager, None).check(silences)
+            safe = SafeAlertmanager(routing, tools.alertmanager, None)
+            safe.check(silences)
             chart.ok("routing", f"{routing.path.name} loads, with {len(routing.routes)} routes")
+            for doubt in safe.doubts():
+                chart.warn("routing", doubt)
     if routing.missing_templates:
         mend = f"If a receiver uses them, put them beside {routing.path.name}, or list them under monitoring.templates."
         chart.warn("routing", f"The templates {some(routing.missing_templates)} were not supplied.", mend)

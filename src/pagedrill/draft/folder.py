@@ -67,6 +67,8 @@ def write_draft(
         remarks.append(
             "There is no Alertmanager config, so rules can fail but nothing can pass. Ask the vendor for it."
         )
+    if any(key.startswith("versions.") for key in site.assumed):
+        remarks.append("The files name the vendor's versions. Run `pagedrill setup` in the folder to get the nearest.")
     return _write(folder, own, Written(name, [CONTRACT] * has_terms, site.assumed, remarks, delivery.problems))
 
 

@@ -12,9 +12,11 @@ from pagedrill.draft.exporters import ExporterDraft
 from pagedrill.draft.guess import Guess
 from pagedrill.draft.receivers import ReceiverDraft
 from pagedrill.draft.usage import Usage
+from pagedrill.draft.versions import guess_versions
 from pagedrill.inputs.yaml_tree import is_false, is_true
 from pagedrill.model.exporter import PROFILES
 from pagedrill.model.site import FleetSize
+from pagedrill.model.versions import TITLES
 from pagedrill.monitoring.wrappings.notes import some
 from pagedrill.report.cases import printable
 
@@ -57,6 +59,7 @@ class SiteDraft:
         terms = Guess("contract.yaml", "common terms, and not yet yours")
         self._set("contract", terms.value if has_terms else terms)
         self._monitoring()
+        self._versions()
         if receivers:
             self._heading(
                 "receivers", "Whom each reaches: a desk of the contract, as a page, ticket, chat or automation."
@@ -112,6 +115,15 @@ class SiteDraft:
         if delivery.routing and delivery.routing.source.confined and not delivery.routing.source.server:
             why = "the operator's default; write None if it sets no namespace matcher"
             self._set("matcher_strategy", Guess("OnNamespace", why), "monitoring")
+
+    def _versions(self) -> None:
+        self._heading("versions", "What the vendor runs, such as 3.5 and 0.28. `pagedrill setup` gets the nearest.")
+        guesses = guess_versions(self._delivery)
+        for project in TITLES:
+            if project in guesses:
+                self._set(project, guesses[project], "versions")
+            else:
+                self._lines.append(f"  # {project}:  # ask the vendor")
 
     def _fleet(self) -> Guess:
         size = FleetSize()

@@ -13,15 +13,15 @@ from pagedrill.inputs.yaml_tree import Map, Text, maps_at, maps_in, place_of, pl
 from pagedrill.inputs.yaml_writer import dump_yaml, origin_of
 from pagedrill.model.errors import InputError, Place, did_you_mean
 from pagedrill.model.versions import dotted
+from pagedrill.monitoring.needs import NO_FINDING, allowing_for_versions, beyond_the_vendors, how_to_switch
 from pagedrill.monitoring.promql import QUOTED
 from pagedrill.monitoring.rule_files import Complain, stop, with_a_way_round
+from pagedrill.monitoring.rule_needs import ALIASES, UNPARSED, uses_in, uses_of_alertmanager_in
 from pagedrill.monitoring.wrappings.notes import Notes
 from pagedrill.monitoring.wrappings.rule_dialects import STAGING
 from pagedrill.monitoring.wrappings.rule_forms import RuleFile, Unloaded
 
 _KEYS = ("groups", "name", "interval", "limit", "rules", "alert", "record", "expr", "for", "labels", "annotations")
-_NEWER_KEYS = {"query_offset": "2.53", "labels": "3.0"}
-_NEWER = "set PAGEDRILL_PROMETHEUS to a newer one"
 _METRICSQL = (
     r"(?i)\bwith\s*\(|[\w)}\]]\s+(default|if|ifnot)\s+[\w(]|\bkeep_metric_names\b|\)\s*limit\s+\d|\[[\d.]+i\]"
     r"|\b(rollup\w*|running_\w+|range_\w+|label_(set|del|keep|copy|move|map|match|value|transform)|\w+_prometheus"
@@ -33,7 +33,6 @@ _NOT_PROMQL = {
     r"\{\{|\$\{?\w": "this expression holds a template's variable; ask for the file as it was rendered on the server",
     r"\}\s*\|": f"this is LogQL, which is not rehearsed; {STAGING}",
     _METRICSQL: f"this is MetricsQL, which is not rehearsed; ask for it in plain PromQL, or {STAGING}",
-    r"\b(double_exponential_smoothing|histogram_(avg|stddev|stdvar))\s*\(": f"this needs a newer Prometheus; {_NEWER}",
 }
 _ALIAS_PROBE = "groups: [{name: &e '(', rules: [{alert: A, expr: *e}]}]"
 
@@ -44,8 +43,23 @@ def checked(files: list[RuleFile], promtool: Program, notes: Notes, complain: Co
     complaints = _complaints([dump_yaml(file.tree) if file.text is None else file.text for file in files], promtool)
     for index, complaint in complaints.items():
         if not files[index].unloaded:
-            complain(with_a_way_round(_explain(files[index], complaint, promtool)))
-    return [file for index, file in enumerate(files) if index not in complaints]
+            complain(with_a_way_round(_blame(files[index], complaint, promtool)))
+    sound = [file for index, file in enumerate(files) if index not in complaints]
+    notes.doubts.extend(beyond_the_vendors((u for file in sound if not file.unloaded for u in uses_in(file)), promtool))
+    return sound
+
+
+def refuse_names_beyond(alertmanager: Program, files: list[RuleFile], notes: Notes) -> None:
+    """Prometheus 3 can raise an alert that an older Alertmanager will not take."""
+    uses = [use for file in files for use in uses_of_alertmanager_in(file)]
+    if unmet := next((use for use in uses if not use.need.works_on(alertmanager.version)), None):
+        raise unmet.error(alertmanager)
+    notes.doubts.extend(beyond_the_vendors(uses, alertmanager))
+
+
+def unsure_of_an_alias(promtool: Program) -> str:
+    remedy = how_to_switch("prometheus", promtool)
+    return f"Prometheus {dotted(ALIASES.since)} and newer follow the alias, so {NO_FINDING}: {remedy}."
 
 
 def _complaints(texts: list[str], promtool: Program) -> dict[int, str]:
@@ -69,8 +83,12 @@ def _as_prometheus_reads(file: RuleFile, promtool: Program, notes: Notes) -> Ite
     """The file, then each rule that it was meant to hold and does not."""
     keys = ("alert", "record", "expr")
     aliased = [rule for rule in maps_in(file.tree) if any(getattr(rule.get(key), "alias", "") for key in keys)]
-    if file.text is None or not aliased or not _takes_an_alias_for_its_name(promtool):
+    if file.text is None or not aliased:
         yield file
+        return
+    # Either reading can be rehearsed on any version, so the vendor's decides if it is known.
+    if ALIASES.exists_in(promtool.vendors) if promtool.vendors else not _takes_an_alias_for_its_name(promtool):
+        yield replace(file, text=None)
         return
     groups, meant = [], []
     for group in maps_at(file.path, file.tree, "groups"):
@@ -80,11 +98,12 @@ def _as_prometheus_reads(file: RuleFile, promtool: Program, notes: Notes) -> Ite
             rules.append(Map(rule | {key: Text(value.alias).at(value) for key, value in aliases.items()}).at(rule))
             for key, value in aliases.items():
                 why = (
-                    f"Prometheus {dotted(promtool.version)} reads `{key}: *{value.alias}` "
+                    f"Prometheus {dotted(promtool.vendors or promtool.version)} reads `{key}: *{value.alias}` "
                     f"({place_of(file.path, value)}) as the name `{value.alias}`"
                 )
                 notes.assumptions.append(f"{why}, and so it is rehearsed.")
-                remedy = f"Ask for the value to be written out. If the vendor's Prometheus follows aliases, {_NEWER}."
+                remedy = "Ask for the value to be written out." if promtool.vendors else unsure_of_an_alias(promtool)
+                notes.doubts.extend([f"{why}. {remedy}"] * (not promtool.vendors))
                 tree = Map(groups=[Map({**group, "rules": [rule]})])
                 meant += [RuleFile(file.path, tree, "other", unloaded=Unloaded(why, remedy))] * (key == "expr")
         groups.append(Map({**group, "rules": rules}).at(group))
@@ -92,26 +111,33 @@ def _as_prometheus_reads(file: RuleFile, promtool: Program, notes: Notes) -> Ite
     yield from meant
 
 
-def _explain(file: RuleFile, complaint: str, promtool: Program) -> InputError:
+def _blame(file: RuleFile, complaint: str, promtool: Program) -> InputError:
+    """This promtool, if the complaint is of something that another version reads; or else the file."""
+    error = _explain(file, complaint)
+    if UNPARSED in complaint and (language := _other_language(file, error.place)):
+        said = error.cause.partition("parse error: ")[2] or error.cause
+        return InputError(error.place, f"{language} (promtool: {said})")
+    for use in uses_in(file):
+        is_there = use.complaint != UNPARSED or use.place.line == error.place.line
+        if is_there and re.search(use.complaint, complaint) and not use.need.works_on(promtool.version):
+            return use.error(promtool)
+    return allowing_for_versions(error, "prometheus", promtool)
+
+
+def _explain(file: RuleFile, complaint: str) -> InputError:
     def origin(line: str) -> Place:
         if file.text is not None:
             return Place(file.path, int(line))
         return origin_of(file.tree, int(line)) or place_of(file.path, file.tree)
 
-    if unknown := re.search(r"line (\d+): field (\S+) not found in type rulefmt\.(\w+)", complaint):
-        line, key, parent = unknown.groups()
-        cause = f"unknown key '{key}'{did_you_mean(key, (*_KEYS, 'keep_firing_for', *_NEWER_KEYS))}"
-        if key in _NEWER_KEYS and parent.lower() == "rulegroup":
-            needs = f"needs Prometheus {_NEWER_KEYS[key]} or newer, and this is {dotted(promtool.version)}"
-            cause = f"a group's '{key}' {needs}; {_NEWER}"
+    if unknown := re.search(r"line (\d+): field (\S+) not found in type rulefmt\.", complaint):
+        line, key = unknown.groups()
+        cause = f"unknown key '{key}'{did_you_mean(key, (*_KEYS, 'keep_firing_for', 'query_offset'))}"
         return InputError(origin(line), cause)
     located = re.match(r"(?:yaml: (?:unmarshal errors: )?line )?([1-9]\d*):(?:\d+:)? (?:\d+:\d+: )?(.*)", complaint)
     if not located:
         return InputError(place_quoted_in(complaint, file.path, file.tree), complaint.removeprefix("0:0: "))
-    place = origin(located[1])
-    if "could not parse expression" in complaint and (language := _other_language(file, place)):
-        return InputError(place, f"{language} (promtool: {located[2].partition('parse error: ')[2] or located[2]})")
-    return InputError(place, located[2])
+    return InputError(origin(located[1]), located[2])
 
 
 def _other_language(file: RuleFile, place: Place) -> str:

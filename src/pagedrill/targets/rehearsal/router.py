@@ -18,7 +18,7 @@ from pagedrill.targets.rehearsal.audit import Audit, OutOfStep, Routed, stalled_
 from pagedrill.targets.rehearsal.messages import PARTLY_BLANK
 from pagedrill.targets.rehearsal.outcome import Spell
 from pagedrill.targets.rehearsal.replay import fingerprint, post_alerts, replay
-from pagedrill.targets.rehearsal.safe_config import NEEDS_NEWER, SafeAlertmanager, newer_function
+from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
 from pagedrill.targets.rehearsal.schedule import Group, Schedule
 
 _SLOWDOWNS = (1, 3, 9, 27)
@@ -111,5 +111,5 @@ class Router:
                 f"A receiver uses a template from {', '.join(self._routing.missing_templates)}, which was not "
                 f"supplied; put it beside {self._routing.path.name}, or list it under monitoring.templates."
             )
-        if function := newer_function(error):
-            raise Unreproducible(f"A receiver's template calls {function}, which {NEEDS_NEWER}.")
+        if why := self._safe.why_it_may_work_there(error):
+            raise Unreproducible(why)

@@ -15,32 +15,28 @@ from pagedrill.binaries.programs import Program, alertmanager
 from pagedrill.inputs.yaml_tree import maps_at, place_of, place_quoted_in
 from pagedrill.inputs.yaml_writer import dump_yaml, origin_of
 from pagedrill.model.errors import InputError, Place
+from pagedrill.model.schema import LABEL_NAME
 from pagedrill.model.setting import START
 from pagedrill.model.versions import dotted
 from pagedrill.monitoring.calendar import zone_of
+from pagedrill.monitoring.needs import Use, allowing_for_versions, beyond_the_vendors
 from pagedrill.monitoring.receivers import Integration
 from pagedrill.monitoring.routing import INTERVAL_SECTIONS, Route, Routing
+from pagedrill.monitoring.routing_needs import (
+    FREE_NAMES,
+    need_behind,
+    uses_in,
+    uses_in_templates,
+    why_it_may_work_there,
+)
 from pagedrill.monitoring.silences import Silence
+from pagedrill.targets.rehearsal.messages import PARTLY_BLANK
 from pagedrill.targets.rehearsal.server_log import read_log
 
 # A matcher that every alert satisfies. It puts the route's number in the group keys that Alertmanager logs.
 ROUTE_LABEL = "__route"
 
 Settings = Callable[[Route], Mapping[str, Any]]
-
-
-NEEDS_NEWER = "needs a newer Alertmanager; set PAGEDRILL_ALERTMANAGER to the vendor's version"
-# Template functions that arrived after the oldest supported Alertmanager.
-_NEWER_FUNCTIONS = {
-    *("trimSpace", "date", "tz", "since", "humanizeDuration", "toJson", "safeUrl", "urlUnescape"),
-    *("dict", "list", "append", "now"),
-}
-
-
-def newer_function(error: str) -> str:
-    """The function that a template error complains of, if a newer Alertmanager would have it."""
-    missing = re.search(r'function "(\w+)" not defined', error)
-    return missing[1] if missing and missing[1] in _NEWER_FUNCTIONS else ""
 
 
 class SafeAlertmanager:
@@ -55,9 +51,25 @@ class SafeAlertmanager:
         config, files = self._config(lambda route: {}, self._routing.integrations, "127.0.0.1:0", "127.0.0.1:0", START)
         try:
             with alertmanager(self._program, dump_yaml(config), files, self._scratch) as server:
+                self._refuse_newer_silences(silences)
                 load_silences(server, silences)
         except ExitedAtStart as failure:
-            raise self._explain(failure, config) from None
+            raise allowing_for_versions(self._explain(failure, config), "alertmanager", self._program) from None
+
+    def doubts(self) -> list[str]:
+        """What the config holds that the Alertmanager which the site states could not read."""
+        return list(beyond_the_vendors(uses_in(self._routing), self._program))
+
+    def why_it_may_work_there(self, error: str) -> str:
+        for use in uses_in_templates(self._routing) if error == PARTLY_BLANK else ():  # which does not say why
+            if use.need.is_unmet_only_here(self._program):
+                return f"A template failed. At {use.place}, {use.need.why_unmet(self._program)}."
+        return why_it_may_work_there(error, self._program)
+
+    def _refuse_newer_silences(self, silences: Sequence[Silence]) -> None:
+        for silence in silences if not FREE_NAMES.works_on(self._program.version) else ():
+            if not all(re.fullmatch(LABEL_NAME, matcher["name"]) for matcher in silence.matchers):
+                raise Use(FREE_NAMES, silence.place).error(self._program)
 
     @contextmanager
     def sorting(self) -> Iterator[Server]:
@@ -141,13 +153,14 @@ class SafeAlertmanager:
         ]
         complaint = " ".join((errors or [str(failure)])[0].split())
         if template := re.search(r"template: template-(\d+):(\d+): (.*)", complaint):
-            function = newer_function(complaint)
-            cause = f"{function} {NEEDS_NEWER}" if function else template[3]
-            return InputError(Place(list(routing.templates)[int(template[1])], int(template[2])), cause)
+            place, need = Place(list(routing.templates)[int(template[1])], int(template[2])), need_behind(complaint)
+            return Use(need, place).error(self._program) if need else InputError(place, template[3])
+        for use in uses_in(routing):
+            if re.search(use.complaint, complaint) and not use.need.works_on(self._program.version):
+                return use.error(self._program)
         if unknown := re.search(r"line (\d+): field (\S+) not found", complaint):
             cause = f"Alertmanager {dotted(self._program.version)} has no key '{unknown[2]}' here"
-            hint = "check the spelling, or set PAGEDRILL_ALERTMANAGER to a newer one"
-            return InputError(origin(unknown[1]), f"{cause}; {hint}")
+            return InputError(origin(unknown[1]), f"{cause}; check the spelling")
         if located := re.search(r"line (\d+): (.*)", complaint):
             return InputError(origin(located[1]), located[2])
         return InputError(place_quoted_in(complaint, routing.path, routing.tree), complaint)

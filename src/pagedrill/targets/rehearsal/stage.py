@@ -12,10 +12,11 @@ from pagedrill.model.site import Site
 from pagedrill.monitoring.clocks import Clocks
 from pagedrill.monitoring.desks import Desks
 from pagedrill.monitoring.routing import Routing, routing_of
-from pagedrill.monitoring.rule_check import checked
+from pagedrill.monitoring.rule_check import checked, refuse_names_beyond
 from pagedrill.monitoring.rule_files import find_rule_files
 from pagedrill.monitoring.rules import RuleSet, read_rules
 from pagedrill.monitoring.silences import Silence, read_silences
+from pagedrill.monitoring.version_caveats import VersionCaveats
 from pagedrill.monitoring.wrappings.notes import Notes
 from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
@@ -49,10 +50,14 @@ class Stage:
 
         self.routing: tuple[Routing, Desks] | None = None
         if routing := routing_of(document, notes):
-            SafeAlertmanager(routing, tools.alertmanager, None).check(self.silences)
+            safe = SafeAlertmanager(routing, tools.alertmanager, None)
+            safe.check(self.silences)
+            notes.doubts.extend(safe.doubts())
+            refuse_names_beyond(tools.alertmanager, self.rule_files, notes)
             self.routing = routing, Desks(document, contract, routing)
-        self.assumptions = list(dict.fromkeys([*notes.assumptions, *self._assumptions()]))
-        self.doubts = list(dict.fromkeys(notes.doubts))
+        self.caveats = VersionCaveats(self.rules, {job.interval for job in self.jobs}, tools.prometheus)
+        self.assumptions = list(dict.fromkeys([*notes.assumptions, *self._assumptions(), *self.caveats.assumptions]))
+        self.doubts = list(dict.fromkeys([*notes.doubts, *self.caveats.doubts]))
 
     @cached_property
     def struck_node(self) -> int:
