@@ -328,12 +328,13 @@ def test_a_rule_that_turns_on_the_edge_of_a_range_decides_nothing_across_prometh
     bench.rules({"alert": "Errors", "expr": "rate(SymbolErrorCounterExtended[1m:1m]) > 0", "labels": PAGE})
     is_3, unchosen = stack.prometheus.version >= (3,), {"PAGEDRILL_VERSIONS": ""}
     unstated = drill(bench, BER, on_these(bench, stack) | unchosen)
-    across = drill(bench, BER, on_these(bench, stack, prometheus=across_3(stack)) | unchosen)
 
     assert (unstated.scenario(BER)["code"] == "never_true") == is_3
     assert any("a subquery of Errors" in text for text in unstated.summary["assumptions"])
     assert unstated.summary["doubts"] == []
-    assert across.scenario(BER)["code"] == "unsupported" or not is_3
+
+    across = drill(bench, BER, on_these(bench, stack, prometheus=across_3(stack)) | unchosen)
+    assert across.scenario(BER)["code"] == "unsupported"
     assert "Errors (test.yml:4) did on Prometheus" in across.summary["doubts"][0]
 
 
@@ -343,6 +344,14 @@ def test_only_a_failure_of_such_a_rule_is_softened(bench, tools):
     run = bench.run_warm("features/", "-k", "XID or rate", **on_these(bench, tools, prometheus=across_3(tools)))
 
     assert (run.scenario(BER)["code"], run.scenario(XID)["code"]) == ("unsupported", "never_true")
+
+
+def test_the_lab_says_which_prometheus_takes_a_global_query_offset(bench, tools):
+    if tools.prometheus.version >= (2, 53):
+        pytest.skip("this Prometheus takes it")
+    bench.replace("prometheus.yml", "global:\n", "global:\n  rule_query_offset: 30s\n")
+
+    assert "rule_query_offset needs Prometheus 2.53" in bench.run("features/", "--drill-target=lab").output
 
 
 def test_init_takes_the_versions_from_resources_and_images(tmp_path):

@@ -11,7 +11,7 @@ from pagedrill.binaries.process import run
 from pagedrill.binaries.programs import Program
 from pagedrill.inputs.yaml_tree import Map, Text, maps_at, maps_in, place_of, place_quoted_in
 from pagedrill.inputs.yaml_writer import dump_yaml, origin_of
-from pagedrill.model.errors import InputError, Place, did_you_mean
+from pagedrill.model.errors import InputError, Place, Unreproducible, did_you_mean
 from pagedrill.model.versions import dotted
 from pagedrill.monitoring.needs import NO_FINDING, allowing_for_versions, beyond_the_vendors, how_to_switch
 from pagedrill.monitoring.promql import QUOTED
@@ -70,7 +70,12 @@ def _complaints(texts: list[str], promtool: Program) -> dict[int, str]:
         for name, text in zip(names, texts, strict=True):
             (Path(folder) / name).write_text(text, encoding="utf-8")
         status, output = run([promtool.path, "check", "rules", "--lint=none", *names], Path(folder))
-    failures = re.findall(r"FAILED:\s+rules-(\d+)\.yml: (.*?)(?=\nrules-\d+\.yml|\n\n|\Z)", output, re.DOTALL)
+    if status < 0:
+        raise Unreproducible(f"promtool was ended by signal {-status} while it checked the rules.")
+    # Newer versions put no empty line between one file's failure and the next file.
+    failures = re.findall(
+        r"FAILED:\s+rules-(\d+)\.yml: (.*?)(?=\n(?:Checking )?rules-\d+\.yml|\n\n|\Z)", output, re.DOTALL
+    )
     return {int(index): " ".join(text.split()) for index, text in failures or [("0", output)]} if status else {}
 
 

@@ -15,10 +15,8 @@ from pagedrill.monitoring.rule_needs import FREE_LABEL_REPLACE
 from pagedrill.monitoring.rules import Rule, RuleSet
 from pagedrill.monitoring.wrappings.notes import some
 
-_OF_WHEN_A_RULE_IS_TRUE = {
-    *(Code.NEVER_TRUE, Code.PENDING_ONLY, Code.LATE, Code.NEVER_RESOLVED),
-    *(Code.FALSE_PAGE, Code.PAGED_EXCLUSION, Code.PAGE_STORM),
-}
+# These hold whenever, and for however long, the rule is true.
+_TIMELESS = {Code.NO_SIGNAL, Code.NO_RULE, Code.RULE_ERROR, Code.DELIVERY_FAILED, Code.UNNAMED, Code.PAYLOAD_LEAK}
 _RANGE = re.compile(r"\[\s*(\w+)\s*(:\s*(\w*)\s*)?\]")
 _COUNTS_SAMPLES = re.compile(r"\b(count|sum)_over_time\s*\(")
 _EDGE = "the sample at the start of a range, which Prometheus 2 counts and 3 does not"
@@ -46,7 +44,9 @@ class VersionCaveats:
     def softened(self, finding: Finding) -> Finding:
         """A failure that may be the doing of this Prometheus is inconclusive."""
         program = self._prometheus
-        if finding.verdict == "fail" and finding.remedy == unsure_of_an_alias(program):
+        if finding.verdict != "fail":
+            return finding
+        if finding.remedy == unsure_of_an_alias(program):
             return Finding(Code.UNSUPPORTED, finding.message, finding.remedy)
         is_of_a_name = re.search(r"invalid destination label name in label_replace\(\): [^\s.]", finding.message)
         if finding.code == Code.RULE_ERROR and is_of_a_name and FREE_LABEL_REPLACE.is_unmet_only_here(program):
@@ -54,7 +54,7 @@ class VersionCaveats:
         named = [
             rule for rule in self._on_the_edge if re.search(rf"(?<!\w){re.escape(rule.name)}(?!\w)", finding.message)
         ]
-        if named and finding.code in _OF_WHEN_A_RULE_IS_TRUE:
+        if named and finding.code not in _TIMELESS:
             return Finding(Code.UNSUPPORTED, f"{finding.message} {self._why(named)}", self._remedy)
         return finding
 
