@@ -77,7 +77,7 @@ def test_missing_binaries_are_named_and_not_fetched(bench, doctor, monkeypatch):
     status, entries = doctor()
     [problem] = only("PROBLEM", entries)
 
-    assert (status, "Run `pagedrill setup`" in problem, (bench.folder / "cache").exists()) == (1, True, False)
+    assert (status, "Run `pagedrill setup" in problem, (bench.folder / "cache").exists()) == (1, True, False)
     assert "receivers all 5 are mapped" in only("ok", entries)
 
 

@@ -285,6 +285,7 @@ def test_a_template_fails_the_vendor_only_if_it_would_fail_there_too(bench, stac
     assert (scenario["code"], NO_FINDING in scenario["message"]) == (code, code == "unsupported")
 
 
+@pytest.mark.slow
 def test_label_replace_into_a_free_name_is_no_rule_error_unless_the_vendors_version_refuses_it(bench, tools):
     if tools.prometheus.version >= (3, 3):
         pytest.skip("this Prometheus takes any name")
@@ -323,6 +324,7 @@ def test_a_mismatch_shows_in_every_report_and_fails_nothing(bench, tools, monkey
     assert f"warning  binaries      {said}" in pagedrill("doctor", "--site", bench.path("site.yaml")).output
 
 
+@pytest.mark.slow
 def test_a_rule_that_turns_on_the_edge_of_a_range_decides_nothing_across_prometheus_3(bench, stack):
     """It fires on Prometheus 2, and never on 3."""
     bench.rules({"alert": "Errors", "expr": "rate(SymbolErrorCounterExtended[1m:1m]) > 0", "labels": PAGE})

@@ -21,6 +21,7 @@ from pagedrill.model.contract import Contract
 from pagedrill.model.history import STAGING
 from pagedrill.model.site import Site
 from pagedrill.model.versions import mismatches
+from pagedrill.monitoring.needs import how_to_switch
 from pagedrill.monitoring.wrappings.notes import some
 from pagedrill.report.cases import printable
 from pagedrill.subject import Subject
@@ -74,7 +75,8 @@ def _binaries(chart: Chart, stated: dict[str, str]) -> Toolset | None:
         tools = locate_tools(None, stated)
         chart.ok("binaries", ", ".join(f"{name} {version}" for name, version in tools.versions().items()))
         for mismatch in mismatches(stated, tools.versions()):
-            chart.warn("binaries", str(mismatch), "`pagedrill setup` fetches the nearest that it can reach.")
+            remedy = how_to_switch(mismatch.project, getattr(tools, mismatch.project))
+            chart.warn("binaries", str(mismatch), f"To match it, {remedy}.")
         return tools
     return None
 
