@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import forked
+import psutil
 import yaml
 
 from pagedrill.inputs.documents import load_document
@@ -125,9 +126,9 @@ class Bench:
         assert "Traceback" not in output and "INTERNALERROR" not in output, output
         return Outcome(status, output, self.out)
 
-    def start(self, *arguments, out=True, **environment):
+    def start(self, *arguments, out=True, launcher=(), **environment):
         return subprocess.Popen(
-            [sys.executable, "-m", "pytest", *self._arguments(arguments, out)],
+            [*launcher, sys.executable, "-m", "pytest", *self._arguments(arguments, out)],
             cwd=self.folder,
             env=self._environment() | environment,
             stdout=subprocess.PIPE,
@@ -152,6 +153,15 @@ class Bench:
         shutil.rmtree(self.out, ignore_errors=True)
         variables = self._environment() | environment
         return self._outcome(*forked.run(self._arguments(arguments, True), self.folder, variables, TIMEOUT))
+
+    def leftovers(self):
+        """The temporary files, and the processes that were started in the bench's folder or given a path in it."""
+        found = [path.name for path in self.scratch.iterdir() if not path.name.startswith("pytest-of-")]
+        for process in psutil.process_iter(["cmdline", "cwd"]):
+            words = [process.info["cwd"] or "", *(process.info["cmdline"] or ())]
+            if any(f"{self.folder}/" in f"{word}/" for word in words):
+                found.append(" ".join(words))
+        return found
 
     def scenario(self, words):
         """Run one shipped scenario, and return its entry in the summary."""

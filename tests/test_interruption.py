@@ -19,7 +19,8 @@ def wait_for_server(process, name):
             family = psutil.Process(process.pid).children(recursive=True)
             in_a_scenario = "/pagedrill-"  # twice: scenarios work inside the run's own scratch folder
             for child in family:
-                if name in child.name() and any(word.count(in_a_scenario) == 2 for word in child.cmdline()):
+                words = [word for word in child.cmdline() if "/loading-" not in word]
+                if name in child.name() and any(word.count(in_a_scenario) == 2 for word in words):
                     return family
         time.sleep(0.005)
     pytest.fail(f"the run ended before {name} was seen: {process.stdout.read()}")

@@ -69,7 +69,7 @@ def test_no_exclusion_passes_once_the_labs_alertmanager_has_died(brisk):
     router.kill()
     run = brisk.finish(process)
 
-    assert (run.status, run.scenario("metric")["code"]) == (1, "source_unavailable"), run.output
+    assert (run.status, run.scenario("metric")["code"]) == (1, "breakdown"), run.output
 
 
 def test_a_killed_harness_takes_its_lab_with_it(brisk):
@@ -84,5 +84,5 @@ def test_a_killed_harness_takes_its_lab_with_it(brisk):
         except psutil.NoSuchProcess:
             return True
 
-    assert len(lab) == 6  # Prometheus, Alertmanager, the canary and its three exporters
+    assert len(lab) == 7  # Prometheus, Alertmanager, the canary, its three exporters, and the scratch folder's janitor
     until(lambda: all(map(is_gone, lab)))

@@ -1,26 +1,31 @@
-"""Child processes that cannot outlive the run."""
+"""Child processes that cannot outlive the run, and whose death is never taken for an answer."""
 
-import ctypes
+import errno
+import os
 import re
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 import requests
 
-from pagedrill.model.errors import Unreproducible
+from pagedrill.binaries.machine import breakdown_behind, need_room, short_of
+from pagedrill.binaries.tether import tethered
+from pagedrill.model.errors import Breakdown, Unreproducible
 
 _START_TIMEOUT = 60
 # Each child does one small job at a time, so collecting garbage and waking spare threads cost more than they give.
 _GO_RUNTIME = {"GOGC": "400", "GOMAXPROCS": "1"}
-_PR_SET_PDEATHSIG = 1
-_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+# A process closes its sockets a moment before it can be seen to have ended.
+_DYING = 0.5
+# Any other signal is the program's own crash.
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_TOLD_TO_STOP = r'msg="Received (SIGTERM|an OS signal)'
 
 
 class ExitedAtStart(Unreproducible):
@@ -33,9 +38,10 @@ def _last_line(log: str) -> str:
     return (log.strip().splitlines() or ["it logged nothing"])[-1]
 
 
-def _die_with_parent() -> None:
-    if _prctl:
-        _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+def _killed(name: str, number: int) -> Breakdown:
+    how = signal.Signals(number).name if number in _FROM_OUTSIDE else f"signal {number}"
+    memory = " If nobody killed it, the machine may be short of memory; use fewer workers." * (how == "SIGKILL")
+    return Breakdown(f"{name} was killed by {how}.", f"Run this again.{memory}")
 
 
 @contextmanager
@@ -44,7 +50,7 @@ def _child(
 ) -> Iterator[subprocess.Popen[bytes]]:
     # The environment is not inherited: proxies, TZ and cloud credentials would all change what the child does.
     # A session of its own keeps Ctrl-C from reaching it first, which would look like a crash.
-    process = subprocess.Popen(
+    process = tethered(
         command,
         stdin=subprocess.DEVNULL,
         stdout=output,
@@ -52,7 +58,6 @@ def _child(
         cwd=folder,
         env={"PATH": "/usr/bin:/bin", **_GO_RUNTIME, **env},
         start_new_session=True,
-        preexec_fn=_die_with_parent,
     )
     with process:
         try:
@@ -69,34 +74,125 @@ def run(command: Sequence[str | Path], folder: Path | None = None, timeout: floa
             output, _ = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
             raise Unreproducible(f"{Path(command[0]).name} did not finish in {timeout:g} s.") from None
+        if -process.returncode in _FROM_OUTSIDE:
+            raise _killed(Path(command[0]).name, -process.returncode)
         return process.returncode, output.decode(errors="replace")
 
 
+@dataclass
+class Running:
+    """A program that must keep running for as long as it is used."""
+
+    name: str
+    process: subprocess.Popen[bytes]
+
+    def check(self, patience: float = 0) -> None:
+        """Raise Breakdown if it has ended, or does within `patience` seconds."""
+        with suppress(subprocess.TimeoutExpired):
+            status = self.process.wait(patience)
+            raise _killed(self.name, -status) if status < 0 else Breakdown(f"{self.name} ended with status {status}.")
+
+    @contextmanager
+    def relied_on(self) -> Iterator[None]:
+        """For work that depends on it without asking it. Whatever came of that work is void if it broke down."""
+        try:
+            yield
+        except Breakdown:
+            raise
+        except Exception:
+            self.check(_DYING)
+            raise
+        self.check()
+
+
 @contextmanager
-def first_line_of(command: Sequence[str | Path], env: Mapping[str, str]) -> Iterator[str]:
+def first_line_of(name: str, command: Sequence[str | Path], env: Mapping[str, str]) -> Iterator[tuple[Running, str]]:
     """Keep a program running. It prints one line when it is ready, and no more."""
     with _child(command, subprocess.PIPE, None, env) as process:
         assert process.stdout
-        yield process.stdout.readline().decode(errors="replace")
+        yield Running(name, process), process.stdout.readline().decode(errors="replace")
 
 
 @dataclass
-class Server:
+class Server(Running):
     """A Prometheus or Alertmanager on a loopback port that it chose itself."""
 
-    name: str
+    folder: Path
     log_file: Path
     session: requests.Session
     address: str = ""
+    _sound_up_to: int = 0
 
     def log(self) -> str:
         return self.log_file.read_text(encoding="utf-8", errors="replace")
 
     def request(self, method: str, path: str, **arguments: Any) -> requests.Response:
         try:
-            return self.session.request(method, f"http://{self.address}{path}", timeout=300, **arguments)
-        except requests.RequestException:
-            raise Unreproducible(f"{self.name} stopped answering in the middle of the scenario.") from None
+            reply = self.session.request(method, f"http://{self.address}{path}", timeout=300, **arguments)
+        except requests.RequestException as error:
+            self.check(_DYING)
+            raise breakdown_behind(error) or Breakdown(f"{self.name} stopped answering.") from None
+        if not reply.ok:  # which would otherwise be put down to the vendor's rule or silence
+            self._refuse_trouble_in(reply.text)
+            self.check()
+        return reply
+
+    def check(self, patience: float = 0) -> None:
+        """Also if it runs on, but has logged that it is stopping or lacks something."""
+        try:
+            super().check(patience)
+        except Breakdown:
+            self._check_the_machine()
+            raise
+        self._check_the_log()
+
+    def _check_the_machine(self) -> None:
+        self._check_the_log()
+        if self.process.returncode > 0:
+            need_room(self.folder)
+
+    def _check_the_log(self) -> None:
+        with self.log_file.open("rb") as log:
+            log.seek(self._sound_up_to)
+            news = log.read()
+        self._refuse_trouble_in(news.decode(errors="replace"))
+        self._sound_up_to += news.rfind(b"\n") + 1
+
+    def _refuse_trouble_in(self, text: str) -> None:
+        """The vendor's own alerts may speak of full disks, so only Go's words about our folder and ports count."""
+        if re.search(_TOLD_TO_STOP, text):
+            raise Breakdown(f"{self.name} was told to stop, by a signal from outside the drill.")
+        file, port = rf"{re.escape(str(self.folder))}\S*", r"tcp 127\.0\.0\.1:\d+: \w+"
+        shortages = {
+            errno.ENOSPC: rf"{file}: (no space left on device|disk quota exceeded)",
+            errno.EADDRINUSE: rf"{port}: (address already in use|cannot assign requested address)",
+            errno.EMFILE: rf"({file}|{port}): too many open files",
+        }
+        for number, pattern in shortages.items():
+            if re.search(pattern, text):
+                raise short_of(number)
+
+    def await_ready(self) -> None:
+        deadline = time.monotonic() + _START_TIMEOUT
+        while not self._is_ready():
+            if (status := self.process.poll()) is not None:
+                self._check_the_machine()
+                raise _killed(self.name, -status) if -status in _FROM_OUTSIDE else ExitedAtStart(self.name, self.log())
+            if time.monotonic() > deadline:
+                raise Breakdown(f"{self.name} was not ready after {_START_TIMEOUT} s.", "Use fewer workers.")
+            time.sleep(0.01)
+
+    def _is_ready(self) -> bool:
+        listening = re.search(r'msg="Listening on".*address=(127\.0\.0\.1:\d+)\s', self.log())
+        if not listening:
+            return False
+        self.address = listening[1]
+        try:
+            return self.session.get(f"http://{self.address}/-/ready", timeout=_START_TIMEOUT).ok
+        except requests.RequestException as error:
+            if breakdown := breakdown_behind(error):
+                raise breakdown from None
+            return False
 
 
 @contextmanager
@@ -105,32 +201,25 @@ def serve(
 ) -> Iterator[Server]:
     """Start a server and wait until it is ready. Paths in `flags` must be absolute."""
     command = [str(program), "--web.listen-address=127.0.0.1:0", *flags]
-    log_file = folder / "server.log"
     # An unpacked Debian Alertmanager finds its templates relative to its own folder.
     with (
-        log_file.open("wb") as output,
+        _log(folder) as (log_file, output),
         _child(command, output, program.parent, env or {}) as process,
         requests.Session() as session,
     ):
         session.trust_env = False
         session.headers["Accept-Encoding"] = "identity"  # on loopback, compression is pure cost
-        server = Server(name, log_file, session)
-        deadline = time.monotonic() + _START_TIMEOUT
-        while not _is_ready(server):
-            if process.poll() is not None:
-                raise ExitedAtStart(name, server.log())
-            if time.monotonic() > deadline:
-                raise Unreproducible(f"{name} was not ready after {_START_TIMEOUT} s.")
-            time.sleep(0.01)
+        server = Server(name, process, folder, log_file, session)
+        server.await_ready()
         yield server
 
 
-def _is_ready(server: Server) -> bool:
-    listening = re.search(r'msg="Listening on".*address=(127\.0\.0\.1:\d+)\s', server.log())
-    if not listening:
-        return False
-    server.address = listening[1]
-    try:
-        return server.request("GET", "/-/ready").ok
-    except Unreproducible:
-        return False
+@contextmanager
+def _log(folder: Path) -> Iterator[tuple[Path, IO[bytes]]]:
+    """In memory where that can be had. The log is evidence, and a full disk would drop lines from it unnoticed."""
+    if hasattr(os, "memfd_create") and Path("/proc/self/fd").is_dir():
+        with os.fdopen(os.memfd_create("server.log"), "wb") as output:
+            yield Path(f"/proc/self/fd/{output.fileno()}"), output
+    else:
+        with (folder / "server.log").open("wb") as file:
+            yield folder / "server.log", file

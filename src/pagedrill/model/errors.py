@@ -35,6 +35,14 @@ class InputError(DrillError):
         self.cause = cause
 
 
+class Breakdown(DrillError):
+    """The machine that runs the drill failed it. Unlike `Unreproducible` it may pass, so no result may rest on it."""
+
+    def __init__(self, cause: str, remedy: str = "Run this again.") -> None:
+        super().__init__(cause)
+        self.remedy = remedy
+
+
 class Unreproducible(Exception):
     """The harness cannot show this scenario faithfully, so it says nothing about the monitoring."""
 

@@ -48,11 +48,12 @@ class Code(StrEnum):
     UNATTRIBUTED = "unattributed"
     NOT_STEADY = "not_steady"
     INTERRUPTED = "interrupted"
+    BREAKDOWN = "breakdown"
 
 
 INCONCLUSIVE = frozenset(
     {Code.NOT_WITNESSED, Code.NO_CONTROL, Code.NO_ROUTING, Code.UNSUPPORTED, Code.INTERRUPTED}
-    | {Code.SOURCE_UNAVAILABLE, Code.UNATTRIBUTED, Code.NOT_STEADY}
+    | {Code.SOURCE_UNAVAILABLE, Code.UNATTRIBUTED, Code.NOT_STEADY, Code.BREAKDOWN}
 )
 
 Verdict = Literal["pass", "fail", "inconclusive", "not_shown", "out_of_scope"]

@@ -1,27 +1,29 @@
 """Turn a pytest run into a drill: load the subject, and register the plugins that collect, run and report."""
 
+import errno
 import gc
 import os
 import signal
 import sys
-import tempfile
 import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import FrameType
-from typing import Any
 
 import pytest
 
 from pagedrill.binaries.locate import Say
+from pagedrill.binaries.machine import breakdown_behind, shortage_behind
 from pagedrill.injectors import own_folders
-from pagedrill.model.errors import DrillError, Unreproducible
+from pagedrill.model.errors import Breakdown, DrillError, Unreproducible
 from pagedrill.model.history import REHEARSAL, STAGING
 from pagedrill.plugin import steps
 from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.entry import named_path
 from pagedrill.plugin.execution import Execution
 from pagedrill.plugin.provenance import redaction_for
+from pagedrill.plugin.scratch import scratch_folder, temporary_files_in
+from pagedrill.plugin.workers import Workers, basis_of, limit_restarts, refuse_another_basis, stop
 from pagedrill.report.cases import printable
 from pagedrill.subject import Subject
 
@@ -46,8 +48,15 @@ def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
     contract, out = (config.getoption(name) for name in ("drill_contract", "drill_out"))
     try:
         contract = contract and named_path(config, contract)
-        scratch = _scratch(config)
-        subject = Subject(site, contract, steps.INJECTORS, say, scratch, target)
+        held = ExitStack()
+        config.add_cleanup(held.close)
+        given = getattr(config, "workerinput", {})
+        # Local workers use the controller's, so that one that is killed leaves nothing.
+        scratch = Path(given.get("drill_scratch") or held.enter_context(scratch_folder()))
+        with temporary_files_in(scratch):
+            subject = Subject(site, contract, steps.INJECTORS, say, scratch, target)
+        if "drill_basis" in given:
+            refuse_another_basis(basis_of(config, subject, features), given["drill_basis"], subject.versions)
         gc.freeze()  # all that is loaded so far lasts for the run, so no collection need look at it again
         if subject.live:
             from pagedrill.plugin.live import LiveRun
@@ -55,19 +64,33 @@ def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
             config.pluginmanager.register(LiveRun(subject, collection, is_dry))
         if is_dry:
             return
-        if subject.staging:
-            held = ExitStack()
-            config.add_cleanup(held.close)
-            held.enter_context(subject.staging.opened(say, config.getoption("drill_close_incidents")))
+        breakdown = _open_staging(subject, held, say, config.getoption("drill_close_incidents"))
         redaction = redaction_for(config, subject, scratch)
-        config.pluginmanager.register(Execution(subject, collection, redaction))
-        if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Execution(subject, collection, redaction, breakdown))
+        if not given:
             from pagedrill.plugin.reporting import Reporting  # with its templates, of no use to a worker
 
-            out = out and named_path(config, out)
-            config.pluginmanager.register(Reporting(config, subject, collection, redaction, out))
-    except (DrillError, Unreproducible) as error:
-        raise pytest.UsageError(f"pagedrill: {error}") from None
+            reporting = Reporting(config, subject, collection, redaction, out and named_path(config, out))
+            config.pluginmanager.register(reporting)
+            if config.getoption("dist", "no") != "no":
+                limit_restarts(config)
+                config.pluginmanager.register(Workers(basis_of(config, subject, features), scratch, reporting.doubts))
+    except (DrillError, Unreproducible, OSError) as error:
+        if not (breakdown := breakdown_behind(error)) and isinstance(error, OSError):
+            raise
+        stop(breakdown or error)
+
+
+def _open_staging(subject: Subject, held: ExitStack, say: Say, closes_incidents: bool) -> Breakdown | None:
+    """A webhook's port that is taken is no mistake in the input, so it is each scenario's result."""
+    try:
+        if subject.staging:
+            held.enter_context(subject.staging.opened(say, closes_incidents))
+    except DrillError as error:
+        if shortage_behind(error) != errno.EADDRINUSE:
+            raise
+        return Breakdown(f"Nothing was injected, because {error}.", "Stop whatever listens there, and run this again.")
+    return None
 
 
 def _refuse_unsafe_options(config: pytest.Config, target: str, is_dry: bool) -> None:
@@ -112,20 +135,3 @@ def _treat_sigterm_as_interruption(config: pytest.Config, target: str) -> None:
         config.add_cleanup(handlers.close)
         for number in (signal.SIGTERM, *[signal.SIGHUP] * hangs_up):
             handlers.callback(signal.signal, number, signal.signal(number, interrupt))
-
-
-def _scratch(config: pytest.Config) -> Path:
-    """One folder for the whole run, owned by the controller, so that a worker that is killed leaves nothing."""
-    shared = getattr(config, "workerinput", {}).get("drill_scratch")
-    if shared and Path(shared).is_dir():
-        return Path(shared)
-    folder = tempfile.TemporaryDirectory(prefix="pagedrill-", ignore_cleanup_errors=True)
-    config.add_cleanup(folder.cleanup)
-
-    class ShareWithWorkers:
-        @pytest.hookimpl(optionalhook=True)
-        def pytest_configure_node(self, node: Any) -> None:
-            node.workerinput["drill_scratch"] = folder.name
-
-    config.pluginmanager.register(ShareWithWorkers())
-    return Path(folder.name)

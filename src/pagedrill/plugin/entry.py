@@ -25,8 +25,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    if "drill_basis" not in (given := getattr(config, "workerinput", {})):
+        return _configure(config, any(config.getoption(option) for option in _OPTIONS))
+    from pagedrill.plugin.workers import Unfit, forget_this_run
+
+    if given.get("drill_in_a_server"):
+        config.add_cleanup(forget_this_run)
+    try:
+        _configure(config, asked_for=True)
+    except (pytest.UsageError, pytest.exit.Exception) as error:
+        config.pluginmanager.register(Unfit(error))
+
+
+def _configure(config: pytest.Config, asked_for: bool) -> None:
     site = _site(config)
-    asked_for = any(config.getoption(option) for option in _OPTIONS)
     if config.getoption("help", False) or not (site or asked_for):
         return
     if not site:

@@ -8,9 +8,10 @@ import pytest
 from pydantic import TypeAdapter
 from pytest_bdd.parser import Step
 
+from pagedrill.binaries.machine import breakdown_behind
 from pagedrill.drill import Drill
 from pagedrill.injectors import FOLDER
-from pagedrill.model.errors import CannotInject, NotSteady, Place, Unavailable, Unreproducible
+from pagedrill.model.errors import Breakdown, CannotInject, NotSteady, Place, Unavailable, Unreproducible
 from pagedrill.model.fault import NotApplicable
 from pagedrill.model.results import Code, Finding, ScenarioPlan, ScenarioResult, Verdict
 from pagedrill.plugin.collection import Collection
@@ -33,7 +34,10 @@ class Inconclusive(Exception):
 
 
 class Execution:
-    def __init__(self, subject: Subject, collection: Collection, redacted: Redaction) -> None:
+    def __init__(
+        self, subject: Subject, collection: Collection, redacted: Redaction, breakdown: Breakdown | None
+    ) -> None:
+        self._breakdown = breakdown
         self._redacted = redacted
         self._subject = subject
         self._collection = collection
@@ -51,6 +55,8 @@ class Execution:
         if drill := request.node.stash.get(DRILL, None):
             self._in_a_check = step.type == "then"
             drill.ledger.begin_step(f"{step.keyword.strip()} {step.name}")
+            if self._breakdown:
+                raise self._breakdown
 
     def pytest_bdd_after_step(self, request: pytest.FixtureRequest, step: Step) -> None:
         if drill := request.node.stash.get(DRILL, None):
@@ -69,9 +75,6 @@ class Execution:
         cut_short: tuple[Verdict, Finding] | None = None
         try:
             yield
-        except Unreproducible as error:
-            code = next((code for kind, code in _CODES.items() if isinstance(error, kind)), Code.UNSUPPORTED)
-            cut_short = "inconclusive", Finding(code, str(error))
         except CannotInject as reason:
             cut_short = "not_shown", Finding(None, str(reason))
         except NotApplicable as reason:
@@ -85,6 +88,10 @@ class Execution:
             # Left to propagate, it would skip the test's report, which some reporters take for a pass.
             cut_short = "inconclusive", INTERRUPTED
             item.session.shouldstop = "pagedrill: the run was interrupted"
+        except Exception as error:
+            if not (finding := _why_inconclusive(error)):
+                raise
+            cut_short = "inconclusive", self._redacted(finding)  # only here are a remote worker's folders known
         result = item.stash[_RESULT] = item.stash[DRILL].result(cut_short)
         if result.verdict == "fail":
             pytest.fail(self._redacted(explanation(result)), pytrace=False)
@@ -113,7 +120,18 @@ class Execution:
             result = item.stash[DRILL].result(_stopped_by(call.excinfo.value))
         if result:
             vars(report).update(drill_result=RESULT.dump_json(result).decode(), drill_verdict=result.verdict)
+            vars(report)["drill_was_compared"] = "drill_basis" in getattr(item.config, "workerinput", {})
         return report
+
+
+def _why_inconclusive(error: BaseException) -> Finding | None:
+    if breakdown := breakdown_behind(error):
+        return Finding(Code.BREAKDOWN, str(breakdown), breakdown.remedy)
+    if isinstance(error, Unreproducible):
+        return Finding(
+            next((code for kind, code in _CODES.items() if isinstance(error, kind)), Code.UNSUPPORTED), str(error)
+        )
+    return None
 
 
 def _stopped_by(error: BaseException) -> tuple[Verdict, Finding]:

@@ -1,7 +1,8 @@
 """Gather the scenarios' results, judge the run, write its folder and set pytest's exit status."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -9,23 +10,26 @@ from platform import python_version
 
 import pytest
 
+from pagedrill.binaries.machine import shortage_behind
 from pagedrill.drill import Drill
 from pagedrill.injection.signals import uninterrupted
 from pagedrill.judge import verdicts
 from pagedrill.model.dossier import Dossier
 from pagedrill.model.errors import DrillError
 from pagedrill.model.results import Code, Finding, Run, ScenarioPlan, ScenarioResult
-from pagedrill.plugin.collection import Collection
+from pagedrill.plugin.collection import Collection, stable_name
 from pagedrill.plugin.entry import named_path
 from pagedrill.plugin.execution import INTERRUPTED, PLANS, RESULT
 from pagedrill.plugin.provenance import input_files
 from pagedrill.report.cases import printable
 from pagedrill.report.folder import ACCEPTANCE, create_run_folder, write_run
 from pagedrill.report.redaction import Redaction
+from pagedrill.report.removal import remove_results
 from pagedrill.report.terminal import summary_lines
 from pagedrill.subject import Subject
 
 _UNFINISHED = "The run did not reach its end."
+_UNWRITTEN = "The results did not fit on the disk."
 
 
 class Reporting:
@@ -50,14 +54,18 @@ class Reporting:
         self._versions = subject.versions | _own_versions()
         self._plans: dict[str, ScenarioPlan] = {}
         self._results: dict[str, ScenarioResult] = {}
-        self._doubts: list[str] = []
+        self.doubts: list[str] = []
         self._interrupted = False
         self._unwritten = ""
         home = config.rootpath if config.inipath else config.invocation_params.dir
         self._folder = create_run_folder(out, home / "reports")
         # If the process is killed outright, this is what stays.
-        self._run = self._judge([_UNFINISHED])
-        write_run(self._run, self._folder)
+        self._run = self._outset = self._judge([_UNFINISHED])
+        try:
+            write_run(self._run, self._folder)
+        except DrillError:
+            remove_results(self._folder)
+            raise
 
     @pytest.hookimpl(trylast=True)
     def pytest_report_header(self) -> str:
@@ -67,7 +75,24 @@ class Reporting:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self._doubts.append(f"{Path(report.nodeid).name} could not be collected.")
+            self.doubts.append(f"{Path(report.nodeid).name} could not be collected.")
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        """Whole plans come with a worker's first report. If none lives that long, the names must do."""
+        if not self._plans:
+            for nodeid in ids:
+                file, _, title = nodeid.partition("::")
+                if file.endswith(".feature"):
+                    name = stable_name(self._config.rootpath / file)
+                    self._plans[nodeid] = ScenarioPlan(f"{name}::{title}", title, name, (), ())
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
+        if (plan := self._plans.get(crashitem)) and not self._interrupted:
+            message = f"The worker {report.node.gateway.id} died or was cut off during this scenario."
+            finding = Finding(Code.BREAKDOWN, message, "Run this again. If memory was short, use fewer workers.")
+            self._keep(crashitem, Drill(self._subject, plan).result(("inconclusive", finding)))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if plans := getattr(report, "drill_plans", None):
@@ -75,9 +100,12 @@ class Reporting:
         if encoded := getattr(report, "drill_result", None):
             result = RESULT.validate_json(encoded)
             self._interrupted |= result.finding.code == Code.INTERRUPTED
-            # A teardown that breaks, or a retry that passes, does not undo a failure.
-            if report.nodeid not in self._results or self._results[report.nodeid].verdict != "fail":
-                self._results[report.nodeid] = result
+            self._keep(report.nodeid, result)
+
+    def _keep(self, nodeid: str, result: ScenarioResult) -> None:
+        """A teardown that breaks, or a retry that passes, does not undo a failure."""
+        if nodeid not in self._results or self._results[nodeid].verdict != "fail":
+            self._results[nodeid] = result
 
     def pytest_report_teststatus(
         self, report: pytest.TestReport
@@ -89,8 +117,16 @@ class Reporting:
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self._interrupted |= excinfo.type is KeyboardInterrupt  # its subclasses are pytest's own early stops
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
+        self._finish(session)
+        try:
+            yield
+        except OSError as error:  # pytest's own cache is often on the same full disk
+            if not shortage_behind(error):
+                raise
+
+    def _finish(self, session: pytest.Session) -> None:
         broke = self._interrupted or session.exitstatus == pytest.ExitCode.INTERNAL_ERROR
         try:
             with uninterrupted():  # half of the files would disagree with the other half
@@ -102,6 +138,11 @@ class Reporting:
         except DrillError as error:
             self._unwritten = f"pagedrill: {error}"
             session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
+            self._run = self._judge([_UNWRITTEN if shortage_behind(error) else "The results could not be written."])
+            # Half of the results would disagree with what stays of the first. Those fitted before, and can say why.
+            remove_results(self._folder)
+            with suppress(DrillError):
+                write_run(replace(self._outset, doubts=self._run.doubts[:1]), self._folder)
         if self._interrupted:
             session.exitstatus = pytest.ExitCode.INTERRUPTED
         elif session.exitstatus == pytest.ExitCode.OK and not self._run.succeeded:
@@ -122,7 +163,7 @@ class Reporting:
         plans = self._plans or self._collection.plans
         scenarios = [self._results.get(nodeid) or self._never_ended(plan) for nodeid, plan in plans.items()]
         clauses = verdicts.judge_clauses(subject.contract, scenarios, subject.target.name)
-        doubts = [*doubts, *dict.fromkeys(self._doubts)]
+        doubts = [*doubts, *dict.fromkeys(self.doubts)]
         doubts += [
             f"'{s.plan.title}' did not run to its end."
             for s in scenarios

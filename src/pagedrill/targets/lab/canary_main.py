@@ -5,8 +5,10 @@ import os
 import sys
 from pathlib import Path
 
+from pagedrill.binaries.machine import shortage_behind
 from pagedrill.canary.server import Addresses, Canary
 from pagedrill.inputs.documents import load_document
+from pagedrill.model.errors import DrillError
 from pagedrill.model.site import Site
 from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
 
@@ -14,7 +16,13 @@ if __name__ == "__main__":
     site_file, token_variable = sys.argv[1:]
     document = load_document(Site, Path(site_file))
     jobs = scrape_jobs(document, vendors_prometheus(document), contracted_fleet(document.content))
-    canary = Canary(jobs, Addresses(), os.environ[token_variable])
+    try:
+        canary = Canary(jobs, Addresses(), os.environ[token_variable])
+    except (DrillError, OSError) as error:
+        if not (number := shortage_behind(error)):
+            raise
+        print(json.dumps({"errno": number}), flush=True)
+        sys.exit(1)
     ready = {"control": canary.control_port, "discovery": canary.discovery_port, "origin": canary.world.origin}
     print(json.dumps(ready), flush=True)
     canary.serve_forever()

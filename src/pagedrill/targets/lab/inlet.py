@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pagedrill.binaries.process import Running
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.history import Audience
 from pagedrill.model.notices import Mention, Notice
@@ -20,19 +21,28 @@ class CaptureInlet:
     refused = 0
 
     def __init__(
-        self, capture: Capture, desks: Desks, api: AlertmanagerApi, insight: Insight, audiences: Sequence[Audience]
+        self,
+        capture: Capture,
+        desks: Desks,
+        api: AlertmanagerApi,
+        insight: Insight,
+        audiences: Sequence[Audience],
+        programs: Sequence[Running],
     ) -> None:
         self.audiences = audiences
         self._capture = capture
         self._desks = desks
         self._api = api
         self._insight = insight
+        self._programs = programs
         self._taken = 0
         self._alerts: dict[str, HeldAlert] = {}
         self._heard: list[tuple[Integration, list[str], Heard]] = []
         self._open: dict[tuple[Integration, str], list[int]] = {}
 
     def read(self, since: float) -> list[Heard]:
+        for program in self._programs:
+            program.check()  # now, and not when the scenario ends, which may be in hours
         if self._capture.unreadable:
             raise Unavailable("Alertmanager sent a notification that could not be read.")
         for arrival in self._capture.arrivals[self._taken :]:

@@ -12,7 +12,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pagedrill.binaries.process import Server, first_line_of, serve
+from pagedrill.binaries.machine import short_of
+from pagedrill.binaries.process import Running, Server, first_line_of, serve
 from pagedrill.binaries.programs import Program
 from pagedrill.canary.scrape_config import as_duration, discovered, scrape_configs
 from pagedrill.inputs.yaml_tree import maps_at
@@ -40,18 +41,20 @@ class CanaryPorts:
 
 
 @contextmanager
-def lab_canary(site_file: Path) -> Iterator[CanaryPorts]:
+def lab_canary(site_file: Path) -> Iterator[tuple[Running, CanaryPorts]]:
     os.environ[TOKEN_VARIABLE] = secrets.token_hex(16)
     command = [sys.executable, "-P", "-m", f"{__package__}.canary_main", str(site_file.absolute()), TOKEN_VARIABLE]
     # numpy's worker threads would not survive the fork of each exporter.
     environment = {name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "LD_", "HOME"))}
     environment |= {TOKEN_VARIABLE: os.environ[TOKEN_VARIABLE], "OPENBLAS_NUM_THREADS": "1"}
-    with first_line_of(command, environment) as line:
+    with first_line_of("The lab's canary", command, environment) as (canary, line), canary.relied_on():
         try:
-            ports = CanaryPorts(**json.loads(line))
+            ready = json.loads(line)
         except ValueError:
             raise Unreproducible("The lab's canary did not start.") from None
-        yield ports
+        if "errno" in ready:
+            raise short_of(ready["errno"])
+        yield canary, CanaryPorts(**ready)
 
 
 @contextmanager
@@ -73,7 +76,7 @@ def lab_prometheus(
             "--storage.tsdb.max-block-duration=800d",
             "--storage.tsdb.retention.time=100y",
         ]
-        with serve("Prometheus", program.path, flags, folder) as server:
+        with serve("Prometheus", program.path, flags, folder) as server, server.relied_on():
             Tsdb(server, canary.origin).write(_healthy_past(stage, canary.origin))
             for number, file in enumerate(stage.rule_files):
                 (folder / f"rules-{number}.yml").write_text(dump_yaml(_without(file, left_out)), encoding="utf-8")

@@ -78,7 +78,7 @@ class Lab(LiveTarget):
         phantoms = [rule for rule in stage.rules.alerts if self._fidelity.reads_only_unmodelled(rule)]
         with ExitStack() as running:
             folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="pagedrill-", dir=scratch)))
-            ports = running.enter_context(lab_canary(self._site_file))
+            canary, ports = running.enter_context(lab_canary(self._site_file))
             capture = running.enter_context(capturing(routing.integrations))
             alertmanager = running.enter_context(
                 SafeAlertmanager(routing, tools.alertmanager, scratch).delivering(
@@ -95,8 +95,9 @@ class Lab(LiveTarget):
             intervals = [job.interval for job in stage.jobs] + [rule.group.interval for rule in stage.rules.alerts]
             settle = MINUTE + 2 * max(intervals, default=0)
             _await_first_evaluations(queries, settle)
+            programs = (canary, alertmanager, prometheus)
             yield Stack(
-                inlets=[CaptureInlet(capture, self._desks, router, insight, self.ground.everyone)],
+                inlets=[CaptureInlet(capture, self._desks, router, insight, self.ground.everyone, programs)],
                 journal=Journal("lab", folder),
                 prometheus=queries,
                 alertmanager=router,

@@ -79,7 +79,7 @@ class SafeAlertmanager:
     ) -> Iterator[Server]:
         """The vendor's routing, delivering through `entries` to the capture at the two loopback addresses."""
         config, files = self._config(settings, entries, http, smtp, now)
-        with alertmanager(self._program, dump_yaml(config), files, self._scratch) as server:
+        with alertmanager(self._program, dump_yaml(config), files, self._scratch) as server, server.relied_on():
             yield server
 
     def _config(
