@@ -152,7 +152,7 @@ def test_a_webhook_port_that_is_taken_leaves_every_scenario_inconclusive(vendor)
     assert (vendor.journal, vendor.bench.leftovers()) == ([], [])
 
 
-@pytest.mark.parametrize("stop", ["kill", "terminate"])
+@pytest.mark.parametrize("stop", ["kill", pytest.param("terminate", marks=pytest.mark.slow)])
 def test_a_lab_run_that_is_stopped_from_outside_leaves_nothing(bench, stop):
     use_brisk_site(bench)
     process = bench.start("features/", LAB)
@@ -168,13 +168,12 @@ STARTER = """
 import os, sys, threading, time
 from pagedrill.binaries.tether import tethered
 
-children = []
-thread = threading.Thread(target=lambda: children.append(tethered(["/bin/cat"], stdin=int(sys.argv[1]), close_fds=False)))
+thread = threading.Thread(target=lambda: tethered(["/bin/cat"], stdin=int(sys.argv[1])))
 thread.start()
 thread.join()
 while os.path.exists(f"/proc/self/task/{thread.native_id}"):
     time.sleep(0.01)
-print(children[0].pid, flush=True)
+print("the thread has gone", flush=True)
 time.sleep(600)
 """
 
@@ -185,8 +184,8 @@ def test_a_child_outlives_the_thread_that_started_it_but_not_its_process(path):
     command = [sys.executable, "-c", STARTER, str(reader)]
     with (
         subprocess.Popen(command, stdout=subprocess.PIPE, env={"PATH": path}, pass_fds=[reader]) as parent,
-        open(reader, "rb"),
-        open(writer, "wb", buffering=0) as to_child,
+        os.fdopen(reader, "rb"),
+        os.fdopen(writer, "wb", buffering=0) as to_child,
     ):
         try:
             parent.stdout.readline()

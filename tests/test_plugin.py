@@ -169,13 +169,14 @@ def test_a_scenario_that_breaks_in_set_up_is_reported(bench):
     assert [result["status"] for result in run.allure()] == ["broken"]
 
 
-def test_a_worker_that_dies_leaves_its_scenario_unshown(bench):
+def test_a_worker_that_dies_leaves_its_scenario_inconclusive(bench):
     (bench.folder / "conftest.py").write_text(
         "import os\ndef pytest_bdd_before_scenario(scenario):\n    if 'XID' in scenario.name:\n        os._exit(1)\n"
     )
     run = bench.run("features/", "-n", "2")
 
     assert (run.status, run.summary["verdict"], run.clauses["2.1"]) == (1, "incomplete", "not_shown")
+    assert run.scenario(XID)["code"] == "breakdown"
 
 
 def test_each_run_gets_a_new_folder(bench):

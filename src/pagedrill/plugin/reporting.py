@@ -1,8 +1,9 @@
 """Gather the scenarios' results, judge the run, write its folder and set pytest's exit status."""
 
+import tempfile
 import time
 from collections.abc import Generator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -30,6 +31,7 @@ from pagedrill.subject import Subject
 
 _UNFINISHED = "The run did not reach its end."
 _UNWRITTEN = "The results did not fit on the disk."
+_RESERVE = 2**16  # bytes held in the run folder, so that there is room to say that
 
 
 class Reporting:
@@ -66,6 +68,10 @@ class Reporting:
         except DrillError:
             remove_results(self._folder)
             raise
+        self._reserve = ExitStack()
+        config.add_cleanup(self._reserve.close)
+        with suppress(OSError):
+            self._reserve.enter_context(tempfile.TemporaryFile(dir=self._folder, buffering=0)).write(bytes(_RESERVE))
 
     @pytest.hookimpl(trylast=True)
     def pytest_report_header(self) -> str:
@@ -117,16 +123,8 @@ class Reporting:
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self._interrupted |= excinfo.type is KeyboardInterrupt  # its subclasses are pytest's own early stops
 
-    @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
-        self._finish(session)
-        try:
-            yield
-        except OSError as error:  # pytest's own cache is often on the same full disk
-            if not shortage_behind(error):
-                raise
-
-    def _finish(self, session: pytest.Session) -> None:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
         broke = self._interrupted or session.exitstatus == pytest.ExitCode.INTERNAL_ERROR
         try:
             with uninterrupted():  # half of the files would disagree with the other half
@@ -139,7 +137,8 @@ class Reporting:
             self._unwritten = f"pagedrill: {error}"
             session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
             self._run = self._judge([_UNWRITTEN if shortage_behind(error) else "The results could not be written."])
-            # Half of the results would disagree with what stays of the first. Those fitted before, and can say why.
+            # Half of the results would disagree with what stays of the first, which are small, and can say why.
+            self._reserve.close()
             remove_results(self._folder)
             with suppress(DrillError):
                 write_run(replace(self._outset, doubts=self._run.doubts[:1]), self._folder)
