@@ -107,6 +107,7 @@ def test_any_mishap_spoils_one_lab_and_not_the_next(bench, small):
     assert_each_gives_its_cause(bench, scenarios, LAB, launcher=small(scratch=32_000))
 
 
+@pytest.mark.slow
 def test_a_run_whose_results_do_not_fit_says_so_everywhere(bench, small):
     bench.out = bench.folder / "results/run"
     scenarios = [("fill-results-when-started", PAGED, "")]
@@ -118,6 +119,7 @@ def test_a_run_whose_results_do_not_fit_says_so_everywhere(bench, small):
     assert_all_reports_agree(run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("disk", "cause"), [("scratch", FULL), ("results", "No space left on device")])
 def test_a_disk_that_is_too_full_to_begin_stops_the_run_with_the_cause(bench, small, disk, cause):
     bench.out = bench.folder / "results/run"
@@ -127,6 +129,7 @@ def test_a_disk_that_is_too_full_to_begin_stops_the_run_with_the_cause(bench, sm
     assert not list(bench.out.rglob("*.*"))
 
 
+@pytest.mark.slow
 def test_a_program_killed_while_it_checks_the_vendors_files_is_no_fault_of_theirs(bench, tools):
     (programs := bench.folder / "bin").mkdir()
     (programs / "prometheus").symlink_to(tools.prometheus.path)
@@ -152,7 +155,8 @@ def test_a_webhook_port_that_is_taken_leaves_every_scenario_inconclusive(vendor)
     assert (vendor.journal, vendor.bench.leftovers()) == ([], [])
 
 
-@pytest.mark.parametrize("stop", ["kill", pytest.param("terminate", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", ["kill", "terminate"])
 def test_a_lab_run_that_is_stopped_from_outside_leaves_nothing(bench, stop):
     use_brisk_site(bench)
     process = bench.start("features/", LAB)

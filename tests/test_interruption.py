@@ -52,7 +52,7 @@ def test_an_interrupted_run_cleans_up_and_is_incomplete(bench, send, number, ser
     assert not list(bench.scratch.glob("pagedrill-*"))
 
 
-def test_even_a_run_killed_outright_leaves_no_server_and_no_verdict(bench):
+def test_even_a_run_killed_outright_leaves_no_server_no_folder_and_no_verdict(bench):
     process = bench.start()
     family = wait_for_server(process, "prometheus")
     process.kill()
@@ -62,3 +62,4 @@ def test_even_a_run_killed_outright_leaves_no_server_and_no_verdict(bench):
     assert [result["status"] for result in run.allure()] == ["broken"]
     assert_all_reports_agree(run)
     assert not survivors(family)
+    assert not list(bench.scratch.glob("pagedrill-*"))

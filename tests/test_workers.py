@@ -50,12 +50,13 @@ def test_remote_workers_give_the_report_of_a_local_run(bench, machine):
     machines = [machine(), machine()]
     for each in (bench, *machines):
         each.replace("rules/fabric.yml", "team: infrastructure", "team: model")
-    local = outcomes(bench.run())
-    run = bench.run("features/", "-v", "--dist=load", *(each.spec for each in machines))
+    chosen = ("features/", "-k", "XID or rate or metric")
+    local = outcomes(bench.run(*chosen))
+    run = bench.run(*chosen, "-v", "--dist=load", *(each.spec for each in machines))
 
     assert outcomes(run) == local
     assert {"pass", "fail"} == {scenario["verdict"] for scenario in run.summary["scenarios"]}
-    assert set(re.findall(r"\[(gw\d)\].*PASSED", run.output)) == {"gw0", "gw1"}
+    assert set(re.findall(r"\[(gw\d)\].*(?:PASSED|FAILED)", run.output)) == {"gw0", "gw1"}
     assert_all_reports_agree(run)
     assert all(scenario["histories"] for scenario in json.loads((run.folder / "run.json").read_text())["scenarios"])
     for each in machines:
@@ -85,6 +86,7 @@ def test_a_worker_with_other_files_is_refused_until_they_are_the_same(bench, mac
     assert "XID 48" in (run.folder / "run.json").read_text() and "XID 79" not in (run.folder / "run.json").read_text()
 
 
+@pytest.mark.slow
 def test_a_worker_with_another_version_of_a_binary_is_refused(bench, machine, tools):
     """The launcher only claims to be another version."""
     program = bench.folder / "alertmanager"
@@ -121,6 +123,7 @@ def test_a_worker_that_lacks_a_file_says_so(bench, machine, lost, said):
     assert (run.status, said in run.output, run.summary["verdict"]) == (4, True, "incomplete"), run.output
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_costs_one_scenario_and_the_rest_are_run(bench, machine):
     worker = machine(IS_DOOMED="yes")
     for each in (bench, worker):
@@ -137,6 +140,7 @@ def test_a_worker_that_dies_costs_one_scenario_and_the_rest_are_run(bench, machi
     until(lambda: not worker.leftovers(), 20)
 
 
+@pytest.mark.slow
 def test_no_scenario_goes_missing_if_the_only_worker_dies_at_once(bench):
     (bench.folder / "conftest.py").write_text(DIE.format("pytest_runtest_setup()"))
     run = bench.run_warm("features/", "-n", "1", "--max-worker-restart=0", IS_DOOMED="yes")

@@ -1,6 +1,5 @@
 """Gather the scenarios' results, judge the run, write its folder and set pytest's exit status."""
 
-import tempfile
 import time
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, suppress
@@ -25,13 +24,12 @@ from pagedrill.plugin.provenance import input_files
 from pagedrill.report.cases import printable
 from pagedrill.report.folder import ACCEPTANCE, create_run_folder, write_run
 from pagedrill.report.redaction import Redaction
-from pagedrill.report.removal import remove_results
+from pagedrill.report.room import remove_results, reserved_room
 from pagedrill.report.terminal import summary_lines
 from pagedrill.subject import Subject
 
 _UNFINISHED = "The run did not reach its end."
 _UNWRITTEN = "The results did not fit on the disk."
-_RESERVE = 2**16  # bytes held in the run folder, so that there is room to say that
 
 
 class Reporting:
@@ -71,7 +69,7 @@ class Reporting:
         self._reserve = ExitStack()
         config.add_cleanup(self._reserve.close)
         with suppress(OSError):
-            self._reserve.enter_context(tempfile.TemporaryFile(dir=self._folder, buffering=0)).write(bytes(_RESERVE))
+            self._reserve.enter_context(reserved_room(self._folder))
 
     @pytest.hookimpl(trylast=True)
     def pytest_report_header(self) -> str:

@@ -1,7 +1,9 @@
-"""Take half-written results out of a run folder. A log or a report that the user sent there stays."""
+"""Room in a run folder whose disk has filled up, so that it can still say what happened."""
 
 import shutil
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pagedrill.report.folder import ACCEPTANCE
@@ -9,8 +11,18 @@ from pagedrill.report.manifest import MANIFEST
 from pagedrill.report.record import RECORD
 from pagedrill.report.summary import SUMMARY
 
+_RESERVE = 2**16
+
+
+@contextmanager
+def reserved_room(folder: Path) -> Iterator[None]:
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as nameless:
+        nameless.write(bytes(_RESERVE))
+        yield
+
 
 def remove_results(folder: Path) -> None:
+    """A log or a report that the user sent there stays."""
     for name in (SUMMARY, ACCEPTANCE, "junit.xml", "metrics.prom", RECORD, MANIFEST):
         with suppress(OSError):
             (folder / name).unlink()
