@@ -72,6 +72,7 @@ def test_a_full_disk_or_a_lack_of_ports_spoils_one_rehearsal_and_not_the_next(be
     scenarios = [
         ("fill-temp-when-started", PAGED, FULL),
         ("fill-temp-when-ready", PAGED, FULL),
+        ("take-ports-when-ready", PAGED, NO_PORT),
         ("take-ports-when-started", PAGED, NO_PORT),
         ("take-ports-when-alerted", PAGED, NO_PORT),
         ("", PAGED, ""),

@@ -62,7 +62,7 @@ def test_remote_workers_give_the_report_of_a_local_run(bench, machine):
     for each in machines:
         written = {path.name for path in each.folder.iterdir()} - {".pytest_cache"}
         assert written == {"site", "features", "pytest.ini", "scratch"}
-        until(lambda each=each: not list(each.scratch.glob("pagedrill-*")), 20)
+        until(lambda each=each: all("socketserver" in left for left in each.leftovers()), 20)
 
 
 def test_a_worker_with_other_files_is_refused_until_they_are_the_same(bench, machine):

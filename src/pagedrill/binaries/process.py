@@ -19,6 +19,7 @@ from pagedrill.binaries.tether import tethered
 from pagedrill.model.errors import Breakdown, Unreproducible
 
 _START_TIMEOUT = 60
+_TAIL = 2048
 # Each child does one small job at a time, so collecting garbage and waking spare threads cost more than they give.
 _GO_RUNTIME = {"GOGC": "400", "GOMAXPROCS": "1"}
 # A process closes its sockets a moment before it can be seen to have ended.
@@ -132,7 +133,8 @@ class Server(Running):
         except requests.RequestException as error:
             self.check(_DYING)
             raise breakdown_behind(error) or Breakdown(f"{self.name} stopped answering.") from None
-        if not reply.ok:  # which would otherwise be put down to the vendor's rule or silence
+        # A refusal would otherwise be put down to the vendor's rule or silence. A failed remote read is only a warning.
+        if not reply.ok or b'"warnings":["remote_read' in reply.content[-_TAIL:]:
             self._refuse_trouble_in(reply.text)
             self.check()
         return reply

@@ -26,6 +26,7 @@ from pagedrill.plugin.scratch import scratch_folder, temporary_files_in
 from pagedrill.plugin.workers import Workers, basis_of, limit_restarts, refuse_another_basis, stop
 from pagedrill.report.cases import printable
 from pagedrill.subject import Subject
+from pagedrill.targets.rehearsal.target import Rehearsal
 
 
 def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
@@ -55,6 +56,8 @@ def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
         scratch = Path(given.get("drill_scratch") or held.enter_context(scratch_folder()))
         with temporary_files_in(scratch):
             subject = Subject(site, contract, steps.INJECTORS, say, scratch, target)
+        if isinstance(subject.target, Rehearsal):
+            held.callback(subject.target.close)  # a remote worker's process can outlast the run
         if "drill_basis" in given:
             refuse_another_basis(basis_of(config, subject, features), given["drill_basis"], subject.versions)
         gc.freeze()  # all that is loaded so far lasts for the run, so no collection need look at it again

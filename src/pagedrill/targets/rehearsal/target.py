@@ -26,6 +26,7 @@ class Rehearsal:
     def __init__(self, stage: Stage, tools: Toolset, scratch: Path | None = None) -> None:
         self._stage = stage
         evaluator = Evaluator(stage.rules, stage.prometheus.external_labels, tools, scratch)
+        self.close = evaluator.close
         self._timelines = Timelines(stage.rules, stage.clocks.alerts, stage.jobs, evaluator)
         self._fidelity = Fidelity(stage.rules, stage.jobs, stage.fleet, stage.site.heartbeats)
         self._router = Router(*stage.routing, tools.alertmanager, scratch, stage.silences) if stage.routing else None
