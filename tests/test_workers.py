@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import pytest
 from bench import ROOT, XID, Bench
 from rigs.base import free_port
-from rigs.vendor import until
+from rigs.vendor import KILLED, until, use_brisk_site
 
 from reports import assert_all_reports_agree
 
@@ -147,6 +147,28 @@ def test_no_scenario_goes_missing_if_the_only_worker_dies_at_once(bench):
 
     assert [scenario["verdict"] for scenario in run.summary["scenarios"]] == ["inconclusive"] + ["not_shown"] * 8
     assert (run.status, run.scenario(XID)["id"]) == (1, "gpu.feature::A GPU reports a fatal XID")
+
+
+@pytest.mark.slow
+def test_a_server_whose_controller_is_killed_clears_up_and_takes_the_next_run(bench, machine):
+    worker = machine()
+    process = bench.start("features/", "--dist=load", worker.spec)
+    until(lambda: any("prometheus.yml" in left for left in worker.leftovers()))
+    process.kill()
+    bench.finish(process)
+    until(lambda: all("socketserver" in left for left in worker.leftovers()), 30)
+
+    assert bench.run("features/gpu.feature", "--dist=load", worker.spec).status == 0
+
+
+@pytest.mark.slow
+def test_a_remote_worker_runs_a_lab(bench, machine):
+    worker = machine()
+    for each in (bench, worker):
+        use_brisk_site(each)
+    run = bench.run(KILLED, "--drill-target=lab", "--dist=load", worker.spec)
+
+    assert (run.status, run.summary["target"]) == (0, "lab"), run.output
 
 
 def test_a_worker_that_cannot_be_reached_is_named(bench):

@@ -27,10 +27,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     if "drill_basis" not in (given := getattr(config, "workerinput", {})):
         return _configure(config, any(config.getoption(option) for option in _OPTIONS))
-    from pagedrill.plugin.workers import Unfit, forget_this_run
+    from pagedrill.plugin.workers import InAServer, Unfit
 
     if given.get("drill_in_a_server"):
-        config.add_cleanup(forget_this_run)
+        config.pluginmanager.register(InAServer(config))
     try:
         _configure(config, asked_for=True)
     except (pytest.UsageError, pytest.exit.Exception) as error:

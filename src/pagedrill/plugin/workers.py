@@ -68,12 +68,26 @@ class Unfit:
         raise session.Failed
 
 
-def forget_this_run() -> None:
-    """A socket server runs worker after worker in one process, and each must read its files and code anew."""
-    for name in list(sys.modules):
-        if name.partition(".")[0] in ("pagedrill", "pytest_bdd"):
-            del sys.modules[name]
-    gc.unfreeze()
+class InAServer:
+    """A socket server runs worker after worker in one process, so each must clear up and be forgotten."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        config.add_cleanup(self._forget)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
+        try:
+            return (yield)
+        except BaseException:  # the controller has gone, and pytest would skip every cleanup
+            session.config._ensure_unconfigure()
+            raise
+
+    def _forget(self) -> None:
+        """Or the next run would play the features and injectors that this one read."""
+        for name in list(sys.modules):
+            if name.partition(".")[0] in ("pagedrill", "pytest_bdd"):
+                del sys.modules[name]
+        gc.unfreeze()
 
 
 class Workers:
@@ -137,7 +151,8 @@ class Workers:
 def limit_restarts(config: pytest.Config) -> None:
     """With --tx, xdist would replace a crashing worker for ever."""
     if config.option.maxworkerrestart is None and not config.option.numprocesses:
-        config.option.maxworkerrestart = _RESTARTS_PER_WORKER * len(config.option.tx)
+        counts = [spec.partition("*")[0] for spec in config.option.tx]
+        config.option.maxworkerrestart = _RESTARTS_PER_WORKER * sum(int(n) if n.isdecimal() else 1 for n in counts)
 
 
 def _is_local(spec: execnet.XSpec) -> bool:
