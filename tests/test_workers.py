@@ -14,6 +14,13 @@ from rigs.vendor import KILLED, until, use_brisk_site
 
 from reports import assert_all_reports_agree
 
+IN_PLACE_OF_THE_XID = """
+    from pagedrill.api import injector
+
+    @injector("a GPU reports XID {code:d}")
+    def nothing(cluster, **values):
+        return None
+"""
 DIE = "import os\ndef {}:\n    if os.environ.get('IS_DOOMED'):\n        os.kill(os.getpid(), 9)\n"
 
 
@@ -68,7 +75,8 @@ def test_remote_workers_give_the_report_of_a_local_run(bench, machine):
 def test_a_worker_with_other_files_is_refused_until_they_are_the_same(bench, machine):
     """One server takes all these runs, so none may see what an earlier one read."""
     worker = machine()
-    changed = ("contract.yaml", "site.yaml", "rules/gpu.yml", "alertmanager.yml", "../features/gpu.feature")
+    worker.write("fault_injectors/own.py", IN_PLACE_OF_THE_XID)
+    changed = ("contract.yaml", "site.yaml", "rules/gpu.yml", "../features/gpu.feature")
     for name in changed:
         worker.write(name, worker.path(name).read_text() + "# changed\n")
     run = bench.run("features/gpu.feature", "--dist=load", worker.spec)
@@ -76,8 +84,10 @@ def test_a_worker_with_other_files_is_refused_until_they_are_the_same(bench, mac
     assert (run.status, run.summary["verdict"], run.summary["scenarios"]) == (4, "incomplete", []), run.output
     for name in changed:
         assert f"{name.split('/')[-1]} differs" in run.output
+    assert "own.py is only on the worker" in run.output
     assert "contract.yaml differs" in (run.folder / "acceptance.html").read_text()
 
+    worker.path("fault_injectors/own.py").unlink()
     worker.replace("../features/gpu.feature", "XID 79", "XID 48")
     for name in changed:
         bench.write(name, worker.path(name).read_text())
