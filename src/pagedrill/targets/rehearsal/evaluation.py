@@ -1,12 +1,9 @@
-"""Run the vendor's expressions, verbatim, over a simulated timeline."""
+"""Run the vendor's rules over a simulated timeline, each after those that it reads."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from pagedrill.binaries.programs import Toolset
 from pagedrill.model.durations import HOUR
@@ -14,13 +11,14 @@ from pagedrill.model.setting import START
 from pagedrill.model.state import Floats
 from pagedrill.monitoring.clocks import Clocks
 from pagedrill.monitoring.rules import Rule, RuleSet
-from pagedrill.simulation.scrape import Bundle, Samples, grid
+from pagedrill.simulation.scrape import Bundle, grid
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.alert_states import METRIC, add_active_spells, alert_states
 from pagedrill.targets.rehearsal.database import Database, ExpressionError, empty_database
 from pagedrill.targets.rehearsal.engine import Engine
+from pagedrill.targets.rehearsal.expressions import advance_together, apply_recording_labels, record, results_of
 from pagedrill.targets.rehearsal.firing import add_spells
-from pagedrill.targets.rehearsal.outcome import LabelSet, Outcome, Result
+from pagedrill.targets.rehearsal.outcome import Outcome
 from pagedrill.targets.rehearsal.selection import LONGEST_HISTORY, selected_samples
 
 # How long a rehearsal waits for a pending alert.
@@ -31,6 +29,8 @@ LONGEST_WATCH = 25 * HOUR
 SCRAPE_LEAD = 0.25
 _MOST_ROUNDS = 4
 
+Stage = list[Rule]  # those that advance together
+
 
 class Evaluator:
     def __init__(
@@ -39,11 +39,12 @@ class Evaluator:
         external_labels: dict[str, str],
         tools: Toolset,
         scratch: Path | None,
+        cores: int = 1,
         scrape_lead: float = SCRAPE_LEAD,
     ) -> None:
         self._rules = rules
         self._scrape_lead = scrape_lead
-        self._engine = Engine(tools.prometheus, scratch)
+        self._engine = Engine(tools.prometheus, scratch, cores)
         self._add_spells = partial(
             add_spells, external_labels=external_labels, promtool=tools.promtool, scratch=scratch
         )
@@ -66,7 +67,7 @@ class Evaluator:
         with empty_database(self._engine, telemetry.state.epoch) as database:
             database.add(selected_samples(times, telemetry, until), shift=-self._scrape_lead)
             plain, watching = self._apart(self._rules.stages(alerts))
-            outcomes |= self._run(plain, times, database)
+            outcomes |= self._run(self._layers(plain), times, database)
             if watching:
                 outcomes |= self._watch(watching, times, database, outcomes, until)
         return outcomes
@@ -82,8 +83,8 @@ class Evaluator:
             for rule in clocks.recordings:
                 with suppress(ExpressionError):
                     outcome = Outcome(times, database.query_range(rule.expression, times, HOUR))
-                    _apply_recording_labels(rule, outcome)
-                    _record(rule, outcome, database)
+                    apply_recording_labels(rule, outcome)
+                    record(rule, outcome, database)
             for condition in clocks.conditions:
                 with suppress(ExpressionError):
                     for values in database.query_range(condition, times, HOUR).values():
@@ -105,10 +106,10 @@ class Evaluator:
             starts |= dict.fromkeys(stage, min(starts.get(rule, 0) for rule in stage))
         return starts
 
-    def _apart(self, stages: list[list[Rule]]) -> tuple[list[list[Rule]], list[list[Rule]]]:
+    def _apart(self, stages: list[Stage]) -> tuple[list[Stage], list[Stage]]:
         """The stages that can run at once, and those that must wait for ALERTS."""
-        plain: list[list[Rule]] = []
-        watching: list[list[Rule]] = []
+        plain: list[Stage] = []
+        watching: list[Stage] = []
         waiting: set[Rule] = set()
         for stage in stages:
             if any(
@@ -120,20 +121,35 @@ class Evaluator:
                 plain.append(stage)
         return plain, watching
 
-    def _run(self, stages: Iterable[list[Rule]], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
-        outcomes: dict[Rule, Outcome] = {}
+    def _layers(self, stages: list[Stage]) -> Iterator[list[Stage]]:
+        """Runs of stages of which none reads another."""
+        layer: list[Stage] = []
+        members: set[Rule] = set()
         for stage in stages:
-            if len(stage) > 1 or self._rules.feeds_itself(stage[0]):
-                outcomes |= _advance_together(stage, times, database)
-            else:
-                outcomes[stage[0]] = _evaluate(stage[0], times[stage[0]], database)
-                _record(stage[0], outcomes[stage[0]], database)
+            if any(members.intersection(self._rules.upstream(rule)) for rule in stage):
+                yield layer
+                layer, members = [], set()
+            layer.append(stage)
+            members.update(stage)
+        yield layer
+
+    def _run(self, layers: Iterable[list[Stage]], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
+        outcomes: dict[Rule, Outcome] = {}
+        for layer in layers:
+            alone = [rule for rule, *others in layer if not (others or self._rules.feeds_itself(rule))]
+            results = self._engine.each(lambda rule: results_of(rule, times[rule], database), alone)
+            for rule, outcome in zip(alone, results, strict=True):
+                outcomes[rule] = outcome
+                record(rule, outcome, database)
+            for stage in layer:
+                if stage[0] not in outcomes:
+                    outcomes |= advance_together(stage, times, database)
         self._add_spells({rule: outcome for rule, outcome in outcomes.items() if rule.is_alert})
         return outcomes
 
     def _watch(
         self,
-        stages: list[list[Rule]],
+        stages: list[Stage],
         times: dict[Rule, Floats],
         database: Database,
         others: dict[Rule, Outcome],
@@ -150,11 +166,12 @@ class Evaluator:
             add_active_spells(outcomes, [reader], self._add_spells)
             return alert_states(reader, outcomes, runs_later, max(start, -2 * LONGEST_HISTORY), until)
 
-        def with_their_states(outcomes: dict[Rule, Outcome]) -> Iterator[list[Rule]]:
+        def with_their_states(outcomes: dict[Rule, Outcome]) -> Iterator[list[Stage]]:
             for stage in stages:
-                database.withdraw(METRIC)
-                database.add(bundle for rule in stage if rule in readers for bundle in states(rule, outcomes))
-                yield stage
+                database.replace(
+                    METRIC, (bundle for rule in stage if rule in readers for bundle in states(rule, outcomes))
+                )
+                yield [stage]
 
         def found(outcomes: dict[Rule, Outcome]) -> list[object]:
             return [(b.label_sets, b.samples.present.tolist()) for reader in readers for b in states(reader, outcomes)]
@@ -169,76 +186,3 @@ class Evaluator:
         for outcome in own.values():
             outcome.unsettled = True
         return own
-
-
-def _evaluate(rule: Rule, times: Floats, database: Database) -> Outcome:
-    outcome = Outcome(times)
-    asked = times - rule.group.query_offset
-    stepwise = rule.query.stepwise
-    if not stepwise:
-        try:
-            outcome.true = database.query_range(rule.expression, asked, rule.group.interval)
-        except ExpressionError:
-            stepwise = True  # a range fails as a whole, while a rule fails one evaluation at a time
-    for step in range(len(times)) if stepwise else ():
-        try:
-            for series, value in database.query(rule.expression, asked[step]).items():
-                outcome.true.setdefault(series, {})[step] = value
-        except ExpressionError as error:
-            outcome.errors[float(times[step])] = str(error)
-    if not rule.is_alert:
-        _apply_recording_labels(rule, outcome)
-    if rule.group.limit:
-        for step, count in Counter(step for values in outcome.true.values() for step in values).items():
-            if count > rule.group.limit:
-                outcome.fail_at(step, f"exceeded limit of {rule.group.limit} with {count} results")
-    return outcome
-
-
-def _apply_recording_labels(rule: Rule, outcome: Outcome) -> None:
-    renamed: Result = {}
-    clashes: set[int] = set()
-    for series, values in outcome.true.items():
-        labels = {**dict(series), **rule.labels, "__name__": rule.name}
-        recorded = frozenset(labels.items() if all(labels.values()) else ((k, v) for k, v in labels.items() if v))
-        if earlier := renamed.get(recorded):
-            clashes |= earlier.keys() & values.keys()
-        renamed[recorded] = earlier | values if earlier else values
-    outcome.true = renamed
-    for step in clashes:
-        outcome.fail_at(step, "vector contains metrics with the same labelset after applying rule labels")
-
-
-def _bundles(outcome: Outcome) -> Iterator[Bundle]:
-    alike: dict[int, list[LabelSet]] = {}
-    for series, values in outcome.true.items():
-        alike.setdefault(id(values), []).append(series)
-    for same in alike.values():
-        values, label_sets = outcome.true[same[0]], [dict(series) for series in same]
-        dense, present = np.zeros(len(outcome.times)), np.zeros(len(outcome.times), dtype=bool)
-        dense[list(values)], present[list(values)] = list(values.values()), True
-        yield Bundle(Samples(label_sets[0], outcome.times, dense, present), label_sets)
-
-
-def _record(rule: Rule, outcome: Outcome, database: Database) -> None:
-    if not rule.is_alert:
-        database.add(_bundles(outcome), shift=-rule.group.query_offset)
-        outcome.true = {}
-
-
-def _advance_together(stage: list[Rule], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
-    """One evaluation at a time, in file order, each seeing only what came before it."""
-    outcomes = {rule: Outcome(times[rule]) for rule in stage}
-    latest: dict[Rule, set[LabelSet]] = {rule: set() for rule in stage}
-    turns = [(time, rule, step) for rule in stage for step, time in enumerate(times[rule])]
-    for time, rule, step in sorted(turns, key=lambda turn: (turn[0], turn[1].number)):
-        whole, now = outcomes[rule], _evaluate(rule, times[rule][step : step + 1], database)
-        whole.errors |= now.errors
-        values = {series: values[0] for series, values in now.true.items()}
-        if rule.is_alert:
-            for series, value in values.items():
-                whole.true.setdefault(series, {})[step] = value
-        else:
-            database.append(values, latest[rule] - values.keys(), time - rule.group.query_offset)
-            latest[rule] = set(values)
-    return outcomes
