@@ -160,3 +160,12 @@ def test_samples_that_prometheus_cannot_fetch_never_look_like_a_quiet_fleet(pair
     with pytest.raises(Unreproducible, match="ZeroDivisionError"):
         pair.ours([])
     assert not list(pair.bench.scratch.iterdir())
+
+
+def test_a_label_with_a_name_that_only_prometheus_3_allows(pair):
+    if pair.tools.promtool.version < (3, 0):
+        pytest.skip("needs Prometheus 3")
+    pair.one({"expr": f'label_replace({TEMP} > 80, "gpu.id", "$1", "gpu", "(.*)")'})
+    [(labels, *_)] = pair.ours(pair.heat((2, 90, 100, 200)))
+
+    assert ("gpu.id", "2") in labels

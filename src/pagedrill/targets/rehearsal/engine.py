@@ -47,7 +47,7 @@ class Engine:
         try:
             return list(pool.map(ask, questions))
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            pool.shutdown(cancel_futures=True)
 
     def stop(self) -> None:
         self._server = None

@@ -16,6 +16,7 @@ from pagedrill.binaries.programs import Program
 from pagedrill.inputs.yaml_writer import dump_yaml
 from pagedrill.model.durations import parse_duration
 from pagedrill.model.errors import Unreproducible
+from pagedrill.model.schema import LABEL_NAME
 from pagedrill.monitoring.rules import Rule
 from pagedrill.targets.rehearsal.crowds import add_spells_at_any_size
 from pagedrill.targets.rehearsal.outcome import LabelSet, Outcome, Spell
@@ -55,6 +56,11 @@ def _number(value: float) -> str:
 
 def _go_string(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+def _label_name(name: str) -> str:
+    """Only Prometheus 3 allows other names, and only it reads them in quotes."""
+    return name if re.fullmatch(LABEL_NAME, name) else _go_string(name)
 
 
 @lru_cache(maxsize=4096)  # a standing alert prints the same line at every step
@@ -124,7 +130,7 @@ class _Run:
         inputs, questions = [], []
         for rule, outcome in self._outcomes.items():
             for series, values in outcome.true.items():
-                labels = ",".join(f"{name}={_go_string(value)}" for name, value in sorted(series))
+                labels = ",".join(f"{_label_name(name)}={_go_string(value)}" for name, value in sorted(series))
                 written = ["_"] * self._offset(rule) + [
                     _number(values[step]) if step in values else "stale" if step - 1 in values else "_"
                     for step in range(min(max(values) + 2, len(outcome.times)))
