@@ -3,7 +3,7 @@ BIN := .venv/bin
 # More than there are cores, as the live tests mostly wait.
 WORKERS := -n 7 --dist loadgroup
 
-.PHONY: accept test test-all agreement schemas lint setup
+.PHONY: accept test test-all bench repeatability agreement schemas lint setup
 
 # A rejected run needs its reports as much as an accepted one.
 accept: setup
@@ -15,6 +15,13 @@ test: setup
 
 test-all: setup
 	$(BIN)/pytest tests/ $(WORKERS)
+
+# A missed target does not keep the others from being measured.
+bench: setup
+	status=0; for name in catalogue rule_stage scale; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
+
+repeatability: setup
+	$(BIN)/python benchmarks/catalogue.py --runs 20
 
 agreement: setup
 	$(BIN)/python benchmarks/agreement.py

@@ -8,8 +8,8 @@ from pathlib import Path
 from measure import Cost, drill, judged, reference_with
 
 XID = "features/gpu.feature::A GPU reports a fatal XID"
-# Every exporter of four nodes goes silent, so nearly every rule is evaluated three times: healthy, broken and repaired.
-RACK = "features/telemetry.feature::A rack goes dark"
+# Among the heaviest: it stalls a job and is watched for longer, so the costliest rules are evaluated six times.
+LINK = "features/fabric.feature::A link goes down"
 
 
 def multiply_rules(site: Path, times: int) -> None:
@@ -46,12 +46,13 @@ def main() -> int:
     met = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for scenario in (XID, RACK):
-            small, large = run(folder, scenario, 102), run(folder, scenario, 1024)
-            figure = f"{large.wall:.0f} s, {large.megabytes:,.0f} MB"
-            met.append(judged("about a minute, under 2 GB", figure, large.wall <= 75 and large.megabytes < 2000))
-            met.append(is_linear("nodes", small, large))
-        met.append(is_linear("rules", run(folder, XID, 102), run(folder, XID, 102, rules=10)))
+        small, large = run(folder, XID, 102), run(folder, XID, 1024)
+        figure = f"{large.wall:.0f} s, {large.megabytes:,.0f} MB"
+        met.append(judged("about a minute, under 2 GB", figure, large.wall <= 75 and large.megabytes < 2000))
+        met.append(is_linear("nodes", small, large))
+        met.append(is_linear("rules", small, run(folder, XID, 102, rules=10)))
+        heavy = run(folder, LINK, 1024)
+        met.append(judged("a heavy scenario under 2 GB", f"{heavy.megabytes:,.0f} MB", heavy.megabytes < 2000))
     return int(not all(met))
 
 

@@ -42,7 +42,7 @@ class Engine:
         """One at a time for each core."""
         if self._cores == 1:
             return list(map(ask, questions))
-        self._server = self.server  # here, as a child ends with the thread that started it
+        self._server = self.server  # started once, before any thread needs it
         pool = ThreadPoolExecutor(self._cores)
         try:
             return list(pool.map(ask, questions))

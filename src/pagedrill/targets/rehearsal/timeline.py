@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, lru_cache
 
-from pagedrill.model.durations import HOUR, MINUTE
+from pagedrill.model.durations import MINUTE
 from pagedrill.model.fault import Effect
 from pagedrill.model.setting import START
 from pagedrill.model.state import FleetState
@@ -15,6 +15,8 @@ from pagedrill.simulation.scrape import Job
 from pagedrill.simulation.telemetry import Difference, Telemetry
 from pagedrill.targets.rehearsal.evaluation import Evaluator
 from pagedrill.targets.rehearsal.outcome import Outcome
+
+_SPAN = 15 * MINUTE  # healthy timelines come in multiples of this, so that most scenarios can share one
 
 
 @dataclass(frozen=True)
@@ -65,9 +67,7 @@ class Timelines:
 
     def _healthy_timeline(self, busy: bool, start: datetime, until: float) -> Timeline:
         if (busy, start) not in self._healthy or self._healthy[busy, start][0] < until:
-            ample: float = max(math.ceil(until / HOUR), 1) * HOUR  # so that most scenarios can share one evaluation
-            if start == START and not self._healthy:
-                ample = min(ample, until + 5 * MINUTE)  # the first scenario may be the only one
+            ample = max(math.ceil(until / _SPAN), 1) * _SPAN
             telemetry = Telemetry(self._jobs, FleetState(busy, start=start))
             if start == START:
                 outcomes = self._evaluator.evaluate(self._rules.alerts, telemetry, ample, {})
