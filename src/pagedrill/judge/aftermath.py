@@ -63,6 +63,12 @@ def resolved_in_time(history: History, index: int, desk: str, channel: str, with
                 f"{named(alert)} was still firing {spoken(limit)} after the repair.",
                 "Ask for an expression that is false once the fault is over: the increase of a counter, not its value.",
             )
+        elif number in delivery.all_clear_in_doubt:
+            return Finding(
+                Code.UNSUPPORTED,
+                f"{named(alert)} resolved while inhibited. The all-clear then depends on when Prometheus repeats it.",
+                "Run this scenario in the lab or on staging.",
+            )
         else:
             when = "never" if closed is None else f"only {spoken(closed - repaired)} after the repair"
             return Finding(

@@ -160,7 +160,8 @@ class Delivery(_Addressed):
     """A notification that arrived. `alerts` indexes the firing alerts that it was about.
 
     `stand_in` says how it differs from what the real receiver would get, if it does. `repeats_every` is how often it is
-    sent again while nothing changes. `margin` is how far a live source's time may be off.
+    sent again while nothing changes. `margin` is how far a live source's time may be off. For the alerts in
+    `all_clear_in_doubt` the resolution was inhibited, and a rehearsal cannot tell when a repeat of it gets through.
     """
 
     at: float
@@ -176,6 +177,7 @@ class Delivery(_Addressed):
     repeats_every: float = 0
     margin: float = 0
     response: Response | None = None
+    all_clear_in_doubt: Sequence[int] = ()
 
 
 @dataclass(frozen=True)

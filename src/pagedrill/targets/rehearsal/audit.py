@@ -2,24 +2,21 @@
 
 import math
 import re
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
 
+from pagedrill.inputs.yaml_tree import Map
 from pagedrill.model.durations import spoken
-from pagedrill.model.history import Delivery, Leak, Loss, Resolution, Setback
+from pagedrill.model.errors import Unreproducible
+from pagedrill.model.history import Audience, Delivery, Leak, Loss, Resolution, Setback
 from pagedrill.monitoring.desks import Desks
 from pagedrill.monitoring.receivers import Integration
 from pagedrill.monitoring.routing import Route, Routing
 from pagedrill.monitoring.silences import Silence
-from pagedrill.targets.rehearsal.capture import Arrival
-from pagedrill.targets.rehearsal.replay import Trace, fingerprint
-from pagedrill.targets.rehearsal.safe_config import ROUTE_LABEL
-from pagedrill.targets.rehearsal.schedule import Flush, Schedule
-from pagedrill.targets.rehearsal.server_log import logged_at
-
-
-class OutOfStep(Exception):
-    """The replay did not go as scheduled, so its times and its silences mean nothing."""
+from pagedrill.targets.rehearsal.mailbag import Mailbag
+from pagedrill.targets.rehearsal.messages import Message
+from pagedrill.targets.rehearsal.replay import OutOfStep, Seen, Trace, log_name
+from pagedrill.targets.rehearsal.schedule import Flush, Group, Labels, Schedule
 
 
 @dataclass
@@ -32,171 +29,189 @@ class Routed:
     leaks: list[Leak] = field(default_factory=list)
     intervals: set[str] = field(default_factory=set)
 
+    def add(self, other: "Routed") -> None:
+        """The order in which messages arrived is chance, and must leave no mark."""
+        self.deliveries = sorted(self.deliveries + other.deliveries, key=lambda d: (d.at, d.receiver, d.integration))
+        self.resolutions = sorted(self.resolutions + other.resolutions, key=lambda r: (r.at, r.receiver, r.alerts))
+        self.leaks = sorted(self.leaks + other.leaks, key=lambda leak: (leak.alerts, leak.receiver, leak.place))
+        for index, losses in other.losses.items():
+            self.losses[index] += [loss for loss in losses if loss not in self.losses[index]]
 
-def log_name(entry: Integration, entries: list[Integration]) -> str:
-    """How Alertmanager's log names an entry, such as `slack[0]`."""
-    siblings = [other for other in entries if (other.receiver, other.runs_as) == (entry.receiver, entry.runs_as)]
-    return f"{entry.runs_as}[{siblings.index(entry)}]"
 
-
-def stalled_entries(trace: Trace) -> dict[Integration, str]:
-    """Entries whose template fails in a way that Alertmanager retries, holding up the whole group for real seconds."""
+def witnesses(routing: Routing, schedule: Schedule) -> dict[str, Integration]:
+    """A webhook of our own beside receivers that send no resolutions, where it matters whether one was inhibited."""
+    names = {flush.route.receiver for flush in schedule.flushes if flush.generation and schedule.inhibits}
     return {
-        entry: line["err"]
-        for line in trace.log
-        if "will retry later" in line.get("msg", "") and re.search(r"template|parse '", line.get("err", ""))
-        for entry in trace.entries
-        if (line.get("receiver"), line.get("integration")) == (entry.receiver, log_name(entry, trace.entries))
+        name: Integration(len(routing.integrations) + number, name, "webhook", Map(), entries[0].place)
+        for number, (name, entries) in enumerate(routing.receivers.items())
+        if name in names and not all(entry.sends_resolved for entry in entries)
     }
+
+
+@dataclass
+class _Thread:
+    """What one entry has been sent about one group, in all of that group's generations.
+
+    `last` is what Alertmanager remembers as firing. `uncleared` holds, by labels, each alert that somebody was told
+    of and the number of that delivery. `incidents` holds the pager keys under which an incident is open.
+    """
+
+    last: frozenset[Labels] = frozenset()
+    last_at: float = 0
+    generation: int = 0
+    sent: set[int] = field(default_factory=set)
+    uncleared: dict[Labels, list[tuple[int, int]]] = field(default_factory=lambda: defaultdict(list))
+    incidents: dict[str, list[Labels]] = field(default_factory=dict)
 
 
 class Audit:
     def __init__(
-        self, routing: Routing, desks: Desks, schedule: Schedule, trace: Trace, stalled: dict[Integration, str]
+        self,
+        routing: Routing,
+        desks: Desks,
+        schedule: Schedule,
+        trace: Trace,
+        stalled: dict[Integration, str],
+        watching: dict[str, Integration],
     ) -> None:
         self._routing = routing
         self._desks = desks
         self._schedule = schedule
+        self._posted = schedule.posted
         self._trace = trace
         self._stalled = stalled
-        self._prints = [fingerprint(alert.labels) for alert in schedule.posted]
-        self._log = defaultdict(list)
-        for line in trace.log:
-            if "msg" in line:
-                self._log[trace.tick_at(logged_at(line))].append(line)
-        self._unclaimed = [arrival for arrival in trace.arrivals if not arrival.refusal]
+        self._watching = watching
+        self._indexes: dict[str, list[int]] = defaultdict(list)
+        for index, alert in enumerate(self._posted):
+            self._indexes[alert.fingerprint].append(index)
+        self._last_end = max((alert.end / 1000 for alert in self._posted if alert.end is not None), default=0)
         self._routed = Routed()
-        self._told: dict[tuple[Route, Integration], set[str]] = defaultdict(set)
-        self._settled: set[tuple[int, Route, Integration]] = set()
-        self._open_incidents: dict[tuple[Integration, str], list[int]] = {}
+        self._threads: dict[tuple[Group, Integration], _Thread] = defaultdict(_Thread)
+        self._in_doubt: dict[int, set[int]] = defaultdict(set)
 
     def result(self) -> Routed:
-        if not self._trace.on_time:
-            raise OutOfStep("an alert was posted late")
-        self._check_flushes()
-        # Of two routes that share a receiver and a tick, the one that cannot be muted has first claim on a message.
-        for flush in sorted(self._schedule.flushes, key=lambda flush: (flush.tick, bool(flush.route.intervals))):
-            for entry in self._routing.receivers[flush.route.receiver]:
-                self._account(flush, entry)
-        # A half-written email arrives again at every flush.
-        undue = [arrival for arrival in self._unclaimed if arrival.message.fingerprints]
-        if not all(a.entry.kind == "email" and self._error(self._trace.tick_at(a.at), a.entry) for a in undue):
-            raise OutOfStep("a notification arrived when none was due")
+        for played, seen in zip(self._schedule.rounds, self._trace.rounds, strict=True):
+            self._audit_round(played.flushes, seen)
         flushed = {(index, flush.route) for flush in self._schedule.flushes for index in flush.firing}
-        for index, alert in enumerate(self._schedule.posted):
+        for index, alert in enumerate(self._posted):
             for route in alert.routes:
                 if not self._routing.receivers[route.receiver]:
                     self._lose(index, route, None, "unsent", self._routing.why_unseen(alert.labels))
                 elif (index, route) not in flushed:
                     timers = f"group_wait {spoken(route.group_wait)}, group_interval {spoken(route.group_interval)}"
                     self._lose(index, route, None, "too_brief", timers)
-        self._routed.deliveries.sort(key=lambda delivery: (delivery.at, delivery.receiver, delivery.integration))
-        self._routed.leaks = [self._leak(arrival) for arrival in self._trace.arrivals if arrival.holds_prompt]
+        deliveries = self._routed.deliveries
+        for number, alerts in self._in_doubt.items():
+            deliveries[number] = replace(deliveries[number], all_clear_in_doubt=sorted(alerts))
+        self._routed.leaks = self._leaks()
         return self._routed
 
-    def misses_a_resolution(self) -> bool:
-        """Alertmanager logs no reason for not sending one, so this may be a slow replay or an inhibited alert."""
-        return any(
-            not self._was_resolved(flush, entry, self._prints[index])
-            for flush in self._schedule.flushes
-            for entry in self._routing.receivers[flush.route.receiver]
-            for index in flush.ended
-            if entry.sends_resolved and (index, flush.route, entry) in self._settled
-            if self._prints[index] not in {self._prints[other] for other in flush.firing}
-        )
-
-    def _was_resolved(self, flush: Flush, entry: Integration, key: str) -> bool:
-        messages = [
-            a.message for a in self._trace.arrivals if a.entry is entry and self._trace.tick_at(a.at) == flush.tick
-        ]
-        closings = [message for message in messages if message.incident and not message.fingerprints]
-        return any(key in message.resolved for message in messages) or any(
-            key in opened.fingerprints
-            for opened in (arrival.message for arrival in self._trace.arrivals)
-            if any(closing.incident == opened.incident for closing in closings)
-        )
-
-    def _leak(self, arrival: Arrival) -> Leak:
-        entry = arrival.entry
-        about = [index for index, key in enumerate(self._prints) if key in arrival.message.fingerprints]
-        return Leak(entry.receiver, str(entry.place), about, entry.stand_in if entry.runs_as == "webhook" else "")
-
-    def _check_flushes(self) -> None:
-        logged: Counter[tuple[int, int]] = Counter()
-        for tick, lines in self._log.items():
-            for line in lines:
-                if line["msg"] == "flushing":
-                    numbers = re.findall(rf'{ROUTE_LABEL}!="(\d+)"', line.get("aggrGroup", ""))
-                    logged[int(numbers[-1]) if numbers else 0, tick] += 1
-        if Counter((flush.route.number, flush.tick) for flush in self._schedule.flushes) - logged:
+    def _audit_round(self, flushes: list[Flush], seen: Seen) -> None:
+        if any(flush.name not in seen.flushed for flush in flushes):
             raise OutOfStep("a group was not flushed when it was due")
+        mailbag = Mailbag(seen, self._posted)
+        errors = {entry: self._error(seen, entry) for entry in self._routing.integrations}
+        due = [(flush, entry) for flush in flushes for entry in self._routing.receivers[flush.route.receiver]]
+        claimants = sorted(due, key=lambda pair: self._precedence(pair[0], pair[1], seen))
+        messages = {(flush, entry): mailbag.take(flush, entry) for flush, entry in claimants}
+        for flush, entry in due:
+            self._account(flush, entry, messages[flush, entry], seen, errors[entry])
+        for flush in flushes:
+            witness = self._watching.get(flush.route.receiver)
+            if witness and (message := mailbag.take(flush, witness)) and not message.fingerprints:
+                for entry in self._routing.receivers[flush.route.receiver]:
+                    self._threads[flush.group, entry].last = frozenset()
+        if not mailbag.is_empty():
+            raise OutOfStep("a notification arrived when none was due")
 
-    def _account(self, flush: Flush, entry: Integration) -> None:
-        route = flush.route
-        suppressors = self._trace.suppressors.get(flush.tick, {})
-        free = [index for index in flush.firing if self._prints[index] not in suppressors]
-        error = self._error(flush.tick, entry)
-        arrival = self._claim(flush, entry, {self._prints[index] for index in free})
-        # An error in the same tick belongs to another group, except that a half-written email still arrives.
-        if arrival and not (error and entry.kind == "email"):
-            self._deliver(flush, entry, arrival, free)
+    def _precedence(self, flush: Flush, entry: Integration, seen: Seen) -> tuple[bool, ...]:
+        """Chat and mail do not name their group. Of two routes to one receiver, the surer sender has first claim."""
+        thread = self._threads[flush.group, entry]
+        free, last = self._free(flush, seen), thread.last if thread.generation == flush.generation else frozenset()
+        firing = {self._posted[index].own_labels for index in flush.firing}
+        has_news = any(self._posted[index].own_labels not in last for index in free)
+        has_an_end = entry.sends_resolved and last and {self._posted[i].own_labels for i in flush.ended} - firing
+        return not (has_news or has_an_end), bool(flush.route.intervals), not has_news, thread.sent.issuperset(free)
+
+    def _free(self, flush: Flush, seen: Seen) -> list[int]:
+        return [index for index in flush.firing if self._posted[index].fingerprint not in seen.suppressors]
+
+    def _account(self, flush: Flush, entry: Integration, message: Message | None, seen: Seen, error: str) -> None:
+        route, thread = flush.route, self._threads[flush.group, entry]
+        if message:
+            free = self._free(flush, seen)
+            firing = frozenset(self._posted[index].own_labels for index in free)
+            self._refuse_to_guess(flush, entry, thread, firing)
+            self._resolve(flush, entry, thread, message)
+            if free:
+                self._deliver(flush, entry, thread, message, free)
+            thread.last, thread.last_at, thread.generation = firing, flush.at, flush.generation
+        if entry.sends_resolved and not (error or (message and message.truncated)):
+            self._note_withheld_resolutions(flush, thread)
         for index in flush.firing:
-            if (index, route, entry) in self._settled:
+            if index in thread.sent:
                 continue
-            suppressor = suppressors.get(self._prints[index])
+            suppressor = seen.suppressors.get(self._posted[index].fingerprint)
             if isinstance(suppressor, Silence):
                 self._lose(index, route, entry, "silenced", str(suppressor))
             elif suppressor:
-                source = self._schedule.posted[self._prints.index(suppressor)]
-                self._lose(index, route, entry, "inhibited", source.labels["alertname"])
-            elif self._prints[index] in self._told[route, entry]:
+                source = self._posted[self._indexes[suppressor][0]]
+                self._lose(index, route, entry, "inhibited", source.labels.get("alertname", "an alert with no name"))
+            elif thread.generation == flush.generation and self._posted[index].own_labels in thread.last:
                 self._lose(index, route, entry, "merged", "the same alert had already been sent")
             elif error:
                 self._lose(index, route, entry, "failed", error)
-            elif route.intervals and any("Notifications not sent" in line["msg"] for line in self._log[flush.tick]):
+            elif route.intervals and seen.muted_a_route:
                 self._lose(index, route, entry, "muted", ", ".join(route.intervals))
             else:
                 raise OutOfStep("an alert was neither delivered nor held back")
 
-    def _claim(self, flush: Flush, entry: Integration, expected: set[str]) -> Arrival | None:
-        for arrival in list(self._unclaimed):
-            message = arrival.message
-            if arrival.entry is not entry or self._trace.tick_at(arrival.at) > flush.tick:
-                continue
-            if not message.fingerprints:
-                self._unclaimed.remove(arrival)
-                self._resolve(flush, arrival)
-            elif self._trace.tick_at(arrival.at) == flush.tick and (
-                message.fingerprints == expected or (message.truncated and message.fingerprints < expected)
-            ):
-                self._unclaimed.remove(arrival)
-                self._resolve(flush, arrival)
-                return arrival
-        return None
-
-    def _resolve(self, flush: Flush, arrival: Arrival) -> None:
-        """A pager tells of a resolution only by closing the whole incident."""
-        entry, message = arrival.entry, arrival.message
-        if message.incident:
-            over = [] if message.fingerprints else self._open_incidents.pop((entry, message.incident), [])
-        else:
-            over = [index for index, key in enumerate(self._prints) if key in message.resolved]
-        for delivery in self._routed.deliveries:
-            told = [index for index in over if index in delivery.alerts]
-            if (delivery.receiver, delivery.integration) == (entry.receiver, entry.kind) and told:
-                self._routed.resolutions.append(Resolution(flush.at, entry.receiver, told, delivery.audiences))
-
-    def _deliver(self, flush: Flush, entry: Integration, arrival: Arrival, alerts: list[int]) -> None:
-        message, route = arrival.message, flush.route
-        news = [index for index in alerts if (index, route, entry) not in self._settled]
-        self._settled.update((index, route, entry) for index in alerts)
-        self._told[route, entry].update(self._prints[index] for index in alerts)
-        incident = (entry, message.incident)
-        if message.incident and incident in self._open_incidents:
-            for index in news:
-                self._lose(index, route, entry, "merged", f"it joined an incident already open in {entry.kind}")
+    def _refuse_to_guess(self, flush: Flush, entry: Integration, thread: _Thread, firing: frozenset[Labels]) -> None:
+        """A group that emptied while inhibited is remembered as firing, unless a repeat of its end got through."""
+        if not (self._schedule.inhibits and thread.last and flush.generation > thread.generation):
             return
-        self._open_incidents[incident] = alerts
+        is_old_news = firing <= thread.last and flush.at - thread.last_at <= flush.route.repeat_interval
+        if is_old_news or (thread.incidents and entry.sends_resolved):
+            name = min(dict(labels).get("alertname", "An alert") for labels in thread.last)
+            raise Unreproducible(
+                f"{name} resolved while inhibited, and its group for '{entry.receiver}' ({flush.route.place}) fired "
+                "again. Whether anyone is told depends on when Prometheus repeats the resolution."
+            )
+
+    def _resolve(self, flush: Flush, entry: Integration, thread: _Thread, message: Message) -> None:
+        """A pager tells of a resolution only by closing the whole incident."""
+        if not message.incident:
+            over = [self._posted[self._indexes[key][0]].own_labels for key in message.resolved]
+        else:
+            over = [] if message.fingerprints else thread.incidents.pop(_pager_key(message), [])
+        cleared: dict[tuple[Audience, ...], set[int]] = defaultdict(set)
+        for labels in over:
+            for index, number in thread.uncleared.pop(labels, []):
+                cleared[tuple(self._routed.deliveries[number].audiences)].add(index)
+        for audiences, alerts in cleared.items():
+            self._routed.resolutions.append(Resolution(flush.at, entry.receiver, sorted(alerts), audiences))
+
+    def _note_withheld_resolutions(self, flush: Flush, thread: _Thread) -> None:
+        """Prometheus repeats a resolution for 15 minutes, so an inhibited one may get out once its inhibitor ends."""
+        if self._last_end <= flush.at or not self._schedule.inhibits or (thread.incidents and flush.firing):
+            return
+        firing = {self._posted[index].own_labels for index in flush.firing}
+        for labels in {self._posted[index].own_labels for index in flush.ended} - firing:
+            for index, number in thread.uncleared.get(labels, []):
+                self._in_doubt[number].add(index)
+
+    def _deliver(self, flush: Flush, entry: Integration, thread: _Thread, message: Message, alerts: list[int]) -> None:
+        route = flush.route
+        news = [index for index in alerts if index not in thread.sent]
+        thread.sent.update(alerts)
+        if message.incident:
+            if _pager_key(message) in thread.incidents:
+                for index in news:
+                    self._lose(index, route, entry, "merged", f"it joined an incident already open in {entry.kind}")
+                return
+            thread.incidents[_pager_key(message)] = [self._posted[index].own_labels for index in alerts]
+        for index in alerts:
+            thread.uncleared[self._posted[index].own_labels].append((index, len(self._routed.deliveries)))
         self._routed.deliveries.append(
             Delivery(
                 at=flush.at,
@@ -213,21 +228,41 @@ class Audit:
             )
         )
 
-    def _error(self, tick: int, entry: Integration) -> str:
+    def _leaks(self) -> list[Leak]:
+        """A message that fails is sent again at every lap, however many the pace allowed, so each counts once."""
+        leaked = {
+            (arrival.entry, arrival.message.fingerprints)
+            for seen in self._trace.rounds
+            for arrival in seen.arrivals
+            if arrival.holds_prompt and arrival.entry not in self._watching.values()
+        }
+        return [
+            Leak(
+                entry.receiver,
+                str(entry.place),
+                sorted(index for key in keys for index in self._indexes[key]),
+                entry.stand_in if entry.runs_as == "webhook" else "",
+            )
+            for entry, keys in leaked
+        ]
+
+    def _error(self, seen: Seen, entry: Integration) -> str:
         if entry in self._stalled:
             return self._stalled[entry]
-        for arrival in self._trace.arrivals:
-            if arrival.refusal and arrival.entry is entry and self._trace.tick_at(arrival.at) == tick:
-                return arrival.refusal
+        if not seen.errors and not any(arrival.refusal for arrival in seen.arrivals):
+            return ""
+        if refusals := [arrival.refusal for arrival in seen.arrivals if arrival.refusal and arrival.entry is entry]:
+            return min(refusals)
         name = re.escape(f"{entry.receiver}/{log_name(entry, self._trace.entries)}")
         next_entry = rf"; {re.escape(entry.receiver)}/\w+\[\d+\]: "
         pattern = rf"{name}: notify retry canceled due to unrecoverable error.*?: (.*?)(?:{next_entry}|\n|$)"
-        for line in self._log[tick]:
-            if found := re.search(pattern, line.get("err", "")):
-                return found[1]
-        return ""
+        return min((found[1] for error in seen.errors if (found := re.search(pattern, error))), default="")
 
     def _lose(self, index: int, route: Route, entry: Integration | None, setback: Setback, detail: str = "") -> None:
         loss = Loss(setback, route.receiver, str(route.place), detail, self._desks.intended(route.receiver, entry))
         if loss not in self._routed.losses[index]:
             self._routed.losses[index].append(loss)
+
+
+def _pager_key(message: Message) -> str:
+    return message.incident.partition("/")[0]

@@ -2,10 +2,11 @@
 
 import json
 import re
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from socketserver import BaseRequestHandler, StreamRequestHandler, ThreadingTCPServer
@@ -15,6 +16,8 @@ from pagedrill.model.setting import PROMPT_MARKER
 from pagedrill.monitoring.receivers import Integration
 from pagedrill.targets.rehearsal import messages
 from pagedrill.targets.rehearsal.messages import Message, Refused
+
+_MOST_CONNECTIONS = 64
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,28 @@ def _holds_prompt(raw: bytes, message: Message) -> bool:
 
 
 class _Server(ThreadingTCPServer):
+    """A fleet's groups all connect at once. They wait in the kernel's queue, where they cost no thread and no file."""
+
     daemon_threads = True
-    request_queue_size = 1024
-    capture: Capture
+    request_queue_size = 65535
+
+    def __init__(self, handler: type[BaseRequestHandler], capture: Capture) -> None:
+        super().__init__(("127.0.0.1", 0), handler)
+        self.capture = capture
+        self.closing = False
+        self._places = threading.Semaphore(_MOST_CONNECTIONS)
+
+    def serve(self) -> None:
+        while not self.closing:
+            self.handle_request()
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        self._places.acquire()
+        super().process_request(request, client_address)
+
+    def shutdown_request(self, request: Any) -> None:
+        super().shutdown_request(request)
+        self._places.release()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """Alertmanager is killed with its connections open. Anything really lost fails the replay's audit."""
@@ -68,8 +90,7 @@ class _Server(ThreadingTCPServer):
 
 class _Http(BaseHTTPRequestHandler):
     server: _Server
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
+    wbufsize = -1
 
     def do_POST(self) -> None:
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -120,19 +141,21 @@ class _Smtp(StreamRequestHandler):
             if line == b".\r\n":
                 break
             data += line.removeprefix(b".")
-        # Alertmanager ends the message even when a template fails half-way. Only its log tells the two apart.
         self.server.capture.take(sender, bytes(data), lambda _: messages.read_email(bytes(data), recipients))
 
 
 @contextmanager
 def _listening(handler: type[BaseRequestHandler], capture: Capture) -> Iterator[str]:
-    with _Server(("127.0.0.1", 0), handler) as server:
-        server.capture = capture
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    with _Server(handler, capture) as server:
+        serving = threading.Thread(target=server.serve, daemon=True)
+        serving.start()
+        port = server.server_address[1]
         try:
-            yield f"127.0.0.1:{server.server_address[1]}"
+            yield f"127.0.0.1:{port}"
         finally:
-            server.shutdown()
+            server.closing = True
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=1):  # this wakes it
+                serving.join(1)
 
 
 @contextmanager

@@ -2,10 +2,11 @@
 
 import email
 import email.policy
+import hashlib
 import html
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pagedrill.monitoring.receivers import MARKER, key_digest
@@ -20,7 +21,10 @@ class Refused(Exception):
 
 @dataclass(frozen=True)
 class Message:
-    """`incident` is the key under which a pager merges messages. With no fingerprints, it closes that incident."""
+    """`incident` is the key under which a pager merges messages. With no fingerprints, it closes that incident.
+
+    `group` is the digest of its group's key, in the types that carry one.
+    """
 
     fingerprints: frozenset[str] = frozenset()
     text: str = ""
@@ -28,6 +32,12 @@ class Message:
     incident: str = ""
     truncated: bool = False
     resolved: frozenset[str] = frozenset()
+    group: str = ""
+    half_written: bool = False
+
+
+def group_digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
 
 
 def _strings(value: Any) -> Iterator[str]:
@@ -47,7 +57,7 @@ def _text(*parts: Any) -> str:
 
 def _marked(marker: str, text: str, destinations: tuple[str, ...], incident: str = "") -> Message:
     firing, _, resolved = (frozenset(re.findall(r"[0-9a-f]{16}", part)) for part in marker.partition("resolved."))
-    return Message(firing, text, destinations, incident, resolved=resolved)
+    return Message(firing, text, destinations, incident, resolved=resolved, group=incident.partition("/")[2])
 
 
 def _key(sent: str) -> str:
@@ -61,6 +71,7 @@ def read_webhook(body: Any) -> Message:
         _text([[alert["annotations"], alert["labels"]] for alert in firing]),
         truncated=bool(body.get("truncatedAlerts")),
         resolved=frozenset(alert["fingerprint"] for alert in body["alerts"] if alert["status"] == "resolved"),
+        group=group_digest(body["groupKey"]),
     )
 
 
@@ -68,7 +79,7 @@ def read_pagerduty(body: Any) -> Message:
     key = _key(body["routing_key"])
     incident = f"{key}/{body['dedup_key']}"
     if body["event_action"] != "trigger":
-        return Message(incident=incident)
+        return Message(incident=incident, group=body["dedup_key"])
     payload = body["payload"]
     if payload.get("severity") not in ("critical", "error", "warning", "info"):
         raise Refused(f"PagerDuty refuses the severity '{payload.get('severity')}'")
@@ -84,7 +95,7 @@ def read_pagerduty(body: Any) -> Message:
 def read_opsgenie(body: Any, path: str, authorization: str) -> Message | None:
     key = _key(authorization.removeprefix("GenieKey").strip())
     if closed := re.search(r"/alerts/(\w+)/close", path):
-        return Message(incident=f"{key}/{closed[1]}")
+        return Message(incident=f"{key}/{closed[1]}", group=closed[1])
     if not path.endswith("/alerts"):
         return None  # an edit to an open alert, which notifies nobody
     if body.get("priority", "P3") not in ("P1", "P2", "P3", "P4", "P5"):
@@ -109,12 +120,18 @@ def read_slack(body: Any) -> Message:
 
 
 def read_email(data: bytes, recipients: list[str]) -> Message:
-    mail = email.message_from_bytes(data, policy=email.policy.default)
-    shown = [str(mail["Subject"] or "")]
+    # The modern policy would take five times as long over headers that are never read.
+    mail = email.message_from_bytes(data)
+    shown = [str(email.policy.default.header_fetch_parse("Subject", str(mail["Subject"] or "")))]
     for part in mail.walk():
+        if not isinstance(payload := part.get_payload(decode=True), bytes):
+            continue
+        content = payload.decode(errors="replace")
         if part.get_content_type() == "text/plain":
-            shown.append(part.get_content())
+            shown.append(content)
         elif part.get_content_type() == "text/html":
-            visible = re.sub(r"(?s)<(head|style)\b.*?</\1>|<[^>]*>", " ", part.get_content())
+            visible = re.sub(r"(?s)<(head|style)\b.*?</\1>|<[^>]*>", " ", content)
             shown.append(" ".join(html.unescape(visible).split()))
-    return _marked(str(mail[MARKER] or ""), _text(shown), tuple(recipients))
+    # Alertmanager ends the mail even when a template fails half-way, but then without its closing boundary.
+    half_written = not data.rstrip().endswith(b"--")
+    return replace(_marked(str(mail[MARKER] or ""), _text(shown), tuple(recipients)), half_written=half_written)

@@ -1,8 +1,13 @@
-"""Play a schedule of alerts into a real Alertmanager whose timers are shrunk to ticks, and keep all that it does."""
+"""Play a schedule of alerts into a real Alertmanager whose timers are shrunk to ticks, and keep all that it does.
 
+The clock only sets the pace. What makes a replay sound is the order of events, which a busy machine cannot fake: in
+each round Alertmanager takes in the post, then flushes the groups that are due, and is idle before the next post.
+"""
+
+import re
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -13,35 +18,63 @@ from pagedrill.model.errors import Unreproducible
 from pagedrill.monitoring.receivers import Integration
 from pagedrill.monitoring.routing import Route
 from pagedrill.monitoring.silences import Silence
-from pagedrill.targets.rehearsal.capture import Arrival, capturing
-from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager, load_silences
-from pagedrill.targets.rehearsal.schedule import Posted, Schedule, generation_label
-from pagedrill.targets.rehearsal.server_log import LogLine, read_log
+from pagedrill.targets.rehearsal.capture import Arrival, Capture, capturing
+from pagedrill.targets.rehearsal.safe_config import ROUTE_LABEL, SafeAlertmanager, load_silences
+from pagedrill.targets.rehearsal.schedule import GroupName, Posted, Round, Schedule
+from pagedrill.targets.rehearsal.server_log import LogLine, LogTail, split_group_key
+
+_NEVER = "1d"
+_SHORTEST_POLL, _LONGEST_POLL = 0.003, 0.5
+
+
+class OutOfStep(Exception):
+    """The replay did not go as scheduled, so its times and its silences mean nothing."""
+
+
+class Stalled(Exception):
+    """A template fails in a way that Alertmanager retries, holding up the whole group for real seconds."""
+
+    def __init__(self, entry: Integration, error: str) -> None:
+        self.entry, self.error = entry, error
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Real seconds. A tick is the time for `posting` and then for `sending`; a round may overrun by `patience`."""
+
+    posting: float
+    sending: float
+    patience: float
+
+    @property
+    def tick(self) -> float:
+        return self.posting + self.sending
+
+
+@dataclass
+class Seen:
+    """What one round produced.
+
+    `flushed` holds each group's key, and `suppressors` the silence or fingerprint that held back an alert.
+    """
+
+    flushed: dict[GroupName, str] = field(default_factory=dict)
+    arrivals: list[Arrival] = field(default_factory=list)
+    errors: set[str] = field(default_factory=set)
+    suppressors: dict[str, Silence | str] = field(default_factory=dict)
+    muted_a_route: bool = False
 
 
 @dataclass
 class Trace:
-    """What one replay produced. `suppressors` holds, for a tick, the silence or fingerprint that held back each."""
-
     entries: list[Integration]
-    tick_length: float
-    began: float = 0
-    arrivals: list[Arrival] = field(default_factory=list)
-    log: list[LogLine] = field(default_factory=list)
-    suppressors: dict[int, dict[str, Silence | str]] = field(default_factory=dict)
-    on_time: bool = True
-
-    def tick_at(self, real_time: float) -> int:
-        return int((real_time - self.began) // self.tick_length)
+    rounds: list[Seen]
 
 
-def fingerprint(labels: dict[str, str]) -> str:
-    """Alertmanager's name for a label set: FNV-1a over the sorted names and values."""
-    digest = 0xCBF29CE484222325
-    for name, value in sorted(labels.items()):
-        for byte in name.encode() + b"\xff" + value.encode() + b"\xff":
-            digest = (digest ^ byte) * 0x100000001B3 % 2**64
-    return f"{digest:016x}"
+def log_name(entry: Integration, entries: list[Integration]) -> str:
+    """How Alertmanager's log names an entry, such as `slack[0]`."""
+    siblings = [other for other in entries if (other.receiver, other.runs_as) == (entry.receiver, entry.runs_as)]
+    return f"{entry.runs_as}[{siblings.index(entry)}]"
 
 
 def post_alerts(server: Server, alerts: list[dict[str, Any]]) -> None:
@@ -54,80 +87,166 @@ def replay(
     safe: SafeAlertmanager,
     schedule: Schedule,
     entries: list[Integration],
-    tick_length: float,
+    pace: Pace,
     now: datetime,
     silences: Sequence[Silence],
 ) -> Trace:
     def timers(route: Route) -> dict[str, Any]:
-        settings: dict[str, Any] = {
-            "group_wait": f"{round((schedule.wait_ticks(route) + 0.5) * tick_length * 1000)}ms",
-            "group_interval": f"{round(max(schedule.interval_ticks(route), 1) * tick_length * 1000)}ms",
-            "repeat_interval": "1d",  # a reminder is never the first page
+        if route not in schedule.group_by:
+            return {"group_wait": _NEVER}
+        interval = f"{round(schedule.interval_ticks(route) * pace.tick * 1000)}ms"
+        return {
+            "group_by": sorted(schedule.group_by[route]),
+            "group_wait": f"{round((schedule.wait_ticks(route) * pace.tick + pace.posting) * 1000)}ms",
+            "group_interval": interval if route in schedule.flushed_again else _NEVER,
+            "repeat_interval": _NEVER,  # reminders are not replayed
         }
-        if route in schedule.regrouped and "..." not in route.group_by:
-            settings["group_by"] = [*route.group_by, generation_label(route)]
-        return settings
 
-    trace = Trace(entries, tick_length)
-    changes = _changes_by_tick(schedule)
-    flush_ticks = {flush.tick for flush in schedule.flushes}
-    with capturing(entries) as capture, safe.delivering(timers, entries, capture.http, capture.smtp, now) as am:
-        in_force = load_silences(am, silences)
-        post_alerts(am, [])  # the first request is slow
-        trace.began = time.time()
-        for tick in range(schedule.ticks):
-            start = trace.began + tick * tick_length
-            _sleep_until(start)
-            if tick in changes:
-                post_alerts(am, [_as_json(alert, firing) for alert, firing in changes[tick]])
-                trace.on_time &= time.time() < start + 0.4 * tick_length
-            if (schedule.inhibits or silences) and tick in flush_ticks:
-                _sleep_until(start + 0.7 * tick_length)
-                trace.suppressors[tick] = _suppressors(am, in_force)
-        _sleep_until(trace.began + schedule.ticks * tick_length)
-        trace.arrivals, trace.log = list(capture.arrivals), read_log(am.log())
-        if capture.unreadable:
-            raise Unreproducible(f"Alertmanager sent a notification that could not be read ({capture.unreadable[0]}).")
-    return trace
+    with (
+        capturing(entries) as capture,
+        safe.delivering(timers, entries, capture.http, capture.smtp, now) as server,
+        server.log_file.open("rb") as log,
+    ):
+        player = _Player(server, LogTail(log), capture, entries, pace, load_silences(server, silences))
+        return Trace(entries, player.play(schedule))
 
 
-def _changes_by_tick(schedule: Schedule) -> dict[int, list[tuple[Posted, bool]]]:
-    """Two rules can raise the very same alert, which then resolves only when both have."""
-    events = [(alert.start, 1, alert) for alert in schedule.posted]
-    events += [(alert.end, -1, alert) for alert in schedule.posted if alert.end is not None]
-    raised: Counter[str] = Counter()
-    changes: dict[int, dict[str, tuple[Posted, bool]]] = {}
-    for moment, change, alert in sorted(events, key=lambda event: event[:2]):
-        key = fingerprint(alert.labels)
-        raised[key] += change
-        changes.setdefault(schedule.tick_of(moment), {})[key] = (alert, raised[key] > 0)
-    return {tick: list(alerts.values()) for tick, alerts in changes.items()}
+class _Player:
+    def __init__(
+        self,
+        server: Server,
+        log: LogTail,
+        capture: Capture,
+        entries: list[Integration],
+        pace: Pace,
+        silences: dict[str, Silence],
+    ) -> None:
+        self._server = server
+        self._log = log
+        self._capture = capture
+        self._entries = entries
+        self._pace = pace
+        self._silences = silences
+        self._counts: Counter[str] = Counter()
+        self._names: dict[str, GroupName] = {}
+        self._groups: set[GroupName] = set()
+        self._round, self._seen = Round(0, [], []), Seen()
+        self._unflushed: set[GroupName] = set()
+
+    def play(self, schedule: Schedule) -> list[Seen]:
+        self._groups = {flush.name for flush in schedule.flushes}
+        tick, rounds = self._pace.tick, []
+        began = time.monotonic()
+        for played in schedule.rounds:
+            if self._round.comes_to_rest:
+                began = time.monotonic() - played.tick * tick
+            _sleep_until(began + played.tick * tick)
+            self._catch_up()
+            self._post(played, schedule.inhibits)
+            if played.flushes:
+                _sleep_until(began + max(flush.tick for flush in played.flushes) * tick + self._pace.posting)
+                self._wait_for(lambda: not self._unflushed, "a group was not flushed when it was due")
+                self._wait_for(self._is_idle, "Alertmanager did not finish sending")
+                if schedule.inhibits or self._silences:
+                    self._seen.suppressors = self._suppressors()
+            rounds.append(self._seen)
+        self._catch_up()
+        return rounds
+
+    def _post(self, played: Round, inhibits: bool) -> None:
+        self._round, self._seen = played, Seen()
+        self._unflushed = {flush.name for flush in played.flushes}
+        # Any start but the real present would make Alertmanager skip group_wait.
+        now = time.time()
+        alerts = _as_json(played.resolved, now - 0.002, now - 0.001) + _as_json(played.firing, now, now + DAY)
+        self._counts["posted"] += len(alerts)
+        post_alerts(self._server, alerts)
+        if inhibits and any(flush.ended for flush in played.flushes):
+            # Nothing shows whether a resolved alert was rightly inhibited. One more request lets inhibition catch up.
+            self._server.request("GET", "/-/ready")
+            self._catch_up()
+            if len(self._unflushed) < len(played.flushes):
+                raise OutOfStep("an alert was posted late")
+        self._wait_for(lambda: self._counts["received"] >= self._counts["posted"], "an alert was not taken in")
+
+    def _wait_for(self, is_done: Callable[[], bool], otherwise: str) -> None:
+        began = time.monotonic()
+        while True:
+            self._catch_up()
+            if is_done():
+                return
+            if (waited := time.monotonic() - began) > self._pace.patience:
+                raise OutOfStep(otherwise)
+            if waited > 1:
+                self._server.request("GET", "/-/ready")  # if it has died, say so
+            time.sleep(min(max(waited / 4, _SHORTEST_POLL), _LONGEST_POLL))
+
+    def _catch_up(self) -> None:
+        for line in self._log.new_lines():
+            self._note(line)
+        arrivals = self._capture.arrivals[self._counts["arrived"] :]
+        self._counts["arrived"] += len(arrivals)
+        self._seen.arrivals += arrivals
+        if unreadable := self._capture.unreadable:
+            raise Unreproducible(f"Alertmanager sent a notification that could not be read ({unreadable[0]}).")
+
+    def _note(self, line: LogLine) -> None:
+        said, error = line.get("msg", ""), line.get("err", "")
+        if said == "Received alert":
+            self._counts["received"] += 1
+        elif said == "flushing":
+            self._note_flush(line.get("aggrGroup", ""))
+        elif "Notifications not sent" in said:
+            self._seen.muted_a_route = True
+        elif "will retry later" in said and re.search(r"template|parse '", error):
+            for entry in self._entries:
+                if (line.get("receiver"), line.get("integration")) == (entry.receiver, log_name(entry, self._entries)):
+                    raise Stalled(entry, error)
+        elif "notify retry canceled after" in error or "context deadline exceeded" in error:
+            raise OutOfStep("a notification timed out")
+        elif error:
+            self._seen.errors.add(error)
+
+    def _note_flush(self, key: str) -> None:
+        if key not in self._names:
+            matchers, labels = split_group_key(key)
+            numbers = re.findall(rf'{ROUTE_LABEL}!="(\d+)"', matchers)
+            self._names[key] = int(numbers[-1]) if numbers else 0, frozenset(labels.items())
+        name = self._names[key]
+        if name in self._round.waiting or name not in self._groups:
+            raise OutOfStep("a group was flushed before it was due")
+        if name in self._unflushed and self._counts["received"] < self._counts["posted"]:
+            raise OutOfStep("an alert was posted late")
+        self._unflushed.discard(name)
+        self._seen.flushed[name] = key
+
+    def _is_idle(self) -> bool:
+        """Alertmanager logs neither the end of a flush nor why it sent nothing, but Go shows what is still running."""
+        stacks = self._server.request("GET", "/debug/pprof/goroutine", params={"debug": 1}).text
+        if "dispatch.(*Dispatcher)" not in stacks:
+            raise Unreproducible("This Alertmanager does not show, at /debug/pprof, when it has finished sending.")
+        return "dispatch.(*aggrGroup).flush" not in stacks
+
+    def _suppressors(self) -> dict[str, Silence | str]:
+        held = self._server.request("GET", "/api/v2/alerts", params={"active": "false", "unprocessed": "false"}).json()
+        found: dict[str, Silence | str] = {}
+        for alert in held:
+            status = alert["status"]
+            if status["silencedBy"]:
+                found[alert["fingerprint"]] = next(s for id, s in self._silences.items() if id in status["silencedBy"])
+            elif status["inhibitedBy"]:
+                found[alert["fingerprint"]] = status["inhibitedBy"][0]
+        return found
 
 
-def _as_json(alert: Posted, firing: bool) -> dict[str, Any]:
-    # Any start but the real present would make Alertmanager skip group_wait.
-    now = time.time()
-    starts, ends = (now, now + DAY) if firing else (now - 0.002, now - 0.001)
-    return {
-        "labels": alert.labels,
-        "annotations": alert.annotations,
+def _as_json(alerts: list[Posted], starts: float, ends: float) -> list[dict[str, Any]]:
+    shared = {
         "startsAt": datetime.fromtimestamp(starts, UTC).isoformat(),
         "endsAt": datetime.fromtimestamp(ends, UTC).isoformat(),
         "generatorURL": "http://prometheus.invalid/graph",
     }
-
-
-def _suppressors(server: Server, silences: dict[str, Silence]) -> dict[str, Silence | str]:
-    alerts = server.request("GET", "/api/v2/alerts", params={"active": "false", "unprocessed": "false"}).json()
-    found = {
-        alert["fingerprint"]: [
-            *map(silences.__getitem__, alert["status"]["silencedBy"]),
-            *alert["status"]["inhibitedBy"],
-        ]
-        for alert in alerts
-    }
-    return {key: reasons[0] for key, reasons in found.items() if reasons}
+    return [{"labels": alert.labels, "annotations": alert.annotations, **shared} for alert in alerts]
 
 
 def _sleep_until(moment: float) -> None:
-    time.sleep(max(moment - time.time(), 0))
+    time.sleep(max(moment - time.monotonic(), 0))

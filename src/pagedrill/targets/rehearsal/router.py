@@ -1,8 +1,7 @@
 """From firing alerts to delivered notifications, through the vendor's routing on a real Alertmanager."""
 
 import re
-import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -14,17 +13,23 @@ from pagedrill.monitoring.desks import Desks
 from pagedrill.monitoring.receivers import Integration
 from pagedrill.monitoring.routing import Routing
 from pagedrill.monitoring.silences import Silence
-from pagedrill.targets.rehearsal.audit import Audit, OutOfStep, Routed, stalled_entries
+from pagedrill.targets.rehearsal.audit import Audit, Routed, witnesses
 from pagedrill.targets.rehearsal.messages import PARTLY_BLANK
 from pagedrill.targets.rehearsal.outcome import Spell
-from pagedrill.targets.rehearsal.replay import fingerprint, post_alerts, replay
+from pagedrill.targets.rehearsal.replay import OutOfStep, Pace, Stalled, replay
 from pagedrill.targets.rehearsal.safe_config import NEEDS_NEWER, SafeAlertmanager, newer_function
 from pagedrill.targets.rehearsal.schedule import Group, Schedule
+from pagedrill.targets.rehearsal.sorter import Sorter
 
-_SLOWDOWNS = (1, 3, 9, 27)
-_TOO_SLOW_TO_LOSE_ONE = 9
+_SLOWDOWNS = (1, 3, 9, 27, 81)
 _LONGEST_REPLAY = 600
-_SORTING_TIMEOUT = 30
+_LEAST_PATIENCE = 20
+# Real seconds, about twice what each takes on a calm machine.
+_HALF_TICK = 0.025
+_PER_POST = 0.0002
+_PER_MESSAGE = 0.004
+_PER_EMAIL = 0.015
+_PER_ALERT_SENT = 0.0004
 
 
 class Router:
@@ -35,16 +40,16 @@ class Router:
         self._desks = desks
         self._silences = silences
         self._safe = SafeAlertmanager(routing, program, scratch)
-        self._groups: dict[str, list[Group]] = {}
+        self._sorter = Sorter(routing, self._safe)
 
     def route(self, spells: Sequence[Spell], now: datetime = START, in_change_window: bool = False) -> Routed:
+        routed = Routed()
         if not spells:
-            return Routed()
-        self._sort([spell.labels for spell in spells])
-        groups = [self._groups[fingerprint(spell.labels)] for spell in spells]
-        schedule = Schedule(spells, groups, inhibits=bool(self._routing.tree.get("inhibit_rules")))
+            return routed
+        groups = self._sorter.groups_of([spell.labels for spell in spells])
         silences = [silence for silence in self._silences if in_change_window or not silence.planned]
-        routed = self._replay_until_sound(schedule, now, silences)
+        for schedule in self._schedules(spells, groups):
+            routed.add(self._replay_until_sound(schedule, now, silences))
         routed.intervals = {name for own in groups for route, _ in own for name in route.intervals}
         for losses in routed.losses.values():
             for loss in losses:
@@ -52,56 +57,59 @@ class Router:
                     self._refuse_to_blame(loss.detail)
         return routed
 
-    def _sort(self, label_sets: list[dict[str, str]]) -> None:
-        """Ask Alertmanager which routes and groups each new label set falls into."""
-        new = {key: labels for labels in label_sets if (key := fingerprint(labels)) not in self._groups}
-        if not new:
-            return
-        with self._safe.sorting() as server:
-            post_alerts(server, [{"labels": labels} for labels in new.values()])
-            due = sum(len(alert["receivers"]) for alert in server.request("GET", "/api/v2/alerts").json())
-            deadline = time.monotonic() + _SORTING_TIMEOUT
-            while time.monotonic() < deadline:
-                found: dict[str, list[Group]] = {}
-                for group in server.request("GET", "/api/v2/alerts/groups").json():
-                    route = self._routing.routes[int(group["receiver"]["name"])]
-                    for alert in group["alerts"]:
-                        found.setdefault(alert["fingerprint"], []).append((route, frozenset(group["labels"].items())))
-                if found.keys() == new.keys() and sum(map(len, found.values())) == due:
-                    self._groups |= {key: sorted(groups, key=lambda g: g[0].number) for key, groups in found.items()}
-                    return
-                time.sleep(0.01)
-        raise Unreproducible("Alertmanager did not sort every alert into a group.")
+    def _schedules(self, spells: Sequence[Spell], groups: list[list[Group]]) -> list[Schedule]:
+        """Routes do not affect each other, so those that cannot share a replay each get their own."""
+        inhibits = bool(self._routing.tree.get("inhibit_rules"))
+        whole = Schedule(spells, groups, inhibits)
+        if not (tangled := whole.tangled()):
+            return [whole]
+        routes = set(whole.group_by)
+        parts = [routes - tangled, *({route} for route in self._routing.routes if route in tangled)]
+        return [Schedule(spells, groups, inhibits, left_out=routes - part) for part in parts if part]
 
     def _replay_until_sound(self, schedule: Schedule, now: datetime, silences: list[Silence]) -> Routed:
         stalled: dict[Integration, str] = {}
         why = f"the alerts span {schedule.ticks:,} steps, which is too many"
         for slowdown in _SLOWDOWNS:
-            tick_length = round(self._shortest_tick(schedule) * slowdown, 3)
-            if schedule.ticks * tick_length > _LONGEST_REPLAY:
+            pace = self._pace(schedule, slowdown)
+            if schedule.ticks * pace.tick > _LONGEST_REPLAY:
                 break
-            while True:
-                entries = [entry for entry in self._routing.integrations if entry not in stalled]
-                trace = replay(self._safe, schedule, entries, tick_length, now, silences)
-                if not (newly_stalled := stalled_entries(trace)):
-                    break
-                stalled |= newly_stalled
-            audit = Audit(self._routing, self._desks, schedule, trace, stalled)
             try:
-                routed = audit.result()
-                if slowdown >= _TOO_SLOW_TO_LOSE_ONE or not audit.misses_a_resolution():
-                    return routed
-                why = "a resolution did not arrive"
+                return self._audited_replay(schedule, pace, now, silences, stalled)
             except OutOfStep as error:
                 why = f"{error}, even at the slowest pace"
         raise Unreproducible(f"The routing could not be replayed faithfully: {why}.")
 
-    def _shortest_tick(self, schedule: Schedule) -> float:
-        """Long enough to post every alert in its first half, and to send the most messages due in its second."""
-        messages = Counter(
-            flush.tick for flush in schedule.flushes for _ in self._routing.receivers[flush.route.receiver]
-        )
-        return 0.05 + 0.001 * len(schedule.posted) + 0.008 * max(messages.values(), default=0)
+    def _audited_replay(
+        self, schedule: Schedule, pace: Pace, now: datetime, silences: list[Silence], stalled: dict[Integration, str]
+    ) -> Routed:
+        watching = witnesses(self._routing, schedule)
+        while True:
+            entries = [entry for entry in self._routing.integrations if entry not in stalled]
+            try:
+                trace = replay(self._safe, schedule, [*entries, *watching.values()], pace, now, silences)
+            except Stalled as stall:
+                stalled[stall.entry] = stall.error
+            else:
+                return Audit(self._routing, self._desks, schedule, trace, stalled, watching).result()
+
+    def _pace(self, schedule: Schedule, slowdown: int) -> Pace:
+        """A tick has room for the largest post, and for the most messages that a running timer has to wait for."""
+        posts = max(sum(len(a.routes) or 1 for a in (*r.resolved, *r.firing)) for r in schedule.rounds)
+        hurried: dict[int, float] = defaultdict(float)
+        unhurried = 0.0
+        for played in schedule.rounds:
+            for flush in played.flushes:
+                entries = self._routing.receivers[flush.route.receiver]
+                work = sum(_PER_EMAIL if entry.kind == "email" else _PER_MESSAGE for entry in entries)
+                work += _PER_ALERT_SENT * (len(flush.firing) + len(flush.ended)) * len(entries)
+                if played.comes_to_rest and flush.route not in schedule.flushed_again:
+                    unhurried += work
+                else:
+                    hurried[flush.tick] += work
+        posting = round((_HALF_TICK + _PER_POST * posts) * slowdown, 3)
+        sending = round((_HALF_TICK + max(hurried.values(), default=0)) * slowdown, 3)
+        return Pace(posting, sending, _LEAST_PATIENCE + 5 * (posting + sending + unhurried))
 
     def _refuse_to_blame(self, error: str) -> None:
         """A template can fail here for reasons that would not hold on the vendor's own host."""

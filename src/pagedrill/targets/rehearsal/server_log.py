@@ -2,20 +2,39 @@
 
 import ast
 import re
-from datetime import datetime
+from typing import IO
 
 LogLine = dict[str, str]
 
+_QUOTED = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+_FIELD = re.compile(rf'\b(\w+)=({_QUOTED}|[^\s"]*)')
+_LABEL = re.compile(rf'(?:, )?([^="]+)=({_QUOTED})')
+_GROUP_LABELS = re.compile(rf'\}}:\{{((?:[^="]+={_QUOTED})*)\}}$')
+
 
 def read_log(text: str) -> list[LogLine]:
-    return [
-        {
-            key: ast.literal_eval(value) if value.startswith('"') else value
-            for key, value in re.findall(r'(\w+)=("(?:[^"\\]|\\.)*"|[^\s"]*)', line)
-        }
-        for line in text.split("\n")
-    ]
+    return [{key: _unquoted(value) for key, value in _FIELD.findall(line)} for line in text.split("\n")]
 
 
-def logged_at(line: LogLine) -> float:
-    return datetime.fromisoformat(line.get("ts") or line["time"]).timestamp()
+class LogTail:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._unfinished = b""
+
+    def new_lines(self) -> list[LogLine]:
+        whole, _, self._unfinished = (self._unfinished + self._file.read()).rpartition(b"\n")
+        return read_log(whole.decode(errors="replace")) if whole else []
+
+
+def split_group_key(key: str) -> tuple[str, dict[str, str]]:
+    """The matchers that lead to a group's route, and the group's labels."""
+    found = _GROUP_LABELS.search(key)
+    if not found:
+        return key, {}
+    return key[: found.start()], {name: _unquoted(value) for name, value in _LABEL.findall(found[1])}
+
+
+def _unquoted(value: str) -> str:
+    if not value.startswith('"'):
+        return value
+    return str(ast.literal_eval(value)) if "\\" in value else value[1:-1]
