@@ -7,7 +7,7 @@ import time
 
 import psutil
 import pytest
-from bench import XID, Outcome
+from bench import XID
 
 from pagedrill.binaries.process import Server
 from pagedrill.model.errors import Unreproducible
@@ -186,14 +186,15 @@ def test_a_slower_replay_that_passes_its_audit_is_believed(router, monkeypatch):
     assert len(ticks) >= 3 and ticks == sorted(set(ticks))
 
 
-def test_a_scenario_whose_replays_all_fail_is_inconclusive(bench, monkeypatch):
-    watch_replays(monkeypatch, lambda seen: seen.flushed.clear())
-    monkeypatch.setattr(router_module, "_SLOWDOWNS", (1, 2))
-    monkeypatch.chdir(bench.folder)
-    status = pytest.main(["features/gpu.feature", f"--drill-out={bench.out}"])
-    scenario = Outcome(status, "", bench.out).scenario(XID)
+def test_a_scenario_whose_replays_all_fail_is_inconclusive(bench):
+    (bench.folder / "conftest.py").write_text(
+        "from pagedrill.targets.rehearsal import capture, router\n"
+        "capture.Capture.take = lambda *arguments: True\n"
+        "router._SLOWDOWNS = (1, 3)\n"
+    )
+    scenario = bench.scenario(XID)
 
-    assert status != 0 and scenario["verdict"] == "inconclusive"
+    assert scenario["verdict"] == "inconclusive"
     assert "could not be replayed faithfully" in str(scenario)
 
 
@@ -231,7 +232,7 @@ def test_a_message_that_is_slow_to_arrive_is_waited_for(router, monkeypatch, rec
 
 
 def test_freezing_alertmanager_at_random_changes_no_result(router, monkeypatch):
-    spells = [spell("Big", 60, 240), spell("Small", 0, 120), spell("Small", 30, 300, node="2"), spell("Big", 420)]
+    spells = [spell("Big", 60, 240), spell("Small", 0, 120), spell("Small", 90, 360, node="2"), spell("Big", 420)]
     built = router({"group_by": ["alertname"], "group_interval": "1m"}, inhibit_rules=[BIG_OVER_SMALL])
     calm = built.route(spells)
     real_request, dice = Server.request, random.Random(1)

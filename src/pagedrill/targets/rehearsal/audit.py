@@ -13,6 +13,7 @@ from pagedrill.monitoring.desks import Desks
 from pagedrill.monitoring.receivers import Integration
 from pagedrill.monitoring.routing import Route, Routing
 from pagedrill.monitoring.silences import Silence
+from pagedrill.targets.rehearsal.inhibitors import Inhibitors
 from pagedrill.targets.rehearsal.mailbag import Mailbag
 from pagedrill.targets.rehearsal.messages import Message
 from pagedrill.targets.rehearsal.replay import OutOfStep, Seen, Trace, log_name
@@ -73,6 +74,7 @@ class Audit:
         trace: Trace,
         stalled: dict[Integration, str],
         watching: dict[str, Integration],
+        inhibitors: Inhibitors,
     ) -> None:
         self._routing = routing
         self._desks = desks
@@ -81,6 +83,7 @@ class Audit:
         self._trace = trace
         self._stalled = stalled
         self._watching = watching
+        self._inhibitors = inhibitors
         self._indexes: dict[str, list[int]] = defaultdict(list)
         for index, alert in enumerate(self._posted):
             self._indexes[alert.fingerprint].append(index)
@@ -155,7 +158,8 @@ class Audit:
             if isinstance(suppressor, Silence):
                 self._lose(index, route, entry, "silenced", str(suppressor))
             elif suppressor:
-                source = self._posted[self._indexes[suppressor][0]]
+                oldest = self._inhibitors.oldest(index, flush.at)
+                source = self._posted[self._indexes[suppressor][0] if oldest is None else oldest]
                 self._lose(index, route, entry, "inhibited", source.labels.get("alertname", "an alert with no name"))
             elif thread.generation == flush.generation and self._posted[index].own_labels in thread.last:
                 self._lose(index, route, entry, "merged", "the same alert had already been sent")

@@ -14,9 +14,10 @@ from pagedrill.monitoring.receivers import Integration
 from pagedrill.monitoring.routing import Routing
 from pagedrill.monitoring.silences import Silence
 from pagedrill.targets.rehearsal.audit import Audit, Routed, witnesses
+from pagedrill.targets.rehearsal.inhibitors import Inhibitors
 from pagedrill.targets.rehearsal.messages import PARTLY_BLANK
 from pagedrill.targets.rehearsal.outcome import Spell
-from pagedrill.targets.rehearsal.replay import OutOfStep, Pace, Stalled, replay
+from pagedrill.targets.rehearsal.replay import OutOfStep, Pace, Stalled, Trace, replay
 from pagedrill.targets.rehearsal.safe_config import NEEDS_NEWER, SafeAlertmanager, newer_function
 from pagedrill.targets.rehearsal.schedule import Group, Schedule
 from pagedrill.targets.rehearsal.sorter import Sorter
@@ -46,10 +47,11 @@ class Router:
         routed = Routed()
         if not spells:
             return routed
-        groups = self._sorter.groups_of([spell.labels for spell in spells])
+        groups, sides = self._sorter.sort([spell.labels for spell in spells])
+        inhibitors = Inhibitors(self._routing, spells, sides)
         silences = [silence for silence in self._silences if in_change_window or not silence.planned]
         for schedule in self._schedules(spells, groups):
-            routed.add(self._replay_until_sound(schedule, now, silences))
+            routed.add(self._replay_until_sound(schedule, inhibitors, now, silences))
         routed.intervals = {name for own in groups for route, _ in own for name in route.intervals}
         for losses in routed.losses.values():
             for loss in losses:
@@ -67,31 +69,30 @@ class Router:
         parts = [routes - tangled, *({route} for route in self._routing.routes if route in tangled)]
         return [Schedule(spells, groups, inhibits, left_out=routes - part) for part in parts if part]
 
-    def _replay_until_sound(self, schedule: Schedule, now: datetime, silences: list[Silence]) -> Routed:
+    def _replay_until_sound(
+        self, schedule: Schedule, inhibitors: Inhibitors, now: datetime, silences: list[Silence]
+    ) -> Routed:
         stalled: dict[Integration, str] = {}
+        watching = witnesses(self._routing, schedule)
+
+        def trace(pace: Pace) -> Trace:
+            while True:
+                entries = [entry for entry in self._routing.integrations if entry not in stalled]
+                try:
+                    return replay(self._safe, schedule, [*entries, *watching.values()], pace, now, silences)
+                except Stalled as stall:
+                    stalled[stall.entry] = stall.error
+
         why = f"the alerts span {schedule.ticks:,} steps, which is too many"
         for slowdown in _SLOWDOWNS:
             pace = self._pace(schedule, slowdown)
             if schedule.ticks * pace.tick > _LONGEST_REPLAY:
                 break
             try:
-                return self._audited_replay(schedule, pace, now, silences, stalled)
+                return Audit(self._routing, self._desks, schedule, trace(pace), stalled, watching, inhibitors).result()
             except OutOfStep as error:
                 why = f"{error}, even at the slowest pace"
         raise Unreproducible(f"The routing could not be replayed faithfully: {why}.")
-
-    def _audited_replay(
-        self, schedule: Schedule, pace: Pace, now: datetime, silences: list[Silence], stalled: dict[Integration, str]
-    ) -> Routed:
-        watching = witnesses(self._routing, schedule)
-        while True:
-            entries = [entry for entry in self._routing.integrations if entry not in stalled]
-            try:
-                trace = replay(self._safe, schedule, [*entries, *watching.values()], pace, now, silences)
-            except Stalled as stall:
-                stalled[stall.entry] = stall.error
-            else:
-                return Audit(self._routing, self._desks, schedule, trace, stalled, watching).result()
 
     def _pace(self, schedule: Schedule, slowdown: int) -> Pace:
         """A tick has room for the largest post, and for the most messages that a running timer has to wait for."""

@@ -59,16 +59,17 @@ class SafeAlertmanager:
             raise self._explain(failure, config) from None
 
     @contextmanager
-    def sorting(self) -> Iterator[Server]:
-        """The same tree with an empty receiver for each route, named by its number. It only sorts alerts."""
+    def sorting(self, beside: Sequence[Mapping[str, Any]] = ()) -> Iterator[Server]:
+        """The same tree with an empty receiver for each route, named by its number, and other routes `beside` it."""
 
         def settings(route: Route) -> dict[str, Any]:
             timeless: dict[str, Any] = {"mute_time_intervals": [], "active_time_intervals": []}
             return {"receiver": str(route.number), "group_wait": "1d", **timeless}
 
+        names = [*(str(route.number) for route in self._routing.routes), *(route["receiver"] for route in beside)]
         config = {
-            "route": self._tree(self._routing.root, settings),
-            "receivers": [{"name": str(route.number)} for route in self._routing.routes],
+            "route": {"receiver": "0", "routes": [*beside, self._tree(self._routing.root, settings)]},
+            "receivers": [{"name": name} for name in names],
         }
         with alertmanager(self._program, dump_yaml(config), scratch=self._scratch) as server:
             yield server
