@@ -167,10 +167,11 @@ class Schedule:
     def tangled(self) -> set[Route]:
         """The routes on which one alert would look like two, for the generation label of another route."""
         routes = set()
+        known: dict[tuple[GroupName, Labels], str] = {}
         for flush in self.flushes:
-            alerts = [self.posted[index] for index in (*flush.firing, *flush.ended)]
-            if len({alert.own_labels for alert in alerts}) < len({alert.fingerprint for alert in alerts}):
-                routes.add(flush.route)
+            for alert in (self.posted[index] for index in (*flush.firing, *flush.ended)):
+                if known.setdefault((flush.name, alert.own_labels), alert.fingerprint) != alert.fingerprint:
+                    routes.add(flush.route)
         return routes
 
     @cached_property
