@@ -10,7 +10,10 @@ import pytest
 from bench import XID
 
 from pagedrill.binaries.process import Server
+from pagedrill.judge.aftermath import resolved_in_time
 from pagedrill.model.errors import Unreproducible
+from pagedrill.model.history import Alert, Audience, Delivery, History, Injection
+from pagedrill.model.results import Code
 from pagedrill.targets.rehearsal import replay as replay_module
 from pagedrill.targets.rehearsal import router as router_module
 from pagedrill.targets.rehearsal import schedule as schedule_module
@@ -111,6 +114,16 @@ def test_an_inhibited_all_clear_is_in_doubt_if_its_inhibitor_ends(router, inhibi
 
     assert not any(0 in resolution.alerts for resolution in routed.resolutions)
     assert list(routed.deliveries[0].all_clear_in_doubt) == in_doubt
+
+
+@pytest.mark.parametrize(("in_doubt", "code"), [([0], Code.UNSUPPORTED), ([], Code.NEVER_RESOLVED)])
+def test_an_all_clear_in_doubt_is_not_held_against_the_vendor(in_doubt, code):
+    fault = Injection("gpu_xid", "an XID", None, None, 0, "simulated fleet", repaired_at=120)
+    alert = Alert("Small", "rules.yml:1", {}, {}, 0, 120, causes=[0])
+    page = Delivery(30, "only", "webhook", "", [0], "", [Audience("desk", "page")], all_clear_in_doubt=in_doubt)
+    history = History("rehearsal", [fault], 900, routed=True, alerts=[alert], deliveries=[page])
+
+    assert resolved_in_time(history, 0, "desk", "page", 300, 600).code == code
 
 
 def test_a_mail_template_that_fails_for_one_group_spares_the_others(router):

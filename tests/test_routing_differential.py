@@ -4,7 +4,7 @@ import itertools
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pytest
 import yaml
@@ -14,6 +14,7 @@ from rigs.unscaled import STEP, SWEEP, Heard, Unpunctual
 from pagedrill.model.errors import Unreproducible
 from pagedrill.targets.rehearsal.outcome import Spell
 from pagedrill.targets.rehearsal.router import Router
+from pagedrill.targets.rehearsal.schedule import Schedule
 
 VALUES = {"alertname": "XYZ", "team": "ab", "node": "123"}
 RECEIVERS = ["r0", "r1", "r2", "r3"]
@@ -149,6 +150,28 @@ def compare(bench, tools, cases, truths):
         if missed or ours - real:
             tally.disagreed[seed] = {"only real": missed, "only replayed": list(ours - real)}
     return tally
+
+
+def test_a_few_random_cases_agree_and_a_wrong_replay_would_not(bench, tools, monkeypatch):
+    cases = {seed: random_case(seed) for seed in (11, 36, 43, 48, 61, 73)}
+    truths = in_real_time(tools, cases)
+    tally = compare(bench, tools, cases, truths)
+
+    assert (tally.disagreed, tally.declined) == ({}, [])
+    assert tally.agreed > 50
+
+    uninhibited = Case(cases[73].config | {"inhibit_rules": []}, cases[73].spells)
+    assert compare(bench, tools, {73: uninhibited}, truths).disagreed
+    late = Case(cases[11].config, [replace(spell, start=spell.start + 1) for spell in cases[11].spells])
+    assert compare(bench, tools, {11: late}, truths).disagreed
+    monkeypatch.setattr(Schedule, "tangled", lambda schedule: set())
+    assert compare(bench, tools, {11: cases[11]}, truths).disagreed
+
+
+def test_the_oracle_refuses_a_run_in_which_a_timer_races_a_post(tools):
+    config = {"route": {"receiver": "r0", "group_wait": "2s"}, "receivers": [unscaled.receiver("r0", "webhook", True)]}
+    with pytest.raises(Unpunctual):
+        unscaled.play(tools.alertmanager, config, [Spell({"alertname": "X"}, {"id": "X"}, 0)], seconds=4)
 
 
 @pytest.mark.slow

@@ -79,5 +79,6 @@ def alertmanager(
             "--web.external-url=http://alertmanager.invalid",
             "--log.level=debug",
         ]
-        with serve("Alertmanager", program.path, flags, folder, {"ZONEINFO": name}) as server:
+        # When a whole fleet's groups send at once, garbage would otherwise take it to several gigabytes.
+        with serve("Alertmanager", program.path, flags, folder, {"ZONEINFO": name, "GOMEMLIMIT": "1GiB"}) as server:
             yield server

@@ -19,7 +19,7 @@ from pagedrill.targets.rehearsal.messages import PARTLY_BLANK
 from pagedrill.targets.rehearsal.outcome import Spell
 from pagedrill.targets.rehearsal.replay import OutOfStep, Pace, Stalled, Trace, replay
 from pagedrill.targets.rehearsal.safe_config import NEEDS_NEWER, SafeAlertmanager, newer_function
-from pagedrill.targets.rehearsal.schedule import Group, Schedule
+from pagedrill.targets.rehearsal.schedule import Flush, Group, Schedule
 from pagedrill.targets.rehearsal.sorter import Sorter
 
 _SLOWDOWNS = (1, 3, 9, 27, 81)
@@ -84,9 +84,11 @@ class Router:
                     stalled[stall.entry] = stall.error
 
         why = f"the alerts span {schedule.ticks:,} steps, which is too many"
+        # A large fleet's messages earn their own time, so that size alone never makes a replay too long.
+        longest = _LONGEST_REPLAY + 4 * sum(map(self._work, schedule.flushes))
         for slowdown in _SLOWDOWNS:
             pace = self._pace(schedule, slowdown)
-            if schedule.ticks * pace.tick > _LONGEST_REPLAY:
+            if schedule.ticks * pace.tick > longest:
                 break
             try:
                 return Audit(self._routing, self._desks, schedule, trace(pace), stalled, watching, inhibitors).result()
@@ -101,16 +103,18 @@ class Router:
         unhurried = 0.0
         for played in schedule.rounds:
             for flush in played.flushes:
-                entries = self._routing.receivers[flush.route.receiver]
-                work = sum(_PER_EMAIL if entry.kind == "email" else _PER_MESSAGE for entry in entries)
-                work += _PER_ALERT_SENT * (len(flush.firing) + len(flush.ended)) * len(entries)
                 if played.comes_to_rest and flush.route not in schedule.flushed_again:
-                    unhurried += work
+                    unhurried += self._work(flush)
                 else:
-                    hurried[flush.tick] += work
+                    hurried[flush.tick] += self._work(flush)
         posting = round((_HALF_TICK + _PER_POST * posts) * slowdown, 3)
         sending = round((_HALF_TICK + max(hurried.values(), default=0)) * slowdown, 3)
         return Pace(posting, sending, _LEAST_PATIENCE + 5 * (posting + sending + unhurried))
+
+    def _work(self, flush: Flush) -> float:
+        listing = _PER_ALERT_SENT * (len(flush.firing) + len(flush.ended))
+        entries = self._routing.receivers[flush.route.receiver]
+        return sum(listing + (_PER_EMAIL if entry.kind == "email" else _PER_MESSAGE) for entry in entries)
 
     def _refuse_to_blame(self, error: str) -> None:
         """A template can fail here for reasons that would not hold on the vendor's own host."""
