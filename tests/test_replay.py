@@ -248,13 +248,12 @@ def test_freezing_alertmanager_at_random_changes_no_result(router, monkeypatch):
     spells = [spell("Big", 60, 240), spell("Small", 0, 120), spell("Small", 90, 360, node="2"), spell("Big", 420)]
     built = router({"group_by": ["alertname"], "group_interval": "1m"}, inhibit_rules=[BIG_OVER_SMALL])
     calm = built.route(spells)
-    real_request, dice = Server.request, random.Random(1)
+    real_request, dice, others = Server.request, random.Random(1), set(psutil.Process().children())
 
     def freezing(server, *arguments, **options):
         reply = real_request(server, *arguments, **options)
         if dice.random() < 0.25:
-            folder = str(server.log_file.parent)
-            [process] = [child for child in psutil.Process().children() if folder in " ".join(child.cmdline())]
+            [process] = set(psutil.Process().children()) - others
             process.suspend()
             time.sleep(dice.uniform(0.02, 0.15))
             process.resume()
