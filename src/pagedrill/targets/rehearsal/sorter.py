@@ -1,5 +1,6 @@
 """Which routes, groups and inhibit rules an alert matches, by the word of an Alertmanager that does nothing else."""
 
+import itertools
 import time
 import weakref
 from collections import defaultdict
@@ -45,6 +46,7 @@ class Sorter:
         routes = [*(route.written for route in routing.routes), *self._rules_as_routes]
         self._matchers = str([route[key] for route in routes for key in _MATCHING_KEYS if key in route])
         self._answers: dict[Labels, _Answer] = {}
+        self._batches = itertools.count()
         self._server: Server | None = None
         self._running = ExitStack()
         weakref.finalize(self, self._running.close)
@@ -74,7 +76,7 @@ class Sorter:
         return self._sorted_by(self._server, probes)
 
     def _sorted_by(self, server: Server, probes: list[Labels]) -> list[_Answer]:
-        batch = len(self._answers)
+        batch = next(self._batches)
         names = [f"{batch}-{number}" for number in range(len(probes))]
         post_alerts(server, [{"labels": dict(p) | {_PROBE: name}} for p, name in zip(probes, names, strict=True)])
         own = {"filter": f'{_PROBE}=~"{batch}-.*"'}
