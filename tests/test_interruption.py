@@ -19,7 +19,8 @@ def wait_for_server(process, name):
             family = psutil.Process(process.pid).children(recursive=True)
             in_a_scenario = "/pagedrill-"  # twice: scenarios work inside the run's own scratch folder
             for child in family:
-                if name in child.name() and any(word.count(in_a_scenario) == 2 for word in child.cmdline()):
+                words = [word for word in child.cmdline() if "/loading-" not in word]
+                if name in child.name() and any(word.count(in_a_scenario) == 2 for word in words):
                     return family
         time.sleep(0.005)
     pytest.fail(f"the run ended before {name} was seen: {process.stdout.read()}")
@@ -51,7 +52,7 @@ def test_an_interrupted_run_cleans_up_and_is_incomplete(bench, send, number, ser
     assert not list(bench.scratch.glob("pagedrill-*"))
 
 
-def test_even_a_run_killed_outright_leaves_no_server_and_no_verdict(bench):
+def test_even_a_run_killed_outright_leaves_no_server_no_folder_and_no_verdict(bench):
     process = bench.start()
     family = wait_for_server(process, "prometheus")
     process.kill()
@@ -61,3 +62,4 @@ def test_even_a_run_killed_outright_leaves_no_server_and_no_verdict(bench):
     assert [result["status"] for result in run.allure()] == ["broken"]
     assert_all_reports_agree(run)
     assert not survivors(family)
+    assert not list(bench.scratch.glob("pagedrill-*"))

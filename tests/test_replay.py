@@ -1,6 +1,5 @@
 """The scaled replay gives the times that Alertmanager's real timers would, or no answer at all."""
 
-import gc
 import math
 import random
 import time
@@ -335,6 +334,5 @@ def test_one_alertmanager_sorts_for_every_scenario_and_is_replaced_if_it_dies(ro
     sorter.kill()
     assert first_pages(built.route([spell("C", 0)])) == {0: 30}
 
-    del built
-    gc.collect()
+    built.close()
     assert set(psutil.Process().children()) <= others

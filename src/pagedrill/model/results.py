@@ -8,6 +8,7 @@ from typing import Literal
 from pagedrill.model.catalogue import DOMAINS
 from pagedrill.model.dossier import Dossier
 from pagedrill.model.history import Audience, History
+from pagedrill.model.versions import Mismatch, mismatches
 
 
 class Code(StrEnum):
@@ -48,11 +49,12 @@ class Code(StrEnum):
     UNATTRIBUTED = "unattributed"
     NOT_STEADY = "not_steady"
     INTERRUPTED = "interrupted"
+    BREAKDOWN = "breakdown"
 
 
 INCONCLUSIVE = frozenset(
     {Code.NOT_WITNESSED, Code.NO_CONTROL, Code.NO_ROUTING, Code.UNSUPPORTED, Code.INTERRUPTED}
-    | {Code.SOURCE_UNAVAILABLE, Code.UNATTRIBUTED, Code.NOT_STEADY}
+    | {Code.SOURCE_UNAVAILABLE, Code.UNATTRIBUTED, Code.NOT_STEADY, Code.BREAKDOWN}
 )
 
 Verdict = Literal["pass", "fail", "inconclusive", "not_shown", "out_of_scope"]
@@ -231,6 +233,10 @@ class Run:
     @property
     def simulated_s(self) -> float:
         return sum(scenario.simulated_s for scenario in self.scenarios)
+
+    @property
+    def version_mismatches(self) -> list[Mismatch]:
+        return mismatches(self.dossier.vendor_versions, self.tools)
 
     @property
     def assumptions(self) -> list[str]:

@@ -131,6 +131,10 @@ class RuleSet:
             for rule in rules
         }
         self._upstream = {rule: _reachable(rule, self._feeders) for rule in rules}
+        self._selectors = {rule: [s for step in self.upstream(rule) for s in step.query.selectors] for rule in rules}
+        every = [selector for rule in rules for selector in rule.query.selectors]
+        self._metrics_named = {selector.metric for selector in every}
+        self._nameless = {selector for selector in every if not selector.metric}
 
     def recordings_read_by(self, selector: Selector) -> list[Rule]:
         names = [selector.metric] if selector.metric else filter(selector.matches_name, self._recordings)
@@ -142,7 +146,7 @@ class RuleSet:
 
     def selectors(self, rule: Rule) -> list[Selector]:
         """Everything that the rule reads, directly or through recording rules."""
-        return [selector for step in self.upstream(rule) for selector in step.query.selectors]
+        return self._selectors[rule]
 
     def scraped(self, rule: Rule) -> list[Selector]:
         """The selectors, all the way upstream, that read exporters rather than recording rules."""
@@ -171,7 +175,7 @@ class RuleSet:
                 yield rule, first.metric
 
     def reads_metric(self, metric: str) -> bool:
-        return any(selector.matches_name(metric) for rule in self._feeders for selector in rule.query.selectors)
+        return metric in self._metrics_named or any(selector.matches_name(metric) for selector in self._nameless)
 
     def reach(self, rule: Rule, visiting: frozenset[Rule] = frozenset()) -> float:
         """How far into the past the rule's result depends on."""
@@ -188,13 +192,14 @@ class RuleSet:
         """These alerts and all that feeds them, feeders first.
 
         Rules share a stage when they must advance together, one evaluation at a time: they feed each other, or one
-        reads a later rule of its own group and so sees that rule's previous result.
+        must not see all that another records, as that one runs later in their group or writes further into the past.
         """
         needed = {step for alert in alerts for step in self._upstream[alert]}
         edges = {rule: set(self._feeders[rule]) for rule in needed}
         for rule in needed:
             for feeder in self._feeders[rule]:
-                if feeder.group is rule.group and feeder.number > rule.number:
+                is_later = feeder.group is rule.group and feeder.number > rule.number
+                if is_later or feeder.group.query_offset > rule.group.query_offset:
                     edges[feeder].add(rule)
         reachable = {rule: _reachable(rule, edges) for rule in needed}
         stages: dict[frozenset[Rule], list[Rule]] = {}

@@ -16,8 +16,9 @@ from pagedrill.monitoring.silences import Silence
 from pagedrill.targets.rehearsal.inhibitors import Inhibitors
 from pagedrill.targets.rehearsal.mailbag import Mailbag
 from pagedrill.targets.rehearsal.messages import Message
+from pagedrill.targets.rehearsal.outcome import LabelSet
 from pagedrill.targets.rehearsal.replay import OutOfStep, Seen, Trace, log_name
-from pagedrill.targets.rehearsal.schedule import Flush, Group, Labels, Schedule
+from pagedrill.targets.rehearsal.schedule import Flush, Group, Schedule
 
 
 @dataclass
@@ -57,12 +58,12 @@ class _Thread:
     of and the number of that delivery. `incidents` holds the pager keys under which an incident is open.
     """
 
-    last: frozenset[Labels] = frozenset()
+    last: frozenset[LabelSet] = frozenset()
     last_at: float = 0
     generation: int = 0
     sent: set[int] = field(default_factory=set)
-    uncleared: dict[Labels, list[tuple[int, int]]] = field(default_factory=lambda: defaultdict(list))
-    incidents: dict[str, list[Labels]] = field(default_factory=dict)
+    uncleared: dict[LabelSet, list[tuple[int, int]]] = field(default_factory=lambda: defaultdict(list))
+    incidents: dict[str, list[LabelSet]] = field(default_factory=dict)
 
 
 class Audit:
@@ -170,7 +171,7 @@ class Audit:
             else:
                 raise OutOfStep("an alert was neither delivered nor held back")
 
-    def _refuse_to_guess(self, flush: Flush, entry: Integration, thread: _Thread, firing: frozenset[Labels]) -> None:
+    def _refuse_to_guess(self, flush: Flush, entry: Integration, thread: _Thread, firing: frozenset[LabelSet]) -> None:
         """A group that emptied while inhibited is remembered as firing, unless a repeat of its end got through."""
         if not (self._schedule.inhibits and thread.last and flush.generation > thread.generation):
             return

@@ -1,61 +1,75 @@
-"""Run the vendor's expressions, verbatim, over a simulated timeline."""
+"""Run the vendor's rules over a simulated timeline, each after those that it reads."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from pagedrill.binaries.programs import Toolset
-from pagedrill.model.durations import DAY, HOUR
-from pagedrill.model.errors import Unreproducible
+from pagedrill.model.durations import HOUR
 from pagedrill.model.setting import START
 from pagedrill.model.state import Floats
 from pagedrill.monitoring.clocks import Clocks
 from pagedrill.monitoring.rules import Rule, RuleSet
-from pagedrill.simulation.scrape import Samples, Stream, grid
+from pagedrill.simulation.scrape import Bundle, grid
 from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.targets.rehearsal.alert_states import METRIC, add_active_spells, alert_states
+from pagedrill.targets.rehearsal.database import Database, ExpressionError, empty_database
+from pagedrill.targets.rehearsal.engine import Engine
+from pagedrill.targets.rehearsal.expressions import advance_together, apply_recording_labels, record, results_of
 from pagedrill.targets.rehearsal.firing import add_spells
 from pagedrill.targets.rehearsal.outcome import Outcome
-from pagedrill.targets.rehearsal.tsdb import ExpressionError, LabelSet, Result, Tsdb, throwaway_prometheus
+from pagedrill.targets.rehearsal.selection import LONGEST_HISTORY, selected_samples
 
-# How far a rehearsal looks back, and how long it waits for a pending alert.
-LONGEST_HISTORY = 8 * DAY
+# How long a rehearsal waits for a pending alert.
 LONGEST_WATCH = 25 * HOUR
-MAX_SAMPLES = 1_000_000_000
 
 # A real scrape never falls exactly on an evaluation. If ours did, Prometheus 2 would see one more sample in each
 # range than Prometheus 3, and pass rules whose range is too short to work.
-_SCRAPE_LEAD = 0.25
-_LOOKBACK = 300
+SCRAPE_LEAD = 0.25
+_MOST_ROUNDS = 4
+
+Stage = list[Rule]  # those that advance together
 
 
 class Evaluator:
-    def __init__(self, rules: RuleSet, external_labels: dict[str, str], tools: Toolset, scratch: Path | None) -> None:
+    def __init__(
+        self,
+        rules: RuleSet,
+        external_labels: dict[str, str],
+        tools: Toolset,
+        scratch: Path | None,
+        cores: int = 1,
+        scrape_lead: float = SCRAPE_LEAD,
+    ) -> None:
         self._rules = rules
-        self._external_labels = external_labels
-        self._tools = tools
-        self._scratch = scratch
+        self._scrape_lead = scrape_lead
+        self._engine = Engine(tools.prometheus, scratch, cores)
+        self._add_spells = partial(
+            add_spells, external_labels=external_labels, promtool=tools.promtool, scratch=scratch
+        )
+
+    def close(self) -> None:
+        self._engine.stop()
 
     def evaluate(
         self, alerts: list[Rule], telemetry: Telemetry, until: float, known: Mapping[Rule, Outcome]
     ) -> dict[Rule, Outcome]:
         """The outcomes of these alerting rules and their feeders, on top of the `known` outcomes of the others."""
-        outcomes = dict(known)
         if not alerts:
-            return outcomes
+            return dict(known)
         starts = self._starts(alerts)
         times = {rule: grid(start, until, rule.group.interval) for rule, start in starts.items()}
         watchers = [rule for rule in alerts if self._rules.reads_alerts(rule)]
-        with throwaway_prometheus(self._tools.prometheus, self._scratch, telemetry.state.epoch) as tsdb:
-            tsdb.write(_selected_samples(times, telemetry, until), shift=-_SCRAPE_LEAD)
-            done: set[Rule] = set()
-            outcomes |= self._run([rule for rule in alerts if rule not in watchers], times, tsdb, done)
-            if watchers:
-                others = {rule: outcome for rule, outcome in outcomes.items() if not self._rules.reads_alerts(rule)}
-                tsdb.write(_alerts_series(others, min(starts.values()), until))
-                outcomes |= self._run(watchers, times, tsdb, done)
+        outcomes = {
+            rule: outcome for rule, outcome in known.items() if not (watchers and self._rules.reads_alerts(rule))
+        }
+        with empty_database(self._engine, telemetry.state.epoch) as database:
+            database.add(selected_samples(times, telemetry, until), shift=-self._scrape_lead)
+            plain, watching = self._apart(self._rules.stages(alerts))
+            outcomes |= self._run(self._layers(plain), times, database)
+            if watching:
+                outcomes |= self._watch(watching, times, database, outcomes, until)
         return outcomes
 
     def hourly_states(self, clocks: Clocks, hours: int) -> list[Hashable]:
@@ -64,22 +78,24 @@ class Evaluator:
             return []
         times = grid(0, (hours - 1) * HOUR, HOUR)
         columns: list[list[object]] = []
-        with throwaway_prometheus(self._tools.prometheus, self._scratch, START.timestamp()) as tsdb:
+        with empty_database(self._engine, START.timestamp()) as database:
             # An expression that fails here fails as a rule too, and is reported there.
             for rule in clocks.recordings:
                 with suppress(ExpressionError):
-                    outcome = Outcome(times, tsdb.query_range(rule.expression, times, HOUR))
-                    _apply_recording_labels(rule, outcome)
-                    _record(rule, outcome, tsdb)
+                    outcome = Outcome(times, database.query_range(rule.expression, times, HOUR))
+                    apply_recording_labels(rule, outcome)
+                    record(rule, outcome, database)
             for condition in clocks.conditions:
                 with suppress(ExpressionError):
-                    for values in tsdb.query_range(condition, times, HOUR).values():
+                    for values in database.query_range(condition, times, HOUR).values():
                         columns.append([repr(values[h]) if len(values) == hours else h in values for h in range(hours)])
         return list(zip(*columns, strict=True))
 
     def _starts(self, alerts: list[Rule]) -> dict[Rule, float]:
         """Each rule starts early enough to be in its steady state at zero, and to feed those that read it."""
-        starts = {rule: -min(rule.hold, LONGEST_HISTORY) - 2 * rule.group.interval for rule in alerts}
+        starts = {
+            rule: -min(rule.hold + rule.keep_firing_for, LONGEST_HISTORY) - 2 * rule.group.interval for rule in alerts
+        }
         earliest = min(starts.values()) - LONGEST_HISTORY
         for stage in reversed(self._rules.stages(alerts)):
             for rule in stage * 2:  # the second pass reaches those that only the stage itself reads
@@ -90,134 +106,83 @@ class Evaluator:
             starts |= dict.fromkeys(stage, min(starts.get(rule, 0) for rule in stage))
         return starts
 
-    def _run(self, alerts: list[Rule], times: dict[Rule, Floats], tsdb: Tsdb, done: set[Rule]) -> dict[Rule, Outcome]:
-        outcomes: dict[Rule, Outcome] = {}
-        for stage in self._rules.stages(alerts):
-            if stage[0] in done:
-                continue
-            done.update(stage)
-            if len(stage) > 1 or self._rules.feeds_itself(stage[0]):
-                outcomes |= _advance_together(stage, times, tsdb)
+    def _apart(self, stages: list[Stage]) -> tuple[list[Stage], list[Stage]]:
+        """The stages that can run at once, and those that must wait for ALERTS."""
+        plain: list[Stage] = []
+        watching: list[Stage] = []
+        waiting: set[Rule] = set()
+        for stage in stages:
+            if any(
+                self._rules.reads_alerts(rule) or waiting.intersection(self._rules.upstream(rule)) for rule in stage
+            ):
+                watching.append(stage)
+                waiting.update(stage)
             else:
-                outcomes[stage[0]] = _evaluate(stage[0], times[stage[0]], tsdb)
-                _record(stage[0], outcomes[stage[0]], tsdb)
-        alerting = {rule: outcomes[rule] for rule in alerts}
-        add_spells(alerting, self._external_labels, self._tools.promtool, self._scratch)
+                plain.append(stage)
+        return plain, watching
+
+    def _layers(self, stages: list[Stage]) -> Iterator[list[Stage]]:
+        """Runs of stages of which none reads another."""
+        layer: list[Stage] = []
+        members: set[Rule] = set()
+        for stage in stages:
+            if any(members.intersection(self._rules.upstream(rule)) for rule in stage):
+                yield layer
+                layer, members = [], set()
+            layer.append(stage)
+            members.update(stage)
+        yield layer
+
+    def _run(self, layers: Iterable[list[Stage]], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
+        outcomes: dict[Rule, Outcome] = {}
+        for layer in layers:
+            alone = [rule for rule, *others in layer if not (others or self._rules.feeds_itself(rule))]
+            results = self._engine.each(lambda rule: results_of(rule, times[rule], database), alone)
+            for rule, outcome in zip(alone, results, strict=True):
+                outcomes[rule] = outcome
+                record(rule, outcome, database)
+            for stage in layer:
+                if stage[0] not in outcomes:
+                    outcomes |= advance_together(stage, times, database)
+        self._add_spells({rule: outcome for rule, outcome in outcomes.items() if rule.is_alert})
         return outcomes
 
+    def _watch(
+        self,
+        stages: list[Stage],
+        times: dict[Rule, Floats],
+        database: Database,
+        others: dict[Rule, Outcome],
+        until: float,
+    ) -> dict[Rule, Outcome]:
+        """Rules that read ALERTS can read each other's too, so they run again until what they find stays the same."""
+        readers = [rule for stage in stages for rule in stage if rule.query.selectors_of(METRIC)]
+        start = min(times[rule][0] - self._rules.reach(rule) for rule in readers) if readers else 0
 
-def _selected_samples(times: dict[Rule, Floats], telemetry: Telemetry, until: float) -> Iterator[Samples]:
-    """Ingest is most of the cost, so only what some rule selects is written, and only as far back as it reads."""
-    starts: dict[Stream, float] = {}
-    for rule, evaluations in times.items():
-        for selector in rule.query.selectors:
-            start = evaluations[0] - min(selector.reach, LONGEST_HISTORY) - rule.group.query_offset
-            for stream in telemetry.select(selector):
-                starts[stream] = min(starts.get(stream, 0), start - min(stream.job.interval, _LOOKBACK))
-    if (count := sum((until - start) / stream.job.interval for stream, start in starts.items())) > MAX_SAMPLES:
-        cause = f"The rules would read {count:,.0f} samples, over the limit of {MAX_SAMPLES:,}"
-        raise Unreproducible(f"{cause}; drill a smaller fleet, or shorten the contract's windows.")
-    # Relabelling can make two series one. Prometheus then keeps the first of each scrape.
-    distinct: dict[LabelSet, list[Stream]] = {}
-    for stream in starts:
-        distinct.setdefault(frozenset(stream.series.labels.items()), []).append(stream)
-    for first, *twins in distinct.values():
-        samples = first.sample(telemetry.state, starts[first], until)
-        for twin in twins:
-            if twin.job is first.job:
-                other = twin.sample(telemetry.state, starts[first], until)
-                values = np.where(samples.present, samples.values, other.values)
-                samples = Samples(samples.labels, samples.times, values, samples.present | other.present, other.lingers)
-        yield samples
+        def states(reader: Rule, outcomes: dict[Rule, Outcome]) -> Iterator[Bundle]:
+            def runs_later(rule: Rule) -> bool:
+                return rule.number >= reader.number and (rule.group is reader.group or self._rules.reads_alerts(rule))
 
+            add_active_spells(outcomes, [reader], self._add_spells)
+            return alert_states(reader, outcomes, runs_later, max(start, -2 * LONGEST_HISTORY), until)
 
-def _evaluate(rule: Rule, times: Floats, tsdb: Tsdb) -> Outcome:
-    outcome = Outcome(times)
-    asked = times - rule.group.query_offset
-    stepwise = rule.query.stepwise
-    if not stepwise:
-        try:
-            outcome.true = tsdb.query_range(rule.expression, asked, rule.group.interval)
-        except ExpressionError:
-            stepwise = True  # a range fails as a whole, while a rule fails one evaluation at a time
-    for step in range(len(times)) if stepwise else ():
-        try:
-            for series, value in tsdb.query(rule.expression, asked[step]).items():
-                outcome.true.setdefault(series, {})[step] = value
-        except ExpressionError as error:
-            outcome.errors[float(times[step])] = str(error)
-    if not rule.is_alert:
-        _apply_recording_labels(rule, outcome)
-    if rule.group.limit:
-        for step, count in Counter(step for values in outcome.true.values() for step in values).items():
-            if count > rule.group.limit:
-                outcome.fail_at(step, f"exceeded limit of {rule.group.limit} with {count} results")
-    return outcome
+        def with_their_states(outcomes: dict[Rule, Outcome]) -> Iterator[list[Stage]]:
+            for stage in stages:
+                database.replace(
+                    METRIC, (bundle for rule in stage if rule in readers for bundle in states(rule, outcomes))
+                )
+                yield [stage]
 
+        def found(outcomes: dict[Rule, Outcome]) -> list[object]:
+            return [(b.label_sets, b.samples.present.tolist()) for reader in readers for b in states(reader, outcomes)]
 
-def _apply_recording_labels(rule: Rule, outcome: Outcome) -> None:
-    renamed: Result = {}
-    clashes: set[int] = set()
-    for series, values in outcome.true.items():
-        labels = {**dict(series), **rule.labels, "__name__": rule.name}
-        merged = renamed.setdefault(frozenset((name, value) for name, value in labels.items() if value), {})
-        clashes |= merged.keys() & values.keys()
-        merged |= values
-    outcome.true = renamed
-    for step in clashes:
-        outcome.fail_at(step, "vector contains metrics with the same labelset after applying rule labels")
-
-
-def _as_samples(series: LabelSet, times: Floats, values: dict[int, float]) -> Samples:
-    dense, present = np.zeros(len(times)), np.zeros(len(times), dtype=bool)
-    dense[list(values)], present[list(values)] = list(values.values()), True
-    return Samples(dict(series), times, dense, present)
-
-
-def _record(rule: Rule, outcome: Outcome, tsdb: Tsdb) -> None:
-    if not rule.is_alert:
-        samples = (_as_samples(series, outcome.times, values) for series, values in outcome.true.items())
-        tsdb.write(samples, shift=-rule.group.query_offset)
-
-
-def _advance_together(stage: list[Rule], times: dict[Rule, Floats], tsdb: Tsdb) -> dict[Rule, Outcome]:
-    """One evaluation at a time, in file order, each seeing only what came before it."""
-    outcomes = {rule: Outcome(times[rule]) for rule in stage}
-    turns = [(time, rule, step) for rule in stage for step, time in enumerate(times[rule])]
-    for _, rule, step in sorted(turns, key=lambda turn: (turn[0], turn[1].number)):
-        whole, now = outcomes[rule], _evaluate(rule, times[rule][step : step + 1], tsdb)
-        whole.errors |= now.errors
-        for series, values in now.true.items():
-            whole.true.setdefault(series, {})[step] = values[0]
-        if not rule.is_alert:
-            _record(rule, now, tsdb)
-            gone = whole.present_at(step - 1) - now.true.keys()
-            tsdb.mark_stale(map(dict, gone), times[rule][step] - rule.group.query_offset)
-    return outcomes
-
-
-def _alerts_series(outcomes: Mapping[Rule, Outcome], start: float, until: float) -> Iterator[Samples]:
-    """The ALERTS series that Prometheus would have written for these rules."""
-    seen: set[LabelSet] = set()
-    for rule, outcome in outcomes.items():
-        if not rule.is_alert:
-            continue
-        times = grid(start, until, rule.group.interval)
-        spans: dict[LabelSet, list[tuple[float, float]]] = {}
-        for spell in outcome.spells:
-            labels = {**spell.labels, "__name__": "ALERTS", "alertstate": "firing"}
-            span = (-np.inf if spell.start < 0 else spell.start, np.inf if spell.end is None else spell.end)
-            spans.setdefault(frozenset(labels.items()), []).append(span)
-        for series in outcome.true if rule.hold else ():
-            labels = {**dict(series), **rule.labels, "__name__": "ALERTS", "alertstate": "pending"}
-            spans.setdefault(frozenset({**labels, "alertname": rule.name}.items()), []).extend(
-                (first, min(first + rule.hold, last + rule.group.interval))
-                for first, last in outcome.runs(series)
-                if first > outcome.times[0] or rule.hold > LONGEST_HISTORY
-            )
-        for series in spans.keys() - seen:
-            present = np.zeros(len(times), dtype=bool)
-            for first, end in spans[series]:
-                present |= (times >= first) & (times < end)
-            yield Samples(dict(series), times, np.ones(len(times)), present)
-        seen |= spans.keys()
+        own: dict[Rule, Outcome] = {}
+        for _ in range(_MOST_ROUNDS):
+            before, own = own, self._run(with_their_states(others | own), times, database)
+            if found(before) == found(own):
+                return own
+            if any(not rule.is_alert for stage in stages for rule in stage):  # what was recorded cannot be taken back
+                break
+        for outcome in own.values():
+            outcome.unsettled = True
+        return own

@@ -9,8 +9,8 @@ from pagedrill.model.state import FleetState
 from pagedrill.monitoring.rules import Rule, RuleSet
 from pagedrill.simulation.scrape import Job
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.rehearsal.evaluation import LONGEST_HISTORY
-from pagedrill.targets.rehearsal.outcome import Spell
+from pagedrill.targets.rehearsal.outcome import Outcome, Spell
+from pagedrill.targets.rehearsal.selection import LONGEST_HISTORY
 
 
 class Fidelity:
@@ -20,6 +20,7 @@ class Fidelity:
         self._fleet = fleet
         self._heartbeats = heartbeats
         self._telemetry = Telemetry(jobs, FleetState(busy=True))
+        self._guessed: dict[Rule, str] = {}
         self._unmodelled = {rule: list(filter(self._is_unmodelled, self._rules.scraped(rule))) for rule in rules.alerts}
 
     def unmodelled_readers(self) -> list[Rule]:
@@ -54,7 +55,7 @@ class Fidelity:
         asks = any(s.absence == "asked" or (s.absence and s.metric == "up") for s in self._unmodelled[rule])
         return self.reads_only_unmodelled(rule) or (asks and not self._fleet.subject_of(healthy_spell.labels))
 
-    def limitation(self, rule: Rule, fires_when_healthy: bool = False) -> str:
+    def limitation(self, rule: Rule, outcome: Outcome, fires_when_healthy: bool = False) -> str:
         selectors = self._rules.selectors(rule)
         if self._rules.reach(rule) > LONGEST_HISTORY:
             return f"it reads further back than the {LONGEST_HISTORY // DAY} days of history that is simulated"
@@ -62,24 +63,25 @@ class Fidelity:
             return "it uses a negative offset"
         if rule.queries_in_labels:
             return "its labels call the `query` template function"
-        if self._rules.reads_alerts(rule) and any(map(self._watches_a_watcher, selectors)):
+        if outcome.unsettled or any(selector.metric == "ALERTS_FOR_STATE" for selector in selectors):
             return "it reads the state of itself, or of another rule that reads ALERTS"
         return self.shortcoming(rule, fires_when_healthy)
 
     def shortcoming(self, rule: Rule, fires_when_healthy: bool) -> str:
         """A limitation of the simulated fleet, which holds in real time too."""
-        selectors = self._rules.selectors(rule)
         if fires_when_healthy and (missed := [selector for selector in self._unmodelled[rule] if selector.absence]):
             return f"it may fire only because {missed[0].metric or 'a series that it reads'} is not simulated"
-        streams = (stream for selector in selectors for stream in self._telemetry.select(selector))
-        if fires_when_healthy and (still := next((s.series for s in streams if s.series.guessed), None)):
-            return f"it may fire only because {still.labels['__name__']} stands still at its captured value"
+        if fires_when_healthy and (still := self._guessed_metric(rule)):
+            return f"it may fire only because {still} stands still at its captured value"
         return ""
 
-    def _watches_a_watcher(self, selector: Selector) -> bool:
-        watchers = [rule.name for rule in self._rules.alerts if self._rules.reads_alerts(rule)]
-        about = [matcher for matcher in selector.matchers if matcher.label == "alertname" and not matcher.negated]
-        return selector.metric == "ALERTS_FOR_STATE" or any(m.matches(name) for m in about for name in watchers)
+    def _guessed_metric(self, rule: Rule) -> str:
+        if rule not in self._guessed:
+            streams = (
+                stream for selector in self._rules.selectors(rule) for stream in self._telemetry.select(selector)
+            )
+            self._guessed[rule] = next((stream.metric for stream in streams if stream.series.guessed), "")
+        return self._guessed[rule]
 
     def reads_only_unmodelled(self, rule: Rule) -> bool:
         unmodelled = self._unmodelled[rule]

@@ -18,7 +18,7 @@ from pagedrill.targets.rehearsal.inhibitors import Inhibitors
 from pagedrill.targets.rehearsal.messages import PARTLY_BLANK
 from pagedrill.targets.rehearsal.outcome import Spell
 from pagedrill.targets.rehearsal.replay import OutOfStep, Pace, Stalled, Trace, replay
-from pagedrill.targets.rehearsal.safe_config import NEEDS_NEWER, SafeAlertmanager, newer_function
+from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
 from pagedrill.targets.rehearsal.schedule import Flush, Group, Schedule
 from pagedrill.targets.rehearsal.sorter import Sorter
 
@@ -42,6 +42,9 @@ class Router:
         self._silences = silences
         self._safe = SafeAlertmanager(routing, program, scratch)
         self._sorter = Sorter(routing, self._safe)
+
+    def close(self) -> None:
+        self._sorter.close()
 
     def route(self, spells: Sequence[Spell], now: datetime = START, in_change_window: bool = False) -> Routed:
         routed = Routed()
@@ -124,5 +127,5 @@ class Router:
                 f"A receiver uses a template from {', '.join(self._routing.missing_templates)}, which was not "
                 f"supplied; put it beside {self._routing.path.name}, or list it under monitoring.templates."
             )
-        if function := newer_function(error):
-            raise Unreproducible(f"A receiver's template calls {function}, which {NEEDS_NEWER}.")
+        if why := self._safe.why_it_may_work_there(error):
+            raise Unreproducible(why)

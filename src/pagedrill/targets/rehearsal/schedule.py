@@ -12,12 +12,11 @@ from functools import cached_property
 from itertools import pairwise
 
 from pagedrill.monitoring.routing import Route
-from pagedrill.targets.rehearsal.outcome import Spell
+from pagedrill.targets.rehearsal.outcome import LabelSet, Spell
 
-Labels = frozenset[tuple[str, str]]
-Group = tuple[Route, Labels]
+Group = tuple[Route, LabelSet]
 # A group as Alertmanager's log names it: the route's number, and the labels with the generation among them.
-GroupName = tuple[int, Labels]
+GroupName = tuple[int, LabelSet]
 
 _STANDING_LEAD_MS = 30_000
 _AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
@@ -78,7 +77,7 @@ class Flush:
 class Posted:
     """A spell as the replay posts it. Times are virtual milliseconds. `marks` are its generation labels."""
 
-    own_labels: Labels
+    own_labels: LabelSet
     annotations: dict[str, str]
     start: int
     end: int | None
@@ -167,7 +166,7 @@ class Schedule:
     def tangled(self) -> set[Route]:
         """The routes on which one alert would look like two, for the generation label of another route."""
         routes = set()
-        known: dict[tuple[GroupName, Labels], str] = {}
+        known: dict[tuple[GroupName, LabelSet], str] = {}
         for flush in self.flushes:
             for alert in (self.posted[index] for index in (*flush.firing, *flush.ended)):
                 if known.setdefault((flush.name, alert.own_labels), alert.fingerprint) != alert.fingerprint:

@@ -11,12 +11,13 @@ from typing import Any
 
 from pagedrill.binaries.process import Server
 from pagedrill.inputs.yaml_tree import maps_at
-from pagedrill.model.errors import Unreproducible
+from pagedrill.model.errors import Breakdown, Unreproducible
 from pagedrill.monitoring.routing import Route, Routing
 from pagedrill.targets.rehearsal.inhibitors import Sides
+from pagedrill.targets.rehearsal.outcome import LabelSet
 from pagedrill.targets.rehearsal.replay import post_alerts
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
-from pagedrill.targets.rehearsal.schedule import Group, Labels
+from pagedrill.targets.rehearsal.schedule import Group
 
 _TIMEOUT = 60
 _PROBE = "__probe"
@@ -45,11 +46,15 @@ class Sorter:
         ]
         routes = [*(route.written for route in routing.routes), *self._rules_as_routes]
         self._matchers = str([route[key] for route in routes for key in _MATCHING_KEYS if key in route])
-        self._answers: dict[Labels, _Answer] = {}
+        self._answers: dict[LabelSet, _Answer] = {}
         self._batches = itertools.count()
         self._server: Server | None = None
         self._running = ExitStack()
         weakref.finalize(self, self._running.close)
+
+    def close(self) -> None:
+        self._server = None
+        self._running.close()
 
     def sort(self, label_sets: Sequence[dict[str, str]]) -> tuple[list[list[Group]], list[Sides]]:
         probes = [
@@ -65,17 +70,16 @@ class Sorter:
         ]
         return groups, [answer.sides for answer in answers]
 
-    def _ask(self, probes: list[Labels]) -> list[_Answer]:
+    def _ask(self, probes: list[LabelSet]) -> list[_Answer]:
         if self._server:
             # It holds nothing of any scenario, so one that has died since the last is simply replaced.
-            with suppress(Unreproducible):
+            with suppress(Breakdown):
                 return self._sorted_by(self._server, probes)
-        self._server = None
-        self._running.close()
+        self.close()
         self._server = self._running.enter_context(self._safe.sorting(self._rules_as_routes))
         return self._sorted_by(self._server, probes)
 
-    def _sorted_by(self, server: Server, probes: list[Labels]) -> list[_Answer]:
+    def _sorted_by(self, server: Server, probes: list[LabelSet]) -> list[_Answer]:
         batch = next(self._batches)
         names = [f"{batch}-{number}" for number in range(len(probes))]
         post_alerts(server, [{"labels": dict(p) | {_PROBE: name}} for p, name in zip(probes, names, strict=True)])
