@@ -29,7 +29,7 @@ class Rehearsal:
         self._stage = stage
         cores = 2 if len(stage.fleet.parts("gpu")) >= _WORTH_A_SECOND_CORE else 1
         evaluator = Evaluator(stage.rules, stage.prometheus.external_labels, tools, scratch, cores)
-        self.close = evaluator.close
+        self._evaluator = evaluator
         self._timelines = Timelines(stage.rules, stage.clocks.alerts, stage.jobs, evaluator)
         self._fidelity = Fidelity(stage.rules, stage.jobs, stage.fleet, stage.site.heartbeats)
         self._router = Router(*stage.routing, tools.alertmanager, scratch, stage.silences) if stage.routing else None
@@ -39,6 +39,11 @@ class Rehearsal:
             any(silence.planned for silence in stage.silences),
             lambda: evaluator.hourly_states(stage.clocks, YEAR_HOURS),
         )
+
+    def close(self) -> None:
+        self._evaluator.close()
+        if self._router:
+            self._router.close()
 
     def record(self, faults: Sequence[Fault], setting: Setting, until: float) -> list[History]:
         if setting.moment:
