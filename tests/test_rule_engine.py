@@ -61,6 +61,13 @@ def test_a_rule_can_read_alerts(bench):
     assert spells(bench.history("report_xid")) == [("Cause", 60, 300), ("Echo", 60, 300), ("Soon", 0, 60)]
 
 
+def test_a_rule_that_holds_itself_up_through_alerts_proves_nothing(bench):
+    itself = 'DCGM_FI_DEV_XID_ERRORS and on () ALERTS{alertname="Latched"}'
+    bench.rules({"alert": "Latched", "expr": f"DCGM_FI_DEV_XID_ERRORS and on () {COUNT} or {itself}"})
+
+    assert "state of itself" in bench.history("report_xid").alerts[0].limitation
+
+
 def test_at_end_means_each_evaluation_and_not_the_end_of_the_rehearsal(bench):
     bench.rules({"alert": "Pinned", "expr": "DCGM_EXP_XID_ERRORS_COUNT @ end() > 0"})
 
