@@ -21,7 +21,7 @@ from pagedrill.targets.rehearsal.tsdb import Tsdb
 from pagedrill.targets.rehearsal.wire import STALE_MARKER, Rows, rows_of
 
 _MOST_STEPS = 10_000  # Prometheus refuses a longer range
-_MOST_POINTS = 2_000_000  # of one metric in one query, which bounds its memory
+_MOST_POINTS = 800_000  # of one metric in one query, which bounds its memory
 _VALUES = b',"values":[['
 
 

@@ -15,7 +15,7 @@ from pagedrill.targets.rehearsal.shelf import Shelf, remote_read_server
 from pagedrill.targets.rehearsal.tsdb import STORAGE_FLAGS
 
 # Below this, memory is traded for fewer collections.
-_MEMORY = "700MiB"
+_MEMORY = "750MiB"
 
 T = TypeVar("T")
 U = TypeVar("U")
