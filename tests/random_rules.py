@@ -32,7 +32,6 @@ EXPRESSIONS = [
     "avg_over_time({clock}[{span}]) < 1900",
     "{clock} offset {span} < 1500",
     "changes({clock}[{span}]) > 0",
-    "count_over_time({ber}[45s]) != 1",
     "count_over_time(up[{span}]) * avg_over_time(up[{span}]) < 4",
     "absent({ber})",
     "time() - timestamp({ber}) > 70",
@@ -65,6 +64,7 @@ def groups(rng, group_keys):
     feeders = [{"record": "gpu:temp", "expr": f"max by (node, gpu) ({TEMP})", "labels": {"via": "record"}}]
     latch = {"record": "gpu:latched", "expr": f"(gpu:temp > 90 or gpu:latched) and gpu:temp > {rng.choice([0, 75])}"}
     plain = [alert(rng, f"A{number}", expression(rng, rng.choice([TEMP, TEMP, "gpu:temp"]))) for number in range(12)]
+    plain.append({"alert": "Beat", "expr": f"count_over_time({BER}[45s]) != 1"})  # true at every second step of 15s
     state = rng.choice(["", ', alertstate="firing"', ', alertstate="pending"'])
     mixed = [
         {"record": "node:hot", "expr": f"count by (node) ({TEMP} > 80)"},

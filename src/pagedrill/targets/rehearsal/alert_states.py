@@ -39,7 +39,7 @@ def alert_states(
     for rule, outcome in outcomes.items():
         if not (outcome.spells or outcome.active):
             continue
-        times = grid(start, until, rule.group.interval)
+        times = grid(start - rule.group.interval, until, rule.group.interval)
         written = times - min(rule.group.query_offset, reader.group.query_offset) + _JUST_AFTER * runs_later(rule)
         firing, active = _presence(outcome.spells, times), _presence(outcome.active or [], times)
         pending = {alert: present & ~firing[alert] if alert in firing else present for alert, present in active.items()}

@@ -157,7 +157,7 @@ class Evaluator:
     ) -> dict[Rule, Outcome]:
         """Rules that read ALERTS can read each other's too, so they run again until what they find stays the same."""
         readers = [rule for stage in stages for rule in stage if rule.query.selectors_of(METRIC)]
-        start = min(times[rule][0] - self._rules.reach(rule) for rule in readers) if readers else 0
+        start = min((times[r][0] - self._rules.reach(r) - r.group.query_offset for r in readers), default=0)
 
         def states(reader: Rule, outcomes: dict[Rule, Outcome]) -> Iterator[Bundle]:
             def runs_later(rule: Rule) -> bool:
