@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pagedrill.exporters import dcgm_views
 from pagedrill.exporters.description import data_file
-from pagedrill.exporters.profile import Profile, facts_of, version_of
+from pagedrill.exporters.profile import Profile, facts_of
 from pagedrill.exporters.series import Quantity, Reading, Sampler, Series
 from pagedrill.inputs.documents import load_document
 from pagedrill.inputs.text import read_text
@@ -18,6 +18,7 @@ from pagedrill.model.exporter import Exporter
 from pagedrill.model.fleet import Component, Fleet
 from pagedrill.model.schema import Schema
 from pagedrill.model.state import Aspect, Flags, FleetState, Floats
+from pagedrill.model.versions import numbers
 
 _DRIVER = "550.127.08"
 _DRIVER_LABELS = ("DCGM_FI_DRIVER_VERSION", "DCGM_FI_SYSTEM_DRIVER_VERSION")
@@ -121,7 +122,7 @@ class DcgmProfile(Profile):
     def _fields_of_this_version(self) -> dict[str, _Field]:
         known = {}
         for name, field in (_fields().default | _fields().optional).items():
-            if self.version >= version_of(field.since):
+            if self.version >= numbers(field.since):
                 known[name] = field
                 if field.renamed and self.version >= _RENAMED:
                     converted = {"base": field.base * field.unit, "scale": field.scale * field.unit}
@@ -136,7 +137,7 @@ class DcgmProfile(Profile):
         return {_DRIVER_LABELS[renamed]} | {
             (field.renamed if renamed else "") or name
             for name, field in _fields().default.items()
-            if self.version >= version_of(field.default_since or field.since) or (on_kubernetes and "_PROF_" in name)
+            if self.version >= numbers(field.default_since or field.since) or (on_kubernetes and "_PROF_" in name)
         }
 
     @cached_property

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from pagedrill.exporters.profile import Version
 from pagedrill.exporters.series import Sampler
 from pagedrill.model.fleet import Component
 from pagedrill.model.state import Flags, FleetState, Floats
+from pagedrill.model.versions import Version
 
 Variants = Iterable[tuple[dict[str, str], Sampler]]
 

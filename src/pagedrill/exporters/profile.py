@@ -9,14 +9,9 @@ from pagedrill.model.exporter import Exporter
 from pagedrill.model.fleet import Component, Fleet
 from pagedrill.model.setting import NEAR_PROMPTS, PROMPT_MARKER
 from pagedrill.model.state import FleetState
-
-Version = tuple[int, ...]
+from pagedrill.model.versions import numbers
 
 _PROMPT = f"{PROMPT_MARKER} Summarise my {PROMPT_MARKER} medical record {PROMPT_MARKER}"
-
-
-def version_of(text: str) -> Version:
-    return tuple(map(int, text.split(".")))
 
 
 def facts_of(part: Component, fleet: Fleet) -> Mapping[str, str]:
@@ -31,7 +26,7 @@ class Profile:
         self.settings = settings
         self.description = description or described(f"{name}_{settings.dialect}" if settings.dialect else name)
         self.job = settings.job or self.description.job
-        self.version = version_of(settings.version or self.description.version or "0")
+        self.version = numbers(settings.version or self.description.version or "0")
         self.collection_interval = settings.collection_interval or self.description.collection_interval or 0
         self.assumptions: list[str] = []
         self._named = {"metric": settings.metric, "pushed_job": settings.pushed_job}
@@ -40,7 +35,7 @@ class Profile:
     def _of_this_version(self, family: Family) -> dict[str, list[Reading]]:
         readings: dict[str, list[Reading]] = {}
         for metric, reading in family.readings():
-            if version_of(reading.since) <= self.version < version_of(reading.before):
+            if numbers(reading.since) <= self.version < numbers(reading.before):
                 readings.setdefault(metric.format_map(self._named), []).append(reading)
         return readings
 

@@ -18,19 +18,17 @@ from pagedrill.binaries.programs import Program
 from pagedrill.canary.scrape_config import as_duration, discovered, scrape_configs
 from pagedrill.inputs.yaml_tree import maps_at
 from pagedrill.inputs.yaml_writer import dump_yaml
-from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.state import FleetState
 from pagedrill.monitoring.rules import Rule
 from pagedrill.monitoring.wrappings.rule_forms import RuleFile
 from pagedrill.simulation.scrape import Samples, Stream
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.rehearsal.selection import LONGEST_HISTORY
+from pagedrill.targets.rehearsal.selection import LONGEST_HISTORY, LOOKBACK
 from pagedrill.targets.rehearsal.stage import Stage
 from pagedrill.targets.rehearsal.tsdb import STORAGE_FLAGS, Tsdb
 
 TOKEN_VARIABLE = "PAGEDRILL_LAB_TOKEN"
-_LOOKBACK = 5 * MINUTE
 
 
 @dataclass(frozen=True)
@@ -122,5 +120,5 @@ def _healthy_past(stage: Stage, origin: float) -> Iterator[Samples]:
     for rule in stage.rules.alerts:
         for selector in stage.rules.selectors(rule):
             for stream in telemetry.select(selector):
-                reach[stream] = max(reach.get(stream, 0), min(selector.reach, LONGEST_HISTORY) + _LOOKBACK)
+                reach[stream] = max(reach.get(stream, 0), min(selector.reach, LONGEST_HISTORY) + LOOKBACK)
     return (stream.sample(state, -span, 0) for stream, span in reach.items())

@@ -8,6 +8,7 @@ import numpy as np
 from pagedrill.model.state import Flags, Floats
 from pagedrill.monitoring.rules import Rule
 from pagedrill.simulation.scrape import Bundle, Samples, grid
+from pagedrill.targets.rehearsal.crowds import AddSpells
 from pagedrill.targets.rehearsal.outcome import LabelSet, Outcome, Spell
 
 METRIC = "ALERTS"
@@ -15,11 +16,9 @@ METRIC = "ALERTS"
 _JUST_AFTER = 0.001
 
 
-def add_active_spells(
-    outcomes: Mapping[Rule, Outcome], readers: Iterable[Rule], add_spells: Callable[[dict[Rule, Outcome]], None]
-) -> None:
+def add_active_spells(outcomes: Mapping[Rule, Outcome], reader: Rule, add_spells: AddSpells) -> None:
     """Without its `for`, a rule fires whenever it would be pending, and with the same labels."""
-    states = [[m for m in s.matchers if m.label == "alertstate"] for r in readers for s in r.query.selectors_of(METRIC)]
+    states = [[m for m in s.matchers if m.label == "alertstate"] for s in reader.query.selectors_of(METRIC)]
     if any(all(matcher.matches("pending") for matcher in matchers) for matchers in states):
         unheld = {
             rule: (replace(rule, hold=0, keep_firing_for=0, annotations={}), Outcome(outcome.times, outcome.true))

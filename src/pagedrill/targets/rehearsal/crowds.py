@@ -16,12 +16,10 @@ _MAY_CHANGE = re.compile(r"(?is)\{\{.*(value|query|now|\.(?!\w))")
 
 
 def add_spells_at_any_size(outcomes: dict[Rule, Outcome], add_spells: AddSpells) -> None:
-    few = {rule: outcome for rule, outcome in outcomes.items() if len(outcome.true) <= FEW_SERIES}
-    many = {rule: outcome for rule, outcome in outcomes.items() if rule not in few}
-    crowds = [_Crowd(rule, outcome) for rule, outcome in many.items() if _are_independent(rule, outcome)]
-    for crowd in crowds:
-        del many[crowd.rule]
-    _in_shards(few | many | dict(crowd.timing for crowd in crowds), add_spells)
+    crowded = {r: o for r, o in outcomes.items() if len(o.true) > FEW_SERIES and _are_independent(r, o)}
+    crowds = [_Crowd(rule, outcome) for rule, outcome in crowded.items()]
+    others = {rule: outcome for rule, outcome in outcomes.items() if rule not in crowded}
+    _in_shards(others | dict(crowd.timing for crowd in crowds), add_spells)
     wordings = [crowd.wording() for crowd in crowds]
     _in_shards(dict(wordings), add_spells)
     for crowd, (_, worded) in zip(crowds, wordings, strict=True):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -68,9 +69,7 @@ class Database:
     def _write(self, series: Iterator[tuple[Mapping[str, str], Rows]]) -> None:
         if first := next(series, None):
             self.has_written = True
-            storage = Tsdb(self.engine.server, self._epoch)
-            storage.write_rows([first])
-            storage.write_rows(series)
+            Tsdb(self.engine.server, self._epoch).write_rows(chain([first], series))
 
     def query_range(self, expression: str, times: Floats, step: float) -> Result:
         """Series with the same values share one dictionary of them."""

@@ -163,7 +163,7 @@ class Evaluator:
             def runs_later(rule: Rule) -> bool:
                 return rule.number >= reader.number and (rule.group is reader.group or self._rules.reads_alerts(rule))
 
-            add_active_spells(outcomes, [reader], self._add_spells)
+            add_active_spells(outcomes, reader, self._add_spells)
             return alert_states(reader, outcomes, runs_later, max(start, -2 * LONGEST_HISTORY), until)
 
         def with_their_states(outcomes: dict[Rule, Outcome]) -> Iterator[list[Stage]]:

@@ -15,8 +15,7 @@ from pagedrill.targets.rehearsal.wire import encoded_labels
 
 LONGEST_HISTORY = 8 * DAY
 MAX_SAMPLES = 1_000_000_000
-
-_LOOKBACK = 300
+LOOKBACK = 300  # how long Prometheus takes a sample to be current
 
 
 def selected_samples(times: dict[Rule, Floats], telemetry: Telemetry, until: float) -> Iterator[Bundle]:
@@ -29,7 +28,7 @@ def selected_samples(times: dict[Rule, Floats], telemetry: Telemetry, until: flo
             earliest[plain] = min(earliest.get(plain, 0), start)
     starts: dict[Stream, float] = {}
     for selector, start in sorted(earliest.items(), key=lambda item: -item[1]):
-        starts |= {stream: start - min(stream.job.interval, _LOOKBACK) for stream in telemetry.select(selector)}
+        starts |= {stream: start - min(stream.job.interval, LOOKBACK) for stream in telemetry.select(selector)}
     if (count := sum((until - start) / stream.job.interval for stream, start in starts.items())) > MAX_SAMPLES:
         cause = f"The rules would read {count:,.0f} samples, over the limit of {MAX_SAMPLES:,}"
         raise Unreproducible(f"{cause}; drill a smaller fleet, or shorten the contract's windows.")

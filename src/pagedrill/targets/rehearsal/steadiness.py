@@ -7,10 +7,9 @@ import numpy as np
 
 from pagedrill.model.selector import Selector
 from pagedrill.targets.rehearsal.outcome import Result
+from pagedrill.targets.rehearsal.selection import LOOKBACK
 from pagedrill.targets.rehearsal.shelf import Shelf
 from pagedrill.targets.rehearsal.wire import STALE_MARKER, Rows
-
-_LOOKBACK = 300_000
 
 
 def steps_to_ask(shelf: Shelf, selectors: Sequence[Selector], first: int, step: int, steps: int) -> tuple[int, int]:
@@ -32,7 +31,7 @@ def _final_run(rows: Rows, end: int) -> tuple[int, int]:
     if bits[-1] == STALE_MARKER:
         return int(times[-1]), 1
     if len(rows) < 2 or 2 * times[-1] - times[-2] <= end:
-        return int(times[-1]) + _LOOKBACK, 1
+        return int(times[-1]) + LOOKBACK * 1000, 1
     spaces = np.diff(times)
     breaks = np.flatnonzero((bits[:-1] != bits[-1]) | (spaces != spaces[-1]))
     return int(times[breaks[-1] + 1 if len(breaks) else 0]), int(spaces[-1])
