@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+import yaml
 
 ROOT = Path(__file__).resolve().parent.parent
 REFERENCE = ROOT / "fixtures/reference"
@@ -65,7 +66,9 @@ def _peak_kilobytes(pid: int) -> int:
 def reference_with(nodes: int, folder: Path) -> Path:
     shutil.copytree(REFERENCE, folder)
     site = folder / "site.yaml"
-    site.write_text(site.read_text().replace("{nodes: 4,", f"{{nodes: {nodes},"))
+    content = yaml.safe_load(site.read_text())
+    content["fleet"]["nodes"] = nodes
+    site.write_text(yaml.safe_dump(content, sort_keys=False))
     return site
 
 

@@ -22,7 +22,7 @@ from pagedrill.targets.rehearsal.stage import Stage
 
 NODES = 32
 UNTIL = 2 * HOUR
-HISTORY = 900  # longer than any `for` of the reference with its range
+HISTORY = 900  # enough for every rule of the reference to be in its steady state at zero
 
 
 def faults(fleet: Fleet) -> list[Effect]:
@@ -75,7 +75,10 @@ def main() -> int:
         cpu = cpu_seconds() - started
     print(f"promtool: {cpu:.1f} CPU s, {len(theirs)} episodes, from {len(streams):,} series")
     is_fast = judged("at least 8 times less CPU", f"{cpu / our_cpu:.1f}x", cpu >= 8 * our_cpu)
-    is_true = judged("identical alerts", f"{len(ours ^ theirs)} differ {ours ^ theirs or ''}", ours == theirs)
+    is_heard = any(start > 0 for _, start, _, _ in theirs)
+    differing = ours ^ theirs
+    is_true = judged("identical alerts, for the faults too", f"{len(differing)} differ", is_heard and not differing)
+    print(*differing, sep="\n", end="\n" * bool(differing))
     return int(not (is_fast and is_true))
 
 
