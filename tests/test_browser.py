@@ -84,12 +84,13 @@ def test_the_acceptance_report_gives_its_verdict_on_the_first_screen_and_prints_
 
 
 def test_the_allure_report_agrees_with_the_summary_and_shows_the_trend(bench, browser, generator):
-    for folder in two_nights(bench):
+    for folder, verdict in zip(two_nights(bench), ("accepted", "rejected"), strict=True):
         assert pagedrill("report", folder).exit_code == 0
         summary = json.loads((folder / "summary.json").read_text())
+        assert summary["verdict"] == verdict
         assert allure_statuses(folder) == {each["id"]: ALLURE[each["verdict"]] for each in summary["scenarios"]}
         with opened(browser, folder / "allure-report.html") as page:
-            for text in (f"{summary['verdict'].upper()}: reference", "Fabric", "prometheus 2|prometheus 3"):
+            for text in (f"{verdict.upper()}: reference", "Fabric", "prometheus 2|prometheus 3"):
                 shows(page, re.compile(text))
     assert pagedrill("report", folder, "--check").exit_code == 0
     if generator == 2:
@@ -107,6 +108,24 @@ def test_the_allure_report_agrees_with_the_summary_and_shows_the_trend(bench, br
         page.get_by_text("Timeline: ").first.click()
         page.wait_for_function("[...document.images].some(image => image.naturalWidth > 100)")
         expect(page.get_by_text("History").first.locator("..")).to_contain_text("1")
+
+
+def test_the_allure_report_opens_when_the_browser_pauses_before_reading_its_data(bench, browser, generator):
+    if generator == 2:
+        pytest.skip("only Allure 3 is known to start before its page is read")
+    outcome = bench.run("features/", "-k", "XID")
+    folder = outcome.folder
+    assert pagedrill("report", folder).exit_code == 0
+    whole = (folder / "allure-report.html").read_text()
+    pause = whole.rindex("<script", 0, whole.index("window.allureReportDataReady = false"))
+    (start := bench.folder / "start.html").write_text(whole[:pause])
+
+    with opened(browser, start) as page:
+        page.locator("#allure-app-loader").wait_for(state="detached")  # the application has started
+        page.wait_for_timeout(1000)
+        for script in re.findall(r"<script[^>]*>(.*?)</script>", whole[pause:], re.DOTALL):
+            page.add_script_tag(content=script)
+        shows(page, f"{outcome.summary['verdict'].upper()}: reference")
 
 
 def test_markup_in_a_title_a_label_or_an_annotation_shows_as_text(bench, browser, generator):

@@ -22,6 +22,8 @@ _POLICY = (
     '<meta http-equiv="Content-Security-Policy" '
     "content=\"default-src 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'none'\">"
 )
+# Allure 3 starts before its data is read. If a busy browser gets there first, it looks for files and spins for good.
+_WAIT_FOR_DATA = "<script>window.allureReportData = {}</script>"
 _ANALYTICS = re.compile(
     r"<script[^>]*\ssrc=\"https://www\.googletagmanager\.com/[^>]*>\s*</script>"
     r"|<script>\s*window\.dataLayer\b.*?</script>",
@@ -77,7 +79,8 @@ def _with_allure_3(program: Path, folder: Path, name: str, earlier: Sequence[Sum
 
 def offline(page: str) -> str:
     """Both generations embed Google Analytics, and the third cannot be told not to."""
-    page, heads = re.subn(r"<head>(\s*<meta charset[^>]*>)?", rf"\g<0>{_POLICY}", _ANALYTICS.sub("", page), count=1)
+    page = _ANALYTICS.sub("", page)
+    page, heads = re.subn(r"<head>(\s*<meta charset[^>]*>)?", rf"\g<0>{_POLICY}{_WAIT_FOR_DATA}", page, count=1)
     if not heads or _OUTSIDE.search(page):
         raise Unusable("this version of Allure makes a page that would contact another site")
     return page
