@@ -68,6 +68,50 @@ def test_a_rule_that_holds_itself_up_through_alerts_proves_nothing(bench):
     assert "state of itself" in bench.history("report_xid").alerts[0].limitation
 
 
+def test_only_rules_that_read_a_flapping_alert_are_marked(bench):
+    beat = "vector(time()) % 60 < 30"
+    watched = {
+        "OfFlap": 'alertname="Flap"',
+        "OfOfFlap": 'alertname="OfFlap"',
+        "OfPending": 'alertname="Held", alertstate="pending"',
+        "OfFiring": 'alertname="Held", alertstate="firing"',
+        "OfSteady": 'alertname="Steady"',
+        "OfCause": 'alertname="Cause"',
+    }
+    bench.rules(
+        {"alert": "Flap", "expr": beat},
+        {"alert": "Held", "expr": beat, "for": "5m"},
+        {"alert": "Steady", "expr": "vector(1)"},
+        {"alert": "Cause", "expr": COUNT},
+        *({"alert": name, "expr": f"{COUNT} or on () count(ALERTS{{{of}}}) > 99"} for name, of in watched.items()),
+    )
+    history = bench.history("report_xid")
+
+    for rules in (history.alerts, history.injections[0].readers):
+        assert {rule.name for rule in rules} >= set(watched)
+        assert {rule.name for rule in rules if rule.limitation} == {"OfFlap", "OfOfFlap", "OfPending"}
+
+
+def test_a_page_that_rests_on_the_past_of_a_flapping_alert_proves_nothing(bench):
+    rare = 'on () count_over_time(ALERTS{alertname="Flap"}[1h]) < 10'  # a real server would count 120
+    bench.rules({"alert": "Flap", "expr": "vector(time()) % 60 < 30"}, XID_RULE | {"expr": f"{COUNT} and {rare}"})
+    bench.routing({"webhook_configs": [{"url": "https://pager.example"}]})
+    bench.set(
+        "site.yaml", monitoring={"rules": ["rules"], "prometheus": "prometheus.yml", "alertmanager": "alertmanager.yml"}
+    )
+    bench.only_feature(
+        """
+        Feature: Flapping
+          Scenario: An XID
+            When a GPU reports XID 79
+            Then the contracted desk is paged in time
+        """
+    )
+    scenario = bench.run().scenario("An XID")
+
+    assert (scenario["verdict"], scenario["code"]) == ("inconclusive", "unsupported"), scenario
+
+
 def test_at_end_means_each_evaluation_and_not_the_end_of_the_rehearsal(bench):
     bench.rules({"alert": "Pinned", "expr": "DCGM_EXP_XID_ERRORS_COUNT @ end() > 0"})
 

@@ -42,13 +42,17 @@ def alert_states(
         written = times - min(rule.group.query_offset, reader.group.query_offset) + _JUST_AFTER * runs_later(rule)
         firing, active = _presence(outcome.spells, times), _presence(outcome.active or [], times)
         pending = {alert: present & ~firing[alert] if alert in firing else present for alert, present in active.items()}
-        # Where a label's template expands to nothing, Prometheus leaves the template itself in this series.
-        unexpanded = {name: value for name, value in rule.labels.items() if value}
         for state, alerts in (("firing", firing), ("pending", pending)):
             for alert, present in alerts.items():
-                labels = {**unexpanded, **dict(alert), "__name__": METRIC, "alertstate": state}
+                labels = state_labels(rule, dict(alert), state)
                 if present.any() and any(selector.matches(labels) for selector in selectors):
                     yield Bundle(Samples(labels, written, np.ones(len(times)), present), [labels])
+
+
+def state_labels(rule: Rule, alert: Mapping[str, str], state: str) -> dict[str, str]:
+    """Where a label's template expands to nothing, Prometheus leaves the template itself in this series."""
+    unexpanded = {name: value for name, value in rule.labels.items() if value}
+    return {**unexpanded, **alert, "__name__": METRIC, "alertstate": state}
 
 
 def _presence(spells: Iterable[Spell], times: Floats) -> dict[LabelSet, Flags]:

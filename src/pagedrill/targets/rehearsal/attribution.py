@@ -147,7 +147,7 @@ class Attribution:
             undecided=any(time > LONGEST_WATCH for time in ripe),
             fires_when_healthy=any(map(self._covers_the_fault, self.firing_anyway(rule))),
             error=errors[0] if errors else "",
-            limitation=self.fidelity.limitation(rule, self.with_it[rule])
+            limitation=self.fidelity.limitation(rule, self.with_it[rule], self.without_any, self.until)
             or ("" if runs else self.fidelity.range_in_doubt(rule)),
             unsimulated=self.fidelity.unknown_metric(rule),
             deprived=self.fidelity.withheld_from(rule),

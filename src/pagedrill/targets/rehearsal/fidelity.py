@@ -1,6 +1,6 @@
 """Where a rule leans on something that the rehearsal does not simulate, and so might behave otherwise for real."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pagedrill.model.durations import DAY, spoken
 from pagedrill.model.fleet import Fleet
@@ -9,6 +9,7 @@ from pagedrill.model.state import FleetState
 from pagedrill.monitoring.rules import Rule, RuleSet
 from pagedrill.simulation.scrape import Job
 from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.targets.rehearsal.flapping import flapping_alert_read_by
 from pagedrill.targets.rehearsal.outcome import Outcome, Spell
 from pagedrill.targets.rehearsal.selection import LONGEST_HISTORY
 
@@ -55,7 +56,14 @@ class Fidelity:
         asks = any(s.absence == "asked" or (s.absence and s.metric == "up") for s in self._unmodelled[rule])
         return self.reads_only_unmodelled(rule) or (asks and not self._fleet.subject_of(healthy_spell.labels))
 
-    def limitation(self, rule: Rule, outcome: Outcome, fires_when_healthy: bool = False) -> str:
+    def limitation(
+        self,
+        rule: Rule,
+        outcome: Outcome,
+        healthy: Mapping[Rule, Outcome],
+        until: float,
+        fires_when_healthy: bool = False,
+    ) -> str:
         selectors = self._rules.selectors(rule)
         if self._rules.reach(rule) > LONGEST_HISTORY:
             return f"it reads further back than the {LONGEST_HISTORY // DAY} days of history that is simulated"
@@ -65,6 +73,8 @@ class Fidelity:
             return "its labels call the `query` template function"
         if outcome.unsettled or any(selector.metric == "ALERTS_FOR_STATE" for selector in selectors):
             return "it reads the state of itself, or of another rule that reads ALERTS"
+        if flapping := flapping_alert_read_by(rule, self._rules, healthy, until):
+            return f"it reads the state of {flapping}, which comes and goes on the healthy fleet"
         return self.shortcoming(rule, fires_when_healthy)
 
     def shortcoming(self, rule: Rule, fires_when_healthy: bool) -> str:

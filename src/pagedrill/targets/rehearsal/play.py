@@ -175,7 +175,11 @@ class Play:
             symptom_of=[n for n, share in enumerate(self._whole) if n not in causes and share.caused(rule, spell)],
             heartbeat=rule.name in self._stage.site.heartbeats,
             limitation=self._fidelity.limitation(
-                rule, self._timeline.outcomes[rule], fires_when_healthy=spell.start < 0
+                rule,
+                self._timeline.outcomes[rule],
+                self._own[0].without_any,
+                self.until,
+                fires_when_healthy=spell.start < 0,
             ),
             labels_are_faithful=not rule.queries_in_labels,
             text_is_faithful=not rule.queries_in_annotations,
