@@ -63,7 +63,11 @@ class Selector:
         return items
 
     def matches_name(self, metric: str) -> bool:
-        return all(matcher.matches(metric) for matcher in self.matchers if matcher.label == "__name__")
+        return self.allows("__name__", metric)
+
+    def allows(self, label: str, value: str) -> bool:
+        """Whatever it asks of the other labels."""
+        return all(matcher.matches(value) for matcher in self.matchers if matcher.label == label)
 
 
 def matchers_of(selector: Any) -> Iterator[Matcher]:

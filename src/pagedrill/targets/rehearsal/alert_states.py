@@ -18,8 +18,7 @@ _JUST_AFTER = 0.001
 
 def add_active_spells(outcomes: Mapping[Rule, Outcome], reader: Rule, add_spells: AddSpells) -> None:
     """Without its `for`, a rule fires whenever it would be pending, and with the same labels."""
-    states = [[m for m in s.matchers if m.label == "alertstate"] for s in reader.query.selectors_of(METRIC)]
-    if any(all(matcher.matches("pending") for matcher in matchers) for matchers in states):
+    if any(selector.allows("alertstate", "pending") for selector in reader.query.selectors_of(METRIC)):
         unheld = {
             rule: (replace(rule, hold=0, keep_firing_for=0, annotations={}), Outcome(outcome.times, outcome.true))
             for rule, outcome in outcomes.items()

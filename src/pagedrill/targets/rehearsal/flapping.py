@@ -20,7 +20,7 @@ def flapping_alert_read_by(rule: Rule, rules: RuleSet, healthy: Mapping[Rule, Ou
             for other in rules.alerts:
                 if _flaps(selector, other, healthy[other], until):
                     return other
-                if other not in readers and rules.reads_alerts(other) and _may_select(selector, other):
+                if other not in readers and rules.reads_alerts(other) and selector.allows("alertname", other.name):
                     readers.append(other)
     return None
 
@@ -32,7 +32,3 @@ def _flaps(selector: Selector, rule: Rule, outcome: Outcome, until: float) -> bo
         for spell in spells
         if 0 <= spell.start <= until or (spell.end is not None and spell.end <= until)
     )
-
-
-def _may_select(selector: Selector, rule: Rule) -> bool:
-    return all(matcher.matches(rule.name) for matcher in selector.matchers if matcher.label == "alertname")
