@@ -80,7 +80,7 @@ def test_random_rules_on_a_random_timeline(pair, seed, monkeypatch):
         monkeypatch.setattr(shelf, "_MOST_UNSHARED", 1500)
     ours = pair.random(seed)
 
-    assert ours
+    assert len(ours) >= 3
     assert ours == pair.promtools()
     assert not any(outcome.unsettled or outcome.errors for outcome in pair.timeline.outcomes.values())
 

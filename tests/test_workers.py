@@ -95,6 +95,10 @@ def test_a_worker_with_other_files_is_refused_until_they_are_the_same(bench, mac
     assert run.scenario(XID)["verdict"] != "inconclusive"
     assert "XID 48" in (run.folder / "run.json").read_text() and "XID 79" not in (run.folder / "run.json").read_text()
 
+    worker.write("alertmanager.yml", worker.path("alertmanager.yml").read_text() + "# changed\n")
+    run = bench.run("features/gpu.feature", "--dist=load", worker.spec)
+    assert run.status == 4 and "alertmanager.yml differs" in run.output
+
 
 @pytest.mark.slow
 def test_a_worker_with_another_version_of_a_binary_is_refused(bench, machine, tools):
