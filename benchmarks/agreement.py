@@ -72,7 +72,7 @@ def allowance(case: Case, history: Path) -> float:
     config = load_prometheus_config(case.site.parent / "prometheus.yml")
     injections = json.loads(history.read_text())["injections"]
     jobs = {signal["labels"].get("job") for injection in injections for signal in injection["signals"]}
-    scrapes = [config.scrapes[job].interval for job in jobs if job in config.scrapes]
+    scrapes = [scrape.interval for job in jobs for scrape in config.scrapes_of(job)]
     return max(scrapes, default=config.scrape_interval) + config.evaluation_interval
 
 

@@ -69,6 +69,15 @@ def reference_with(nodes: int, folder: Path) -> Path:
     content = yaml.safe_load(site.read_text())
     content["fleet"]["nodes"] = nodes
     site.write_text(yaml.safe_dump(content, sort_keys=False))
+    hosts = {number: f"gpu-node-{number:03}" for number in range(1, nodes + 1)}
+    racks = {number: f"rack-{(number - 1) // (4 if nodes >= 8 else 2) + 1:02}" for number in hosts}
+    lists = {
+        name: [{"targets": [f"{host}:{port}"], "labels": {"rack": racks[n]}} for n, host in hosts.items()]
+        for name, port in (("dcgm", 9400), ("node", 9100))
+    }
+    lists["bmc"] = [{"targets": [f"{h}-bmc"], "labels": {"node": h, "rack": racks[n]}} for n, h in hosts.items()]
+    for name, groups in lists.items():
+        (folder / f"targets/{name}.yml").write_text(yaml.safe_dump(groups))
     return site
 
 

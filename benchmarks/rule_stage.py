@@ -15,6 +15,7 @@ from pagedrill.model.durations import HOUR
 from pagedrill.model.fault import Change, Effect, Event
 from pagedrill.model.fleet import Fleet
 from pagedrill.model.selector import Selector
+from pagedrill.model.setting import START
 from pagedrill.model.state import FleetState
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.evaluation import Evaluator
@@ -51,7 +52,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         site, contract = load_agreement(reference_with(NODES, folder / "site"), None)
-        stage = Stage(site, contract.content, tools)
+        stage = Stage(site, contract.content, tools, START.date())
         state, labels = FleetState(True, faults(stage.fleet)), stage.prometheus.external_labels
 
         started = cpu_seconds()

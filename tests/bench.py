@@ -16,7 +16,7 @@ import yaml
 
 from pagedrill.inputs.documents import load_document
 from pagedrill.model.contract import Contract
-from pagedrill.model.setting import Setting
+from pagedrill.model.setting import START, Setting
 from pagedrill.model.site import Site
 from pagedrill.plugin import steps
 from pagedrill.subject import Subject
@@ -181,6 +181,6 @@ class Bench:
         subject = self.subject()
         return subject.record([INJECTORS[injector].build(subject.cluster, **values)], Setting(), until)[0]
 
-    def stage(self, tools):
+    def stage(self, tools, as_of=None):
         site = load_document(Site, self.path("site.yaml"))
-        return Stage(site, load_document(Contract, self.path("contract.yaml")).content, tools)
+        return Stage(site, load_document(Contract, self.path("contract.yaml")).content, tools, as_of or START.date())

@@ -38,7 +38,7 @@ class Pair:
         stage = self.stage
         evaluator = evaluation.Evaluator(stage.rules, stage.prometheus.external_labels, self.tools, self.bench.scratch)
         try:
-            self.timeline = Timelines(stage.rules, [], stage.jobs, evaluator).of(effects, True, START, UNTIL, "")
+            self.timeline = Timelines(stage.rules, [], stage.jobs, evaluator, START).of(effects, True, START, UNTIL, "")
         finally:
             evaluator.close()
         return episodes_of(self.timeline.outcomes, UNTIL)

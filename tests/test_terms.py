@@ -8,7 +8,7 @@ from bench import EVAL_ALERT, EVAL_METRIC, PAGE, XID, XID_RULE
 
 from pagedrill.judge.identities import gives_an_action
 from pagedrill.model.errors import InputError
-from pagedrill.monitoring.prometheus_config import PrometheusConfig
+from pagedrill.monitoring.prometheus.rule_patterns import RulePatterns
 
 WEBHOOK = {"webhook_configs": [{"url": "https://pager.example/hook"}]}
 WINDOW = {"days": "tuesday", "opens": "06:00", "lasts": "2h", "mutes": ["gpu_xid"]}
@@ -48,7 +48,6 @@ def test_faults_strike_a_node_that_a_silence_names(bench):
 @pytest.mark.parametrize(
     ("patterns", "loaded"),
     [
-        (None, "a/rules/x.yml a/rules/off/y.yml b/z.yml"),
         ((), ""),
         (("/etc/prometheus/rules/*.yml",), "a/rules/x.yml"),
         (("rules/*.yml", "/etc/extra/*.yml"), "a/rules/x.yml b/z.yml"),
@@ -58,7 +57,7 @@ def test_faults_strike_a_node_that_a_silence_names(bench):
 def test_rule_files_are_matched_by_their_last_folder_and_name(tmp_path, patterns, loaded):
     files = [tmp_path / name for name in ("a/rules/x.yml", "a/rules/off/y.yml", "b/z.yml")]
 
-    assert PrometheusConfig(rule_files=patterns).loaded(files) == {tmp_path / name for name in loaded.split()}
+    assert RulePatterns(patterns, tmp_path).loaded(files) == {tmp_path / name for name in loaded.split()}
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from pagedrill.model.durations import DAY, HOUR, MINUTE, spoken
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.fault import Effect, Fault, NotApplicable
 from pagedrill.model.history import History
-from pagedrill.model.setting import NEAR_PROMPTS, START, Setting
+from pagedrill.model.setting import NEAR_PROMPTS, Setting
 from pagedrill.subject import GRACE, Subject
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Script:
     def play_in_change_window(self, just_after: bool = False) -> None:
         if not (windows := self._subject.contract.change_windows):
             raise NotApplicable("The contract has no change window.")
-        self.play_at(windows[0].next_opening(START) + timedelta(seconds=windows[0].lasts * just_after))
+        self.play_at(windows[0].next_opening(self._subject.start) + timedelta(seconds=windows[0].lasts * just_after))
 
     def plant_prompt(self) -> None:
         if not (policy := self._subject.contract.payload):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ from pagedrill.model.errors import Place, Unreproducible
 from pagedrill.model.fault import Event, Fault, NotApplicable
 from pagedrill.model.history import LAB, REHEARSAL, STAGING, History, Target
 from pagedrill.model.results import Finding
-from pagedrill.model.setting import Setting
+from pagedrill.model.setting import Setting, start_on
 from pagedrill.model.state import FleetState
 from pagedrill.monitoring.alert_review import reviewed
 from pagedrill.monitoring.credentials import secrets_in
@@ -53,7 +54,10 @@ class Subject:
         say: Say,
         scratch: Path | None = None,
         target: str = REHEARSAL,
+        as_of: date | None = None,
     ) -> None:
+        self.as_of = as_of or datetime.now(UTC).date()
+        self.start = start_on(self.as_of)
         with noting() as self.files_read:
             self._load(site_file, contract_file, say, scratch, target)
         self._injectors = injectors
@@ -79,7 +83,7 @@ class Subject:
         else:
             tools = locate_tools(say, self.site.versions.stated)
             self.versions = tools.versions()
-            self._stage = stage = Stage(document, self.contract, tools)
+            self._stage = stage = Stage(document, self.contract, tools, self.as_of)
             fleet, jobs, struck_node = stage.fleet, stage.jobs, stage.struck_node
             if target == LAB:
                 from pagedrill.targets.lab.target import Lab
@@ -89,6 +93,7 @@ class Subject:
                 self.target = self.live = Lab(document, self.contract, stage, tools, scratch, say)
             else:
                 self.target = Rehearsal(stage, tools, scratch)
+        self.nodes = len(fleet.parts("node")) if self._stage else self.site.fleet.nodes
         self.cluster = Cluster(
             fleet,
             [instance for job in jobs for instance in job.instances],

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,7 +29,8 @@ def locate_tools(
 ) -> Toolset:
     """The nearest to the versions that the site has `stated`, unless others are `chosen`, here or by a setting.
 
-    With nobody to tell, nothing is fetched. Nor is anything while some copy will do, unless to `fetch_nearer`.
+    With none stated, the newest. With nobody to tell, nothing is fetched. A nearer copy of a stated version is
+    fetched only if asked to `fetch_nearer`.
     """
     programs: Programs = {}
     choice = choices(chosen)
@@ -43,7 +44,7 @@ def locate_tools(
             elif project in choice:
                 found, chosen_by = search.exactly(choice[project]), SETTING
             else:
-                found = search.nearest(vendors, fetch_nearer) if vendors else search.first()
+                found = search.nearest(vendors, fetch_nearer) if vendors else search.newest(fetch_nearer)
             programs |= {name: replace(each, vendors=vendors, chosen_by=chosen_by) for name, each in found.items()}
     return Toolset(**programs)
 
@@ -60,8 +61,22 @@ class _Search:
             "the cache": partial(_from_folder, project, cache_folder() / project),
         }
 
-    def first(self) -> Programs:
-        """A version that was fetched for another site comes last, so that it does not change this one's runs."""
+    def newest(self, try_again: bool) -> Programs:
+        """A machine that could not fetch the newest tested version is not made to wait for it in every run."""
+        tested, tried = choices("newest")[self._project].version, cache_folder() / f"{self._project}.tried"
+        usual = (self._try(name, source) for name, source in self._usual.items())
+        cached = next(filter(None, (self._try(name, source) for _, name, source in self._cached())), None)
+        best = max(filter(None, (*usual, cached)), key=lambda found: found[self._project].version, default=None)
+        if best and (best[self._project].version >= tested or (tried.exists() and not try_again)):
+            return best
+        if self._say:
+            best = self._best(self._fetchable(tested, self._say), tested, lambda version: True, best)
+            with suppress(OSError):
+                tried.touch()
+        self._failures.clear()
+        return best or self._any()
+
+    def _any(self) -> Programs:
         project, sources = self._project, dict(self._usual)
         if self._say:
             sources["Debian's packages"] = partial(_fetch, project, debian.unpack, self._say)
@@ -81,7 +96,7 @@ class _Search:
             for failure in self._failures:
                 self._say(f"passed over {failure}")
         self._failures.clear()
-        return best or self.first()
+        return best or self._any()
 
     def exactly(self, choice: Choice) -> Programs:
         wanted = choice.version

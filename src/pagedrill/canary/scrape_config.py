@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
+from pagedrill.monitoring.prometheus.scrape_configs import as_duration
 from pagedrill.simulation.scrape import Job
 
 Config = dict[str, Any]
@@ -19,16 +20,14 @@ def scrape_configs(targets: Mapping[Job, Config]) -> list[Config]:
     return [{**_settings(job), **found} for job, found in targets.items() if not job.unscraped]
 
 
-def as_duration(seconds: float) -> str:
-    return f"{seconds:.0f}s" if seconds == int(seconds) else f"{seconds * 1000:.0f}ms"
-
-
 def _settings(job: Job) -> Config:
-    relabels: Sequence[Config] = [rule.as_config() for rule in job.scrape.metric_relabels]
+    scrape = job.usual_scrape
+    relabels: Sequence[Config] = [rule.as_config() for rule in scrape.config.metric_relabels]
     settings = {
         "job_name": f"pagedrill-canary-{job.profile.name}",
         "scrape_interval": job.interval_is_stated and as_duration(job.interval),
-        "honor_labels": job.honors_labels,
+        "honor_labels": scrape.config.honor_labels,
         "metric_relabel_configs": relabels,
     }
-    return {key: value for key, value in settings.items() if value}
+    stamped_here = {} if scrape.config.honor_timestamps else {"honor_timestamps": False}
+    return {key: value for key, value in settings.items() if value} | stamped_here

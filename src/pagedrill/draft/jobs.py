@@ -48,7 +48,7 @@ class Jobs:
 
     def shows(self, profile: Profile) -> str:
         """What, apart from its metrics, says that the site runs this exporter."""
-        for job in self._config.scrapes:
+        for job in self._config.jobs:
             if self._likeness(profile, job, loosely=False):
                 return f"{self._file} scrapes '{job}'"
         watching = (use for use, matcher in self._of_up if re.search(_NAMES[profile.name], matcher.value, re.I))
@@ -57,7 +57,7 @@ class Jobs:
     def guess(self, profile: Profile, metrics: Collection[str]) -> Guess:
         wanted = [(use, matcher) for use, matcher in self._usage.matchers(metrics) if matcher.label == "job"]
         wanted += [(use, matcher) for use, matcher in self._of_up if _name_fits(profile.name, matcher.value, False)]
-        scrapes = self._config.scrapes
+        scrapes = self._config.jobs
         scores = {
             job: self._likeness(profile, job, loosely=True) + any(_matches(matcher, job) for _, matcher in wanted)
             for job in scrapes
@@ -65,13 +65,13 @@ class Jobs:
         if any(scores.values()):
             return Guess(max(scores, key=lambda job: scores[job]), f"the likeliest job in {self._file}")
         if self._config.lists_every_job:
-            if general := [job for job in scrapes if _is_general(job) and scrapes[job].static_targets is None]:
+            if general := [job for job in scrapes if _is_general(job) and self._config.discovers(job)]:
                 return Guess(general[0], f"no job in {self._file} is named for it, but this one discovers its targets")
             return Guess(profile.job, f"{self._file} seems not to scrape it")
         return _from_rules(profile.job, wanted or self._loose(profile)) or Guess(profile.job, "the usual name")
 
     def is_scraped(self, job: str) -> bool:
-        return job in self._config.scrapes or not self._config.lists_every_job
+        return job in self._config.jobs or not self._config.lists_every_job
 
     @property
     def _file(self) -> str:
@@ -79,7 +79,7 @@ class Jobs:
 
     def _likeness(self, profile: Profile, job: str, loosely: bool) -> int:
         port = profile.description.port
-        on_its_port = any(address.endswith(f":{port}") for address in self._config.scrapes[job].addresses)
+        on_its_port = any(target.address.endswith(f":{port}") for target in self._config.listed(job))
         by_port = 8 * (on_its_port and port not in _COMMON_PORTS)
         return (
             by_port + 4 * _name_fits(profile.name, job, False) + 2 * (loosely and _name_fits(profile.name, job, True))

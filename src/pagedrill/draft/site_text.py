@@ -19,6 +19,7 @@ from pagedrill.model.site import FleetSize
 from pagedrill.model.versions import TITLES
 from pagedrill.monitoring.wrappings.notes import some
 from pagedrill.report.cases import printable
+from pagedrill.simulation.hosts import host_of
 
 _QUICK_FLEET = 32
 _WIDTH = 116
@@ -127,12 +128,12 @@ class SiteDraft:
 
     def _fleet(self) -> Guess:
         size = FleetSize()
-        scrapes, listed = self._delivery.prometheus.scrapes, self.exporters.listed
-        jobs = [scrapes.get(listed[name].settings["job"].value) for name in ("dcgm", "node") if name in listed]
-        counts = [len({address.rpartition(":")[0] for address in job.addresses}) for job in jobs if job]
+        config, listed = self._delivery.prometheus, self.exporters.listed
+        jobs = [listed[name].settings["job"].value for name in ("dcgm", "node") if name in listed]
+        counts = [len(set(map(host_of, config.listed(job)))) for job in jobs]
         count = next((count for count in counts if count), 0)
         why = "give the real size: a rule on a share of the fleet depends on it"
-        nodes = min(max(count, size.nodes), _QUICK_FLEET)
+        nodes = min(count or size.nodes, _QUICK_FLEET)
         return Guess(
             {"nodes": nodes, "gpus_per_node": size.gpus_per_node}, f"{count} are scraped; " * bool(count) + why
         )

@@ -100,6 +100,7 @@ class _Addressed:
 
 
 Setback = Literal[
+    "not_started",
     "no_alertmanager",
     "relabelled_away",
     "unsent",

@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from pagedrill.model.agenda import Agenda
 from pagedrill.model.fault import Effect
 
-# A fixed start, so that no result depends on the day of the run.
+# For what does not depend on the date.
 START = datetime(2025, 1, 5, 3, 0, tzinfo=UTC)
 
 # Short, and of letters and digits only, so that no cut or escaping in a notification can hide it.
 PROMPT_MARKER = "zq7pdk"
 # The kinds of component whose series could come to hold prompt text.
 NEAR_PROMPTS = ("model", "endpoint")
+
+
+def start_on(day: date) -> datetime:
+    """When a rehearsal as of that day begins."""
+    return datetime.combine(day, START.timetz())
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,12 @@ def _hostnames(pattern: str) -> str:
     return pattern
 
 
+def _url(text: str) -> str:
+    if not re.fullmatch(r"https?://(\[[\w:]+\]|[\w.-]+)(:[1-5]?\d{1,4})?(/[^\s?#]*)?", text):
+        raise ValueError("write an address such as http://alertmanager:9093, with no password")
+    return text
+
+
 class Monitoring(Schema):
     rules: Annotated[tuple[Name, ...], OneOrMany] = ()
     leave_out: Annotated[tuple[Name, ...], OneOrMany] = ()
@@ -32,6 +38,11 @@ class Monitoring(Schema):
     alertmanager_configs: Annotated[tuple[Name, ...], OneOrMany] = ()
     matcher_strategy: Annotated[str, one_of("matcher strategy", MATCHER_STRATEGIES)] = ""
     prometheus: str = ""
+    scrape_configs: Annotated[tuple[Name, ...], OneOrMany] = ()
+    targets: str = ""
+    ruler: str = ""
+    remote_write: str = ""
+    alertmanager_url: Annotated[str, AfterValidator(_url)] = ""
     templates: Annotated[tuple[Name, ...], OneOrMany] = ()
     silences: str = ""
 

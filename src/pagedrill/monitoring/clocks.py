@@ -2,24 +2,59 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import promql_parser as promql
 
+from pagedrill.model.durations import HOUR
 from pagedrill.model.selector import Selector
-from pagedrill.monitoring.promql import analyse, parsed
+from pagedrill.monitoring.promql import analyse, children, parsed
 from pagedrill.monitoring.rules import Rule, RuleSet
 
 _CALENDAR = re.compile(r"\b(hour|day_of_week|day_of_month|day_of_year|days_in_month|month|year)\s*\(")
 _REMAINDER = re.compile(r"(?s)\btime(stamp)?\s*\(.*%")
+_READS_THE_TIME = re.compile(r"\btime(stamp)?\s*\(")
+_READS_THE_YEAR = re.compile(r"\byear\s*\(")
+# From 2017 to 2100, in seconds.
+_UNIX_TIMES = 1.5e9, 4.1e9
+
+
+def _numbers(node: Any) -> Iterator[float]:
+    if isinstance(node, promql.NumberLiteral):
+        yield node.val
+    for child in children(node):
+        yield from _numbers(child)
+
+
+def _dates_in(expressions: list[str]) -> set[datetime]:
+    """The first whole hour after each date that these compare the clock with."""
+    whole = "\n".join(expressions)
+    reads_time, reads_year = _READS_THE_TIME.search(whole), _READS_THE_YEAR.search(whole)
+    dates = set()
+    for expression in expressions if reads_time or reads_year else ():
+        with suppress(ValueError, RecursionError):  # too new or too deep for this parser
+            for number in _numbers(parsed(expression)):
+                if reads_year and 2000 <= number <= 2100:
+                    dates |= {datetime(int(number) + later, 1, 1, 1, tzinfo=UTC) for later in (0, 1)}
+                for seconds in (number, number / 1000) if reads_time else ():
+                    if _UNIX_TIMES[0] <= seconds <= _UNIX_TIMES[1]:
+                        dates.add(datetime.fromtimestamp((seconds // HOUR + 1) * HOUR, UTC))
+    return dates
 
 
 class Clocks:
-    """`conditions` are the largest such parts. They read only the `recordings`, which come feeders first."""
+    """`conditions` are the largest such parts. They read only the `recordings`, which come feeders first.
+
+    `dates` are those that the rules name, such as the end of a trial period.
+    """
 
     def __init__(self, rules: RuleSet) -> None:
         self._rules = rules
-        self.alerts = [alert for alert in rules.alerts if self._on_the_clock(alert.expression)]
+        dated = {alert: _dates_in([step.expression for step in rules.upstream(alert)]) for alert in rules.alerts}
+        self.dates = set().union(*dated.values())
+        self.alerts = [alert for alert in rules.alerts if dated[alert] or self._on_the_clock(alert.expression)]
         steps = [step for stage in rules.stages(self.alerts) for step in stage]
         self.recordings = [step for step in steps if not step.is_alert and self._needs_no_exporter(step.expression)]
         others = [step for step in steps if step not in self.recordings]
@@ -48,7 +83,7 @@ class Clocks:
             return [f"{function}()" for function in _CALENDAR.findall(rule.expression)]
 
     def _parts(self, node: Any) -> Iterator[str]:
-        if node is None or not self._on_the_clock(text := node.prettify()):
+        if not self._on_the_clock(text := node.prettify()):
             return
         if self._needs_no_exporter(text):
             yield text
@@ -58,5 +93,5 @@ class Clocks:
             yield f"{node.func.name}()"
         elif isinstance(node, promql.BinaryExpr) and str(node.op) == "%" and "time" in node.lhs.prettify():
             yield "hour()"
-        for child in (*(getattr(node, name, None) for name in ("lhs", "rhs", "expr")), *getattr(node, "args", ())):
+        for child in children(node):
             yield from self._parts(child)

@@ -50,6 +50,11 @@ def parsed(expression: str) -> Any:
     return promql.parse(expression)
 
 
+def children(node: Any) -> list[Any]:
+    parts = (*(getattr(node, name, None) for name in ("lhs", "rhs", "expr")), *getattr(node, "args", ()))
+    return [part for part in parts if part is not None]
+
+
 @cache
 def analyse(expression: str) -> Query:
     stepwise = bool(_STEPWISE.search(expression))

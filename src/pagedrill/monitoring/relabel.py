@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ _ACTIONS = (*_FILTERS, "replace", "lowercase", "uppercase", "hashmod", "labelmap
 
 @dataclass(frozen=True)
 class Relabel:
-    place: Place
+    place: Place = field(compare=False)
     action: str
     sources: tuple[str, ...]
     separator: str
@@ -44,11 +44,19 @@ class Relabel:
         written = self.replacement if self.action == "labelmap" else self.target
         return written == "__name__" or "$" in written
 
+    @property
+    def is_a_filter(self) -> bool:
+        return self.action in _FILTERS
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return (*self.sources, self.target) if self.action.endswith("equal") else self.sources
+
     def apply(self, labels: dict[str, str]) -> dict[str, str] | None:
         """The new labels, or None if the rule drops the series."""
         match = partial(matched, self.regex)
         value = self.separator.join(labels.get(source, "") for source in self.sources)
-        if self.action in _FILTERS:
+        if self.is_a_filter:
             hit = value == labels.get(self.target, "") if self.action.endswith("equal") else bool(match(value))
             return labels if hit == self.action.startswith("keep") else None
         if self.action in ("labeldrop", "labelkeep"):
@@ -100,18 +108,19 @@ def _read(path: Path, written: Map) -> Relabel:
         return InputError(Place(path, line_of(written, key)), cause)
 
     def text(key: str, default: str) -> str:
-        return default if written.get(key) is None else str(written[key])
+        """Prometheus reads a key with no value as empty, and not as its default."""
+        return str(written[key] or "") if key in written else default
 
     for key in written:
         if key not in _KEYS:
             raise refuse(key, f"unknown key '{key}'{did_you_mean(key, _KEYS)}")
-    action = text("action", "replace").lower()
+    action = text("action", "replace").lower() or "replace"
     if action not in _ACTIONS:
         raise refuse("action", f"unknown action '{action}'{did_you_mean(action, _ACTIONS)}")
     sources = written.get("source_labels") or []
     if not isinstance(sources, list):
         raise refuse("source_labels", "'source_labels' must be a list")
-    modulus = text("modulus", "0")
+    modulus = text("modulus", "") or "0"
     if not modulus.isdigit() or (action == "hashmod" and not int(modulus)):
         raise refuse("modulus", "hashmod needs a 'modulus' above zero")
     try:

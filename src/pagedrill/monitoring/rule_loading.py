@@ -1,55 +1,70 @@
 """Which of the rules that were shipped the vendor's Prometheus loads."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from pagedrill.inputs.yaml_tree import place_of
+from pagedrill.monitoring.prometheus.rule_patterns import RulePatterns
 from pagedrill.monitoring.prometheus_config import PrometheusConfig
 from pagedrill.monitoring.wrappings.manifests import Resource
 from pagedrill.monitoring.wrappings.notes import Notes, some
 from pagedrill.monitoring.wrappings.rule_forms import RuleFile, Unloaded
 
-_UNLISTED = Unloaded("Prometheus does not load that file", "Ask for `rule_files` in prometheus.yml to take it in.")
+_ASK_FOR_THE_REPLY = "a saved reply of /api/v1/rules"
 
 
 def as_loaded(
     files: list[RuleFile], resources: list[Resource], config: PrometheusConfig, notes: Notes
 ) -> list[RuleFile]:
     """With those that it leaves out marked so."""
-    notes.doubts.extend(config.doubts)
     servers = [each for each in (*resources, config.resource) if each and each.kind in ("Prometheus", "ThanosRuler")]
     servers = [server for server in servers if not server.is_of_a_chart] or servers
-    if any(file.form == "victoriametrics" or (file.resource and not servers) for file in files):
-        notes.assumptions.append("The operator's selectors are taken to match each rule resource.")
-    return _by_rule_files([_by_selectors(file, servers, notes) for file in files], config, notes)
+    if names := _names([f for f in files if f.form == "victoriametrics" or (f.resource and not servers)]):
+        notes.doubts.append(
+            f"No supplied file shows that the rule resources in {names} are selected. Ask for the Prometheus resource "
+            f"and put it with them, or for {_ASK_FOR_THE_REPLY}."
+        )
+    known = [*resources, *config.resources]
+    return _by_rule_files([_by_selectors(file, servers, known, notes) for file in files], config, notes)
 
 
-def _by_selectors(file: RuleFile, servers: list[Resource], notes: Notes) -> RuleFile:
-    if not (file.resource and servers) or any(server.selects(file.resource, "rule") for server in servers):
+def _names(files: Sequence[RuleFile]) -> str:
+    return some(list(dict.fromkeys(file.path.name for file in files if not file.unloaded)))
+
+
+def _by_selectors(file: RuleFile, servers: list[Resource], known: list[Resource], notes: Notes) -> RuleFile:
+    if not (file.resource and servers):
         return file
+    for server in servers:
+        if server.selects(file.resource, "rule", known):
+            notes.doubts.extend(server.doubts_about(file.resource, "rule", known))
+            return file
     server = servers[0]
     place = place_of(server.path, server.spec, "ruleSelector")
     why = f"the rule selectors of {server} ({place}) leave out {file.resource}"
-    notes.assumptions.append(f"Some rules are not run: {why}.")
-    hint = " By default the chart wants a `release` label." * server.is_of_a_chart
+    hint = " By default the chart wants a `release` label." if server.is_of_a_chart else ""
     return replace(file, unloaded=Unloaded(why, f"Ask for its labels and namespace to match those selectors.{hint}"))
 
 
 def _by_rule_files(files: list[RuleFile], config: PrometheusConfig, notes: Notes) -> list[RuleFile]:
-    plain = [file.path for file in files if file.form == "plain"]
-    unlisted = set(plain) - config.loaded(plain)
-    if names := list(dict.fromkeys(path.name for path in plain if path in unlisted)):
-        notes.assumptions.append(
-            f"The `rule_files` of the vendor's Prometheus leave out {', '.join(names)}, so they are not run."
-        )
-    wrapped = list(dict.fromkeys(file.path.name for file in files if file.form not in ("plain", "mounted")))
-    if wrapped and config.rule_files is not None:
-        notes.assumptions.append(
-            f"The rules in {some(wrapped)} are taken to be unwrapped where `rule_files` finds them."
-        )
-    for file in files:
+    on_disk = [file for file in files if file.form in ("plain", "mounted")]
+    if config.rule_files is None or not config.rules_folder:
+        if names := _names([file for file in on_disk if file.tree]):
+            notes.doubts.append(
+                f"No supplied file shows that Prometheus loads {names}. Ask for the config that has `rule_files`, "
+                f"or for {_ASK_FOR_THE_REPLY}."
+            )
+        return files
+    patterns = RulePatterns(config.rule_files, config.rules_folder)
+    for file in (file for file in files if file.form == "mounted" and not patterns.may_take(file.name)):
         # A volume can rename a key, so this is no ground for an accusation.
-        if file.form == "mounted" and not config.may_load(file.name):
-            notes.doubts.append(f"No name under `rule_files` matches '{file.name}', so Prometheus may not load it.")
+        notes.doubts.append(f"No name under `rule_files` matches '{file.name}', so Prometheus may not load it.")
+    plain = [file.path for file in files if file.form == "plain"]
+    loaded = patterns.loaded(plain)
+    others: list[Path] = [file.path for file in files if file.form != "plain"]
+    notes.doubts.extend(patterns.doubts(plain, others))
+    unlisted = Unloaded("Prometheus does not load that file", "Ask for `rule_files` in prometheus.yml to take it in.")
     return [
-        replace(file, unloaded=_UNLISTED) if file.form == "plain" and file.path in unlisted else file for file in files
+        replace(file, unloaded=unlisted) if file.form == "plain" and file.path not in loaded else file for file in files
     ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +34,11 @@ class Silence:
         return f"the silence at {self.place}, which runs until {self.ends:%Y-%m-%d},"
 
 
-def read_silences(path: Path, windows: Sequence[ChangeWindow]) -> list[Silence]:
-    """Whatever had not expired when it was exported counts as in force, so that no result depends on today's date."""
+def read_silences(path: Path, windows: Sequence[ChangeWindow], as_of: date) -> list[Silence]:
+    """Those that have not ended, whether or not they have begun."""
+    now = datetime.now(UTC)
+    if as_of != now.date():
+        now = datetime.combine(as_of, time(), UTC)
     documents = list(load_documents(path))
     if len(documents) != 1 or not isinstance(documents[0], list):
         raise InputError(Place(path), "expected a JSON list, as `amtool silence query -o json` prints")
@@ -44,6 +47,8 @@ def read_silences(path: Path, windows: Sequence[ChangeWindow]) -> list[Silence]:
         if map_at(path, written, "status").get("state") == "expired":
             continue
         starts, ends = (_moment(path, written, key) for key in ("startsAt", "endsAt"))
+        if ends <= now:
+            continue
         closings = [window.closing_after(starts) for window in windows if 1 < starts.year < 9999]
         planned = any(closing and ends <= closing for closing in closings)
         silences.append(Silence(Place(path, written.line), _matchers(path, written), ends, planned))

@@ -1,16 +1,32 @@
 """A site's exporters as scrape jobs over a fleet."""
 
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
 from pagedrill.exporters.listed import listed_profiles
 from pagedrill.inputs.documents import Document
+from pagedrill.inputs.yaml_reader import load_documents
 from pagedrill.model.errors import InputError, did_you_mean
 from pagedrill.model.fleet import Fleet
 from pagedrill.model.site import Site
-from pagedrill.monitoring.prometheus_config import PrometheusConfig, load_prometheus_config
+from pagedrill.monitoring.prometheus.target_lists import SAVE_THE_TARGETS
+from pagedrill.monitoring.prometheus_config import Companions, PrometheusConfig, load_prometheus_config
+from pagedrill.monitoring.wrappings.folders import expanded, glance
+from pagedrill.monitoring.wrappings.manifests import Resource, is_resource, resources_in
+from pagedrill.monitoring.wrappings.notes import Notes, some
+from pagedrill.simulation.discovery import SiteFacts
+from pagedrill.simulation.hosts import ContractedFleet, fleet_of, ports_beside
 from pagedrill.simulation.scrape import Job
 
+ABOUT_SCRAPING = re.compile(
+    r"""(?m)^[ \t-]*["']?kind["']?: *["']?(ServiceMonitor|PodMonitor|ScrapeConfig|Service|DaemonSet|Namespace)\b"""
+)
 
-def contracted_fleet(site: Site) -> Fleet:
-    return Fleet(site.fleet.nodes, site.fleet.gpus_per_node, site.fleet.hostnames)
+
+def contracted_fleet(document: Document[Site], config: PrometheusConfig) -> ContractedFleet:
+    size = document.content.fleet
+    return fleet_of(size, listed_profiles(document, Fleet(1, size.gpus_per_node)), config)
 
 
 def spare_fleet(site: Site) -> Fleet:
@@ -18,18 +34,82 @@ def spare_fleet(site: Site) -> Fleet:
 
 
 def vendors_prometheus(document: Document[Site]) -> PrometheusConfig:
-    written = document.content.monitoring.prometheus
-    return load_prometheus_config(document.file(written, "monitoring", "prometheus")) if written else PrometheusConfig()
+    monitoring = document.content.monitoring
+
+    def file(key: str) -> Path | None:
+        return document.file(written, "monitoring", key) if (written := getattr(monitoring, key)) else None
+
+    if not (path := file("prometheus")):
+        return PrometheusConfig()
+    resources = list(_resources(document))
+    companions = Companions(
+        resources, file("targets"), file("ruler"), monitoring.remote_write, monitoring.alertmanager_url
+    )
+    return load_prometheus_config(path, companions)
+
+
+def _resources(document: Document[Site]) -> Iterator[Resource]:
+    """Monitors often lie among the rules. A file there that cannot be read is for the search for rules to name."""
+    monitoring = document.content.monitoring
+    named = {
+        f.resolve(): f for f in expanded(document.listed(monitoring.scrape_configs, "monitoring", "scrape_configs"))
+    }
+    among_rules = {f.resolve(): f for f in expanded(document.listed(monitoring.rules, "monitoring", "rules"))}
+    for key, file in (among_rules | named).items():
+        is_manifest = file.suffix.lower() in (".yml", ".yaml", ".json")
+        if (key in named and is_manifest) or (is_manifest and ABOUT_SCRAPING.search(glance(file))):
+            try:
+                yield from list(resources_in(file, filter(is_resource, load_documents(file))))
+            except InputError:
+                if key in named:
+                    raise
 
 
 def scrape_jobs(document: Document[Site], config: PrometheusConfig, fleet: Fleet) -> list[Job]:
-    on_kubernetes = document.content.discovery == "kubernetes"
-    jobs = [Job(profile, config, fleet, on_kubernetes) for profile in listed_profiles(document, fleet)]
-    for job in jobs:
-        profile = job.profile
+    site, profiles = document.content, listed_profiles(document, fleet)
+    is_guessed = any(key.partition(".")[0] == "fleet" for key in site.assumed)
+    for profile in profiles:
         # A job that is missing under our default name is no evidence that the vendor does not scrape it.
-        if job.unscraped and not profile.settings.job and profile.job not in config.scrapes:
-            hint = did_you_mean(profile.job, config.scrapes) or "."
-            cause = f"say which 'job' scrapes {profile.name}: {job.unscraped}{hint}"
-            raise InputError(document.place("exporters", profile.name), cause)
-    return jobs
+        if config.path and config.lists_every_job and not (profile.settings.job or config.scrapes_of(profile.job)):
+            missing = (
+                f"{config.path.name} has no scrape job '{profile.job}'{did_you_mean(profile.job, config.jobs) or '.'}"
+            )
+            raise InputError(
+                document.place("exporters", profile.name), f"say which 'job' scrapes {profile.name}: {missing}"
+            )
+    return [
+        Job(
+            profile,
+            config,
+            fleet,
+            SiteFacts(site.discovery == "kubernetes", ports_beside(profile, profiles), is_guessed),
+        )
+        for profile in profiles
+    ]
+
+
+def note_scraping(jobs: Sequence[Job], config: PrometheusConfig, notes: Notes) -> None:
+    notes.doubts.extend([*config.doubts, *(text for job in jobs for text in job.discovery.doubts)])
+    if not config.path:
+        notes.doubts.append(
+            "No scrape config was supplied, so nothing shows that an exporter is scraped. Ask for prometheus.yml, or "
+            "the Prometheus resource with its monitors, and name it under monitoring.prometheus."
+        )
+        return
+    if unshown := [f"'{job.profile.job}'" for job in jobs if not job.discovery.is_shown]:
+        ask = f"Ask for the whole of prometheus.yml, and {SAVE_THE_TARGETS}."
+        if config.sources[0].resource:
+            ask = "Ask for each ServiceMonitor with its Service, and name them under monitoring.scrape_configs."
+        notes.doubts.append(f"No supplied file shows that {some(list(dict.fromkeys(unshown)))} is scraped. {ask}")
+    found_by = dict.fromkeys(each for job in jobs for each in job.discovery.discovered_by)
+    if files := [f"{each.title} ({each.place})" for each in found_by if each.is_a_missing_file]:
+        notes.doubts.append(
+            f"These target files were not supplied, so nothing shows which hosts are scraped: {some(files)}. Ask for "
+            f"them and put them with {config.path.name}, or {SAVE_THE_TARGETS}."
+        )
+    for job in jobs:
+        if titles := [each.title for each in job.discovery.discovered_by if not each.is_a_missing_file]:
+            notes.assumptions.append(f"Discovery by {some(titles)} is taken to find every {job.profile.name} exporter.")
+    notes.assumptions.append(
+        f"The addresses in {config.path.name} are taken to answer, and its credentials to be right."
+    )

@@ -14,9 +14,11 @@ from pagedrill.model.errors import Place, Unreproducible
 from pagedrill.model.fleet import Component, Fleet
 from pagedrill.model.history import Feed
 from pagedrill.model.state import Aspect, Flags, FleetState, Floats, phases
-from pagedrill.monitoring.prometheus_config import PrometheusConfig, Scrape
+from pagedrill.monitoring.prometheus_config import PrometheusConfig
 from pagedrill.monitoring.relabel import relabel
-from pagedrill.simulation.discovery import Discovery
+from pagedrill.simulation.discovery import SiteFacts, TargetFinder
+from pagedrill.simulation.limits import Limits
+from pagedrill.simulation.target_scrape import Scrape
 
 MAX_STEPS = 2_000_000
 
@@ -52,26 +54,44 @@ def grid(start: float, end: float, interval: float) -> Floats:
 
 
 class Job:
-    def __init__(self, profile: Profile, config: PrometheusConfig, fleet: Fleet, on_kubernetes: bool) -> None:
+    """One exporter across the fleet. Each instance has a scrape for each target that stands for it."""
+
+    def __init__(self, profile: Profile, config: PrometheusConfig, fleet: Fleet, site: SiteFacts) -> None:
         self.profile = profile
         self.fleet = fleet
-        self.scrape = config.scrapes.get(profile.job, Scrape(config.scrape_interval))
-        self.discovery = Discovery(profile, config.scrapes.get(profile.job), fleet, on_kubernetes)
-        self.interval = profile.settings.scrape_interval or self.scrape.interval
-        self.interval_is_stated = bool(profile.settings.scrape_interval or config.states_intervals)
-        self.instances = profile.instances(fleet)
+        self.remote_write = config.remote_write
+        self.discovery = TargetFinder(profile, config, fleet, site)
+        self.instances = self.discovery.instances
+        limits = Limits(profile, fleet, self.discovery.doubts)
+        self.scrapes = {
+            instance: [limits.applied(scrape, instance) for scrape in self.discovery.scrapes[instance]]
+            for instance in self.instances
+        }
+        every = [scrape for scrapes in self.scrapes.values() for scrape in scrapes]
+        working = [scrape for scrape in every if not scrape.outage]
+        self.usual_scrape = (working or every)[0]
+        self.unscraped = "" if working else every[0].cause
+        self.interval = max(scrape.interval for scrape in working or every)
+        is_plain = bool(config.path and not config.sources[0].resource)
+        self.interval_is_stated = bool(profile.settings.scrape_interval or is_plain or self.discovery.is_shown)
+        self.is_even = len(every) == len(self.instances) and len({scrape.treatment for scrape in every}) == 1
+        configs = {scrape.config for scrape in every}
+        self._relabels = [rule for each in configs for rule in each.metric_relabels]
+        self._relabels += self.remote_write.relabels if self.remote_write else ()
+        self.may_repeat_series = bool(
+            self._relabels
+            or any(each.honor_labels for each in configs)
+            or len({frozenset(scrape.labels.items()) for scrape in every}) < len(every)
+        )
+        self.labels_read = {label for rule in self._relabels for label in rule.reads} - {"__name__"}
+        has_one_kind = self.is_even and len({frozenset(scrape.labels) for scrape in every}) == 1
+        self.is_uniform = has_one_kind and not self.labels_read
         self._targets: dict[object, ScrapeTarget] = {}
-        self.unscraped = ""
-        if config.path and config.lists_every_job:
-            if profile.job not in config.scrapes:
-                self.unscraped = f"{config.path.name} has no scrape job '{profile.job}'"
-            elif self.scrape.static_targets == 0:
-                self.unscraped = f"{config.path.name} lists no targets for the job '{profile.job}'"
 
     @cached_property
     def stored_names(self) -> dict[str, str | None]:
         """For each name that the exporter or the scrape gives, the one that is stored. None if relabelling decides."""
-        unknown = any(rule.may_rename for rule in self.scrape.metric_relabels)
+        unknown = any(rule.may_rename for rule in self._relabels)
         names = {
             name: None if unknown else self.profile.settings.rename.get(name, name) for name in self.profile.metrics
         }
@@ -82,17 +102,16 @@ class Job:
         """The names whose series may be stored under a wanted one."""
         return [name for name, stored in self.stored_names.items() if stored is None or wanted(stored)]
 
-    @cached_property
-    def honors_labels(self) -> bool:
-        return self.profile.description.honor_labels if self.scrape.honor_labels is None else self.scrape.honor_labels
-
     def feed(self) -> Feed:
         if self.unscraped:
             return Feed(self.profile.name, None, self.unscraped)
         collection = self.profile.collection_interval
         basis = f"collected every {spoken(collection)}, " if collection else ""
         basis += f"scraped every {spoken(self.interval)}{'' if self.interval_is_stated else ' (assumed)'}"
-        return Feed(self.profile.name, collection + self.interval, basis, assumed=not self.interval_is_stated)
+        missed = [scrapes[0].cause for scrapes in self.scrapes.values() if all(each.outage for each in scrapes)]
+        nodes = len(self.instances)
+        shortfall = f"only {nodes - len(missed)} of {nodes} nodes: {missed[0]}" if missed else ""
+        return Feed(self.profile.name, collection + self.interval, basis, not self.interval_is_stated, shortfall)
 
     def polled(self, instance: Component, state: FleetState, times: Floats) -> Floats:
         """When the exporter took the readings that it serves at these times."""
@@ -100,11 +119,12 @@ class Job:
         return state.held(instance, times // collection * collection if collection else times)
 
     def targets(self, state: FleetState) -> Iterator["ScrapeTarget"]:
-        for instance in self.instances:
-            key = instance, self.profile.shape(instance, state)
-            if key not in self._targets:
-                self._targets[key] = ScrapeTarget(self, instance, state)
-            yield self._targets[key]
+        for instance, scrapes in self.scrapes.items():
+            for scrape in scrapes:
+                key = scrape, self.profile.shape(instance, state)
+                if key not in self._targets:
+                    self._targets[key] = ScrapeTarget(self, instance, scrape, state)
+                yield self._targets[key]
 
     def touched_by(
         self, state: FleetState, aspects: set[Aspect], wanted: Callable[[str], bool] = bool
@@ -135,11 +155,13 @@ class ScrapeTarget:
     Its `gates` are the aspects that bear on all of them.
     """
 
-    def __init__(self, job: Job, instance: Component, state: FleetState) -> None:
+    def __init__(self, job: Job, instance: Component, scrape: Scrape, state: FleetState) -> None:
         self.job = job
         self.instance = instance
         self._state = state
-        self._labels = job.discovery.labels(instance)
+        self.scrape = scrape
+        has_own_timestamps = job.profile.description.timestamps == "own" and scrape.config.honor_timestamps
+        self.timing = scrape.interval, has_own_timestamps, scrape.config.tracks_staleness, scrape.outage
         needs = ("exporter.running", "exporter.discovered", *job.profile.description.needs)
         self._needs = [parse_term(text, "node").about(instance, instance, job.fleet) for text in needs]
         self.gates = [(instance, "updating"), *(aspect for probe in self._needs for aspect in probe.inputs)]
@@ -158,18 +180,19 @@ class ScrapeTarget:
             )
             self._streams[name] = [Stream(self._scraped(series), self) for series in served]
             if name in _WHILE_UP_AND_DOWN or name == _SAMPLE_COUNT:
-                self._streams[name].append(Stream(self._about_the_scrape(name), self, about_the_scrape=True))
+                self._streams[name].append(Stream(self._written(self._about_the_scrape(name)), self, True))
         return self._streams[name]
 
     def answers(self, state: FleetState, times: Floats) -> Flags:
-        answers = np.ones(len(times), dtype=bool)
+        answers = np.full(len(times), self.scrape.outage != "down")
         for probe in self._needs:
             if any(state.is_changed(*aspect) for aspect in probe.inputs):
                 answers &= probe.holds(state, times)
         return answers
 
     def _about_the_scrape(self, name: str) -> Series:
-        labels, withheld = {"__name__": name, **self._labels}, self.job.unscraped
+        labels = {"__name__": name, **self.scrape.labels}
+        withheld = self.scrape.cause if self.scrape.outage == "unscraped" else ""
         if name == _SAMPLE_COUNT:
             return Series(labels, self._count, withheld=withheld)
         return Series(labels, partial(self._either, *_WHILE_UP_AND_DOWN[name]), withheld=withheld, formula=name)
@@ -184,23 +207,28 @@ class ScrapeTarget:
         return up * sum(series.sample(state, polled)[1].astype(int) for series in served), discovered
 
     def _scraped(self, series: Series) -> Series:
-        job, target, served = self.job, self._labels, series.labels
-        if job.honors_labels:
-            labels = {**target, **served}
-        elif target.keys().isdisjoint(served):
-            labels = {**served, **target}
-        else:
-            labels = {f"exported_{key}" if key in target else key: value for key, value in served.items()} | target
-        labels["__name__"] = name = job.profile.settings.rename.get(served["__name__"], served["__name__"])
-        if not all(labels.values()):
-            labels = {key: value for key, value in labels.items() if value}
-        result = relabel(labels, job.scrape.metric_relabels) if job.scrape.metric_relabels else labels
-        if isinstance(result, Place) or "__name__" not in result:
-            dropped = f"{name} is dropped by relabelling" + f" at {result}" * isinstance(result, Place)
-            series.labels, series.withheld = labels, series.withheld or dropped
-        else:
-            series.labels, series.withheld = result, series.withheld or job.unscraped
+        scrape, profile = self.scrape, self.job.profile
+        name = series.labels["__name__"]
+        labels = scrape.with_target_labels(series.labels, profile.settings.rename.get(name, name))
+        series.labels = labels
+        series.withheld = series.withheld or scrape.cause or scrape.left_out.get(name, "")
+        if scrape.config.metric_relabels:
+            _relabelled(series, relabel(labels, scrape.config.metric_relabels))
+        return self._written(series)
+
+    def _written(self, series: Series) -> Series:
+        if remote_write := self.job.remote_write:
+            series.labels = {**remote_write.external_labels, **series.labels}
+            _relabelled(series, relabel(series.labels, remote_write.relabels))
         return series
+
+
+def _relabelled(series: Series, result: dict[str, str] | Place) -> None:
+    if isinstance(result, dict) and "__name__" in result:
+        series.labels = result
+    elif not series.withheld:
+        where = f" at {result}" if isinstance(result, Place) else ""
+        series.withheld = f"{series.labels['__name__']} is dropped by relabelling{where}"
 
 
 @dataclass(eq=False, slots=True)
@@ -217,6 +245,14 @@ class Stream:
         return self.target.job
 
     @property
+    def interval(self) -> float:
+        return self.target.scrape.interval
+
+    @property
+    def timing(self) -> Hashable:
+        return self.target.timing
+
+    @property
     def metric(self) -> str:
         return self.series.labels["__name__"]
 
@@ -227,16 +263,18 @@ class Stream:
             return self
         if self._phases is None:
             self._phases = phases(series.inputs)
-        return target.job if state.is_usual(target.gates) else target, series.formula, len(series.inputs), self._phases
+        scope = target.job if state.is_usual(target.gates) else target
+        return scope, target.timing, series.formula, len(series.inputs), self._phases
 
     def sample(self, state: FleetState, start: float, end: float) -> Samples:
-        labels, times = self.series.labels, grid(start, end, self.job.interval)
+        labels, times = self.series.labels, grid(start, end, self.interval)
         if self.about_the_scrape:
             return Samples(labels, times, *self.series.sample(state, times))
         polled = self.job.polled(self.target.instance, state, times)
         values, present = self.series.sample(state, polled)
         present = present & self.target.answers(state, times)
-        if self.job.profile.description.timestamps == "scrape":
+        _, has_own_timestamps, tracks_staleness, _ = self.target.timing
+        if not has_own_timestamps:
             return Samples(labels, times, values, present)
         _, first = np.unique(polled, return_index=True)
-        return Samples(labels, polled[first], values[first], present[first], lingers=True)
+        return Samples(labels, polled[first], values[first], present[first], lingers=not tracks_staleness)

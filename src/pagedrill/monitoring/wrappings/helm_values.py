@@ -56,10 +56,15 @@ def prometheus_resource(path: Path, values: Map) -> Resource | None:
     section = values.get("prometheus")
     if not isinstance(section, Map) or not isinstance(own := section.get("prometheusSpec"), Map):
         return None
-    spec = Map({"ruleNamespaceSelector": Map(), "ruleSelector": Map(), "alerting": True, **own}).at(own)
-    if not own.get("ruleSelector") and not is_false(own.get("ruleSelectorNilUsesHelmValues")):
-        spec["ruleSelector"] = _moved({"matchExpressions": [{"key": "release", "operator": "Exists"}]}, own)
-    if is_false(dig(values, "alertmanager", "enabled")) and not own.get("alertingEndpoints"):
+    spec = Map({"alerting": True, **without(own, "alertingEndpoints")}).at(own)
+    for kind in ("rule", "serviceMonitor", "podMonitor", "scrapeConfig"):
+        spec[f"{kind}NamespaceSelector"] = own.get(f"{kind}NamespaceSelector") or Map()
+        spec[f"{kind}Selector"] = own.get(f"{kind}Selector") or Map()
+        if not own.get(f"{kind}Selector") and not is_false(own.get(f"{kind}SelectorNilUsesHelmValues")):
+            spec[f"{kind}Selector"] = _moved({"matchExpressions": [{"key": "release", "operator": "Exists"}]}, own)
+    if endpoints := own.get("alertingEndpoints"):
+        spec["alerting"] = Map(alertmanagers=endpoints).at(endpoints)
+    elif is_false(dig(values, "alertmanager", "enabled")):
         spec["alerting"] = None
     return Resource(path, "Prometheus", Map(spec=spec, enabled=section.get("enabled")).at(own), is_of_a_chart=True)
 

@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,8 @@ from pagedrill.inputs.text import MAX_BYTES, decoded
 from pagedrill.inputs.yaml_reader import load_documents
 from pagedrill.inputs.yaml_tree import Map, Text, dig, labels_at, map_at, maps_at, place_of, texts_at
 from pagedrill.model.errors import InputError
+
+_NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Resource:
     @property
     def namespace(self) -> str:
         return str(dig(self.tree, "metadata", "namespace") or "")
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return labels_at(self.path, map_at(self.path, self.tree, "metadata"), "labels")
 
     @property
     def spec(self) -> Map:
@@ -47,24 +53,54 @@ class Resource:
         }
         return iter(held.values())
 
-    def selects(self, other: "Resource", prefix: str) -> bool:
-        """By its `<prefix>Selector`. A namespace's labels are unknown, so a selector for them counts as met."""
+    def is_beside(self, other: "Resource") -> bool:
+        """One with no namespace goes wherever the other does."""
+        return not (self.namespace and other.namespace) or self.namespace == other.namespace
+
+    def selects(self, other: "Resource", prefix: str, resources: Sequence["Resource"] = ()) -> bool:
+        """By its `<prefix>Selector` and `<prefix>NamespaceSelector`. What `doubts_about` names counts as met."""
         spec = self.spec
         if spec.get(f"{prefix}Selector") is None:
             return False
-        apart = self.namespace and other.namespace and self.namespace != other.namespace
-        if apart and spec.get(f"{prefix}NamespaceSelector") is None:
-            return False
-        selector = map_at(self.path, spec, f"{prefix}Selector")
-        labels = labels_at(other.path, map_at(other.path, other.tree, "metadata"), "labels")
-        return labels_at(self.path, selector, "matchLabels").items() <= labels.items() and all(
-            self._holds(expression, labels) for expression in maps_at(self.path, selector, "matchExpressions")
-        )
+        if spec.get(f"{prefix}NamespaceSelector") is None:
+            is_in_reach = self.is_beside(other)
+        else:
+            labels = self._namespace_labels(other, prefix, resources)
+            is_in_reach = labels is None or fits(self.path, spec[f"{prefix}NamespaceSelector"], labels)
+        return is_in_reach and fits(self.path, map_at(self.path, spec, f"{prefix}Selector"), other.labels)
 
-    def _holds(self, expression: Map, labels: dict[str, str]) -> bool:
+    def doubts_about(self, other: "Resource", prefix: str, resources: Sequence["Resource"] = ()) -> Iterator[str]:
+        if self.selects(other, prefix, resources) and self._namespace_labels(other, prefix, resources) is None:
+            key = f"{prefix}NamespaceSelector"
+            namespace = f"the Namespace '{name}'" if (name := other.namespace or self.namespace) else "its Namespace"
+            yield (
+                f"`{key}` ({place_of(self.path, self.spec, key)}) may leave out a {other.kind}. Ask for {namespace} "
+                f"with its labels, and put it in {self.path.name}."
+            )
+
+    def _namespace_labels(
+        self, other: "Resource", prefix: str, resources: Sequence["Resource"]
+    ) -> Mapping[str, str] | None:
+        """None if the selector asks about labels that no supplied file shows."""
+        name, selector = other.namespace or self.namespace, map_at(self.path, self.spec, f"{prefix}NamespaceSelector")
+        own = {_NAME_LABEL: name} if name else {}
+        for namespace in (each for each in resources if each.kind == "Namespace" and each.name == name):
+            return namespace.labels | own
+        expressions = maps_at(self.path, selector, "matchExpressions")
+        asked = {*labels_at(self.path, selector, "matchLabels"), *(str(each.get("key")) for each in expressions)}
+        return own if asked <= own.keys() else None
+
+
+def fits(path: Path, selector: Map, labels: Mapping[str, str]) -> bool:
+    """A Kubernetes label selector."""
+
+    def holds(expression: Map) -> bool:
         value, operator = labels.get(str(expression.get("key"))), expression.get("operator")
-        found = value in texts_at(self.path, expression, "values") if operator in ("In", "NotIn") else value is not None
+        found = value in texts_at(path, expression, "values") if operator in ("In", "NotIn") else value is not None
         return found == (operator in ("In", "Exists"))
+
+    wanted = labels_at(path, selector, "matchLabels")
+    return wanted.items() <= labels.items() and all(map(holds, maps_at(path, selector, "matchExpressions")))
 
 
 @dataclass(frozen=True)

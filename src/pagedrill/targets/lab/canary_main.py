@@ -15,7 +15,8 @@ from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_pro
 if __name__ == "__main__":
     site_file, token_variable = sys.argv[1:]
     document = load_document(Site, Path(site_file))
-    jobs = scrape_jobs(document, vendors_prometheus(document), contracted_fleet(document.content))
+    config = vendors_prometheus(document)
+    jobs = scrape_jobs(document, config, contracted_fleet(document, config).fleet)
     try:
         canary = Canary(jobs, Addresses(), os.environ[token_variable])
     except (DrillError, OSError) as error:

@@ -15,11 +15,12 @@ from typing import Any
 from pagedrill.binaries.machine import short_of
 from pagedrill.binaries.process import Running, Server, first_line_of, serve
 from pagedrill.binaries.programs import Program
-from pagedrill.canary.scrape_config import as_duration, discovered, scrape_configs
+from pagedrill.canary.scrape_config import discovered, scrape_configs
 from pagedrill.inputs.yaml_tree import maps_at
 from pagedrill.inputs.yaml_writer import dump_yaml
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.state import FleetState
+from pagedrill.monitoring.prometheus.scrape_configs import as_duration
 from pagedrill.monitoring.rules import Rule
 from pagedrill.monitoring.wrappings.rule_forms import RuleFile
 from pagedrill.simulation.scrape import Samples, Stream
@@ -94,7 +95,7 @@ def _without(file: RuleFile, left_out: list[Rule]) -> object:
 def _config(stage: Stage, canary: CanaryPorts, alertmanager: str) -> dict[str, Any]:
     vendors = stage.prometheus
     offset = {"rule_query_offset": as_duration(vendors.query_offset)} if vendors.query_offset else {}
-    sent_to = [] if vendors.lacks_alertmanager else [{"static_configs": [{"targets": [alertmanager]}]}]
+    sent_to = [] if stage.unsent else [{"static_configs": [{"targets": [alertmanager]}]}]
     return {
         "global": {
             "scrape_interval": as_duration(vendors.scrape_interval),
@@ -104,7 +105,7 @@ def _config(stage: Stage, canary: CanaryPorts, alertmanager: str) -> dict[str, A
         },
         "rule_files": [f"rules-{number}.yml" for number in range(len(stage.rule_files))],
         "alerting": {
-            "alert_relabel_configs": [rule.as_config() for rule in vendors.alert_relabels],
+            "alert_relabel_configs": [rule.as_config() for rule in stage.alert_relabels],
             "alertmanagers": sent_to,
         },
         "scrape_configs": scrape_configs(

@@ -32,7 +32,6 @@ from pagedrill.targets.live.routes import Routes, ThroughTheCanary
 from pagedrill.targets.live.stack import Stack
 from pagedrill.targets.live.target import LiveTarget
 from pagedrill.targets.rehearsal.capture import capturing
-from pagedrill.targets.rehearsal.fidelity import Fidelity
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager, load_silences
 from pagedrill.targets.rehearsal.stage import Stage
 
@@ -53,9 +52,12 @@ class Lab(LiveTarget):
     ) -> None:
         if not stage.routing:
             raise InputError(document.place("monitoring"), "the lab needs the vendor's config under 'alertmanager'")
-        if stage.site.fleet.nodes > MAX_LAB_NODES:
+        if len(stage.fleet.parts("node")) > MAX_LAB_NODES:
             cause = f"the lab runs a process for each exporter, so it takes at most {MAX_LAB_NODES} nodes"
             raise InputError(document.place("fleet", "nodes"), cause)
+        if stage.prometheus.remote_write or not all(job.is_even for job in stage.jobs):
+            cause = "the lab has one Prometheus, which scrapes all nodes alike; rehearse this site, or drill staging"
+            raise InputError(document.place("monitoring", "prometheus"), cause)
         ground = Ground(LAB, document, contract, stage.prometheus, stage.fleet)
         super().__init__(ground, Routes(lambda fault: [ThroughTheCanary()], has_alertmanager=True), say)
         self._site_file = document.path
@@ -63,7 +65,7 @@ class Lab(LiveTarget):
         self._routing, self._desks = stage.routing
         self._tools = tools
         self._scratch = scratch
-        self._fidelity = Fidelity(stage.rules, stage.jobs, stage.fleet, stage.site.heartbeats)
+        self._fidelity = stage.fidelity
 
     def _refuse_hour(self, faults: Sequence[Fault], setting: Setting) -> None:
         if setting.moment and (on_the_clock := self._stage.clocks.alerts):

@@ -1,8 +1,9 @@
 """The samples of one timeline, and what Prometheus makes of expressions over them."""
 
 import json
+import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain
@@ -37,6 +38,7 @@ class Database:
         self.engine = engine
         self.has_written = False
         self._epoch = epoch
+        self._now = int(time.time() * 1000)
         self._series: Counter[str] = Counter()
 
     def add(self, bundles: Iterable[Bundle], shift: float = 0) -> None:
@@ -49,7 +51,7 @@ class Database:
                     if self.engine.shelf.has_room(bundle.label_sets, rows):
                         self.engine.shelf.put(bundle.label_sets, rows)
                     else:
-                        yield from ((labels, rows) for labels in bundle.label_sets)
+                        yield from self._the_past(bundle.label_sets, rows)
 
         self._write(left_over())
 
@@ -64,7 +66,14 @@ class Database:
         marker = np.array([STALE_MARKER], dtype="<u8").view("<f8")
         columns = {series: np.array([value]) for series, value in values.items()} | dict.fromkeys(stale, marker)
         every = (Samples(dict(s), np.array([time]), column, np.array([True])) for s, column in columns.items())
-        self._write((samples.labels, rows_of(samples, self._epoch)) for samples in every)
+        self._write(past for each in every for past in self._the_past([each.labels], rows_of(each, self._epoch)))
+
+    def _the_past(self, label_sets: Sequence[Mapping[str, str]], rows: Rows) -> list[tuple[Mapping[str, str], Rows]]:
+        """Prometheus 2.54 and later store no sample from the future, so those go on the shelf whatever their size."""
+        past, future = rows.split(self._now)
+        if future:
+            self.engine.shelf.put(label_sets, future)
+        return [(labels, past) for labels in label_sets] if past else []
 
     def _write(self, series: Iterator[tuple[Mapping[str, str], Rows]]) -> None:
         if first := next(series, None):

@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 from pagedrill.binaries.programs import Toolset
 from pagedrill.model.durations import HOUR
-from pagedrill.model.setting import START
 from pagedrill.model.state import Floats
 from pagedrill.monitoring.clocks import Clocks
 from pagedrill.monitoring.rules import Rule, RuleSet
@@ -72,13 +72,13 @@ class Evaluator:
                 outcomes |= self._watch(watching, times, database, outcomes, until)
         return outcomes
 
-    def hourly_states(self, clocks: Clocks, hours: int) -> list[Hashable]:
+    def hourly_states(self, clocks: Clocks, start: datetime, hours: int) -> list[Hashable]:
         """What the conditions on the clock give in each hour. One that filters is only true or false."""
         if not clocks.conditions:
             return []
         times = grid(0, (hours - 1) * HOUR, HOUR)
         columns: list[list[object]] = []
-        with empty_database(self._engine, START.timestamp()) as database:
+        with empty_database(self._engine, start.timestamp()) as database:
             # An expression that fails here fails as a rule too, and is reported there.
             for rule in clocks.recordings:
                 with suppress(ExpressionError):

@@ -1,12 +1,16 @@
 """Where a rule leans on something that the rehearsal does not simulate, and so might behave otherwise for real."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 from pagedrill.model.durations import DAY, spoken
-from pagedrill.model.fleet import Fleet
 from pagedrill.model.selector import Selector
 from pagedrill.model.state import FleetState
+from pagedrill.monitoring.prometheus_config import PrometheusConfig
 from pagedrill.monitoring.rules import Rule, RuleSet
+from pagedrill.monitoring.wrappings.notes import some
+from pagedrill.simulation.fleet_size import turns_on_the_size
+from pagedrill.simulation.hosts import ContractedFleet
 from pagedrill.simulation.scrape import Job
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.flapping import flapping_alert_read_by
@@ -14,15 +18,73 @@ from pagedrill.targets.rehearsal.outcome import Outcome, Spell
 from pagedrill.targets.rehearsal.selection import LONGEST_HISTORY
 
 
+def _asks_for_absence(selector: Selector) -> bool:
+    return selector.absence == "asked" or bool(selector.absence and selector.metric == "up")
+
+
+def _its_job(selector: Selector) -> Selector:
+    return Selector(tuple(matcher for matcher in selector.matchers if matcher.label == "job"))
+
+
 class Fidelity:
-    def __init__(self, rules: RuleSet, jobs: list[Job], fleet: Fleet, heartbeats: Sequence[str]) -> None:
+    def __init__(
+        self,
+        rules: RuleSet,
+        jobs: list[Job],
+        fleet: ContractedFleet,
+        config: PrometheusConfig,
+        heartbeats: Sequence[str],
+    ) -> None:
         self._rules = rules
         self._jobs = jobs
-        self._fleet = fleet
+        self._fleet = fleet.fleet
+        self._size_in_doubt = fleet.size_in_doubt
+        self._config = config
         self._heartbeats = heartbeats
         self._telemetry = Telemetry(jobs, FleetState(busy=True))
         self._guessed: dict[Rule, str] = {}
         self._unmodelled = {rule: list(filter(self._is_unmodelled, self._rules.scraped(rule))) for rule in rules.alerts}
+
+    @cached_property
+    def _on_the_size(self) -> list[Rule]:
+        alerts = self._rules.alerts if self._size_in_doubt else ()
+        return [rule for rule in alerts if turns_on_the_size(rule, self._rules, self._telemetry)]
+
+    def doubts(self) -> Iterator[str]:
+        if rules := self._on_the_size:
+            yield (
+                f"{self._size_in_doubt}, and the result of {some(list(map(str, rules)), 3)} can turn on the size of "
+                "the fleet. State the real number of GPU nodes under fleet.nodes."
+            )
+        unsure = [
+            str(rule)
+            for rule, selectors in self._unmodelled.items()
+            if self._config.path and any(_asks_for_absence(each) and not self._is_scraped(each) for each in selectors)
+        ]
+        if unsure:
+            yield (
+                f"No supplied file shows the series whose absence {some(unsure, 3)} asks about, so it is not played. "
+                "If they are missing, it fires for ever. Ask for the scrape config that collects them, or describe "
+                "their exporter with a `capture`."
+            )
+
+    def _is_scraped(self, selector: Selector) -> bool:
+        """Whether it asks about a job that has a target, though its exporter is not simulated."""
+        if selector.metric == "up":
+            return bool(self._config.has_target(selector))
+        return bool((job := _its_job(selector)).matchers and self._config.has_target(job))
+
+    def _is_never_scraped(self, selector: Selector) -> bool:
+        """A series can bring a `job` label of its own only where labels are honoured, and `up` never does."""
+        if selector.metric == "up":
+            return self._config.has_target(selector) is False
+        is_free = any(
+            scrape.honor_labels or any(rule.target == "job" for rule in scrape.metric_relabels)
+            for scrape in self._config.scrapes
+        )
+        if is_free and not (selector.metric and self._telemetry.could_serve(selector.metric)):
+            return False
+        return bool((job := _its_job(selector)).matchers) and self._config.has_target(job) is False
 
     def unmodelled_readers(self) -> list[Rule]:
         return [rule for rule, selectors in self._unmodelled.items() if selectors]
@@ -53,7 +115,7 @@ class Fidelity:
 
     def is_phantom(self, rule: Rule, healthy_spell: Spell) -> bool:
         """Whether an alert fires only because a part of the real site is not simulated."""
-        asks = any(s.absence == "asked" or (s.absence and s.metric == "up") for s in self._unmodelled[rule])
+        asks = any(map(_asks_for_absence, self._unmodelled[rule]))
         return self.reads_only_unmodelled(rule) or (asks and not self._fleet.subject_of(healthy_spell.labels))
 
     def limitation(
@@ -81,6 +143,8 @@ class Fidelity:
         """A limitation of the simulated fleet, which holds in real time too."""
         if fires_when_healthy and (missed := [selector for selector in self._unmodelled[rule] if selector.absence]):
             return f"it may fire only because {missed[0].metric or 'a series that it reads'} is not simulated"
+        if fires_when_healthy and rule in self._on_the_size:
+            return "it may fire only because the fleet is not played at its real size; state it under fleet.nodes"
         if fires_when_healthy and (still := self._guessed_metric(rule)):
             return f"it may fire only because {still} stands still at its captured value"
         return ""
@@ -100,6 +164,6 @@ class Fidelity:
         )
 
     def _is_unmodelled(self, selector: Selector) -> bool:
-        if selector.metric == "ALERTS" or self._telemetry.select(selector):
+        if selector.metric == "ALERTS" or self._telemetry.select(selector) or self._is_never_scraped(selector):
             return False
         return not any(job.profile.accounts_for(selector.metric) for job in self._jobs)

@@ -9,11 +9,11 @@ from itertools import pairwise
 from pagedrill.model.durations import HOUR
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.history import Hour
-from pagedrill.model.setting import START
 from pagedrill.model.windows import ChangeWindow
 from pagedrill.monitoring.calendar import Period
 
 _MOST_STATES = 48
+_FURTHEST_YEARS = 50
 _YEAR = timedelta(weeks=53)
 YEAR_HOURS = _YEAR.days * 24
 
@@ -25,15 +25,22 @@ class Moment:
 
 
 class Hours:
-    """`rule_states` gives the state of the rules' clock conditions in each hour from the start, if they have any."""
+    """`rule_states` gives the state of the rules' clock conditions in each hour from the start, if they have any.
+
+    `dates` are those that the rules name, and after which they may behave otherwise.
+    """
 
     def __init__(
         self,
+        start: datetime,
         intervals: dict[str, list[Period]],
         windows: Sequence[ChangeWindow],
         silences_follow_windows: bool,
         rule_states: Callable[[], Sequence[Hashable]],
+        dates: Collection[datetime] = (),
     ) -> None:
+        self._start = start
+        self._dates = [date for date in sorted(dates) if start < date and date.year < start.year + _FURTHEST_YEARS]
         self._intervals = intervals
         self._windows = windows
         self._silences_follow_windows = silences_follow_windows
@@ -42,21 +49,25 @@ class Hours:
 
     def usual(self) -> Moment:
         """The start, unless planned work is allowed then."""
-        moment = START
+        moment = self._outside_windows(self._start)
+        return self.at(moment) if self._open_windows(moment) else Moment(moment, Hour())
+
+    def _outside_windows(self, first: datetime) -> datetime:
+        moment = first
         while closings := [closing for window in self._windows if (closing := window.closing_after(moment))]:
-            if (moment := max(closings)) > START + timedelta(weeks=1):
-                return self.at(START)
-        return Moment(moment, Hour())
+            if (moment := max(closings)) > first + timedelta(weeks=1):
+                return first
+        return moment
 
     def at(self, moment: datetime, lasts: float | None = None) -> Moment:
         windows = self._open_windows(moment)
         excused = [fault for window in windows for fault in window.muted_faults]
-        date = "" if moment < START + timedelta(weeks=1) else f" {moment.day} {moment:%B %Y}"
+        date = "" if moment < self._start + timedelta(weeks=1) else f" {moment.day} {moment:%B %Y}"
         return Moment(moment, Hour(f"{moment:%A}{date} {moment:%H:%M} UTC", lasts, bool(windows), excused))
 
     def others(self, intervals: Collection[str]) -> list[Moment]:
         """One moment for each other state of these time intervals, of the rules' clocks and of the silences."""
-        if not (intervals or self._rule_states() or self._silences_follow_windows):
+        if not (intervals or self._rule_states() or self._silences_follow_windows or self._dates):
             return []
         return self._distinct(tuple(sorted(intervals)))
 
@@ -68,6 +79,7 @@ class Hours:
             if state not in best or rank > best[state][0]:
                 best[state] = rank, self.at(start, lasts)
         best.pop(self._state(intervals, self.usual().at), None)
+        best |= {date: ((True, HOUR), self.at(self._outside_windows(date))) for date in self._dates}
         if len(best) > _MOST_STATES:
             raise Unreproducible(f"The monitoring has {len(best)} different states of its clocks, too many to play.")
         return sorted((moment for _, moment in best.values()), key=lambda moment: moment.at)
@@ -75,8 +87,13 @@ class Hours:
     def _stretches(self, intervals: tuple[str, ...]) -> Iterator[tuple[datetime, float, Hashable, bool]]:
         """A whole year is searched, because summer time moves one zone against another."""
         periods = [period for name in intervals for period in self._intervals[name]]
-        later_years = {year for period in periods for year in period.first_years if START.year < year < START.year + 50}
-        for first in (START, *(datetime(year, 1, 1, tzinfo=UTC) for year in sorted(later_years))):
+        later_years = {
+            year
+            for period in periods
+            for year in period.first_years
+            if self._start.year < year < self._start.year + _FURTHEST_YEARS
+        }
+        for first in (self._start, *(datetime(year, 1, 1, tzinfo=UTC) for year in sorted(later_years))):
             edges = {first, first + _YEAR, *self._window_edges(first)}
             edges |= {edge for period in periods for edge in period.edges(first, first + _YEAR)}
             edges |= {first + timedelta(hours=n) for n in range(YEAR_HOURS if self._rule_states() else 0)}
@@ -102,6 +119,6 @@ class Hours:
         hourly = self._rule_states()
         return (
             tuple(any(period.contains(moment) for period in self._intervals[name]) for name in intervals),
-            hourly[int((moment - START).total_seconds() // HOUR) % YEAR_HOURS] if hourly else None,
+            hourly[int((moment - self._start).total_seconds() // HOUR) % YEAR_HOURS] if hourly else None,
             self._silences_follow_windows and bool(self._open_windows(moment)),
         )

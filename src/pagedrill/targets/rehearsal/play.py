@@ -158,11 +158,10 @@ class Play:
                 yield Alert(labels["alertname"], source, labels, dict(alert.annotations), *times, causes=[index])
 
     def _alert(self, rule: Rule, spell: Spell) -> Alert:
-        prometheus = self._stage.prometheus
-        sent = relabel(prometheus.external_labels | spell.labels, prometheus.alert_relabels)
+        sent = relabel(self._stage.prometheus.external_labels | spell.labels, self._stage.alert_relabels)
         losses = [Loss("relabelled_away", "", str(sent))] if isinstance(sent, Place) else []
-        if prometheus.lacks_alertmanager:
-            losses = [Loss("no_alertmanager", "", str(prometheus.lacks_alertmanager))]
+        if self._stage.unsent:
+            losses = [self._stage.unsent]
         causes = [index for index, share in enumerate(self._own) if share.caused(rule, spell)]
         return Alert(
             name=rule.name,

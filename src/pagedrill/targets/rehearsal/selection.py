@@ -28,15 +28,15 @@ def selected_samples(times: dict[Rule, Floats], telemetry: Telemetry, until: flo
             earliest[plain] = min(earliest.get(plain, 0), start)
     starts: dict[Stream, float] = {}
     for selector, start in sorted(earliest.items(), key=lambda item: -item[1]):
-        starts |= {stream: start - min(stream.job.interval, LOOKBACK) for stream in telemetry.select(selector)}
-    if (count := sum((until - start) / stream.job.interval for stream, start in starts.items())) > MAX_SAMPLES:
+        starts |= {stream: start - min(stream.interval, LOOKBACK) for stream in telemetry.select(selector)}
+    if (count := sum((until - start) / stream.interval for stream, start in starts.items())) > MAX_SAMPLES:
         cause = f"The rules would read {count:,.0f} samples, over the limit of {MAX_SAMPLES:,}"
         raise Unreproducible(f"{cause}; drill a smaller fleet, or shorten the contract's windows.")
     for first, *twins in _twins(starts):
         samples = first.sample(telemetry.state, start := starts.pop(first), until)
         for twin in twins:
             del starts[twin]
-            if twin.job is first.job:
+            if twin.job is first.job and twin.timing == first.timing:
                 other = twin.sample(telemetry.state, start, until)
                 values = np.where(samples.present, samples.values, other.values)
                 samples = Samples(samples.labels, samples.times, values, samples.present | other.present, other.lingers)
@@ -48,6 +48,6 @@ def _twins(streams: Iterable[Stream]) -> list[list[Stream]]:
     """Relabelling can make several series one. Prometheus then keeps the first of each scrape."""
     by_labels: dict[bytes, list[Stream]] = {}
     for stream in streams:
-        if stream.job.scrape.metric_relabels or stream.job.honors_labels:
+        if stream.job.may_repeat_series:
             by_labels.setdefault(encoded_labels(stream.series.labels), []).append(stream)
     return [same for same in by_labels.values() if len(same) > 1]

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from datetime import date
 
 from pagedrill.binaries.programs import Toolset
 from pagedrill.inputs.documents import Document
+from pagedrill.inputs.yaml_tree import maps_in, texts_in
 from pagedrill.model.contract import Contract
+from pagedrill.model.durations import spoken
 from pagedrill.model.errors import InputError
+from pagedrill.model.setting import start_on
 from pagedrill.model.site import Site
 from pagedrill.monitoring.clocks import Clocks
 from pagedrill.monitoring.desks import Desks
+from pagedrill.monitoring.prometheus.sending import why_nothing_is_sent
 from pagedrill.monitoring.routing import Routing, routing_of
 from pagedrill.monitoring.rule_check import checked, refuse_names_beyond
 from pagedrill.monitoring.rule_files import find_rule_files
@@ -18,23 +22,31 @@ from pagedrill.monitoring.rules import RuleSet, read_rules
 from pagedrill.monitoring.silences import Silence, read_silences
 from pagedrill.monitoring.version_caveats import VersionCaveats
 from pagedrill.monitoring.wrappings.notes import Notes
-from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
+from pagedrill.simulation.blind_nodes import node_to_strike
+from pagedrill.simulation.jobs import contracted_fleet, note_scraping, scrape_jobs, vendors_prometheus
+from pagedrill.targets.rehearsal.fidelity import Fidelity
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
 
 
 class Stage:
-    def __init__(self, document: Document[Site], contract: Contract, tools: Toolset) -> None:
+    def __init__(self, document: Document[Site], contract: Contract, tools: Toolset, as_of: date) -> None:
         self.site = document.content
         monitoring = self.site.monitoring
         if "rules" not in monitoring.model_fields_set:
             cause = "name the vendor's rules under monitoring.rules; only --drill-target=staging can do without them"
             raise InputError(document.place("monitoring"), cause)
-        self.fleet = contracted_fleet(self.site)
+        self.start = start_on(as_of)
         self.change_windows = contract.change_windows
         notes = Notes()
 
         self.prometheus = vendors_prometheus(document)
+        self.unsent = why_nothing_is_sent(self.prometheus, tools, notes)
+        self.alert_relabels = self.prometheus.alerting.relabels if self.prometheus.alerting else ()
+        contracted = contracted_fleet(document, self.prometheus)
+        self.fleet = contracted.fleet
         self.jobs = scrape_jobs(document, self.prometheus, self.fleet)
+        notes.doubts.extend(contracted.doubts)
+        note_scraping(self.jobs, self.prometheus, notes)
 
         files = checked(find_rule_files(document, self.prometheus, notes), tools.promtool, notes)
         self.rule_files = [file for file in files if not file.unloaded]
@@ -42,11 +54,12 @@ class Stage:
         self.rules = RuleSet(rule for rule in rules if not rule.unloaded)
         self.unloaded_rules = RuleSet(rule for rule in rules if rule.unloaded)
         self.clocks = Clocks(self.rules)
+        self.fidelity = Fidelity(self.rules, self.jobs, contracted, self.prometheus, self.site.heartbeats)
 
         self.silences: list[Silence] = []
         if monitoring.silences:
             exported = document.file(monitoring.silences, "monitoring", "silences")
-            self.silences = read_silences(exported, contract.change_windows)
+            self.silences = read_silences(exported, contract.change_windows, as_of)
 
         self.routing: tuple[Routing, Desks] | None = None
         if routing := routing_of(document, notes):
@@ -55,42 +68,55 @@ class Stage:
             notes.doubts.extend(safe.doubts())
             refuse_names_beyond(tools.alertmanager, self.rule_files, notes)
             self.routing = routing, Desks(document, contract, routing)
-        self.caveats = VersionCaveats(self.rules, {job.interval for job in self.jobs}, tools.prometheus)
+        self.struck_node = self._struck_node(notes)
+        intervals = {scrape.interval for job in self.jobs for scrapes in job.scrapes.values() for scrape in scrapes}
+        self.caveats = VersionCaveats(self.rules, intervals, tools.prometheus)
         self.assumptions = list(dict.fromkeys([*notes.assumptions, *self._assumptions(), *self.caveats.assumptions]))
-        self.doubts = list(dict.fromkeys([*notes.doubts, *self.caveats.doubts]))
+        self.doubts = list(dict.fromkeys([*notes.doubts, *self._doubts(), *self.caveats.doubts]))
 
-    @cached_property
-    def struck_node(self) -> int:
-        """The second, unless a silence names others and not it: then the first of those."""
+    def _struck_node(self, notes: Notes) -> int:
+        """The second, unless a silence names others and not it, or another is scraped worse."""
         silences = [silence for silence in self.silences if self.routing and not silence.planned]
-        nodes = enumerate(self.fleet.parts("node"), start=1)
-        ports = [job.profile.description.port for job in self.jobs]
-        named = [number for number, node in nodes if any(silence.names(node, ports) for silence in silences)]
-        return 2 if 2 in named or not named else named[0]
+        nodes = self.fleet.parts("node")
+        ports = [int(port) for port in {each.facts["port"] for job in self.jobs for each in job.instances}]
+        named = [node for node in nodes if any(silence.names(node, ports) for silence in silences)]
+        usual = nodes[:2][-1]
+        struck, doubts = node_to_strike(self.jobs, (usual if usual in named or not named else named[0]).node)
+        notes.doubts.extend(doubts)
+        return [node.node for node in nodes].index(struck) + 1
+
+    def _doubts(self) -> Iterator[str]:
+        config = self.prometheus
+        yield from self.fidelity.doubts()
+        if self.routing and not self.site.monitoring.silences:
+            yield (
+                "No export of silences was supplied, and one of them could hold back a page. Ask for the output of "
+                "`amtool silence query -o json`, and name it under monitoring.silences."
+            )
+        if not config.path:
+            yield "No supplied file shows that alerts are sent. Ask for the `alerting` section of prometheus.yml."
+        elif not config.alerting and not config.sources[0].refusal:
+            yield (
+                f"{config.path.name} sends its series to a separate ruler, and nothing shows how that runs the rules "
+                "or where it sends alerts. Ask for its config, and name it under monitoring.ruler."
+            )
+        texts: list[str] = [*texts_in(self.routing[0].tree if self.routing else None)]
+        texts += [name for rule in self.alert_relabels for name in rule.reads]
+        keys = {key for section in maps_in(self.routing[0].tree if self.routing else None) for key in section}
+        for name, ask in config.unknown_labels.items():
+            if name in keys or any(re.search(rf"(^|[{{,]\s*){re.escape(name)}\s*([=!]|$)", text) for text in texts):
+                yield f"The routing reads the external label `{name}`, whose value no supplied file shows. {ask}"
+        if config.retention and (rule := max(self.rules.alerts, key=self.rules.reach, default=None)):
+            kept, place = config.retention
+            if self.rules.reach(rule) > kept:
+                yield (
+                    f"{rule} reads {spoken(self.rules.reach(rule))} back, and Prometheus keeps only {spoken(kept)} "
+                    f"({place}). Ask for a longer retention, or a shorter range."
+                )
 
     def _assumptions(self) -> Iterator[str]:
-        config = self.prometheus
-        if not config.path:
-            yield "No prometheus.yml was given: intervals not stated elsewhere are 1m, and nothing is relabelled."
-        else:
-            loads = "" if config.rule_files is not None else "load every rule file, and to "
-            sends = "" if config.lacks_alertmanager else " and Alertmanager"
-            yield f"{config.path.name} is taken to {loads}reach every node{sends}."
         for job in self.jobs:
-            profile = job.profile
-            yield from profile.assumptions
-            if not profile.settings.job and profile.job not in config.scrapes:
-                yield f"The site gives no job for {profile.name}, so '{profile.job}' is assumed."
-            if config.path and profile.job not in config.scrapes and not job.unscraped:
-                yield f"{config.path.name} does not show how '{profile.job}' is scraped; it is assumed that it is."
-            if skipped := [str(rule.place) for rule in job.discovery.skipped()]:
-                yield f"The relabelling at {', '.join(skipped)} needs service discovery, and is not applied."
-            if keys := job.scrape.unapplied_keys:
-                yield f"'{profile.job}' is taken to lose no series to its {' or '.join(keys)}."
-            if (listed := job.scrape.static_targets) and listed < len(job.instances):
-                yield f"'{profile.job}' lists {listed} of the {len(job.instances)} nodes, but all count as scraped."
-        if self.routing and not self.site.monitoring.silences:
-            yield "No export of silences was given, so none is taken to be in force."
+            yield from job.profile.assumptions
         if self.silences:
             struck = self.fleet.parts("node")[: self.struck_node][-1]
             yield f"Faults strike {struck}, so no silence on another host is met."

@@ -11,7 +11,6 @@ from pagedrill.model.setting import Setting
 from pagedrill.monitoring.calendar import read_intervals
 from pagedrill.targets.rehearsal.audit import Routed
 from pagedrill.targets.rehearsal.evaluation import Evaluator
-from pagedrill.targets.rehearsal.fidelity import Fidelity
 from pagedrill.targets.rehearsal.hours import YEAR_HOURS, Hours, Moment
 from pagedrill.targets.rehearsal.outcome import Spell
 from pagedrill.targets.rehearsal.play import Play
@@ -30,14 +29,16 @@ class Rehearsal:
         cores = 2 if len(stage.fleet.parts("gpu")) >= _WORTH_A_SECOND_CORE else 1
         evaluator = Evaluator(stage.rules, stage.prometheus.external_labels, tools, scratch, cores)
         self._evaluator = evaluator
-        self._timelines = Timelines(stage.rules, stage.clocks.alerts, stage.jobs, evaluator)
-        self._fidelity = Fidelity(stage.rules, stage.jobs, stage.fleet, stage.site.heartbeats)
+        self._timelines = Timelines(stage.rules, stage.clocks.alerts, stage.jobs, evaluator, stage.start)
+        self._fidelity = stage.fidelity
         self._router = Router(*stage.routing, tools.alertmanager, scratch, stage.silences) if stage.routing else None
         self._hours = Hours(
+            stage.start,
             read_intervals(stage.routing[0]) if stage.routing else {},
             stage.change_windows,
             any(silence.planned for silence in stage.silences),
-            lambda: evaluator.hourly_states(stage.clocks, YEAR_HOURS),
+            lambda: evaluator.hourly_states(stage.clocks, stage.start, YEAR_HOURS),
+            stage.clocks.dates,
         )
 
     def close(self) -> None:

@@ -8,7 +8,6 @@ from functools import cache, lru_cache
 
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.fault import Effect
-from pagedrill.model.setting import START
 from pagedrill.model.state import FleetState
 from pagedrill.monitoring.rules import Rule, RuleSet
 from pagedrill.simulation.scrape import Job
@@ -26,7 +25,10 @@ class Timeline:
 
 
 class Timelines:
-    def __init__(self, rules: RuleSet, on_the_clock: list[Rule], jobs: list[Job], evaluator: Evaluator) -> None:
+    def __init__(
+        self, rules: RuleSet, on_the_clock: list[Rule], jobs: list[Job], evaluator: Evaluator, start: datetime
+    ) -> None:
+        self._start = start
         self._rules = rules
         self._on_the_clock = on_the_clock
         self._jobs = jobs
@@ -36,7 +38,7 @@ class Timelines:
         self._recent = lru_cache(maxsize=8)(self._evaluate)
 
     def of(self, effects: Sequence[Effect], busy: bool, start: datetime, until: float, prompt_label: str) -> Timeline:
-        start = start if self._on_the_clock else START
+        start = start if self._on_the_clock else self._start
         if not effects:
             return self._healthy_timeline(busy, start, until)
         return self._recent(tuple(effects), busy, start, until, prompt_label)
@@ -69,9 +71,11 @@ class Timelines:
         if (busy, start) not in self._healthy or self._healthy[busy, start][0] < until:
             ample = max(math.ceil(until / _SPAN), 1) * _SPAN
             telemetry = Telemetry(self._jobs, FleetState(busy, start=start))
-            if start == START:
+            if start == self._start:
                 outcomes = self._evaluator.evaluate(self._rules.alerts, telemetry, ample, {})
             else:
-                outcomes = self._again(self._on_the_clock, telemetry, ample, self._healthy_timeline(busy, START, ample))
+                outcomes = self._again(
+                    self._on_the_clock, telemetry, ample, self._healthy_timeline(busy, self._start, ample)
+                )
             self._healthy[busy, start] = ample, Timeline(telemetry, outcomes)
         return self._healthy[busy, start][1]

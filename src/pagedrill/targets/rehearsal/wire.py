@@ -39,6 +39,12 @@ class Rows:
         first, last = self.milliseconds.searchsorted((start, end + 1))
         return memoryview(self.encoded)[first * _ROW : last * _ROW]
 
+    def split(self, millisecond: int) -> tuple["Rows", "Rows"]:
+        """Those before it, and the rest."""
+        count = int(self.milliseconds.searchsorted(millisecond))
+        times, cut = self.milliseconds, count * _ROW
+        return Rows(times[:count], self.encoded[:cut]), Rows(times[count:], self.encoded[cut:])
+
     def merged(self, later: "Rows") -> "Rows":
         """Where both have a sample the first stays, unless it is a stale marker."""
         milliseconds = np.concatenate([self.milliseconds, later.milliseconds])

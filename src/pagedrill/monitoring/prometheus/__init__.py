@@ -1,0 +1,1 @@
+"""The parts of the vendor's prometheus.yml: scrape configs, target lists, alerting, and the check by promtool."""

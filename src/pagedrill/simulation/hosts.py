@@ -1,0 +1,170 @@
+"""Which node of the fleet each of the vendor's listed targets is."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from pagedrill.exporters.profile import Profile
+from pagedrill.model.fleet import Fleet, host_names
+from pagedrill.model.site import MAX_NODES, FleetSize
+from pagedrill.monitoring.prometheus.scrape_configs import PARAM, Target
+from pagedrill.monitoring.prometheus.target_lists import ADDRESS, split_address
+from pagedrill.monitoring.prometheus_config import PrometheusConfig
+
+_NODE_NAMES = [f"__meta_kubernetes_{each}node_name" for each in ("pod_", "endpoint_", "endpointslice_endpoint_", "")]
+_ABOUT_A_HOST = re.compile(r"(?i)(.*_)?(node|host|instance|server)(_?name)?")
+_AN_IP = "an IP address"
+
+
+def host_of(target: Target) -> str:
+    """The machine that a listed target is about, which need not be the one that is asked."""
+    found = target.listed.labels if target.listed else {}
+    names = (*map(found.get, _NODE_NAMES), found.get(f"{PARAM}target"), found.get(ADDRESS))
+    return split_address(next(filter(None, names), ""))[0]
+
+
+def names_of(target: Target) -> Iterator[str]:
+    """What its node may be called, likeliest first. The BMC of `dgx01` is often `dgx01-bmc.example`."""
+    labels = [*target.labels.items(), *(target.listed.labels.items() if target.listed else ())]
+    labelled = [value for label, value in labels if not label.startswith("__") and _ABOUT_A_HOST.fullmatch(label)]
+    hosts = [host_of(target), *(split_address(value)[0] for value in labelled)]
+    yield from hosts
+    for host in (host for host in hosts if _shape(host) != _AN_IP):
+        yield from (host[: dot.start()] for dot in reversed(list(re.finditer(r"[._-](?!\d)", host))))
+        yield host.partition(".")[0].partition("-")[2]
+
+
+def node_of(target: Target, nodes: Mapping[str, str]) -> str:
+    """`nodes` has the node for each name or address that is known, in lower case."""
+    return next((nodes[name.lower()] for name in names_of(target) if name.lower() in nodes), "")
+
+
+def known_names(hosts: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+    return {name.lower(): node for node, facts in hosts.items() for name in (node, *facts.get("aliases", "").split())}
+
+
+def targets_for(profile: Profile, config: PrometheusConfig, others_ports: Collection[str]) -> list[Target]:
+    """One job can hold several exporters, which their ports tell apart."""
+    ports = set(others_ports) - {profile.port}
+    return [target for target in config.listed(profile.job) if split_address(target.address)[1] not in ports]
+
+
+def ports_beside(profile: Profile, profiles: Sequence[Profile]) -> set[str]:
+    return {other.port for other in profiles if other.job == profile.job and other is not profile}
+
+
+def _shape(host: str) -> str:
+    """Nodes of one kind differ only in their numbers."""
+    return _AN_IP if re.fullmatch(r"[\d.]+|.*:.*", host) else re.sub(r"\d+", "#", host.lower())
+
+
+def _commonest(hosts: Sequence[str]) -> list[str]:
+    shapes = Counter(map(_shape, hosts))
+    return [host for host in hosts if _shape(host) == shapes.most_common(1)[0][0]]
+
+
+@dataclass(frozen=True)
+class ContractedFleet:
+    """`size_in_doubt` says why the real fleet may be of another size."""
+
+    fleet: Fleet
+    size_in_doubt: str = ""
+    doubts: tuple[str, ...] = ()
+
+
+def fleet_of(size: FleetSize, profiles: Sequence[Profile], config: PrometheusConfig) -> ContractedFleet:
+    """What the site states of the fleet, and for the rest what the target lists show."""
+    order = sorted(profiles, key=lambda profile: (profile.description.runs != "node", profile.name != "dcgm"))
+    lists = {
+        profile: targets_for(profile, config, ports_beside(profile, profiles))
+        for profile in order
+        if profile.description.runs != "cluster"
+    }
+    count, size_in_doubt = _size(size, {p: each for p, each in lists.items() if not config.discovers(p.job)})
+    hosts = _Hosts(size, count, [target for targets in lists.values() for target in targets])
+    for profile, targets in lists.items():
+        hosts.learn(profile, targets, is_whole=not config.discovers(profile.job))
+    listed = {hosts.renamed.get(name, name): facts for name, facts in hosts.facts.items()}
+    return ContractedFleet(Fleet(count, size.gpus_per_node, listed=listed), size_in_doubt, tuple(hosts.doubts))
+
+
+def _size(size: FleetSize, lists: Mapping[Profile, list[Target]]) -> tuple[int, str]:
+    """Only the GPU exporter's list is sure to hold nothing but GPU nodes."""
+    per_node = {profile: targets for profile, targets in lists.items() if profile.description.runs == "node"}
+    counts = {profile: len({host_of(each) for each in targets}) for profile, targets in per_node.items() if targets}
+    most = max(counts, key=lambda profile: counts[profile], default=None)
+    if "nodes" in size.model_fields_set:
+        if most and counts[most] > size.nodes:
+            return size.nodes, f"The job '{most.job}' lists {counts[most]} hosts, and fleet.nodes is {size.nodes}"
+        return size.nodes, ""
+    unstated = "The site does not state fleet.nodes"
+    if not most:
+        return size.nodes, f"{unstated}, so {size.nodes} nodes are played"
+    first = next(iter(counts))
+    count = min(len(_commonest(list(dict.fromkeys(map(host_of, per_node[first]))))), MAX_NODES)
+    is_sure = first.name == "dcgm" and count == counts[most]
+    return count, "" if is_sure else f"{unstated}, and the target lists do not settle it, so {count} nodes are played"
+
+
+class _Hosts:
+    """The nodes by name, each with its facts. Those that no list names are taken to be the hosts that are left over."""
+
+    def __init__(self, size: FleetSize, count: int, every: Sequence[Target]) -> None:
+        self.facts: dict[str, dict[str, str]] = {name: {} for name in host_names(count, size.hostnames)}
+        self.doubts: list[str] = []
+        self.renamed: dict[str, str] = {}
+        self._pattern = size.hostnames if "hostnames" in size.model_fields_set else ""
+        names = known_names(self.facts)
+        self._settled = {node_of(target, names) for target in every}
+
+    def learn(self, profile: Profile, targets: list[Target], is_whole: bool) -> None:
+        names = known_names(self.facts)
+        nodes = {target: node_of(target, names) for target in targets}
+        named = [host_of(target) for target, node in nodes.items() if node]
+        for target, node in nodes.items():
+            if node:
+                self._note(node, target, profile)
+        # Discovery may find the other nodes, and what is listed beside it may be any machine.
+        if not is_whole:
+            return
+        kept_first = sorted((target for target, node in nodes.items() if not node), key=lambda each: not each.lost)
+        strangers = {host_of(target): target for target in kept_first}
+        shapes = set(map(_shape, named))
+        alike = [host for host in strangers if _shape(host) in (*shapes, _AN_IP)] if named else _commonest([*strangers])
+        alike.sort(key=lambda host: bool(strangers[host].lost))
+        listed = set(nodes.values())
+        for node in [node for node in self.facts if node not in listed]:
+            # A node that another list has under this kind of name is simply missing from this one.
+            if alike and not (node in self._settled and _shape(alike[0]) in shapes):
+                self._pair(node, strangers[alike.pop(0)], profile)
+
+    def _pair(self, node: str, target: Target, profile: Profile) -> None:
+        host = host_of(target)
+        if _shape(host) != _AN_IP and profile.description.runs == "node":
+            fits = not self._pattern or _shape(host).startswith(re.sub(r"[\d#]+", "#", self._pattern.lower()))
+            if fits and node not in self._settled:
+                self.renamed[node] = host
+            elif not self.doubts and (not fits or self._has_a_name(node)):
+                self.doubts.append(
+                    f"The job '{profile.job}' lists {host} ({target.place}) and not {node}, so the one is taken for "
+                    "the other. Correct fleet.hostnames, or ask for a `node` label on each target."
+                )
+        self._settled.add(node)
+        self._note(node, target, profile)
+
+    def _has_a_name(self, node: str) -> bool:
+        """Rather than only an IP address."""
+        return node in self.renamed or "ip" not in self.facts[node]
+
+    def _note(self, node: str, target: Target, profile: Profile) -> None:
+        facts, host = self.facts[node], host_of(target)
+        if host != node and host not in facts.get("aliases", "").split():
+            facts["aliases"] = f"{facts.get('aliases', '')} {host}".strip()
+        if profile.description.runs == "bmc":
+            facts.setdefault("bmc", host)
+        elif _shape(host) == _AN_IP:
+            facts.setdefault("ip", host)
+        # A bare number could be taken for anything in a page.
+        if re.search("[a-zA-Z]", rack := target.labels.get("rack", "")):
+            facts.setdefault("rack", rack)
