@@ -25,6 +25,7 @@ from pagedrill.targets.rehearsal.stage import Stage
 ROOT = Path(__file__).parent.parent
 SMALL = ROOT / "fixtures/small"
 TIMEOUT = 600
+AS_OF = START.date()  # so that no test but those about dates depends on the day
 INJECTORS = {injector.build.__name__: injector for injector in steps.INJECTORS}
 
 XID = "reports a fatal XID"
@@ -174,13 +175,13 @@ class Bench:
         return self.run(chosen).scenario(words)
 
     def subject(self):
-        return Subject(self.path("site.yaml"), None, list(INJECTORS.values()), print)
+        return Subject(self.path("site.yaml"), None, list(INJECTORS.values()), print, as_of=AS_OF)
 
     def history(self, injector, until=600, **values):
         """Record one fault without pytest."""
         subject = self.subject()
         return subject.record([INJECTORS[injector].build(subject.cluster, **values)], Setting(), until)[0]
 
-    def stage(self, tools, as_of=None):
+    def stage(self, tools, as_of=AS_OF):
         site = load_document(Site, self.path("site.yaml"))
-        return Stage(site, load_document(Contract, self.path("contract.yaml")).content, tools, as_of or START.date())
+        return Stage(site, load_document(Contract, self.path("contract.yaml")).content, tools, as_of)

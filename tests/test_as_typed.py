@@ -131,6 +131,7 @@ def test_an_interval_that_gives_too_many_steps_accuses_nobody(bench):
 
 def test_a_rule_that_would_read_too_many_samples_accuses_nobody(bench):
     bench.rules({"alert": "A", "expr": 'count(max_over_time({job=~".+"}[8d])) < 1'})
+    bench.path("targets/dcgm.yml").unlink()
     bench.set("site.yaml", fleet={"nodes": 16}, exporters={"dcgm": {"scrape_interval": "1s"}})
 
     with pytest.raises(Unreproducible, match="over the limit of 1,000,000,000; drill a smaller fleet"):

@@ -74,7 +74,7 @@ def test_the_upstream_archive_is_fetched_once_with_progress(releases, tools, tmp
     assert f"downloading {upstream.archive_name('alertmanager')}" in result.output
     assert not list(tmp_path.rglob("escaped"))
     shutil.rmtree(releases)
-    assert locate_tools(pytest.fail).promtool.path == tmp_path / "cache/prometheus/promtool"
+    assert locate_tools(pytest.fail).promtool.path.is_relative_to(tmp_path / "cache")
 
 
 def test_an_archive_that_fails_its_checksum_is_discarded(releases, tools, tmp_path):
@@ -83,7 +83,7 @@ def test_an_archive_that_fails_its_checksum_is_discarded(releases, tools, tmp_pa
 
     with pytest.raises(DrillError, match="does not match its published SHA-256"):
         locate_tools(print)
-    assert [path.name for path in (tmp_path / "cache").iterdir()] == ["lock"]
+    assert {path.name for path in (tmp_path / "cache").rglob("*")} == {"lock", "versions", "prometheus.tried"}
 
 
 def test_when_every_way_fails_the_message_says_what_to_install(releases, tmp_path):
@@ -197,10 +197,17 @@ def test_setup_gets_the_very_release_and_each_site_then_runs_on_its_own(machine,
     assert "prometheus 2.50.0 " in machine("v2.50.0").output
     assert "The vendor runs" not in machine("3.1").output
     shutil.rmtree(releases)
-    assert [used(stated) for stated in ("", "2.45", "2.50", "2.55", "3.9")] == [
-        *("2.42.0", "2.42.0", "2.50.0", "2.50.0", "3.1.0")
-    ]
+    assert [used(stated) for stated in ("2.45", "2.50", "2.55", "3.9")] == [*("2.42.0", "2.50.0", "2.50.0", "3.1.0")]
     assert "downloading" not in machine("2.50").output
+
+
+def test_with_no_version_stated_the_newest_is_fetched_once_and_used(machine, releases, tmp_path):
+    assert used(say=print) == "2.42.0"  # nothing newer can be had
+    publish_version(releases, "3.5.0")
+    assert used() == "2.42.0"  # and a run does not ask again
+
+    assert "prometheus 3.5.0 " in machine("").output
+    assert (used(), used("2.42")) == ("3.5.0", "2.42.0")
 
 
 def test_a_release_that_is_missing_gives_way_to_another_patch_level_and_then_to_what_there_is(machine, releases):

@@ -18,8 +18,8 @@ def server(**spec):
     return resource("Prometheus", "main", spec={**selectors, "ruleSelector": {}, "alerting": ALERTING, **spec})
 
 
-def service(name="gpus", namespace="monitoring", labels=APP, port="metrics"):
-    return resource("Service", name, namespace, labels, spec={"ports": [{"name": port, "port": 9400}]})
+def service(name="gpus", namespace="monitoring", labels=APP, port="metrics", **spec):
+    return resource("Service", name, namespace, labels, spec={"ports": [{"name": port, "port": 9400}], **spec})
 
 
 def monitor(endpoint=None, labels=RELEASE, namespace="monitoring", **spec):
@@ -92,6 +92,7 @@ ELSEWHERE = [service(namespace="gpu"), monitor(namespace="gpu")]
         ),
         ([server(), service(labels={"app": "other"}), monitor()], "misses the Service 'gpus'"),
         ([server(), service(namespace="gpu"), monitor()], "does not look in the namespace"),
+        ([server(), service(selector={"a": "b"}), resource("DaemonSet", "gpus"), monitor()], "misses the pods"),
         ([server(), service(port="http"), monitor()], "no port named 'metrics'"),
         ([server(), service(), monitor({"interval": "10s", "scrapeTimeout": "20s"})], "longer than its interval"),
         ([server(), service(), monitor({"interval": 30})], "must be a duration"),

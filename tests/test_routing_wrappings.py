@@ -212,7 +212,7 @@ SPEC = {"evaluationInterval": "20s", "externalLabels": {"cluster": "a"}}
 
 
 @pytest.mark.parametrize(
-    ("text", "states_intervals"),
+    ("text", "is_plain"),
     [
         (dump(resource("ConfigMap", "p", data={"prometheus.yml": dump(GLOBAL)})), True),
         (json.dumps({"status": "success", "data": {"yaml": dump(GLOBAL)}}), True),
@@ -220,19 +220,19 @@ SPEC = {"evaluationInterval": "20s", "externalLabels": {"cluster": "a"}}
         (dump({"prometheus": {"prometheusSpec": SPEC}}), False),
     ],
 )
-def test_the_config_of_prometheus_is_unwrapped_too(tmp_path, text, states_intervals):
+def test_the_config_of_prometheus_is_unwrapped_too(tmp_path, text, is_plain):
     (tmp_path / "p.yaml").write_text(text)
     config = load_prometheus_config(tmp_path / "p.yaml")
 
-    assert (config.evaluation_interval, config.external_labels) == (20, {"cluster": "a"})
-    assert config.states_intervals == states_intervals
+    assert (config.evaluation_interval, config.external_labels["cluster"]) == (20, "a")
+    assert set(config.external_labels) == ({"cluster"} if is_plain else {"cluster", "prometheus"})
 
 
 def test_what_the_operator_is_told_to_do_with_alerts_counts(tmp_path):
     def read(content):
         (tmp_path / "p.yaml").write_text(dump(content))
         config = load_prometheus_config(tmp_path / "p.yaml")
-        return bool(config.lacks_alertmanager), len(config.alert_relabels), len(config.doubts)
+        return bool(config.alerting.unsent), len(config.alerting.relabels), len(config.doubts)
 
     drop = {"additionalAlertRelabelConfigs": [{"action": "drop"}]}
     in_a_secret = {"alerting": {"alertmanagers": [{"name": "a"}]}, "additionalAlertRelabelConfigs": {"name": "a"}}

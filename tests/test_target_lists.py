@@ -165,6 +165,9 @@ def test_two_scrapes_of_one_target_add_up(bench):
         ("params: {format: [short]}", {"metrics_path": "/metrics?format=short"}, "", ""),
         ("params: {'collect[]': [systemd]}", {}, "down", ""),
         ("scheme: ftp", {}, "down", ""),
+        ("scheme: https", {}, "", "exporters.node.scheme"),
+        ("scheme: https", {"scheme": "https"}, "", ""),
+        ("scheme: http", {"scheme": "https"}, "down", ""),
         ("scrape_timeout: 5ms", {}, "", "too short"),
         ("scrape_interval: 1m", {"scrape_interval": "15s"}, "", "exporters.node.scrape_interval"),
         ("honor_labels: false", {"port": 9101}, "down", ""),
@@ -185,6 +188,16 @@ def test_collectors_that_the_parameters_leave_out_give_no_series(bench):
     bench.replace("prometheus.yml", NODE, f"{NODE}    params: {{'collect[]': [cpu, meminfo]}}\n")
 
     assert "leaves out the filesystem collector" in bench.history("remount_read_only").injections[0].unseen
+
+
+def test_relabelling_that_sends_every_scrape_to_one_host_gives_one_node(bench, tools):
+    bench.replace(
+        "prometheus.yml",
+        "target_label: node\n",
+        "target_label: node\n      - {target_label: __address__, replacement: 'a:9400'}\n",
+    )
+
+    assert missed(bench.stage(tools))["dcgm"] == ["gpu-node-002", "gpu-node-003", "gpu-node-004"]
 
 
 def test_an_unusual_port_is_a_doubt_until_the_site_states_it(bench, tools):

@@ -24,7 +24,6 @@ def silence(bench, alertname, starts="2025-01-01T00:00:00Z", ends="2026-01-01T00
     matchers = [{"name": "alertname", "value": alertname, "isRegex": False, **matcher}]
     exported = [{"startsAt": starts, "endsAt": ends, "matchers": matchers, "comment": "private words 🔥"}]
     bench.write("silences.json", json.dumps(exported, indent=1))
-    bench.replace("site.yaml", "  rules: [rules]\n", "  rules: [rules]\n  silences: silences.json\n")
 
 
 @pytest.mark.parametrize(

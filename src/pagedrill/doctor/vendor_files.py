@@ -1,6 +1,7 @@
 """The vendor's files, and how the site maps them. Where a drill stops at the first problem, this goes on."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from pagedrill.binaries.programs import Toolset
 from pagedrill.doctor.findings import Chart
@@ -11,6 +12,7 @@ from pagedrill.model.contract import Contract
 from pagedrill.model.errors import InputError
 from pagedrill.model.site import Site
 from pagedrill.monitoring.desks import Desks, unmapped_receivers
+from pagedrill.monitoring.prometheus.sending import why_nothing_is_sent
 from pagedrill.monitoring.prometheus_config import PrometheusConfig
 from pagedrill.monitoring.routing import Routing, routing_of
 from pagedrill.monitoring.rule_check import checked, refuse_names_beyond
@@ -19,7 +21,7 @@ from pagedrill.monitoring.rules import Rule, RuleSet, read_rules
 from pagedrill.monitoring.silences import Silence, read_silences
 from pagedrill.monitoring.version_caveats import VersionCaveats
 from pagedrill.monitoring.wrappings.notes import Notes, some
-from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
+from pagedrill.simulation.jobs import contracted_fleet, note_scraping, scrape_jobs, vendors_prometheus
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
 
 _FROM_THE_VENDOR = "Mend that line if the file is yours, or ask the vendor for the file as it is deployed."
@@ -31,14 +33,15 @@ def examine_files(chart: Chart, site: Document[Site], contract: Contract, tools:
     with chart.checking("prometheus", _FROM_THE_VENDOR):
         config = vendors_prometheus(site)
         if config.path:
-            chart.ok("prometheus", f"{config.path.name} has {len(config.scrapes)} scrape jobs")
-        if config.lacks_alertmanager:
-            chart.warn("prometheus", f"{config.lacks_alertmanager} names no Alertmanager, so no alert is sent.")
+            chart.ok("prometheus", f"{config.path.name} has {len(config.jobs)} scrape jobs")
+        if tools and (unsent := why_nothing_is_sent(config, tools, notes)):
+            chart.warn("prometheus", f"No alert is sent, as {unsent.detail}.")
     rules: list[Rule] = []
     with chart.checking("rules"):
         rules = _rules(chart, site, config, tools, notes)
     with chart.checking("exporters", f"See docs/exporters.md for the keys under 'exporters' in {site.path.name}."):
-        jobs = scrape_jobs(site, config, contracted_fleet(site.content))
+        jobs = scrape_jobs(site, config, contracted_fleet(site, config).fleet)
+        note_scraping(jobs, config, notes)
         chart.ok("exporters", ", ".join(job.profile.name for job in jobs) or "none is listed")
         for job in (job for job in jobs if job.unscraped):
             mend = f"Correct exporters.{job.profile.name}.job, or ask the vendor to scrape it."
@@ -50,7 +53,9 @@ def examine_files(chart: Chart, site: Document[Site], contract: Contract, tools:
     silences: list[Silence] = []
     if exported := site.content.monitoring.silences:
         with chart.checking("silences", "Export them again with `amtool silence query -o json`."):
-            silences = read_silences(site.file(exported, "monitoring", "silences"), contract.change_windows)
+            silences = read_silences(
+                site.file(exported, "monitoring", "silences"), contract.change_windows, datetime.now(UTC).date()
+            )
             chart.ok("silences", f"{len(silences)} in force")
     with chart.checking("routing", _FROM_THE_VENDOR):
         if routing := routing_of(site, notes):

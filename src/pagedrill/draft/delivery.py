@@ -10,7 +10,7 @@ from typing import Any
 from pagedrill.inputs.yaml_reader import load_documents
 from pagedrill.model.errors import InputError, Place
 from pagedrill.monitoring import templates
-from pagedrill.monitoring.prometheus_config import PrometheusConfig, load_prometheus_config
+from pagedrill.monitoring.prometheus_config import Companions, PrometheusConfig, load_prometheus_config
 from pagedrill.monitoring.routing import Routing
 from pagedrill.monitoring.rule_files import NO_RULES, RuleFinder
 from pagedrill.monitoring.wrappings.folders import expanded, glance
@@ -66,7 +66,7 @@ class Delivery:
         self.prometheus = PrometheusConfig()
         if self.prometheus_file:
             with self._noted():
-                self.prometheus = load_prometheus_config(self.prometheus_file)
+                self.prometheus = load_prometheus_config(self.prometheus_file, Companions(self.resources))
         self.silences = self._the_one("silences", '"endsAt"', _holds_silences)
 
     @cached_property

@@ -19,6 +19,7 @@ from pagedrill.model.exporter import DIALECTS, PROFILES, Exporter
 from pagedrill.model.fault import Event
 from pagedrill.model.fleet import Fleet
 from pagedrill.model.state import FleetState
+from pagedrill.simulation.discovery import SiteFacts
 from pagedrill.simulation.scrape import Job
 
 _ALWAYS = {
@@ -111,7 +112,8 @@ class ExporterDraft:
         return {"collectors": guess} if wanted else {}
 
     def _labels(self, profile: Profile, read: set[str]) -> dict[str, Guess]:
-        job = Job(profile, self._delivery.prometheus, self._fleet, self._on_kubernetes)
+        config = self._delivery.prometheus
+        job = Job(profile, config, self._fleet, SiteFacts(self._on_kubernetes))
         streams = [stream for target in job.targets(self._state) for stream in target.streams]
         present = {label for stream in streams for label in stream.series.labels}
         expected = self._usage.labels_expected(read)
@@ -121,7 +123,7 @@ class ExporterDraft:
         labels = {}
         for label in expected.keys() - present:
             # Where prometheus.yml lists every target, it also shows every label that they get.
-            if job.scrape.static_targets is not None and label not in job.scrape.uneven_labels:
+            if config.listed(profile.job) and not config.discovers(profile.job):
                 continue
             if profile.description.runs != "cluster" and label.lower() in _OF_THE_NODE | _OF_THE_RACK:
                 labels[label] = "{rack}" if label.lower() in _OF_THE_RACK else "{node}"

@@ -104,8 +104,8 @@ class SiteDraft:
             self._set("leave_out", Guess(retired, "their folder suggests that they are not in use"), "monitoring")
         wanted = {
             "alertmanager": "without it, nothing can pass" * (not delivery.alertmanager_configs),
-            "prometheus": "for intervals, labels and which rule files are loaded",
-            "silences": "from `amtool silence query -o json`",
+            "prometheus": "without it, no run is accepted",
+            "silences": "from `amtool silence query -o json`; without it, no run is accepted",
         }
         for key, value in files.items():
             is_found = key in delivery.found or key in ("alertmanager_configs", "templates")

@@ -58,7 +58,7 @@ class CapturedProfile(Profile):
     def __init__(self, name: str, site: Document[Site]) -> None:
         settings = site.content.exporters[name]
         needs = ["node.reachable"] * (settings.per == "node")
-        described = {"job": name, "port": settings.port, "runs": settings.per, "host": name, "needs": needs}
+        described = {"job": name, "port": settings.port or 9500, "runs": settings.per, "host": name, "needs": needs}
         super().__init__(name, settings, Description.model_validate(described))
         self._path = site.file(settings.capture, "exporters", name, "capture")
         self._samples = list(self._read_capture())

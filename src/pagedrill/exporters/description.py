@@ -70,12 +70,15 @@ class Description(Schema):
     """`runs` on every `node`, once for every node's `bmc`, or once for the `cluster` on `host`.
 
     It answers while what it `needs` holds. A `customers` exporter carries nothing that the provider has to watch.
+    It serves its series at any of the `paths`, which are globs. If they are `fixed`, no setting can move them.
     """
 
     job: str
     port: int
     runs: Literal["node", "bmc", "cluster"] = "node"
     host: str = ""
+    paths: Terms = ("/metrics",)
+    fixed: bool = False
     needs: Terms = ()
     customers: bool = False
     version: str = ""

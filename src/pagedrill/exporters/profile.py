@@ -26,6 +26,7 @@ class Profile:
         self.settings = settings
         self.description = description or described(f"{name}_{settings.dialect}" if settings.dialect else name)
         self.job = settings.job or self.description.job
+        self.port = str(settings.port or self.description.port)
         self.version = numbers(settings.version or self.description.version or "0")
         self.collection_interval = settings.collection_interval or self.description.collection_interval or 0
         self.assumptions: list[str] = []
@@ -55,7 +56,7 @@ class Profile:
 
     def instances(self, fleet: Fleet) -> list[Component]:
         description = self.description
-        facts = {"job": self.job, "port": str(description.port), "customers": "yes" * description.customers}
+        facts = {"job": self.job, "port": self.port, "customers": "yes" * description.customers}
         if description.runs == "cluster":
             where = {"host": fleet.prefix + description.host, "address": "192.0.2.1" if fleet.prefix else "10.21.0.10"}
             return [Component("exporter", "", self.name, facts | where)]

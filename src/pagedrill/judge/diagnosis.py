@@ -71,11 +71,14 @@ def explain_loss(alert: Alert, loss: Loss) -> Finding:
     if loss.setback == "crowded_out":
         message = f"{named(alert)} fired, but {loss.detail}, which is none of the drill's doing."
         return Finding(Code.UNATTRIBUTED, message, "Run this again when that is over.")
+    if loss.setback == "not_started":
+        message = f"Prometheus would not start, so nothing runs {named(alert)}: {loss.detail}."
+        return Finding(Code.DROPPED, message, "Ask for a config on which Prometheus starts.")
     code, cause, ask = {
         "no_alertmanager": (
             Code.DROPPED,
-            f"Prometheus sends it nowhere, as its config ({loss.route}) names no Alertmanager",
-            "an Alertmanager's address under `alerting`",
+            f"Prometheus sends it nowhere, as {loss.detail}",
+            "an `alerting` section that reaches the Alertmanager",
         ),
         "relabelled_away": (
             Code.DROPPED,

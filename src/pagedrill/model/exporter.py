@@ -28,7 +28,7 @@ PROFILES: dict[str, set[str]] = {
     "training": set(),
 }
 DIALECTS = ("vpenso", "slinky", "native")
-_CAPTURE_KEYS = {"capture", "captured_on", "per", "port", "series"}
+_CAPTURE_KEYS = {"capture", "captured_on", "per", "series"}
 
 
 def _version(text: str) -> str:
@@ -66,6 +66,10 @@ class Exporter(Schema):
     scrape_interval: Duration | None = None
     collection_interval: Duration | None = None
     rename: dict[MetricName, MetricName] = Field(default_factory=dict)
+    port: int | None = Field(default=None, ge=1, le=65535)
+    scheme: Annotated[str, one_of("scheme", ("http", "https"))] = ""
+    metrics_path: str = ""
+    samples: int | None = Field(default=None, ge=1)
 
     version: Annotated[str, AfterValidator(_version)] = ""
     fields: str = ""
@@ -80,7 +84,6 @@ class Exporter(Schema):
     capture: str = ""
     captured_on: str = ""
     per: Annotated[str, one_of("scope", ("node", "cluster"))] = "node"
-    port: int = Field(default=9500, ge=1, le=65535)
     series: tuple[Shown, ...] = ()
 
 

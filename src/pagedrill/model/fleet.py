@@ -60,8 +60,10 @@ def _switch(number: int, rail: int, prefix: str) -> Component:
     return Component("switch", "", f"{prefix}leaf-{unit}-{rail}", {"guid": f"fc6a1c0300{unit:03x}{rail:02x}0"})
 
 
-def _parts_of_node(number: int, host: str, gpus: int, rack_size: int, prefix: str) -> Iterator[Component]:
-    rack = Component("rack", "", f"{prefix}rack-{(number - 1) // rack_size + 1:02d}")
+def _parts_of_node(
+    number: int, host: str, gpus: int, rack_size: int, prefix: str, known: Mapping[str, str]
+) -> Iterator[Component]:
+    rack = Component("rack", "", known.get("rack") or f"{prefix}rack-{(number - 1) // rack_size + 1:02d}")
     run = (number - 1) // _NODES_PER_JOB
     job = Component("job", "", f"{prefix}pretrain-{run + 1}", {"owner": "research", "slurm_id": str(481516 + run)})
     yield from (rack, job)
@@ -71,7 +73,7 @@ def _parts_of_node(number: int, host: str, gpus: int, rack_size: int, prefix: st
         addresses = {key: f"{network}.{number + 10}" for key, network in _SPARE_NETWORKS.items()}
     work = {"job": job.name, "pod": f"{job.name}-worker-{(number - 1) % _NODES_PER_JOB}", **job.facts}
     own = {"hostname": host, "rack": rack.name, "gpus": str(gpus), "suffix": _digest(host).hex()[:5]}
-    yield Component("node", host, "", {**own, **addresses, **work})
+    yield Component("node", host, "", {**own, **addresses, **work, **known})
     for index in range(gpus):
         gpu_id = uuid.UUID(bytes=_digest(host, "gpu", index)[:16])
         bus = f"00000000:{0x18 + 0x0E * index:02X}:00.0"
@@ -108,14 +110,25 @@ def _shared_parts(prefix: str) -> Iterator[Component]:
     yield from (Component("osd", "", f"osd.{index}") for index in range(6))
 
 
+def host_names(nodes: int, pattern: str) -> list[str]:
+    """A run of `#` stands for the node's number."""
+    digits = pattern.count("#")
+    return [pattern.replace("#" * digits, str(number).zfill(digits)) for number in range(1, nodes + 1)]
+
+
 class Fleet:
-    """In `hostnames`, a run of `#` stands for the node's number.
+    """`listed` names the nodes in place of `hostnames`, each with the facts that the vendor's target lists give.
 
     A fleet of `spare` hosts lives beside a real cluster, so its racks, switches, jobs and models have a `prefix`.
     """
 
     def __init__(
-        self, nodes: int, gpus_per_node: int, hostnames: str = DEFAULT_HOSTNAMES, spare: Sequence[str] = ()
+        self,
+        nodes: int,
+        gpus_per_node: int,
+        hostnames: str = DEFAULT_HOSTNAMES,
+        spare: Sequence[str] = (),
+        listed: Mapping[str, Mapping[str, str]] | None = None,
     ) -> None:
         self.prefix = SPARE_PREFIX if spare else ""
         self._parts: dict[tuple[str, str], list[Component]] = {}
@@ -124,12 +137,11 @@ class Fleet:
         self._by_whole: dict[tuple[str, str], dict[str, list[Component]]] = {}
         self._subjects = lru_cache(maxsize=2**15)(self._subject_of)
         rack_size = 4 if nodes >= 8 else 2  # so that one rack is not the whole of a small fleet
-        digits = hostnames.count("#")
-        hosts = spare or [hostnames.replace("#" * digits, str(n).zfill(digits)) for n in range(1, nodes + 1)]
+        hosts = listed or {host: {} for host in spare or host_names(nodes, hostnames)}
         own = [
             part
-            for number, host in enumerate(hosts, start=1)
-            for part in _parts_of_node(number, host, gpus_per_node, rack_size, self.prefix)
+            for number, (host, known) in enumerate(hosts.items(), start=1)
+            for part in _parts_of_node(number, host, gpus_per_node, rack_size, self.prefix, known)
         ]
         for part in dict.fromkeys([*own, *_shared_parts(self.prefix)]):
             self._parts.setdefault((part.kind, ""), []).append(part)

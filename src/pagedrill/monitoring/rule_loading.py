@@ -11,8 +11,6 @@ from pagedrill.monitoring.wrappings.manifests import Resource
 from pagedrill.monitoring.wrappings.notes import Notes, some
 from pagedrill.monitoring.wrappings.rule_forms import RuleFile, Unloaded
 
-_ASK_FOR_THE_REPLY = "a saved reply of /api/v1/rules"
-
 
 def as_loaded(
     files: list[RuleFile], resources: list[Resource], config: PrometheusConfig, notes: Notes
@@ -23,22 +21,40 @@ def as_loaded(
     if names := _names([f for f in files if f.form == "victoriametrics" or (f.resource and not servers)]):
         notes.doubts.append(
             f"No supplied file shows that the rule resources in {names} are selected. Ask for the Prometheus resource "
-            f"and put it with them, or for {_ASK_FOR_THE_REPLY}."
+            "and put it with them."
+        )
+    if not config.remote_write and (names := _names([file for file in files if file.form == "mimir"])):
+        notes.doubts.append(
+            f"The rules in {names} are for Mimir's ruler, and no supplied file shows how series reach it. Ask for the "
+            "config that has `remote_write`, and name the ruler's own under monitoring.ruler."
         )
     known = [*resources, *config.resources]
-    return _by_rule_files([_by_selectors(file, servers, known, notes) for file in files], config, notes)
+    # The server whose config was read comes first.
+    servers.sort(key=lambda server: server != config.resource)
+    return _by_rule_files([_by_selectors(file, servers, known, config, notes) for file in files], config, notes)
 
 
 def _names(files: Sequence[RuleFile]) -> str:
     return some(list(dict.fromkeys(file.path.name for file in files if not file.unloaded)))
 
 
-def _by_selectors(file: RuleFile, servers: list[Resource], known: list[Resource], notes: Notes) -> RuleFile:
+def _by_selectors(
+    file: RuleFile, servers: list[Resource], known: list[Resource], config: PrometheusConfig, notes: Notes
+) -> RuleFile:
     if not (file.resource and servers):
         return file
     for server in servers:
         if server.selects(file.resource, "rule", known):
             notes.doubts.extend(server.doubts_about(file.resource, "rule", known))
+            if (
+                server != config.resource
+                and (config.resource or server.kind == "ThanosRuler")
+                and not config.remote_write
+            ):
+                notes.doubts.append(
+                    f"Some rules are run by {server} ({place_of(server.path, server.tree)}), whose own config is not "
+                    "read. Name its config under monitoring.ruler, or drill staging."
+                )
             return file
     server = servers[0]
     place = place_of(server.path, server.spec, "ruleSelector")
@@ -52,8 +68,7 @@ def _by_rule_files(files: list[RuleFile], config: PrometheusConfig, notes: Notes
     if config.rule_files is None or not config.rules_folder:
         if names := _names([file for file in on_disk if file.tree]):
             notes.doubts.append(
-                f"No supplied file shows that Prometheus loads {names}. Ask for the config that has `rule_files`, "
-                f"or for {_ASK_FOR_THE_REPLY}."
+                f"No supplied file shows that Prometheus loads {names}. Ask for the config that has `rule_files`."
             )
         return files
     patterns = RulePatterns(config.rule_files, config.rules_folder)

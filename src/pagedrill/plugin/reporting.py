@@ -45,7 +45,7 @@ class Reporting:
         self._dossier = Dossier(
             started_at=round(time.time(), 3),
             terms=subject.terms,
-            nodes=fleet.nodes,
+            nodes=subject.nodes,
             gpus_per_node=fleet.gpus_per_node,
             job_gpus=fleet.job_gpus,
             exporters=list(subject.site.exporters),

@@ -12,7 +12,6 @@ import pytest_bdd
 from pagedrill.api import Circumstance, Injector, OwnCheck
 from pagedrill.drill import Drill
 from pagedrill.injectors import load_definitions, shipped_folder
-from pagedrill.model.setting import START
 from pagedrill.model.windows import next_weekly
 from pagedrill.plugin.vocabulary import KEYWORDS, Defined, Wording
 
@@ -87,7 +86,7 @@ def idle_cluster(drill: Drill) -> None:
 
 @_step("given", "it is {weekday:weekday} at {clock:clock} {zone:zone}")
 def at_one_moment(drill: Drill, weekday: str, clock: time, zone: str) -> None:
-    drill.script.play_at(next_weekly(START, weekday, clock, zone))
+    drill.script.play_at(next_weekly(drill.subject.start, weekday, clock, zone))
 
 
 @_step("given", "the contracted change window is open")

@@ -53,6 +53,7 @@ class TargetFinder:
             self._elsewhere.setdefault(_request(target), []).append(target)
         self.instances: list[Component] = []
         self.scrapes: dict[Component, list[Scrape]] = {}
+        self._asked: dict[tuple[str, ...], str] = {}
         for instance in profile.instances(fleet):
             targets = self._targets(instance)
             # A page may name the exporter by its port.
@@ -182,9 +183,15 @@ class TargetFinder:
         self._doubt(*target.config.doubts, *self._doubts_about(target, given))
         if target.discovery and not target.discovery.doubt:
             self.discovered_by[target.discovery] = None
+        first = self._asked.setdefault(_request(target), instance.node)
         endpoint = Endpoint(profile, target)
         if not (scrape := endpoint.answered(scrape)).outage:
             self._doubt(*endpoint.doubts())
+        if first != instance.node and not (scrape.outage or target.relabelled.skipped or self._fleet.prefix):
+            cause = (
+                f"'{target.config.name}' ({target.config.place}) asks the same URL for {instance.node} as for {first}"
+            )
+            return replace(scrape, outage="empty", cause=cause)
         return scrape
 
     def _doubts_about(self, target: Target, given: Mapping[str, str]) -> Iterator[str]:

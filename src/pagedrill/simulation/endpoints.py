@@ -8,7 +8,6 @@ from urllib.parse import parse_qs, urlsplit
 from pagedrill.exporters.profile import Profile
 from pagedrill.monitoring.prometheus.scrape_configs import SCHEME, Target
 from pagedrill.monitoring.prometheus.target_lists import ADDRESS, split_address
-from pagedrill.simulation.hosts import host_of
 from pagedrill.simulation.target_scrape import Outage, Scrape
 
 _SHORTEST_TIMEOUT = 1
@@ -35,7 +34,8 @@ class Endpoint:
         self._key = f"exporters.{profile.name}"
         self._stated = urlsplit(profile.settings.metrics_path)
         self._asks = f"'{target.config.name}' asks for {target.path} ({target.config.place_of('metrics_path')})"
-        self._port = split_address(target.address)[1]
+        self._port = (target.discovery and target.discovery.port) or split_address(target.address)[1]
+        self._scheme = target.relabelled.labels.get(SCHEME)
         self._is_remote = profile.description.runs == "bmc" and "target" in target.params
 
     def answered(self, scrape: Scrape) -> Scrape:
@@ -54,15 +54,24 @@ class Endpoint:
         return any(rule.target == ADDRESS and not rule.sources for rule in target.config.relabels)
 
     @property
+    def _is_on_its_port(self) -> bool:
+        """The port of a capture only makes its `instance`, and that of a proxy is the proxy's own."""
+        profile = self._profile
+        is_a_proxys = self._is_proxied and profile.description.runs != "bmc"
+        return self._port == profile.port or is_a_proxys or bool(profile.settings.capture)
+
+    @property
     def _is_local_mode(self) -> bool:
         """ipmi_exporter can also run on each node, and read the BMC from there."""
         return self._profile.name == "ipmi" and self._target.path == "/metrics" and not self._is_proxied
 
     def _outage(self) -> tuple[Outage, str]:
         profile, target = self._profile, self._target
-        if target.relabelled.labels.get(SCHEME) not in ("http", "https"):
+        if self._scheme not in ("http", "https"):
             return "down", f"the scheme at {target.config.place_of('scheme')} is neither http nor https"
-        if profile.settings.port and target.listed and self._port != profile.port and not profile.settings.capture:
+        if profile.settings.scheme not in ("", self._scheme):
+            return "down", f"{self._asks} over {self._scheme}, and {profile.name} speaks {profile.settings.scheme}"
+        if profile.settings.port and not self._is_on_its_port:
             return "down", f"the target at {target.place} is not on port {profile.port}, where {profile.name} listens"
         if self._is_local_mode:
             return "", ""
@@ -75,10 +84,6 @@ class Endpoint:
             )
         if profile.description.runs == "bmc" and not self._is_remote:
             return "down", f"{self._asks} with no `target` parameter to name the BMC"
-        if self._is_remote and target.listed and split_address(target.params["target"][0])[0] != host_of(target):
-            is_fixed = len({each.params.get("target", [""])[0] for each in target.config.listed[:2]}) == 1
-            if is_fixed and len(target.config.listed) > 1:
-                return "empty", f"'{target.config.name}' ({target.config.place}) asks about one BMC for every target"
         off = set(profile.description.off_by_default) - set(profile.settings.collectors) | set(profile.settings.without)
         if profile.name == "node" and (asked := off.intersection(target.params.get("collect[]", ()))):
             return (
@@ -104,8 +109,11 @@ class Endpoint:
     def doubts(self) -> Iterator[str]:
         """What works only if the exporter is set up in a way that the site has not stated."""
         profile, target, config = self._profile, self._target, self._target.config
-        port = self._port if target.listed else target.discovery.port if target.discovery else ""
-        if (port or target.listed) and port != profile.port and not (self._is_proxied or profile.settings.capture):
+        health, port = target.listed.health if target.listed else "", self._port
+        if health != "up" and self._scheme == "https" and not profile.settings.scheme:
+            place = config.place_of("scheme")
+            yield f"'{config.name}' ({place}) scrapes over https. If {profile.name} speaks it, say so under {self._key}.scheme."
+        if health != "up" and not self._is_on_its_port:
             yield (
                 f"'{config.name}' ({config.place}) scrapes {f'port {port}' if port else 'no port'}, and {profile.name} "
                 f"usually listens on {profile.port}. State where it does under {self._key}.port."
@@ -130,5 +138,5 @@ class Endpoint:
         if target.timeout < min(_SHORTEST_TIMEOUT, target.interval):
             place = config.place_of("scrape_timeout")
             yield f"The scrape timeout of '{config.name}' ({place}) may be too short. Ask for a second or more."
-        if target.listed and target.listed.down:
+        if health == "down":
             yield f"The target at {target.place} was down when the reply was saved. Ask why, and for a new reply."

@@ -2,6 +2,8 @@
 job: ipmi
 runs: bmc
 port: 9290
+paths: /ipmi
+fixed: true
 off_by_default: [sel]
 families:
   # A BMC that does not answer leaves Prometheus's own `up` at 1.

@@ -3,6 +3,7 @@ job: nim
 runs: cluster
 host: inference-02
 port: 8000
+paths: [/metrics, /v1/metrics]
 families:
   - each: endpoint
     labels: {model_name: "{name}"}

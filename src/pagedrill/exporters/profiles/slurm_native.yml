@@ -4,6 +4,7 @@ job: slurm
 runs: cluster
 host: slurm-01
 port: 6817
+paths: /metrics/*
 needs: scheduler.up
 families:
   - each: scheduler

@@ -3,6 +3,7 @@ job: ufm-telemetry
 runs: cluster
 host: ufm-01
 port: 9001
+paths: [/metrics, /enterprise, /labels/*]
 collection_interval: 30s
 timestamps: own
 families:

@@ -93,6 +93,8 @@ def _entry(path: Path, tree: Map, files: NamedFiles) -> _Entry:
 
 def _unusual(entry: _Entry, working: list[_Entry]) -> Iterator[str]:
     """What works only with flags or a proxy that no supplied file shows."""
+    if entry.tree.get("scheme") == "https":
+        yield f"Alerts are posted over https ({entry.place}). {_STATE_THE_URL}"
     if entry.prefix:
         yield f"Alerts are posted under a `path_prefix` ({entry.place}). {_STATE_THE_URL}"
     if entry.addresses and all(port != _PORT for _, port in entry.addresses):

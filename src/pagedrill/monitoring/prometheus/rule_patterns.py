@@ -36,7 +36,7 @@ class RulePatterns:
             elif taken and not is_sure:
                 yield (
                     f"{about} does not lead to where {some([file.name for file in taken])} lies, so Prometheus may "
-                    "not load it. Lay the files out as on the server, or ask for a saved reply of /api/v1/rules."
+                    "not load it. Lay the files out as they are on the server."
                 )
             elif not (taken or wrapped or (is_sure and "*" in pattern)):
                 yield f"{about} matches no supplied file. Ask for it, as its rules could page or inhibit."

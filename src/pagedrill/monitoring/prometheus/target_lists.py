@@ -16,11 +16,11 @@ SAVE_THE_TARGETS = "name a saved reply of /api/v1/targets under monitoring.targe
 
 @dataclass(frozen=True, eq=False)
 class ListedTarget:
-    """With its labels before relabelling. One from a saved reply may have been `down` at the time."""
+    """With its labels before relabelling. One from a saved reply has the `health` that it had then."""
 
     labels: Mapping[str, str]
     place: Place
-    down: bool = False
+    health: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +120,6 @@ def read_saved_targets(path: Path) -> dict[str, list[ListedTarget]]:
     for target in maps_at(path, map_at(path, {"data": data}, "data"), "activeTargets"):
         labels, place = labels_at(path, target, "discoveredLabels"), Place(path, target.line)
         pools.setdefault(str(target.get("scrapePool")), []).append(
-            ListedTarget(labels, place, target.get("health") == "down")
+            ListedTarget(labels, place, str(target.get("health")))
         )
     return pools

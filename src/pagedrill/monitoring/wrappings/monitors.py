@@ -157,6 +157,7 @@ class _Monitor:
             if missed and each.name != self._monitor.name:
                 continue
             found = True
+            missed = missed or self._without_pods(each)
             port, no_port = self._port(each, template, endpoint)
             discovery = self._discovery(each.name, each.namespace, labels, port)
             yield replace(scrape, targets=Targets(discoveries=[discovery]), unused=scrape.unused or missed or no_port)
@@ -180,6 +181,17 @@ class _Monitor:
         names = texts_at(path, selector, "matchNames") or [self._monitor.namespace]
         if other.namespace and all(names) and other.namespace not in names and not is_true(selector.get("any")):
             return f"{self._monitor} ({self._place}) does not look in the namespace of {other} ({there})"
+        return ""
+
+    def _without_pods(self, service: Resource) -> str:
+        """Only the workload of the same name is known to be meant."""
+        wanted = labels_at(service.path, service.spec, "selector") if service.kind == "Service" else {}
+        for each in self._resources if wanted else ():
+            if each.kind in _WORKLOADS and each.name == service.name and each.is_beside(service):
+                metadata = map_at(each.path, map_at(each.path, each.spec, "template"), "metadata")
+                if not wanted.items() <= labels_at(each.path, metadata, "labels").items():
+                    place = place_of(service.path, service.spec, "selector")
+                    return f"the `selector` of {service} ({place}) misses the pods of {each}"
         return ""
 
     def _port(self, other: Resource, template: Map, endpoint: Map) -> tuple[str, str]:

@@ -16,7 +16,7 @@ from pagedrill.monitoring.wrappings.operator_keys import as_relabel_configs, in_
 
 _DEFAULTS = {"scrape_interval": "30s", "evaluation_interval": "30s"}
 _GLOBAL = in_snake_case(f"scrapeInterval scrapeTimeout evaluationInterval ruleQueryOffset {keys.LIMITS}")
-_SAVED_REPLIES = "Supply the saved replies of /api/v1/status/config and /api/v1/rules instead."
+_SAVED_REPLIES = "Supply a saved reply of /api/v1/status/config instead, or drill staging."
 
 
 @dataclass(frozen=True)

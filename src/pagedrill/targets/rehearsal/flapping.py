@@ -8,7 +8,16 @@ from collections.abc import Mapping
 from pagedrill.model.selector import Selector
 from pagedrill.monitoring.rules import Rule, RuleSet
 from pagedrill.targets.rehearsal.alert_states import METRIC, state_labels
+from pagedrill.targets.rehearsal.evaluation import LONGEST_WATCH
 from pagedrill.targets.rehearsal.outcome import Outcome
+
+
+def further_watch(rules: RuleSet) -> float:
+    """An alert may flap too seldom to do so within a scenario, so the healthy fleet is watched as far as it is read."""
+    reaches = (
+        selector.reach for rule in rules.alerts for selector in rules.selectors(rule) if selector.metric == METRIC
+    )
+    return min(max(reaches, default=0), LONGEST_WATCH)
 
 
 def flapping_alert_read_by(rule: Rule, rules: RuleSet, healthy: Mapping[Rule, Outcome], until: float) -> Rule | None:
@@ -18,7 +27,7 @@ def flapping_alert_read_by(rule: Rule, rules: RuleSet, healthy: Mapping[Rule, Ou
         selectors = [selector for selector in rules.selectors(reader) if selector.metric == METRIC]
         for selector in selectors:
             for other in rules.alerts:
-                if _flaps(selector, other, healthy[other], until):
+                if _flaps(selector, other, healthy[other], until + min(selector.reach, LONGEST_WATCH)):
                     return other
                 if other not in readers and rules.reads_alerts(other) and selector.allows("alertname", other.name):
                     readers.append(other)

@@ -13,6 +13,7 @@ from pagedrill.monitoring.rules import Rule, RuleSet
 from pagedrill.simulation.scrape import Job
 from pagedrill.simulation.telemetry import Difference, Telemetry
 from pagedrill.targets.rehearsal.evaluation import Evaluator
+from pagedrill.targets.rehearsal.flapping import further_watch
 from pagedrill.targets.rehearsal.outcome import Outcome
 
 _SPAN = 15 * MINUTE  # healthy timelines come in multiples of this, so that most scenarios can share one
@@ -30,6 +31,7 @@ class Timelines:
     ) -> None:
         self._start = start
         self._rules = rules
+        self._further_watch = further_watch(rules)
         self._on_the_clock = on_the_clock
         self._jobs = jobs
         self._evaluator = evaluator
@@ -68,6 +70,7 @@ class Timelines:
         return self._evaluator.evaluate(affected, telemetry, until, known.outcomes)
 
     def _healthy_timeline(self, busy: bool, start: datetime, until: float) -> Timeline:
+        until += self._further_watch
         if (busy, start) not in self._healthy or self._healthy[busy, start][0] < until:
             ample = max(math.ceil(until / _SPAN), 1) * _SPAN
             telemetry = Telemetry(self._jobs, FleetState(busy, start=start))
