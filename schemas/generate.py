@@ -13,10 +13,12 @@ from pagedrill.model.catalogue import DOMAINS
 from pagedrill.model.contract import Contract
 from pagedrill.model.exporter import PROFILES
 from pagedrill.model.site import Site
+from pagedrill.model.windows import WEEKDAYS
 
 HERE = Path(__file__).parent
 _TEXT = {"type": ["string", "number", "boolean"]}  # values stay as typed, so `id: 2.10` is text
-_DURATION = {"type": "string", "pattern": r"^\s*\d+(\.\d+)?\s*[A-Za-z]", "examples": ["90s", "5m", "1h"]}
+_DURATION = {"type": "string", "pattern": r"[A-Za-z:]", "examples": ["90s", "5m", "1h"]}
+_SEVERAL = {"type": "string", "pattern": "[,;&+]| and "}
 _PAGES = {
     **dict.fromkeys(("Contract", "Clause", "Attestation", "Waiver"), "contract"),
     **dict.fromkeys(("Site", "Monitoring", "Role"), "site"),
@@ -65,13 +67,20 @@ class _AsTyped(GenerateJsonSchema):
         if isinstance(function, shared.Choice):
             return _any_case(list(function.choices))
         match function.__name__:
-            case "_as_list":
+            case "_as_list" if inner.get("items", {}).get("type") != _TEXT["type"] and "$ref" not in inner.get(
+                "items", {}
+            ):
+                return {"anyOf": [*_one_or_many(inner)["anyOf"], _SEVERAL]}
+            case "_as_list" | "_as_phrases" | "_as_titles":
                 return _one_or_many(inner)
-            case "_seconds" | "_long_seconds":
+            case "_seconds" | "_seconds_of_a_window" | "_long_seconds":
                 return dict(_DURATION)
             case "_roles":
                 return {"anyOf": [_any_case(["none"]), inner, inner["items"]]}
-            case "time_of_day" | "_day":
+            case "_weekdays":
+                day = {"type": "string", "examples": [*WEEKDAYS, "Mon-Fri"]}
+                return _one_or_many({**inner, "items": day})
+            case "time_of_day" | "_day" | "_threshold":
                 return dict(_TEXT)
             case "_through_a_shell" | "choose":
                 return {"anyOf": [inner, {"type": "string"}]}
@@ -120,6 +129,7 @@ def schema_of(model: type[BaseModel]) -> str:
     else:
         desks = schema["properties"]["desks"]
         desks["additionalProperties"] = {"anyOf": [desks["additionalProperties"], {"type": "null"}]}
+        desks["type"] = ["object", "array", "string"]
     schema = {"$schema": "http://json-schema.org/draft-07/schema#", **schema, "title": f"pagedrill {schema['title']}"}
     return _laid_out(schema) + "\n"
 

@@ -127,3 +127,34 @@ def test_a_pager_that_refuses_its_token_is_a_problem(bench, doctor, monkeypatch)
 
     assert "status 401; check the credentials" in problem and "staging.sources.pager" in problem
     assert doctor("--target=rehearsal")[0] == 0
+
+
+def test_every_error_of_the_site_and_of_the_contract_is_listed_once(bench, doctor):
+    slips = [
+        ("site.yaml", "  rules: [rules]", "  rulse: [rules]"),
+        ("site.yaml", "nodes: 4", "nodes: four"),
+        ("site.yaml", "  ufm:", "  ufn:"),
+        ("site.yaml", "heartbeats:", "heartbeat:"),
+        ("contract.yaml", "[gpu_xid]", "[gpu_xdi]"),
+        ("contract.yaml", "desk: infrastructure", "desk: infra"),
+        ("contract.yaml", "[page, ticket]", "[pager]"),
+        ("contract.yaml", "within: 5m", "witihn: 5m"),
+        ("contract.yaml", 'id: "3.1"', 'id: "2.1"'),
+        ("contract.yaml", "within: 10m", "within: 10"),
+        ("contract.yaml", "quiet_for: 30m", "bridge: true"),
+        ("contract.yaml", "fabric_ber: 1e-12", "disk_used: 90"),
+        ("contract.yaml", "freshness: {max_age: 2m}", "freshness:"),
+    ]
+    places = [f"{file}:{bench.replace(file, old, new)}" for file, old, new in slips]
+    status, entries = doctor()
+
+    assert (status, [re.search(r"\w+\.yaml:\d+", entry)[0] for entry in only("PROBLEM", entries)]) == (1, places)
+
+
+def test_every_receiver_that_is_mapped_wrongly_is_listed(bench, doctor):
+    shutil.rmtree(bench.folder / "features")
+    bench.replace("site.yaml", "{desk: model,", "{desk: modle,")
+    bench.replace("site.yaml", "triage: {desk: infrastructure", "triage: {desk: infra")
+    model, triage = only("PROBLEM", doctor()[1])
+
+    assert "no desk 'modle'" in model and "no desk 'infra'" in triage

@@ -65,7 +65,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("a:\u00a01\nb: 2", "line 1 has a no-break space"),
         ("a: *gone", "1: not valid YAML"),
         ("a: " + "[" * 200, "1: nested more than"),
-        ("a: &a [*a]", "no anchor '&a' ends before this alias"),
+        ("a: &a [*a]", "no anchor of that name ends before this alias"),
         (BOMB, "too large once aliases are expanded"),
     ],
     ids=lambda value: repr(value)[:20],

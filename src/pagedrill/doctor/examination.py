@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pagedrill.api import Injector
@@ -15,11 +16,13 @@ from pagedrill.doctor.findings import Chart, Entry
 from pagedrill.doctor.staging_access import examine_staging
 from pagedrill.doctor.vendor_files import examine_files
 from pagedrill.injectors import load_definitions, shipped_folder
-from pagedrill.inputs.documents import Document, load_agreement, load_document, name_of
+from pagedrill.inputs.documents import Document, load_agreement, load_document, load_typed, name_of
 from pagedrill.inputs.ini import configured_site
 from pagedrill.model.contract import Contract
+from pagedrill.model.errors import InputError
 from pagedrill.model.history import STAGING
 from pagedrill.model.site import Site
+from pagedrill.model.spelling import as_known
 from pagedrill.model.versions import mismatches
 from pagedrill.monitoring.needs import how_to_switch
 from pagedrill.monitoring.wrappings.notes import some
@@ -58,11 +61,22 @@ def _agreement(chart: Chart, site_file: Path, contract_file: Path | None) -> tup
         if guesses := list(site.content.assumed):
             mend = "Check each against the real cluster, and delete its line under 'assumed'."
             chart.warn("site", f"No run is accepted while these are guesses: {some(guesses)}.", mend)
-    if site:
-        with chart.checking("contract", "Mend that line; docs/contract.md has every key."):
+    with chart.checking("contract", "Mend that line; docs/contract.md has every key."):
+        if not site and (named := contract_file or _contract_named_in(site_file)):
+            load_document(Contract, named)
+        if site:
             site, contract = load_agreement(site_file, contract_file)
             chart.ok("contract", f"{contract.path.name} has {len(contract.content.clauses)} clauses")
             return site, contract.content
+    return None
+
+
+def _contract_named_in(site_file: Path) -> Path | None:
+    """For a site that has errors of its own."""
+    with suppress(InputError):
+        tree = load_typed(site_file)
+        if isinstance(written := tree.get(as_known("contract", tree)), str):
+            return site_file.parent / written
     return None
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
-from pagedrill.model.errors import CannotInject, DrillError, Unreproducible
+from pagedrill.model.errors import CannotInject, DrillError, InputErrors, Unreproducible
 from pagedrill.monitoring.needs import NeedsOtherVersion
 
 
@@ -45,6 +45,9 @@ class Chart:
             yield
         except NeedsOtherVersion as error:
             self.fail(topic, str(error))
+        except InputErrors as several:
+            for each in several.errors:
+                self.fail(topic, str(each), mend if each is several.errors[-1] else "")
         except (DrillError, Unreproducible, CannotInject) as error:
             self.fail(topic, str(error), mend)
 

@@ -108,7 +108,15 @@ def _receivers(chart: Chart, site: Document[Site], contract: Contract, routing: 
             mend = f"Under 'receivers' in {site.path.name}, add a line such as:  {line}"
             chart.fail("receivers", f"'{name}' ({routing.receiver_place(name)}) is not mapped to a desk.", mend)
     mapped = site.content.model_copy(update={"receivers": site.content.receivers | dict.fromkeys(unmapped, ())})
-    with chart.checking("receivers", f"Correct it under 'receivers' in {site.path.name}."):
+    correct = f"Correct it under 'receivers' in {site.path.name}."
+    for name, roles in site.content.receivers.items():  # one at a time, so that each error is met
+        alone = site.content.model_copy(update={"receivers": {name: roles}})
+        rest = dict.fromkeys(unmapped_receivers(alone, routing), ())
+        with chart.checking("receivers", correct):
+            Desks(
+                replace(site, content=alone.model_copy(update={"receivers": alone.receivers | rest})), contract, routing
+            )
+    with chart.checking("receivers", correct):
         desks = Desks(replace(site, content=mapped), contract, routing)
         if not unmapped:
             chart.ok("receivers", f"all {len(routing.receivers)} are mapped")

@@ -1,8 +1,10 @@
 """The contract and site files, validated, with a way back from any value to its line."""
 
 import glob
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -14,9 +16,10 @@ from pagedrill.inputs.typography import plain_yaml
 from pagedrill.inputs.yaml_reader import load_map
 from pagedrill.inputs.yaml_tree import Map, line_of
 from pagedrill.model.contract import Contract
-from pagedrill.model.errors import InputError, Place, did_you_mean
-from pagedrill.model.schema import Misfit, Schema
+from pagedrill.model.errors import InputError, InputErrors, Place, did_you_mean, key_alone
+from pagedrill.model.schema import FromAFile, Misfit, Schema
 from pagedrill.model.site import Site
+from pagedrill.model.spelling import folded
 
 Content = TypeVar("Content", bound=Schema)
 
@@ -28,6 +31,7 @@ _EXPECTED = {
     "int_parsing": "a whole number",
     "int_type": "a whole number",
     "float_parsing": "a number",
+    "bool_parsing": "true or false",
     "too_short": "at least one item",
 }
 
@@ -66,13 +70,22 @@ class Document(Generic[Content]):
         return [self.path.parent / match for match in matches]
 
 
+def load_typed(path: Path) -> Map:
+    return load_map(path, plain_yaml(read_text(path)))
+
+
 def load_document(schema: type[Content], path: Path) -> Document[Content]:
-    tree = load_map(path, plain_yaml(read_text(path)))
+    tree = load_typed(path)
+
+    def names_a_file(written: str) -> bool:
+        return os.path.lexists(path.parent / written) or any(glob.iglob(written, root_dir=path.parent, recursive=True))  # noqa: PTH207
+
     try:
-        return Document(path, tree, schema.model_validate(tree))
+        return Document(path, tree, schema.model_validate(tree, context=FromAFile(names_a_file)))
     except ValidationError as invalid:
-        keys, cause = _explain(invalid.errors()[0])
-        raise InputError(Place(path, line_of(tree, *keys)), cause) from None
+        explained = dict.fromkeys(map(_explain, _without_echoes(invalid.errors())))
+        errors = [InputError(Place(path, line_of(tree, *keys)), cause) for keys, cause in explained]
+        raise InputErrors(sorted(errors, key=lambda error: error.place.line)) from None
 
 
 def load_agreement(site_file: Path, contract_file: Path | None = None) -> tuple[Document[Site], Document[Contract]]:
@@ -87,8 +100,26 @@ def name_of(site: Document[Site]) -> str:
     return site.content.name or site.path.resolve().parent.name
 
 
+def _without_echoes(errors: list[ErrorDetails]) -> Iterator[ErrorDetails]:
+    """A list is not too short for having a bad item, nor is a key missing that was refused, or probably misspelt."""
+    refused = [(error["loc"][:-1], error["input"].below) for error in errors if isinstance(error["input"], Misfit)]
+    for error in errors:
+        keys = error["loc"]
+        if error["type"] == "too_short" and any(
+            other["loc"][: len(keys)] == keys for other in errors if other is not error
+        ):
+            continue
+        beside = [
+            folded(key_alone(str(below[0]))) for parent, below in refused if parent == keys[:-1] and len(below) == 1
+        ]
+        if error["type"] != "missing" or not get_close_matches(str(keys[-1]), beside):
+            yield error
+
+
 def _explain(error: ErrorDetails) -> tuple[tuple[str | int, ...], str]:
     keys = error["loc"]
+    if isinstance(misfit := error["input"], Misfit):
+        return (*keys[:-1], *misfit.below), str(misfit)
     key = next((key for key in reversed(keys) if isinstance(key, str) and key != "[key]"), "")
     raised = error.get("ctx", {}).get("error")
     if isinstance(raised, Misfit):

@@ -16,7 +16,7 @@ import yaml
 from pagedrill.inputs.text import MAX_BYTES, read_text
 from pagedrill.inputs.unrendered import refuse_unrendered_text
 from pagedrill.inputs.yaml_tree import Map, Seq, Text, line_of
-from pagedrill.model.errors import InputError, Place
+from pagedrill.model.errors import InputError, Place, key_alone
 
 MAX_DEPTH = 100
 MAX_VALUES = 1_000_000
@@ -24,6 +24,8 @@ MAX_VALUES = 1_000_000
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
 _COMMENTS_IN_A_ROW = re.compile(r"^ *#.*\n(?:[ \t\n]*#.*(?:\n|\Z))+", re.MULTILINE)
+# Without libyaml, PyYAML quotes a tag, which may be the start of a secret.
+_QUOTED_TEXT = re.compile(r" '[!&*][^']+'")
 _ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|.)")
 
 
@@ -53,7 +55,8 @@ def _documents(path: Path, text: str) -> Iterator[Any]:
         refuse_unrendered_text(path, text)
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        cause = f"not valid YAML: {error.problem}{context}{_invisible_culprit(text, line)}"
+        problem = _QUOTED_TEXT.sub("", str(error.problem))
+        cause = f"not valid YAML: {problem}{context}{_invisible_culprit(text, line) or _unquoted_sign(text, error)}"
         raise InputError(Place(path, line), cause) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
@@ -108,6 +111,14 @@ def _invisible_culprit(text: str, line: int) -> str:
     return ""
 
 
+def _unquoted_sign(text: str, error: yaml.MarkedYAMLError) -> str:
+    for mark in filter(None, (error.context_mark, error.problem_mark)):
+        sign = "".join(text.split("\n")[mark.line : mark.line + 1])[mark.column : mark.column + 1]
+        if sign and sign in "*&!%@`|>":
+            return "; quote text that starts with one of * & ! % @ ` | >"
+    return ""
+
+
 @dataclass(frozen=True)
 class _Anchored:
     """An alias shares its value, so its cost is counted and never paid."""
@@ -159,7 +170,8 @@ class _Builder:
 
     def _aliased(self, name: str, place: Place, depth: int) -> Any:
         if not (anchored := self._anchors.get(name)):
-            cause = f"not valid YAML: no anchor '&{name}' ends before this alias; quote text that starts with '*'"
+            # Its name is not shown: it may be a secret that starts with a star.
+            cause = "not valid YAML: no anchor of that name ends before this alias; quote text that starts with '*'"
             raise InputError(place, cause)
         self._count(place, anchored.values, anchored.characters, depth + anchored.height)
         if not isinstance(anchored.value, Text):
@@ -190,13 +202,17 @@ class _Builder:
             if not isinstance(key, Text):
                 refuse_unrendered_text(self._path, self._text)
                 raise InputError(place, "a key must be text; an unquoted {{ template }} reads as a mapping")
-            value = self._value(next(self._events), depth)
+            following: Any = next(self._events)
+            value = self._value(following, depth)
+            if value is None and getattr(following, "value", None) == "":
+                key.is_blank = True
+                key.is_stray = ":" not in self._text[event.end_mark.index : following.start_mark.index + 1]
             if key == "<<" and not key.quoted:
                 merged += value if isinstance(value, list) else [value]
                 if not all(isinstance(other, Map) for other in merged):
                     raise InputError(place, "'<<' can merge only mappings")
             elif key in own:
-                raise InputError(place, f"the key '{key}' is already set on line {line_of(own, key)}")
+                raise InputError(place, f"the key '{key_alone(key)}' is already set on line {line_of(own, key)}")
             else:
                 own[key] = value
         for other in merged:

@@ -26,6 +26,8 @@ class Located:
 class Text(Located, str):
     quoted = False
     is_block = False  # written after `|`, so each of its lines is one of the file's
+    is_blank = False  # a key with nothing after it, not even `null`
+    is_stray = False  # a key with no colon, as the `c` of `{a: b, c}`
     alias = ""  # the anchor's name, where it was written as `*name`
 
 

@@ -3,10 +3,13 @@
 An edition never changes once released: a glob in a signed contract must keep meaning the same faults.
 """
 
+import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cache
 
+from pagedrill.model.errors import did_you_mean
 from pagedrill.model.spelling import folded
 
 HEALTHY_BASELINE = "healthy_baseline"
@@ -78,6 +81,18 @@ def as_catalogued(pattern: str) -> str:
     """`GPU-XID` as `gpu_xid`. What the catalogue does not know stays as typed."""
     plain = folded(pattern)
     return plain if in_catalogue(plain) and not in_catalogue(pattern) else pattern
+
+
+def fault_meant(pattern: str, own: Iterable[str] = ()) -> str:
+    """As `did_you_mean`, but one fault is never offered for what may stand for a family of them."""
+    families = {fault.partition("_")[0] for fault in DOMAINS}
+    stem = re.sub(r"_?(all|any|faults?|errors?|failures?)$|^(all|any)_", "", folded(pattern).strip("*_."))
+    close = get_close_matches(stem, families, n=1, cutoff=0.75) if "_" not in stem else []
+    if close and len(in_catalogue(f"{close[0]}_*")) > 1:
+        return f"; did you mean '{close[0]}_*'?"
+    if "*" in pattern:
+        return "; a glob stands for the faults whose ids it matches, as 'gpu_*' does"
+    return did_you_mean(pattern, [*DOMAINS, *own])
 
 
 @cache

@@ -35,6 +35,14 @@ class InputError(DrillError):
         self.cause = cause
 
 
+class InputErrors(InputError):
+    """It reads as the first of a file's errors, and holds them all."""
+
+    def __init__(self, errors: list[InputError]) -> None:
+        super().__init__(errors[0].place, errors[0].cause)
+        self.errors = errors
+
+
 class Breakdown(DrillError):
     """The machine that runs the drill failed it. Unlike `Unreproducible` it may pass, so no result may rest on it."""
 
@@ -68,6 +76,13 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A clause that ends a sentence about an unknown word."""
     choices = sorted(known)
     by_lowercase = {choice.lower(): choice for choice in choices}
+    # One name offered in place of several would drop the others.
+    parts = [part for part in re.split(r"[\s,;/|&+_-]+", word.lower()) if part not in ("and", "or")]
+    words = [part for part in re.split(r"[\s,;/|&+]+", word.lower()) if part not in ("and", "or")]
+    for split, cutoff in ((words, 0.75), (parts, 1)):
+        several = dict.fromkeys(name for part in split for name in get_close_matches(part, by_lowercase, 1, cutoff))
+        if len(several) > 1:
+            return f"; if each of these is meant, write [{', '.join(by_lowercase[name] for name in several)}]"
     if close := get_close_matches(word.lower(), by_lowercase, n=1):
         return f"; did you mean '{by_lowercase[close[0]]}'?"
     return f"; expected one of: {', '.join(choices)}" if 0 < len(choices) <= 12 else ""

@@ -10,15 +10,20 @@ from pydantic import BeforeValidator, StringConstraints
 from pagedrill.model.catalogue import expand
 from pagedrill.model.schema import Faults, Name, Schema
 
-# With the month as a number, the year must come first: 01/02/2030 is two different days.
-_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %m %Y", "%m %d %Y")
 
 
 def _day(value: object) -> date:
-    text = " ".join(re.findall(r"\w+", str(value)))
+    text = " ".join(re.findall(r"\w+", re.sub(r"(?i)(?<=\d)(st|nd|rd|th)\b( of)?|(?<=sep)t\b", "", str(value))))
+    readings = set()
     for form in _DATES:
         with suppress(ValueError):
-            return datetime.strptime(text, form).date()
+            readings.add(datetime.strptime(text, form).date())
+    if len(readings) == 1:
+        return readings.pop()
+    if readings:
+        days = " or ".join(f"{day.day} {day:%B}" for day in sorted(readings))
+        raise ValueError(f"'{value}' is not a date that can be trusted, as it could be {days}; write it as 2030-01-31")
     raise ValueError(f"'{value}' is not a date; write it as 2030-01-31")
 
 
@@ -37,6 +42,8 @@ class Attestation(Schema):
 
 class Waiver(Schema):
     """The customer will live with a clause that does not pass, for some of its faults or all, through a last day."""
+
+    never_blank = ("faults",)
 
     clause: Name
     reason: Words
