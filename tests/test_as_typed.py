@@ -123,10 +123,10 @@ def test_a_very_deep_expression_is_still_seen_to_read_its_metrics(terms):
 
 
 def test_an_interval_that_gives_too_many_steps_accuses_nobody(bench):
-    bench.rules(XID_RULE, interval="1ms")
+    bench.rules(XID_RULE, interval="100ms")
 
     with pytest.raises(Unreproducible, match="past the limit of 2,000,000 steps"):
-        bench.history("report_xid", until=3600)
+        bench.history("report_xid", until=3 * 86400)
 
 
 def test_a_rule_that_would_read_too_many_samples_accuses_nobody(bench):

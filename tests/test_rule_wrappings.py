@@ -82,7 +82,7 @@ def test_nor_does_the_reply_of_a_real_prometheus(bench, tools, groups):
         (as_block("kind: ConfigMap\ndata:", "gpu.yml", PLAIN.replace("> 0", ">> 0")), "a.yml:8"),
         (dump({"kind": "ConfigMap", "data": {"gpu.yml": PLAIN.replace("> 0", ">> 0")}}), "a.yml[gpu.yml]:5"),
         (
-            dump({"kind": "VMRule", "spec": {"groups": [{"name": "g", "rules": [XID_RULE | {"fro": "1m"}]}]}}),
+            dump({"kind": "VMRule", "spec": {"groups": [{"name": "g", "rules": [XID_RULE | {"for": "soon"}]}]}}),
             "a.yml:11",
         ),
     ],
@@ -134,7 +134,7 @@ def test_what_is_not_rehearsed_is_named_even_beside_rules_that_are(bench, tools,
     assert (raised.value.place.path.name, says in raised.value.cause) == (name, True), raised.value
 
     bench.replace("site.yaml", "  rules: [rules]", f"  rules: [rules]\n  leave_out: {name}")
-    assert f"The site leaves out {name}, so its rules are not run." in bench.stage(tools).assumptions
+    assert any(doubt.startswith(f"The site leaves out {name}, whose") for doubt in bench.stage(tools).doubts)
 
 
 def test_the_templates_of_prometheus_itself_are_not_taken_for_helm(bench, tools):
@@ -151,7 +151,6 @@ def test_neighbours_and_spare_copies_are_not_run(bench, tools):
     stage = bench.stage(tools)
 
     assert stage.rules.alerts == []
-    assert "These look like spare copies, and are not read unless named: gpu.yml.new, live.yml.j2." in stage.assumptions
     assert [file.name for file in bench.subject().files_read if file.parent.name == "rules"] == ["live.yml"]
 
 
@@ -238,18 +237,19 @@ def test_rules_that_were_shipped_in_two_forms_at_once_still_fire(bench):
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "says"),
+    ("name", "text", "status", "says"),
     [
-        ("a.yml", with_expression("up").replace("alert: A", "alert:"), "'record'"),
-        ("r\udce8gles.yml", PLAIN, "rename it"),
+        ("a.yml", with_expression("up").replace("alert: A", "alert:"), 1, "'record'"),
+        ("a.yml", PLAIN.replace("alert: Xid", "alert:"), 4, "'record'"),
+        ("r\udce8gles.yml", PLAIN, 4, "rename it"),
     ],
-    ids=["no name", "Latin-1"],
+    ids=["no name in a resource", "no name", "Latin-1"],
 )
-def test_a_rule_with_no_name_or_a_file_with_an_unusable_one_is_named(bench, name, text, says):
+def test_a_rule_with_no_name_or_a_file_with_an_unusable_one_is_named(bench, name, text, status, says):
     ship(bench, {name: text})
     outcome = bench.run()
 
-    assert (outcome.status, says in outcome.output) == (4, True)
+    assert (outcome.status, says in outcome.output) == (status, True)
 
 
 def test_a_mounted_file_that_rule_files_may_miss_is_neither_accepted_nor_accused(bench):
@@ -258,12 +258,6 @@ def test_a_mounted_file_that_rule_files_may_miss_is_neither_accepted_nor_accused
 
     assert (outcome.status, outcome.scenario(XID)["verdict"]) == (1, "pass")
     assert "No name under `rule_files` matches 'gpu.yaml'" in outcome.output
-
-
-def test_a_label_that_kubernetes_would_refuse_is_reported(bench, tools):
-    ship(bench, {"a.yaml": dump(*each_as_a_resource([XID_GROUP])).replace("critical", "yes")})
-
-    assert any("`yes` (a.yaml:15) is not text" in text for text in bench.stage(tools).assumptions)
 
 
 # Each is added to a rule. Go and libyaml disagree on most of them.

@@ -46,7 +46,6 @@ def examine_files(chart: Chart, site: Document[Site], contract: Contract, tools:
         if tools:
             caveats = VersionCaveats(RuleSet(rules), {job.interval for job in jobs}, tools.prometheus)
             notes.doubts.extend(caveats.doubts)
-            notes.assumptions.extend(caveats.assumptions)
     silences: list[Silence] = []
     if exported := site.content.monitoring.silences:
         with chart.checking("silences", "Export them again with `amtool silence query -o json`."):

@@ -9,19 +9,33 @@ from pathlib import Path
 
 from pagedrill.binaries.process import run
 from pagedrill.binaries.programs import Program
-from pagedrill.inputs.yaml_tree import Map, Text, maps_at, maps_in, place_of, place_quoted_in
+from pagedrill.inputs.yaml_tree import Map, Text, maps_at, maps_in, place_of, place_quoted_in, without
 from pagedrill.inputs.yaml_writer import dump_yaml, origin_of
 from pagedrill.model.errors import InputError, Place, Unreproducible, did_you_mean
 from pagedrill.model.versions import dotted
-from pagedrill.monitoring.needs import NO_FINDING, allowing_for_versions, beyond_the_vendors, how_to_switch
+from pagedrill.monitoring.needs import (
+    NO_FINDING,
+    NeedsOtherVersion,
+    allowing_for_versions,
+    beyond_the_vendors,
+    how_to_switch,
+)
 from pagedrill.monitoring.promql import QUOTED
 from pagedrill.monitoring.rule_files import Complain, stop, with_a_way_round
-from pagedrill.monitoring.rule_needs import ALIASES, UNPARSED, uses_in, uses_of_alertmanager_in
+from pagedrill.monitoring.rule_needs import (
+    ALIASES,
+    GROUP_KEYS,
+    QUERY_OFFSET,
+    UNPARSED,
+    uses_in,
+    uses_of_alertmanager_in,
+)
 from pagedrill.monitoring.wrappings.notes import Notes
-from pagedrill.monitoring.wrappings.rule_dialects import STAGING
-from pagedrill.monitoring.wrappings.rule_forms import RuleFile, Unloaded
+from pagedrill.monitoring.wrappings.rule_dialects import STAGING, applied, as_meant
+from pagedrill.monitoring.wrappings.rule_forms import MEND_IT, RuleFile, Unloaded, turned_away
+from pagedrill.monitoring.wrappings.rule_keys import PLAIN
 
-_KEYS = ("groups", "name", "interval", "limit", "rules", "alert", "record", "expr", "for", "labels", "annotations")
+_KEYS = {*PLAIN.top.applied, *PLAIN.group.applied, *PLAIN.rule.applied}
 _METRICSQL = (
     r"(?i)\bwith\s*\(|[\w)}\]]\s+(default|if|ifnot)\s+[\w(]|\bkeep_metric_names\b|\)\s*limit\s+\d|\[[\d.]+i\]"
     r"|\b(rollup\w*|running_\w+|range_\w+|label_(set|del|keep|copy|move|map|match|value|transform)|\w+_prometheus"
@@ -39,14 +53,41 @@ _ALIAS_PROBE = "groups: [{name: &e '(', rules: [{alert: A, expr: *e}]}]"
 
 def checked(files: list[RuleFile], promtool: Program, notes: Notes, complain: Complain = stop) -> list[RuleFile]:
     """Prometheus refuses to start on one bad rule, so one bad rule stops the run, unless it is never loaded."""
-    files = [part for file in files for part in _as_prometheus_reads(file, promtool, notes)]
+    files = [part for file in files for part in _as_prometheus_reads(_for_the_vendors(file, promtool), promtool, notes)]
     complaints = _complaints([dump_yaml(file.tree) if file.text is None else file.text for file in files], promtool)
-    for index, complaint in complaints.items():
-        if not files[index].unloaded:
-            complain(with_a_way_round(_blame(files[index], complaint, promtool)))
-    sound = [file for index, file in enumerate(files) if index not in complaints]
-    notes.doubts.extend(beyond_the_vendors((u for file in sound if not file.unloaded for u in uses_in(file)), promtool))
+    sound = []
+    for index, file in enumerate(files):
+        if file.unloaded:
+            sound.append(replace(file, tree=as_meant(file.tree)) if index in complaints else file)
+        elif index not in complaints:
+            applied(file.path, file.tree, PLAIN, notes)  # a newer promtool may take keys that are unknown here
+            sound.append(file)
+        elif file.by_operator and _is_proven_bad(file, error := _blame(file, complaints[index], promtool)):
+            why = f"the operator skips {file.resource or 'that PrometheusRule'} whole: at {error.place}, {error.cause}"
+            sound.append(turned_away(file, why, MEND_IT, notes))
+        else:
+            complain(with_a_way_round(_blame(file, complaints[index], promtool)))
+    loaded = [file for file in sound if not file.unloaded]
+    notes.doubts.extend(beyond_the_vendors((use for file in loaded for use in uses_in(file)), promtool))
+    if QUERY_OFFSET.exists_in(promtool.vendors or QUERY_OFFSET.since):
+        notes.doubts.extend(
+            f"{name} is a reply of the API, which does not show a group's `query_offset`, and that delays its alerts. "
+            "Ask for the rule files themselves."
+            for name in dict.fromkeys(file.path.name for file in loaded if file.hides_offsets)
+        )
     return sound
+
+
+def _for_the_vendors(file: RuleFile, promtool: Program) -> RuleFile:
+    """The operator drops the keys that its Prometheus is too old for."""
+    if not (file.by_operator and promtool.vendors):
+        return file
+    too_new = [key for key, since in GROUP_KEYS.items() if promtool.vendors < since]
+    return replace(file, tree=Map(groups=[without(group, *too_new) for group in file.tree["groups"]]).at(file.tree))
+
+
+def _is_proven_bad(file: RuleFile, error: InputError) -> bool:
+    return not (isinstance(error, NeedsOtherVersion) or _other_language(file, error.place))
 
 
 def refuse_names_beyond(alertmanager: Program, files: list[RuleFile], notes: Notes) -> None:
@@ -106,9 +147,9 @@ def _as_prometheus_reads(file: RuleFile, promtool: Program, notes: Notes) -> Ite
                     f"Prometheus {dotted(promtool.vendors or promtool.version)} reads `{key}: *{value.alias}` "
                     f"({place_of(file.path, value)}) as the name `{value.alias}`"
                 )
-                notes.assumptions.append(f"{why}, and so it is rehearsed.")
                 remedy = "Ask for the value to be written out." if promtool.vendors else unsure_of_an_alias(promtool)
-                notes.doubts.extend([f"{why}. {remedy}"] * (not promtool.vendors))
+                if not promtool.vendors:
+                    notes.doubts.append(f"{why}. {remedy}")
                 tree = Map(groups=[Map({**group, "rules": [rule]})])
                 meant += [RuleFile(file.path, tree, "other", unloaded=Unloaded(why, remedy))] * (key == "expr")
         groups.append(Map({**group, "rules": rules}).at(group))
@@ -137,7 +178,7 @@ def _explain(file: RuleFile, complaint: str) -> InputError:
 
     if unknown := re.search(r"line (\d+): field (\S+) not found in type rulefmt\.", complaint):
         line, key = unknown.groups()
-        cause = f"unknown key '{key}'{did_you_mean(key, (*_KEYS, 'keep_firing_for', 'query_offset'))}"
+        cause = f"unknown key '{key}'{did_you_mean(key, _KEYS)}"
         return InputError(origin(line), cause)
     located = re.match(r"(?:yaml: (?:unmarshal errors: )?line )?([1-9]\d*):(?:\d+:)? (?:\d+:\d+: )?(.*)", complaint)
     if not located:

@@ -7,11 +7,12 @@ from pathlib import Path
 from pagedrill.inputs.digests import noting
 from pagedrill.inputs.documents import Document
 from pagedrill.inputs.text import read_text
-from pagedrill.inputs.unrendered import JINJA_SUFFIXES
+from pagedrill.inputs.unrendered import JINJA_SUFFIXES, refuse_unrendered_text
 from pagedrill.inputs.yaml_tree import Map
 from pagedrill.model.errors import InputError
 from pagedrill.model.site import Site
 from pagedrill.monitoring.prometheus_config import PrometheusConfig
+from pagedrill.monitoring.rule_deployment import as_deployed
 from pagedrill.monitoring.rule_loading import as_loaded
 from pagedrill.monitoring.wrappings.folders import files_in, glance, is_a_spare_copy, looks_retired
 from pagedrill.monitoring.wrappings.manifests import Resource
@@ -30,9 +31,11 @@ Complain = Callable[[InputError], None]
 NO_RULES = (
     "holds no Prometheus rules; name rule files, a folder of them, Kubernetes manifests or a saved /api/v1/rules reply"
 )
+_NAME_THE_DEPLOYED = "name under monitoring.rules only what is deployed"
 _USUAL_SUFFIXES = {".yml", ".yaml", ".rules", ".rule"}
 _TEMPLATE_SUFFIXES = {*JINJA_SUFFIXES, ".tpl", ".tmpl", ".gotmpl"}
 _ARCHIVE_SUFFIXES = {".zip", ".gz", ".tgz"}
+_RULE_SUFFIXES = _USUAL_SUFFIXES | _ARCHIVE_SUFFIXES
 
 
 def stop(error: InputError) -> None:
@@ -65,6 +68,8 @@ class RuleFinder:
         self._leave_out = leave_out
         self._reader = RuleReader(notes, self._is_left_out)
         self.retired: list[Path] = []  # rule files in folders such as archive/
+        self.spare: list[Path] = []  # rule files with names such as a.yml.bak, which are not read
+        self.left_out: list[Path] = []
         self._found: dict[Path, list[RuleFile] | None] = {}  # None for a file that was refused or left out
 
     @property
@@ -79,10 +84,7 @@ class RuleFinder:
         """Return whether they are empty folders, or hold any rules. A file that `is_named` must at least be YAML."""
         present = [file for path in paths for file in (files_in(path) if path.is_dir() else [path])]
         passed_over = [file for file in present if file not in paths and _is_superseded(file)]
-        if spare := [file.name for file in passed_over if looks_like_rules(glance(file))]:
-            self._notes.assumptions.append(
-                f"These look like spare copies, and are not read unless named: {some(spare)}."
-            )
+        self.spare += [file for file in passed_over if is_a_spare_copy(file) and looks_like_rules(glance(file))]
         wanted = {file.resolve(): file for file in present if file not in passed_over}
         for key, file in wanted.items():
             if key not in self._found:
@@ -104,7 +106,6 @@ class RuleFinder:
             with noting() as noted:
                 text = read_text(file)
             if is_usual and not any(line.partition("#")[0].strip(" \t-") for line in text.split("\n")):
-                self._notes.assumptions.append(f"{file.name} is empty, and is taken to be so on the server too.")
                 files = [RuleFile(file, Map(), "plain", file.name)]
             else:
                 files = self._reader.read(file, text) if is_named or may_hold_rules(text) else []
@@ -124,8 +125,9 @@ class RuleFinder:
             self._complain(with_a_way_round(error))
             return None
         if looks_so:
-            self._notes.assumptions.append(
-                f"{file.name} cannot be read as a rule file, so any rules in it are not run."
+            self._notes.doubts.append(
+                f"{file.name} seems to hold rules, but cannot be read as a rule file, so they are not run. Ask for "
+                f"what it is rendered to, and {_NAME_THE_DEPLOYED}."
             )
         return []
 
@@ -133,7 +135,7 @@ class RuleFinder:
         patterns = (re.sub(r"^(\.\.?(/|$))+", "", pattern) for pattern in self._leave_out)
         is_left_out = any(file.name == name or file.absolute().match(name) for name in patterns if name)
         if is_left_out:
-            self._notes.assumptions.append(f"The site leaves out {file.name}, so its rules are not run.")
+            self.left_out.append(file)
         return is_left_out
 
 
@@ -155,7 +157,42 @@ def find_rule_files(
         keys = ("monitoring", "rules", index)
         if not finder.add(site.files(written, *keys), is_named=not site.is_a_glob(written)):
             complain(InputError(site.place(*keys), f"'{written}' {NO_RULES}"))
-    if finder.retired and config.rule_files is None:
+
+    def may_be_loaded(paths: list[Path]) -> list[Path]:
+        """Were they plain rule files."""
+        stand_ins = [RuleFile(path, Map(), "plain", path.name) for path in paths]
+        probed = as_loaded([*finder.files, *stand_ins], finder.resources, config, Notes()) if paths else []
+        return [file.path for file in probed if file.path in paths and not file.unloaded]
+
+    if config.rule_files is not None:
+        finder.add(may_be_loaded([file for file in finder.spare if config.may_load(file.name)]), is_named=True)
+    elif finder.retired:
         names = some([f"{file.parent.name}/{file.name}" for file in finder.retired])
-        notes.assumptions.append(f"These are run as live rules, though their folder suggests otherwise: {names}.")
-    return as_loaded(finder.files, finder.resources, config, notes)
+        notes.doubts.append(
+            f"These are run as live rules, though their folder suggests otherwise: {names}. Ask for a prometheus.yml "
+            f"with `rule_files`, or {_NAME_THE_DEPLOYED}, file by file."
+        )
+    plain = [file for file in finder.left_out if _is_plain(file)]
+    unseen = [file for file in finder.left_out if file not in plain and _may_matter(file)] + may_be_loaded(plain)
+    if names := some(list(dict.fromkeys(file.name for file in unseen))):
+        notes.doubts.append(
+            f"The site leaves out {names}, whose rules may page, or keep Prometheus from starting. Ask for files that "
+            f"load, or {_NAME_THE_DEPLOYED}."
+        )
+    resources = [*finder.resources, *filter(None, [config.resource])]
+    return as_loaded(as_deployed(finder.files, resources, notes), finder.resources, config, notes)
+
+
+def _is_plain(file: Path) -> bool:
+    """It may not be valid YAML, which is a reason to leave it out. A template's output may have any name."""
+    try:
+        refuse_unrendered_text(file, text := glance(file))
+    except InputError:
+        return False
+    return file.suffix.lower() not in _TEMPLATE_SUFFIXES and set(re.findall(r"(?m)^(\w+):", text)) == {"groups"}
+
+
+def _may_matter(file: Path) -> bool:
+    """One that has no text is held in a resource, or cannot be read."""
+    text = glance(file)
+    return may_hold_rules(text) or looks_like_rules(text) or (not text and file.suffix.lower() in _RULE_SUFFIXES)

@@ -18,7 +18,7 @@ ALIASES = _need("an alias for an expression or a name", (3, 3))
 QUERY_OFFSET = _need("rule_query_offset", (2, 53))
 FREE_LABEL_REPLACE = _need("label_replace() into a name with such characters", (3, 3))
 
-_GROUP_KEYS = {"query_offset": (2, 53), "labels": (3, 0)}
+GROUP_KEYS = {"query_offset": (2, 53), "labels": (3, 0)}
 _TEMPLATE_FUNCTIONS = {"toDuration": (3, 6), "now": (3, 6), "urlQueryEscape": (3, 8)}
 _EXPERIMENTAL = "promql-experimental-functions"
 _EXPERIMENTAL_FUNCTIONS: dict[Version, str] = {
@@ -68,8 +68,8 @@ UNPARSED = "could not parse expression"
 def uses_in(file: RuleFile) -> Iterator[Use]:
     """Of Prometheus. The file need not be valid."""
     for group in _maps(file.tree, "groups"):
-        for key in group.keys() & _GROUP_KEYS.keys():
-            need = _need(f"a group's '{key}'", _GROUP_KEYS[key])
+        for key in group.keys() & GROUP_KEYS.keys():
+            need = _need(f"a group's '{key}'", GROUP_KEYS[key])
             yield Use(need, place_of(file.path, group, key), f"(?i)field {key} not found in type rulefmt.RuleGroup")
         for rule in _maps(group, "rules"):
             yield from _in_a_rule(file, rule)

@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from pagedrill.inputs.yaml_tree import Map, duration_at, labels_at, maps_at
+from pagedrill.inputs.yaml_tree import Map, duration_at, labels_at, maps_at, place_of
 from pagedrill.model.errors import InputError, Place
 from pagedrill.model.history import Signal
 from pagedrill.model.selector import Selector
 from pagedrill.monitoring.prometheus_config import PrometheusConfig
-from pagedrill.monitoring.promql import Query, analyse
+from pagedrill.monitoring.promql import QUOTED, Query, analyse
 from pagedrill.monitoring.wrappings.rule_forms import RuleFile, Unloaded
+
+SHORTEST_INTERVAL = 0.1
+_TOO_SHORT = "and a drill plays nothing below 100ms; ask whether minutes (m) or seconds (s) were meant"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +69,15 @@ def read_rules(files: list[RuleFile], config: PrometheusConfig) -> Iterator[Rule
         path = file.path
         for written in maps_at(path, file.tree, "groups"):
             group = Group(
-                duration_at(path, written, "interval", 0) or config.evaluation_interval,
+                config.evaluation_interval if file.unloaded else _interval(path, written, config),
                 _limit(str(written.get("limit") or 0)),
                 duration_at(path, written, "query_offset", config.query_offset),
             )
             for rule in maps_at(path, written, "rules"):
                 if not (rule.get("expr") and (rule.get("alert") or rule.get("record"))):
                     raise InputError(Place(path, rule.line), "a rule needs an 'expr', and an 'alert' or a 'record'")
+                if not file.unloaded:
+                    _refuse_tiny_steps(path, rule)
                 labels = labels_at(path, written, "labels") | labels_at(path, rule, "labels")
                 if not (rule.get("alert") or file.unloaded):
                     # A second copy adds no series on a real server, but here its samples would clash with the first's.
@@ -99,6 +104,21 @@ def read_rules(files: list[RuleFile], config: PrometheusConfig) -> Iterator[Rule
                     unloaded=file.unloaded,
                 )
                 number += 1
+
+
+def _interval(path: Path, group: Map, config: PrometheusConfig) -> float:
+    own = duration_at(path, group, "interval", 0)
+    if (interval := own or config.evaluation_interval) < SHORTEST_INTERVAL:
+        source = "" if own else ", by the global evaluation_interval"
+        cause = f"this group is evaluated every {interval * 1000:g}ms{source}, {_TOO_SHORT}"
+        raise InputError(place_of(path, group, "interval"), cause)
+    return interval
+
+
+def _refuse_tiny_steps(path: Path, rule: Map) -> None:
+    for step in re.findall(r":\s*(\d+)ms\s*\]", QUOTED.sub('""', str(rule["expr"]))):
+        if 0 < int(step) < SHORTEST_INTERVAL * 1000:
+            raise InputError(place_of(path, rule, "expr"), f"this subquery has a step of {step}ms, {_TOO_SHORT}")
 
 
 def _short_names(paths: list[Path]) -> dict[Path, str]:

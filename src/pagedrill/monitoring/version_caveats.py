@@ -28,18 +28,12 @@ class VersionCaveats:
     def __init__(self, rules: RuleSet, intervals: Collection[float], prometheus: Program) -> None:
         self._prometheus = program = prometheus
         self._on_the_edge: list[Rule] = []
-        self.assumptions: list[str] = []
-        self.doubts: list[str] = []
+        self.assumptions: list[str] = []  # a version can always be stated, so there are none
         if not program.vendors:
-            if alerts := [a for a in rules.alerts if any(map(_has_a_subquery_of_one_step, rules.upstream(a)))]:
-                self.assumptions.append(
-                    f"The vendor is taken to run Prometheus {program.version[0]}: a subquery of "
-                    f"{some(list(map(str, alerts)), 3)} rests on {_EDGE}. State it under versions.prometheus."
-                )
+            self._on_the_edge = [a for a in rules.alerts if any(map(_has_a_subquery_of_one_step, rules.upstream(a)))]
         elif Mismatch("prometheus", program.vendors, program.version).crosses_prometheus_3:
             self._on_the_edge = [alert for alert in rules.alerts if _is_on_the_edge(rules.upstream(alert), intervals)]
-            if self._on_the_edge:
-                self.doubts.append(f"{self._why(self._on_the_edge)} {self._remedy}")
+        self.doubts = [f"{self._why(self._on_the_edge)} {self._remedy}"] if self._on_the_edge else []
 
     def softened(self, finding: Finding) -> Finding:
         """A failure that may be the doing of this Prometheus is inconclusive."""
@@ -62,11 +56,13 @@ class VersionCaveats:
         program = self._prometheus
         return (
             f"What {some(list(map(str, rules)), 3)} did on Prometheus {dotted(program.version)} need not hold on the "
-            f"vendor's {dotted(program.vendors)}: it can turn on {_EDGE}."
+            f"vendor's {dotted(program.vendors) or 'version'}: it can turn on {_EDGE}."
         )
 
     @property
     def _remedy(self) -> str:
+        if not self._prometheus.vendors:
+            return "To settle it, state the vendor's version under versions.prometheus in the site file."
         return f"To settle it, {how_to_switch('prometheus', self._prometheus)}."
 
 

@@ -48,7 +48,7 @@ def looks_retired(file: Path, folder: Path) -> bool:
 
 
 def is_a_spare_copy(file: Path) -> bool:
-    """No Prometheus would load it, so its rules must not pass for live ones."""
+    """Its rules must not pass for live ones, unless `rule_files` takes it in."""
     return bool(_SPARE_COPY.fullmatch(file.name))
 
 

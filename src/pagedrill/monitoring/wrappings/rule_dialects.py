@@ -1,22 +1,17 @@
 """Turn other programs' rule groups into Prometheus's own."""
 
-import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from pagedrill.inputs.yaml_tree import Map, Seq, Text, dig, is_false, is_true, map_at, maps_at, place_of, without
+from pagedrill.inputs.yaml_tree import Map, Seq, Text, dig, map_at, maps_at, maps_in, place_of, without
 from pagedrill.model.errors import InputError
-from pagedrill.monitoring.wrappings.manifests import Resource
+from pagedrill.monitoring.wrappings import rule_keys
 from pagedrill.monitoring.wrappings.notes import Notes
+from pagedrill.monitoring.wrappings.rule_keys import MIMIR, REPLY, VMRULE, Format
 
-STAGING = "drill the running system with --drill-target=staging"
-
-_VMALERT_TUNING = (
-    *("concurrency", "type", "headers", "notifier_headers", "tenant"),
-    *("debug", "update_entries_limit", "eval_alignment"),
-)
-_VMALERT_UNAPPLIED = ("params", "extra_filter_labels", "eval_offset", "eval_delay")
+STAGING = rule_keys.STAGING
 
 
 def from_plain(document: Map) -> Map:
@@ -32,34 +27,34 @@ def from_plain(document: Map) -> Map:
     return tree
 
 
-def from_operator(path: Path, spec: Map) -> Map:
-    groups = [without(group, "partial_response_strategy") for group in maps_at(path, spec, "groups")]
-    return _with(spec, groups=groups)
+def as_meant(tree: object) -> Map:
+    """The name and expression of each rule in something that does not load, by which a finding can point to it."""
+    rules = []
+    for part in maps_in(tree):
+        texts = {key.lower(): value for key, value in part.items() if isinstance(value, Text) and value}
+        name, expression = (get_close_matches(key, texts, n=1) for key in ("alert", "expr"))
+        if expression and (name or "record" in texts):
+            kind, key = ("record", "record") if "record" in texts else ("alert", name[0])
+            rules.append(Map({kind: texts[key], "expr": texts[expression[0]]}).at(part))
+    return Map(groups=[Map(name="unloaded", rules=rules)])
 
 
-def note_untyped_labels(resource: Resource, notes: Notes) -> None:
-    path = resource.path
-    for group in maps_at(path, resource.spec, "groups"):
-        for rule in maps_at(path, group, "rules"):
-            for value in (*map_at(path, rule, "labels").values(), *map_at(path, rule, "annotations").values()):
-                is_bare = isinstance(value, Text) and not value.quoted
-                if is_bare and (is_true(value) or is_false(value) or re.fullmatch(r"-?\d+(\.\d+)?", value)):
-                    notes.assumptions.append(
-                        f"Kubernetes refuses {resource} as it stands, since `{value}` ({place_of(path, value)}) is "
-                        "not text without quotes. It is taken to be deployed with them."
-                    )
-                    return
+def applied(path: Path, tree: Map, keys: Format, notes: Notes) -> list[Map]:
+    """The groups, with only those keys that are applied."""
+    groups = [
+        keys.group.kept(path, group, notes) for group in maps_at(path, keys.top.kept(path, tree, notes), "groups")
+    ]
+    return [_with(g, rules=[keys.rule.kept(path, rule, notes) for rule in maps_at(path, g, "rules")]) for g in groups]
 
 
 def from_mimir(path: Path, document: Map, notes: Notes) -> Map:
     groups = []
-    for group in maps_at(path, document, "groups"):
-        _note_unapplied(path, group, ("source_tenants",), notes)
-        plain = without(group, "source_tenants", "align_evaluation_time_on_interval", "evaluation_delay")
+    for group in applied(path, document, MIMIR, notes):
+        plain = without(group, "evaluation_delay")
         if delay := group.get("evaluation_delay"):
             plain.setdefault(Text("query_offset").at(delay), delay)
         groups.append(plain)
-    return _with(without(document, "namespace"), groups=groups)
+    return Map(groups=groups).at(document)
 
 
 def from_vmrule(path: Path, spec: Map, notes: Notes) -> Map:
@@ -68,25 +63,14 @@ def from_vmrule(path: Path, spec: Map, notes: Notes) -> Map:
         "increase(), so confirm a finding about those on staging."
     )
     groups = []
-    for group in maps_at(path, spec, "groups"):
+    for group in applied(path, spec, VMRULE, notes):
         if group.get("type") not in (None, "", "prometheus"):
             cause = f"rules of the type '{group['type']}' are not rehearsed; {STAGING}"
             raise InputError(place_of(path, group, "type"), cause)
-        _note_unapplied(path, group, _VMALERT_UNAPPLIED, notes)
         shared = map_at(path, group, "labels")
-        rules = [
-            _with(without(rule, *_VMALERT_TUNING), labels=Map(shared | map_at(path, rule, "labels")))
-            for rule in maps_at(path, group, "rules")
-        ]
-        groups.append(_with(without(group, "labels", *_VMALERT_TUNING, *_VMALERT_UNAPPLIED), rules=rules))
-    return _with(spec, groups=groups)
-
-
-def _note_unapplied(path: Path, group: Map, keys: tuple[str, ...], notes: Notes) -> None:
-    for key in keys:
-        if group.get(key):
-            place = place_of(path, group, key)
-            notes.doubts.append(f"`{key}` ({place}) changes what rules see and when, and is not applied; {STAGING}.")
+        rules = [_with(rule, labels=Map(shared | map_at(path, rule, "labels"))) for rule in group["rules"]]
+        groups.append(_with(without(group, "labels", "type"), rules=rules))
+    return Map(groups=groups).at(spec)
 
 
 def is_a_reply(document: Any) -> bool:
@@ -94,18 +78,27 @@ def is_a_reply(document: Any) -> bool:
     return (isinstance(data, Map) and "groups" in data) or bool(dig(document, "errorType"))
 
 
-def from_reply(path: Path, reply: Map) -> Iterator[Map]:
-    """One tree for each group, since two of the server's files may have groups of one name."""
+def from_reply(path: Path, reply: Map, notes: Notes) -> Iterator[tuple[Map, str]]:
+    """One tree for each group, since two of the server's files may have groups of one name.
+
+    A rule that fails on the server comes apart, with what the reply says of it.
+    """
     again = "save the reply of /api/v1/rules again, with no parameters, from the server that runs the rules"
     data = map_at(path, reply, "data")
     if reply.get("status") not in (None, "success") or not data.get("groups"):
         raise InputError(place_of(path, reply), f"this reply lists no rules; {again}")
     if data.get("groupNextToken"):
         raise InputError(place_of(path, data, "groupNextToken"), f"this reply is only one page of the rules; {again}")
-    for group in maps_at(path, data, "groups"):
-        rules = [_rule_of_a_reply(path, rule) for rule in maps_at(path, group, "rules")]
+    for group in applied(path, data, REPLY, notes):
+        rules = []
+        for rule in group["rules"]:
+            if rule.get("health") == "err":
+                error = f"fails on the vendor's server ({place_of(path, rule, 'health')}): {rule.get('lastError')}"
+                yield as_meant(_rule_of_a_reply(path, rule)), error
+            else:
+                rules.append(_rule_of_a_reply(path, rule))
         plain = Map(name=group.get("name"), limit=group.get("limit"), rules=rules).at(group)
-        yield Map(groups=[_with(plain, **_durations(path, group, interval="interval"))]).at(group)
+        yield Map(groups=[_with(plain, **_durations(path, group, interval="interval"))]).at(group), ""
 
 
 def _rule_of_a_reply(path: Path, rule: Map) -> Map:

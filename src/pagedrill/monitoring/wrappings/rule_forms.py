@@ -9,16 +9,18 @@ from typing import Any, Literal
 
 from pagedrill.inputs.unrendered import JINJA, JINJA_SUFFIXES, refuse_unrendered_text, refuse_unrendered_value
 from pagedrill.inputs.yaml_reader import load_documents
-from pagedrill.inputs.yaml_tree import Map, dig, is_false, line_of, maps_in, place_of, texts_in
+from pagedrill.inputs.yaml_tree import Map, Text, dig, is_false, line_of, maps_in, place_of, texts_in
 from pagedrill.model.errors import InputError, Place
 from pagedrill.monitoring.wrappings import helm_values, rule_dialects
 from pagedrill.monitoring.wrappings.manifests import HeldFile, Resource, is_resource, resources_in
 from pagedrill.monitoring.wrappings.notes import Notes
+from pagedrill.monitoring.wrappings.rule_resources import KIND, Admission, Refused
 
 GRAFANA = (
     "Grafana-managed rules are not rehearsed; ask for them as Prometheus rules, or drill the running system with "
     "--drill-target=staging"
 )
+MEND_IT = "Ask for it to be corrected, and applied again."
 _MAY_HOLD_RULES = re.compile(r"\b(groups|expr|condition|grafana_alert|grafana_rule_group|kind|prometheusSpec)\b")
 _NAME_OF_RULES = r"[\w.-]{0,80}(?:(?:rule|alerts)[\w.-]{0,80}\.ya?ml|\.rules)"
 _HOLDS_RULES = re.compile(
@@ -42,6 +44,8 @@ class RuleFile:
     """A tree in the plain rule-file format, with the lines of the file that it came from.
 
     Prometheus finds a `plain` or a `mounted` one through `rule_files`, by its `name`, and parses its `text` itself.
+    The operator checks one that is `by_operator`, and skips it alone if it is bad. One with an `untyped` label is
+    stored only where the operator's mutating webhook is installed. A reply `hides_offsets`.
     """
 
     path: Path
@@ -51,6 +55,17 @@ class RuleFile:
     text: str | None = None
     resource: Resource | None = None
     unloaded: Unloaded | None = None
+    by_operator: bool = False
+    untyped: Text | None = None
+    hides_offsets: bool = False
+
+
+def turned_away(file: RuleFile, why: str, remedy: str, notes: Notes) -> RuleFile:
+    """No scenario may need its rules, and yet what was handed over cannot be what runs."""
+    notes.doubts.append(f"Some rules are not run, because {why}. {remedy}")
+    return replace(
+        file, tree=rule_dialects.as_meant(file.tree), text=None, unloaded=Unloaded(why, remedy), untyped=None
+    )
 
 
 def is_named_like_rules(name: str) -> bool:
@@ -100,9 +115,8 @@ class RuleReader:
         later: list[Any] = []
         try:
             later += documents
-        except InputError as error:
+        except InputError:  # Prometheus does not read so far
             refuse_unrendered_text(path, "\n" * lines_before + text)
-            self._note_later_document(error.place)
         for document in later:
             yield from self._in_document(path, document)
 
@@ -116,7 +130,7 @@ class RuleReader:
                 self.resources.append(resource)
                 yield from self._in_resource(resource)
         elif _is_plain(document):
-            self._note_later_document(place := place_of(path, document))
+            place = place_of(path, document)
             why = f"Prometheus loads only the first document of that file, and this one starts on line {place.line}"
             unloaded = Unloaded(why, "Ask for all of the file's groups under one `groups:`, with no `---` between.")
             yield RuleFile(path, rule_dialects.from_plain(document), "plain", path.name, unloaded=unloaded)
@@ -125,31 +139,78 @@ class RuleReader:
         elif _is_mimirs(document):
             yield RuleFile(path, rule_dialects.from_mimir(path, document, self._notes), "other")
         elif rule_dialects.is_a_reply(document):
-            yield from (RuleFile(path, tree, "other") for tree in rule_dialects.from_reply(path, document))
+            for tree, error in rule_dialects.from_reply(path, document, self._notes):
+                failing = Unloaded(f"it {error}", "Ask for the rule to be repaired.") if error else None
+                yield RuleFile(path, tree, "other", unloaded=failing, hides_offsets=True)
         elif isinstance(document, Map) and (added := helm_values.added_rules(path, helm_values.values_in(document))):
             if not is_false(dig(helm_values.values_in(document), "defaultRules", "create")):
                 cause = f"the chart adds rules of its own to these, such as the heartbeat; {helm_values.RENDER}"
                 raise InputError(place_of(path, added[0]), cause)
-            yield from (RuleFile(path, rule_dialects.from_operator(path, tree), "other") for tree in added)
+            for spec in added:
+                made = Resource(path, KIND, Map(spec=spec).at(spec), is_of_a_chart=True)
+                yield from (replace(file, form="other", resource=None) for file in self._in_prometheus_rule(made))
         else:
             _refuse_hidden_rules(path, document)
 
     def _in_resource(self, resource: Resource) -> Iterator[RuleFile]:
         path = resource.path
-        if resource.kind in ("PrometheusRule", "VMRule") and not resource.spec:
-            raise InputError(place_of(path, resource.tree), f"this {resource.kind} has no 'spec'")
-        if resource.kind == "PrometheusRule":
-            rule_dialects.note_untyped_labels(resource, self._notes)
-            yield RuleFile(path, rule_dialects.from_operator(path, resource.spec), "resource", resource=resource)
+        if _is_meant_as_a_prometheus_rule(resource):
+            yield from self._in_prometheus_rule(resource)
         elif resource.kind == "VMRule":
-            yield RuleFile(path, rule_dialects.from_vmrule(path, resource.spec, self._notes), "victoriametrics")
+            if not resource.spec:
+                raise InputError(place_of(path, resource.tree), "this VMRule has no 'spec'")
+            tree = rule_dialects.from_vmrule(path, resource.spec, self._notes)
+            yield from self._if_stored(resource, [RuleFile(path, tree, "victoriametrics")])
         elif resource.kind == "GrafanaAlertRuleGroup":
             raise InputError(place_of(path, resource.tree), GRAFANA)
         elif resource.kind in ("ConfigMap", "Secret"):
-            for held in resource.held_files():
-                yield from self._in_held_file(held)
+            if files := [file for held in resource.held_files() for file in self._in_held_file(held)]:
+                yield from self._if_stored(resource, files)
         else:
             _refuse_hidden_rules(path, resource.tree)
+
+    def _in_prometheus_rule(self, resource: Resource) -> Iterator[RuleFile]:
+        for value in texts_in(resource.tree.get("spec")):
+            refuse_unrendered_value(resource.path, value)
+        file = RuleFile(resource.path, resource.tree, "resource", resource=resource, by_operator=True)
+        admission = Admission(resource, self._notes)
+        try:
+            if not resource.is_of_a_chart:
+                admission.check_identity()
+                admission.check_whole()
+            tree = admission.rule_file()
+        except Refused as refusal:
+            yield self._refused(file, resource, refusal, admission)
+            return
+        yield replace(file, tree=tree, untyped=min(admission.untyped, key=line_of, default=None))
+        for cause, value in admission.pruned:
+            if any(map(_is_a_rule, maps_in(value))):
+                why = f"Kubernetes refuses {resource}, or drops them from it: {cause}"
+                yield turned_away(replace(file, tree=value), why, MEND_IT, self._notes)
+            else:
+                self._doubt_pruned(resource, cause)
+
+    def _if_stored(self, resource: Resource, files: list[RuleFile]) -> list[RuleFile]:
+        admission = Admission(resource, self._notes)
+        try:
+            admission.check_identity()
+        except Refused as refusal:
+            return [self._refused(file, resource, refusal, admission) for file in files]
+        for cause, _ in admission.pruned:
+            self._doubt_pruned(resource, cause)
+        return files
+
+    def _refused(self, file: RuleFile, resource: Resource, refusal: Refused, admission: Admission) -> RuleFile:
+        unknown = "".join(f", and {cause}" for cause, _ in admission.pruned[-1:])
+        why = f"Kubernetes refuses {resource}: at {refusal.place}, {refusal.cause}{unknown}"
+        # It never exists, so no selector and no `rule_files` has a say.
+        return turned_away(replace(file, form="other", resource=None), why, MEND_IT, self._notes)
+
+    def _doubt_pruned(self, resource: Resource, cause: str) -> None:
+        self._notes.doubts.append(
+            f"In {resource}, {cause}. `kubectl apply` refuses the whole resource for it, and other tools drop the key, "
+            f"which is how it is run. {MEND_IT}"
+        )
 
     def _in_held_file(self, held: HeldFile) -> list[RuleFile]:
         if self._is_left_out(Path(held.name)):
@@ -166,10 +227,10 @@ class RuleReader:
             return []  # a key, an image or a script
         return [replace(file, form="mounted", name=held.name) if file.form == "plain" else file for file in files]
 
-    def _note_later_document(self, place: Place) -> None:
-        self._notes.assumptions.append(
-            f"Prometheus loads only the first document of a rule file, so {place} is not loaded."
-        )
+
+def _is_meant_as_a_prometheus_rule(resource: Resource) -> bool:
+    is_misspelt = get_close_matches(resource.kind.lower(), [KIND.lower()], cutoff=0.9)
+    return resource.kind == KIND or bool(is_misspelt and any(map(_is_a_rule, maps_in(resource.tree))))
 
 
 def _is_plain(document: Any) -> bool:
