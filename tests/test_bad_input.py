@@ -31,7 +31,12 @@ MISTAKES = [
     ("site.yaml", "nodes: 4", "hostnames: dgx", "a run of # for its number"),
     ("site.yaml", "switch: none", "switch: {desk: model, as: heartbeat}", "how long the watcher waits"),
     ("contract.yaml", "fabric_ber: 1e-12", "disk_used: 90", "must lie between 0.45 and 0.98"),
-    ("contract.yaml", "freshness: {max_age: 2m}", "change_windows: {days: mondy, opens: '1:00', lasts: 1h}", "'monday'?"),
+    (
+        "contract.yaml",
+        "freshness: {max_age: 2m}",
+        "change_windows: {days: mondy, opens: '1:00', lasts: 1h}",
+        "'monday'?",
+    ),
     ("contract.yaml", "freshness: {max_age: 2m}", "change_windows: {days: monday, opens: 1, lasts: 1h}", "as 02:00"),
     ("contract.yaml", "freshness: {max_age: 2m}", "payload: {prompts: fine}", "unknown policy 'fine'"),
     ("contract.yaml", "[gpu_xid]", "[raid_degraded_on_host]", "list your own under 'own_faults'"),

@@ -110,7 +110,7 @@ def test_lists_of_names_in_a_contract(contract):
         covers="gpu_xid, GPU-lost and fan_*",
         desk="noc; Model",
         requires="page, ticket",
-        names="['node, gpu']",
+        names="'node, gpu'",
         tools="DCGM, with its health checks",
     )
     [clause] = read.clauses
@@ -126,6 +126,7 @@ def test_lists_of_names_and_large_numbers_in_a_site(site, tmp_path):
 
     assert (read.heartbeats, read.exporters["node"].without, read.fleet.nodes) == (("A", "B"), ("hwmon", "edac"), 1024)
     assert (read.monitoring.rules, read.monitoring.templates) == (("gpu, old.yml",), ("a", "b"))
+    assert site("heartbeats: ['Up, and running']").heartbeats == ("Up, and running",)
     with pytest.raises(InputError, match="could mark thousands or decimals"):
         site("fleet: {nodes: 1.000}")
 
@@ -171,6 +172,7 @@ REFUSED = [
     ({"window": {"lasts": "7d"}}, "less than 7 days"),
     ({"window": {"days": "Sat-Sun", "lasts": "48h"}}, "open already on Sunday"),
     ({"more": "waivers: {clause: A, reason: r, expires: 01/02/2030}"}, "could be 2 January or 1 February"),
+    ({"requires": "['page, ticket']"}, "write [page, ticket]"),
     ({"requires": "page ticket"}, "write [page, ticket]"),
     ({"requires": "page or tikcet"}, "write [page, ticket]"),
     ({"requires": "page-ticket"}, "write [page, ticket]"),

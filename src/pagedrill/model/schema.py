@@ -105,10 +105,11 @@ def respelt(data: Any, known: Collection[str]) -> Any:
 
 
 def listed(value: object, is_one: Callable[[str], bool] = lambda _: False) -> list[Any]:
-    """One value or a list, in which any text may be several names."""
+    """One value or a list, in which any text may be several names. An item in quotes is one."""
     names: list[Any] = []
     for item in value if isinstance(value, list | tuple) else [value]:
-        parts = names_in(item) if isinstance(item, str) else [item]
+        is_kept = item is not value and getattr(item, "quoted", False)
+        parts = names_in(item) if isinstance(item, str) and not is_kept else [item]
         names += [item] if parts == [item] or is_one(str(item)) else parts
     return names
 
