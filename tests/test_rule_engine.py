@@ -188,10 +188,11 @@ def test_prometheus_rule_manifests_are_read_with_their_own_lines(bench):
     assert [alert.source for alert in bench.history("report_xid").alerts] == ["manifests.yaml:9"]
 
 
-def test_only_the_first_document_of_a_plain_file_is_loaded(bench):
+def test_only_the_first_document_of_a_plain_file_is_loaded(bench, tools):
     bench.groups()
     bench.write("rules/two.yml", "groups: []\n---\ngroups: [{name: g, rules: [{alert: A, expr: vector(1)}]}]\n")
     history = bench.history("report_xid")
 
     assert not history.alerts
-    assert any("two.yml:3 is not loaded" in text for text in history.assumptions)
+    [rule] = bench.stage(tools).unloaded_rules.alerts
+    assert rule.unloaded.why.endswith("only the first document of that file, and this one starts on line 3")

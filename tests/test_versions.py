@@ -331,9 +331,9 @@ def test_a_rule_that_turns_on_the_edge_of_a_range_decides_nothing_across_prometh
     is_3, unchosen = stack.prometheus.version >= (3,), {"PAGEDRILL_VERSIONS": ""}
     unstated = drill(bench, BER, on_these(bench, stack) | unchosen)
 
-    assert (unstated.scenario(BER)["code"] == "never_true") == is_3
-    assert any("a subquery of Errors" in text for text in unstated.summary["assumptions"])
-    assert unstated.summary["doubts"] == []
+    assert unstated.scenario(BER)["code"] == "unsupported"
+    assert ("never became true" in unstated.scenario(BER)["message"]) == is_3
+    assert ["state the vendor's version" in doubt for doubt in unstated.summary["doubts"]] == [True]
 
     across = drill(bench, BER, on_these(bench, stack, prometheus=across_3(stack)) | unchosen)
     assert across.scenario(BER)["code"] == "unsupported"

@@ -8,6 +8,7 @@ import textwrap
 import yaml
 
 OPERATOR = "monitoring.coreos.com/v1"
+_NOT_THE_OPERATORS = {"ConfigMap": "v1", "Secret": "v1", "VMRule": "operator.victoriametrics.com/v1beta1"}
 
 
 def dump(*documents):
@@ -16,7 +17,7 @@ def dump(*documents):
 
 def resource(kind, name, namespace="monitoring", labels=None, **sections):
     metadata = {"name": name, "namespace": namespace, "labels": labels or {}}
-    return {"apiVersion": OPERATOR, "kind": kind, "metadata": metadata, **sections}
+    return {"apiVersion": _NOT_THE_OPERATORS.get(kind, OPERATOR), "kind": kind, "metadata": metadata, **sections}
 
 
 def as_block(head, key, text):

@@ -1,10 +1,11 @@
 """What is being tested."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from pagedrill.model.exporter import PROFILES, Exporter, refuse_misfit
 from pagedrill.model.fleet import DEFAULT_HOSTNAMES
@@ -141,11 +142,14 @@ class Site(Schema):
             update["staging"] = self.staging.model_copy(update={"sources": sources})
         return self.model_copy(update=update)
 
-    @model_validator(mode="after")
-    def _lists_known_exporters(self) -> Self:
-        for name, exporter in self.exporters.items():
-            refuse_misfit(name, exporter)
-        return self
+    @classmethod
+    def _misfits(cls, data: dict[str, Any], is_whole: bool) -> Iterator[Misfit]:
+        for name, settings in data["exporters"].items() if isinstance(data.get("exporters"), dict) else ():
+            try:
+                with suppress(ValidationError):  # which is listed anyway
+                    refuse_misfit(name, Exporter.model_validate(settings))
+            except Misfit as misfit:
+                yield misfit
 
     @model_validator(mode="after")
     def _allows_its_canary(self) -> Self:

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pagedrill.model.endpoint import Endpoint, Url, Variable
 from pagedrill.model.errors import did_you_mean
-from pagedrill.model.schema import Channel, Duration, Misfit, Name, OneOrMany, Schema, one_of, respelt
+from pagedrill.model.schema import Channel, Duration, Misfit, Name, OneOrMany, OneOrManyTitles, Schema, one_of, respelt
 
 
 def _shaped(pattern: str, advice: str) -> AfterValidator:
@@ -41,7 +41,7 @@ PagerDutyIds = Annotated[
     tuple[Annotated[str, _shaped(r"[A-Z0-9]{5,}", "the id from PagerDuty's address bar, such as PT4KHLK")], ...],
     OneOrMany,
 ]
-Names = Annotated[tuple[Annotated[str, _shaped(r"[^\x00-\x1f]+", "a name on one line")], ...], OneOrMany]
+Names = Annotated[tuple[Annotated[str, _shaped(r"[^\x00-\x1f]+", "a name on one line")], ...], OneOrManyTitles]
 
 
 class WebhookSettings(Schema):

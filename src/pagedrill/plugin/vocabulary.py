@@ -11,7 +11,7 @@ from pagedrill.injectors import Definition
 from pagedrill.model.contract import NAMEABLE
 from pagedrill.model.durations import DAY, parse_duration
 from pagedrill.model.errors import DrillError
-from pagedrill.model.windows import WEEKDAYS, known_zone, time_of_day
+from pagedrill.model.windows import known_zone, time_of_day, weekday
 
 KEYWORDS = {Circumstance: "given", Injector: "when", OwnCheck: "then"}
 # Any injector's wording may follow a delay, a change of node, or both.
@@ -19,7 +19,7 @@ _PREFIXED = re.compile(r"(?:(?P<delay>[^,]+) later,? )?(?P<elsewhere>on another 
 
 
 def _duration(text: str) -> float:
-    seconds = parse_duration(re.sub(r"(?i)^(an?|one) ", "1 ", text))
+    seconds = parse_duration(text)
     if not 1 <= seconds <= DAY:
         raise ValueError("a duration runs from 1s to 24h")
     return seconds
@@ -43,9 +43,7 @@ class Wording(parsers.parse):
 
     def __init__(self, wording: str) -> None:
         types = {"duration": _duration, "names": _names, "clock": time_of_day, "zone": known_zone}
-        super().__init__(
-            wording, extra_types=types | {"side": _one_of(("above", "below")), "weekday": _one_of(WEEKDAYS)}
-        )
+        super().__init__(wording, extra_types=types | {"side": _one_of(("above", "below")), "weekday": weekday})
 
 
 class Defined(parsers.StepParser):

@@ -91,7 +91,7 @@ class Hours:
 
     def _window_edges(self, first: datetime) -> Iterator[datetime]:
         for window in self._windows:
-            opening = first - timedelta(days=2)
+            opening = first - timedelta(weeks=1)
             while (opening := window.next_opening(opening + timedelta(seconds=1))) < first + _YEAR:
                 yield from (opening, opening + timedelta(seconds=window.lasts))
 
