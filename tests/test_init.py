@@ -73,7 +73,8 @@ def test_a_guess_from_a_dead_rule_cannot_get_a_run_accepted(bench, vendor):
     assert all(key in "".join(Page(guessed.folder).root.itertext()) for key in site["assumed"])
 
     confirm()
-    assert bench.run().summary["verdict"] == "accepted"
+    unshown = bench.run().summary
+    assert (unshown["verdict"], "monitoring.prometheus" in str(unshown["doubts"])) == ("incomplete", True)
     Path("site.yaml").write_text(Path("site.yaml").read_text().replace("job: dgcm", "job: dcgm"))
     assert bench.run().scenario(XID)["code"] == "no_rule"
 

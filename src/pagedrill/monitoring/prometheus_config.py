@@ -26,6 +26,7 @@ from pagedrill.monitoring.prometheus import keys
 from pagedrill.monitoring.prometheus.alerting import Alerting, read_alerting
 from pagedrill.monitoring.prometheus.named_files import NamedFiles
 from pagedrill.monitoring.prometheus.remote_write import RemoteWrite, read_remote_write
+from pagedrill.monitoring.prometheus.rule_patterns import RulePatterns
 from pagedrill.monitoring.prometheus.scrape_configs import DEFAULT_INTERVAL, ScrapeConfig, Target, read_scrape_config
 from pagedrill.monitoring.prometheus.target_lists import Targets, read_saved_targets
 from pagedrill.monitoring.wrappings.manifests import Resource
@@ -71,7 +72,6 @@ class PrometheusConfig:
     external_labels: dict[str, str] = field(default_factory=dict)
     unknown_labels: Mapping[str, str] = field(default_factory=dict)
     rule_files: tuple[str, ...] | None = None
-    rules_folder: Path | None = None
     alerting: Alerting | None = None
     secrets: tuple[str, ...] = field(default=(), repr=False)
 
@@ -83,6 +83,10 @@ class PrometheusConfig:
             for job in scrape.jobs:
                 jobs.setdefault(job, []).append(scrape)
         return jobs
+
+    @cached_property
+    def rule_patterns(self) -> RulePatterns | None:
+        return None if self.rule_files is None else RulePatterns(self.rule_files, self.sources[-1].path.parent)
 
     def scrapes_of(self, job: str) -> list[ScrapeConfig]:
         """A site may also name a job by its `job_name`, where relabelling gives it another label."""
@@ -218,7 +222,6 @@ def _with_rules_and_alerts(
         external_labels=labels,
         unknown_labels={**from_the_environment, **ruler.unknown_labels},
         rule_files=tuple(rule_files) if shows_rules else None,
-        rules_folder=path.parent,
         alerting=alerting if shows_alerting else replace(alerting, unsent="", doubts=(_no_alerting(path),)),
     )
 

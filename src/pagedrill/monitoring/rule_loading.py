@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from pagedrill.inputs.yaml_tree import place_of
-from pagedrill.monitoring.prometheus.rule_patterns import RulePatterns
 from pagedrill.monitoring.prometheus_config import PrometheusConfig
 from pagedrill.monitoring.wrappings.manifests import Resource
 from pagedrill.monitoring.wrappings.notes import Notes, some
@@ -65,13 +64,12 @@ def _by_selectors(
 
 def _by_rule_files(files: list[RuleFile], config: PrometheusConfig, notes: Notes) -> list[RuleFile]:
     on_disk = [file for file in files if file.form in ("plain", "mounted")]
-    if config.rule_files is None or not config.rules_folder:
+    if not (patterns := config.rule_patterns):
         if names := _names([file for file in on_disk if file.tree]):
             notes.doubts.append(
                 f"No supplied file shows that Prometheus loads {names}. Ask for the config that has `rule_files`."
             )
         return files
-    patterns = RulePatterns(config.rule_files, config.rules_folder)
     for file in (file for file in files if file.form == "mounted" and not patterns.may_take(file.name)):
         # A volume can rename a key, so this is no ground for an accusation.
         notes.doubts.append(f"No name under `rule_files` matches '{file.name}', so Prometheus may not load it.")

@@ -6,6 +6,7 @@ from functools import cached_property
 from pagedrill.model.durations import DAY, spoken
 from pagedrill.model.selector import Selector
 from pagedrill.model.state import FleetState
+from pagedrill.monitoring.prometheus.target_lists import SAVE_THE_TARGETS
 from pagedrill.monitoring.prometheus_config import PrometheusConfig
 from pagedrill.monitoring.rules import Rule, RuleSet
 from pagedrill.monitoring.wrappings.notes import some
@@ -56,17 +57,20 @@ class Fidelity:
                 f"{self._size_in_doubt}, and the result of {some(list(map(str, rules)), 3)} can turn on the size of "
                 "the fleet. State the real number of GPU nodes under fleet.nodes."
             )
-        unsure = [
-            str(rule)
-            for rule, selectors in self._unmodelled.items()
-            if self._config.path and any(_asks_for_absence(each) and not self._is_scraped(each) for each in selectors)
-        ]
+        unsure = [str(rule) for rule in self._rules.alerts if self._config.path and self._may_fire_for_ever(rule)]
         if unsure:
             yield (
                 f"No supplied file shows the series whose absence {some(unsure, 3)} asks about, so it is not played. "
                 "If they are missing, it fires for ever. Ask for the scrape config that collects them, or describe "
-                "their exporter with a `capture`."
+                f"their exporter with a `capture`; with service discovery, {SAVE_THE_TARGETS}."
             )
+
+    def _may_fire_for_ever(self, rule: Rule) -> bool:
+        has_a_fallback = self.reads_only_unmodelled(rule) and "vector(" in rule.expression
+        missed = (
+            each for each in self._unmodelled[rule] if _asks_for_absence(each) or (each.absence and has_a_fallback)
+        )
+        return not all(map(self._is_scraped, missed))
 
     def _is_scraped(self, selector: Selector) -> bool:
         """Whether it asks about a job that has a target, though its exporter is not simulated."""

@@ -71,7 +71,7 @@ class Stage:
         self.struck_node = self._struck_node(notes)
         intervals = {scrape.interval for job in self.jobs for scrapes in job.scrapes.values() for scrape in scrapes}
         self.caveats = VersionCaveats(self.rules, intervals, tools.prometheus)
-        self.assumptions = list(dict.fromkeys([*notes.assumptions, *self._assumptions(), *self.caveats.assumptions]))
+        self.assumptions = list(dict.fromkeys([*notes.assumptions, *self._assumptions()]))
         self.doubts = list(dict.fromkeys([*notes.doubts, *self._doubts(), *self.caveats.doubts]))
 
     def _struck_node(self, notes: Notes) -> int:
