@@ -112,7 +112,7 @@ class Endpoint:
         health, port = target.listed.health if target.listed else "", self._port
         if health != "up" and self._scheme == "https" and not profile.settings.scheme:
             place = config.place_of("scheme")
-            yield f"'{config.name}' ({place}) scrapes over https. If {profile.name} speaks it, say so under {self._key}.scheme."
+            yield f"'{config.name}' ({place}) uses https. If the exporter speaks it, say so under {self._key}.scheme."
         if health != "up" and not self._is_on_its_port:
             yield (
                 f"'{config.name}' ({config.place}) scrapes {f'port {port}' if port else 'no port'}, and {profile.name} "
