@@ -11,6 +11,7 @@ from bench import ROOT
 from pagedrill.model.durations import DAY
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.staging import Tenanted
+from pagedrill.monitoring.alertmanager_api import AlertmanagerApi
 from pagedrill.monitoring.prometheus_api import PrometheusApi, Stored, selector
 from pagedrill.subject import Subject
 from pagedrill.targets.live.ages import measured_feed
@@ -70,6 +71,41 @@ def test_the_retention_setting_is_read_only_where_it_is_a_time(setting, days):
     responses.get(f"{URL}/api/v1/status/runtimeinfo", json={"status": "success", "data": {"storageRetention": setting}})
 
     assert api().kept(7 * DAY).setting == (days and days * DAY)
+
+
+@responses.activate
+@pytest.mark.parametrize("route", ["rules", "alerts"])
+def test_a_ruler_that_thanos_could_not_reach_is_not_one_without_rules(route):
+    warned = {"status": "success", "data": {"result": []}, "warnings": ["fetching rules: connection refused"]}
+    for path in (route, "query"):
+        responses.get(f"{URL}/api/v1/{path}", json=warned)
+
+    assert api(flavour="thanos").query("up") == []
+    with pytest.raises(Unavailable, match="with a warning"):
+        getattr(api(flavour="thanos"), route)()
+
+
+@responses.activate
+def test_thanos_is_asked_for_downsampled_data_only_to_prove_retention():
+    responses.get(f"{URL}/api/v1/query", json=EMPTY)
+    responses.get(f"{URL}/api/v1/status/runtimeinfo", status=404)
+    api(flavour="thanos").query("up")
+    api(flavour="thanos").kept(400 * DAY)
+
+    assert [call.request.params.get("max_source_resolution") for call in responses.calls[:2]] == [None, "1h"]
+
+
+@responses.activate
+@pytest.mark.parametrize(
+    ("flavour", "given", "prefix"), [("mimir", "", "/alertmanager"), ("mimir", "/am", "/am"), ("thanos", "", "")]
+)
+def test_mimirs_alertmanager_is_under_its_prefix(flavour, given, prefix):
+    responses.get(f"{URL}{prefix}/api/v2/alerts", json=[])
+    posted = responses.post(f"{URL}{prefix}/api/v2/alerts")
+    client = AlertmanagerApi(Tenanted(url=URL + given, flavour=flavour), Path())
+    client.post([])
+
+    assert (client.alerts(), posted.call_count) == ([], 1)
 
 
 def test_a_label_value_stays_text_in_a_query():

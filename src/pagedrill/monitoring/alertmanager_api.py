@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from pagedrill.model.fault import CustomerAlert
 from pagedrill.model.staging import Tenanted
 from pagedrill.monitoring.prometheus_api import readable, tenant_headers
 from pagedrill.remote.client import Client
-
-ALERTS = "/api/v2/alerts"
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class AlertmanagerApi:
     def __init__(self, endpoint: Tenanted, folder: Path) -> None:
         self.endpoint = endpoint
         self.folder = folder
+        prefix = "/alertmanager" if endpoint.flavour == "mimir" and not urlsplit(endpoint.url).path else ""
+        self.alerts_path = f"{prefix}/api/v2/alerts"
         self._client = Client("Alertmanager", endpoint, folder, headers=tenant_headers(endpoint), attempts=2)
 
     def alerts(self) -> list[HeldAlert]:
@@ -44,11 +45,11 @@ class AlertmanagerApi:
                     [str(receiver["name"]) for receiver in alert["receivers"]],
                     *(list(alert["status"].get(key) or ()) for key in ("silencedBy", "inhibitedBy", "mutedBy")),
                 )
-                for alert in self._client.json("GET", ALERTS)
+                for alert in self._client.json("GET", self.alerts_path)
             ]
 
     def post(self, body: list[dict[str, Any]]) -> None:
-        self._client.request("POST", ALERTS, json=body)
+        self._client.request("POST", self.alerts_path, json=body)
 
     def body(self, alerts: Sequence[CustomerAlert], starts_in: float, ends_in: float) -> list[dict[str, Any]]:
         """On its own clock, since it compares both times with that."""

@@ -20,6 +20,9 @@ _QUERY_OPTIONS = {
     "thanos": {"partial_response": "false"},  # or a store that is down would read as missing data
     "victoriametrics": {"latency_offset": "1ms", "nocache": "1"},  # or it would hide the newest 30 s
 }
+_OLD_DATA_OPTIONS = {"thanos": {"max_source_resolution": "1h"}}  # or it would read raw blocks only
+# Thanos ignores `partial_response` on these, and only warns of a ruler that it could not reach.
+_WHOLE_OR_NOTHING = ("rules", "alerts")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class LoadedRule:
     error: str
     has_run: bool
     annotations: dict[str, str] = field(default_factory=dict)
+    interval: float = 0
 
 
 def selector(metric: str, labels: Mapping[str, str]) -> str:
@@ -72,16 +76,17 @@ class PrometheusApi:
     def __init__(self, endpoint: Tenanted, folder: Path) -> None:
         self._client = Client("Prometheus", endpoint, folder, headers=tenant_headers(endpoint))
         self._options = _QUERY_OPTIONS.get(endpoint.flavour, {})
+        self._old_data_options = _OLD_DATA_OPTIONS.get(endpoint.flavour, {})
         self._routes_known: set[str] = set()
         self._prefix = ""
         if not urlsplit(endpoint.url).path:
             cluster = f"/select/{endpoint.tenant}/prometheus" if endpoint.tenant else ""
             self._prefix = {"mimir": "/prometheus", "victoriametrics": cluster}.get(endpoint.flavour, "")
 
-    def query(self, expression: str, ago: float = 0) -> list[Stored]:
+    def query(self, expression: str, ago: float = 0, **options: str) -> list[Stored]:
         """An instant query gives one sample for each series, and a range selector gives the raw ones."""
         moment = {"time": f"{time.time() + self._client.skew - ago:.3f}"} if ago else {}
-        data = self._get("query", query=expression, **moment, **self._options)
+        data = self._get("query", query=expression, **moment, **self._options, **options)
         skew = self._client.skew
         with readable("Prometheus"):
             return [
@@ -109,6 +114,7 @@ class PrometheusApi:
                     str(rule.get("lastError") or ""),
                     rule.get("health") != "unknown",
                     dict(rule.get("annotations") or {}),
+                    float(group.get("interval") or 0),
                 )
                 for group in self._optional("rules").get("groups") or ()
                 for rule in group.get("rules") or ()
@@ -124,7 +130,8 @@ class PrometheusApi:
 
     def kept(self, period: float) -> Kept:
         """A setting is only a promise, so old data is looked for too. It may have been downsampled to an hour."""
-        found = self.query("count(count_over_time(up[2h]))", ago=max(period - min(period / 10, HOUR), 1))
+        ago = max(period - min(period / 10, HOUR), 1)
+        found = self.query("count(count_over_time(up[2h]))", ago, **self._old_data_options)
         setting = None
         with readable("Prometheus"), suppress(ValueError):
             # It can read "30d or 50GiB". The flags would not do: they read 0s when the default applies.
@@ -147,4 +154,6 @@ class PrometheusApi:
         with readable("Prometheus"):
             if reply["status"] != "success" or reply.get("isPartial"):
                 raise Unavailable("Prometheus gave only a partial answer.")
+            if route in _WHOLE_OR_NOTHING and reply.get("warnings"):
+                raise Unavailable(f"Prometheus listed its {route} with a warning, so some may be missing.")
             return reply["data"]

@@ -10,7 +10,6 @@ from pagedrill.model.catalogue import MONITOR_DEAD
 from pagedrill.model.errors import CannotInject, Unreproducible
 from pagedrill.model.fault import Fault
 from pagedrill.model.history import BY_CANARY
-from pagedrill.monitoring.alertmanager_api import ALERTS
 from pagedrill.monitoring.prometheus_api import tenant_headers
 from pagedrill.targets.live.stack import Stack
 
@@ -51,7 +50,8 @@ class AsAnAlert:
             if time.monotonic() - renewed[0] > _RENEW_EVERY:
                 post()
 
-        request = {"method": "POST", "path": ALERTS, "service": "Alertmanager", "json": api.body(fault.alerts, -2, -1)}
+        resolved = api.body(fault.alerts, -2, -1)
+        request = {"method": "POST", "path": api.alerts_path, "service": "Alertmanager", "json": resolved}
         where = {"endpoint": api.endpoint.model_dump(include=_ENDPOINT), "folder": str(api.folder.absolute())}
         arguments = {**request, **where, "headers": tenant_headers(api.endpoint)}
         return Armed(Undo("http", f"resolve {fault.summary}", arguments), post, sustain)
