@@ -4,6 +4,7 @@ import importlib.util
 import os
 import socket
 import sys
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -19,8 +20,10 @@ from pagedrill.injection.hostengine import FIELDS, HOLD
 from pagedrill.injection.journal import Journal
 from pagedrill.model.errors import CannotInject, NotSteady, Unavailable, Unreproducible
 from pagedrill.model.exporter import Exporter
+from pagedrill.model.fault import Change
 
 XID = "a GPU reports XID {code:d}"
+BRAKE, NVLINK = "a GPU's power brake engages", "a GPU's NVLink starts to corrupt traffic"
 LOCAL = {"method": "dcgmi", "node": NODE}
 
 
@@ -85,6 +88,7 @@ def test_the_undo_leaves_a_real_xid_that_came_meanwhile(gpus):
 
 
 def test_a_later_xid_waits_for_its_time(gpus):
+    gpus.reads(dict.fromkeys((311, 313, 393, 396), 0))
     armed = put_in(method(LOCAL), fault("a GPU has a double-bit memory error"))
     assert values(gpus) == {230: 48, 311: 1, 313: 1, 393: 1, 396: 1}
     armed.sustain(3)
@@ -95,8 +99,7 @@ def test_a_later_xid_waits_for_its_time(gpus):
 
 def test_a_ramp_is_followed_and_the_real_readings_come_back(gpus):
     real = {150: 31, 140: 36, 100: 345, 112: 1, 241: 5000}
-    for field, value in {**real, 112: "0x00000001"}.items():
-        gpus.set(f"field-3-{field}", value)
+    gpus.reads({**real, 112: "0x00000001"})
     armed = put_in(method(LOCAL), fault("a GPU overheats").repaired(900))
     assert gpus.take_injections() == [(3, 150, 66, HOLD)]
     for elapsed in range(50, 600, 50):
@@ -110,16 +113,59 @@ def test_a_ramp_is_followed_and_the_real_readings_come_back(gpus):
 
 
 def test_counters_and_factors_start_from_the_real_readings(gpus):
-    for field, value in {202: 700, 100: 1000, 155: 80.5}.items():
-        gpus.set(f"field-3-{field}", value)
+    gpus.reads({202: 700, 238: 16, 100: 1000, 155: 80.5, 150: 33, 112: 1, 240: 9, 1424: 0})
     put_in(method(LOCAL), fault("a GPU's PCIe link keeps replaying packets")).sustain(30)
     assert values(gpus) == {202: 760, 238: 8}
     put_in(method(LOCAL), fault("a GPU's power brake engages"))
-    assert values(gpus) == {100: 400, 155: pytest.approx(48.3), 150: 24, 112: 136, 240: 0}
+    assert values(gpus) == {100: 400, 155: pytest.approx(48.3), 150: 24, 112: 136, 1424: 0}
+
+
+@pytest.mark.parametrize(("version", "counter"), [("4.8.2", {1424: 5e9}), ("3.4.2", {})])
+def test_the_power_brake_never_moves_the_counter_of_the_power_cap(gpus, version, counter):
+    gpus.reads({112: 1, 240: 0, 1424: 0})
+    put_in(method(LOCAL, exporters={"dcgm": Exporter(version=version)}), fault(BRAKE)).sustain(5)
+
+    assert values(gpus) == {112: 136, **counter}
+
+
+def test_what_an_idle_gpu_shows_already_needs_no_field():
+    brake = fault(BRAKE)
+    also = replace(brake, effects=[*brake.effects, Change(brake.subject, "utilisation", 0)])
+
+    assert method(LOCAL).shown(also) == method(LOCAL).shown(brake)
+
+
+def test_clock_events_are_counted_from_the_start_and_as_often_as_real_ones(gpus):
+    gpus.reads({112: 1, 1424: 0})
+    armed, stamps = put_in(method(LOCAL), fault(BRAKE)), []
+    for elapsed in range(0, 130, 10):
+        armed.sustain(elapsed)
+        stamps += [elapsed + offset for _, field, _, offset in gpus.take_injections() if field == 112]
+
+    assert sorted(stamps) == [1, 31, 60, 90, 120, 150, 180]
+
+
+def test_a_blank_field_is_named_and_never_written(gpus):
+    gpus.reads({409: 3})
+    armed = put_in(method(LOCAL), fault(NVLINK))
+    armed.sustain(10)
+
+    assert values(gpus) == {409: 203} and {419, 429} <= set(armed.blank_fields)
+    assert any("read N/A" in each and "419" in each for each in armed.assumptions)
+    assert recover() == [] and values(gpus) == {409: 3, 230: 0}
+
+
+@pytest.mark.parametrize("wording", [NVLINK, BRAKE, "a GPU overheats"])
+def test_a_fault_whose_fields_are_all_blank_is_not_injected(gpus, wording):
+    with pytest.raises(Unreproducible, match="read N/A"):
+        put_in(method(LOCAL), fault(wording))
+
+    assert gpus.take_injections() == [] and Journal("rig").pending() == []
 
 
 @pytest.mark.parametrize(("version", "has_ber"), [("4.8.2", True), ("3.4.2", False)])
 def test_an_old_exporter_gets_no_field_that_its_engine_lacks(gpus, version, has_ber):
+    gpus.reads(dict.fromkeys((409, 419, 429, 1218), 0))
     dcgmi = method(LOCAL, exporters={"dcgm": Exporter(version=version)})
     put_in(dcgmi, fault("a GPU's NVLink starts to corrupt traffic")).sustain(10)
 
@@ -127,6 +173,7 @@ def test_an_old_exporter_gets_no_field_that_its_engine_lacks(gpus, version, has_
 
 
 def test_a_steady_reading_is_renewed_and_a_lapse_is_not_hidden(gpus):
+    gpus.reads({395: 0})
     armed = put_in(method(LOCAL), fault("a GPU fails to remap a memory row"))
     gpus.take_injections()
     armed.sustain(12)

@@ -77,6 +77,11 @@ class Gpus:
         self.set("uuids", "real")
         self.set("injected")
 
+    def reads(self, readings):
+        """Those of GPU 3. Any other field is blank."""
+        for field, value in readings.items():
+            self.set(f"field-3-{field}", value)
+
     def set(self, name, value=""):
         (self.folder / name).write_text(str(value))
 

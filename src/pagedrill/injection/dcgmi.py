@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pagedrill.injection.hostengine import FIELDS, HOLD, XID, Field, HostEngine
+from pagedrill.injection.hostengine import CLOCK_EVENTS, FIELDS, HOLD, XID, Field, HostEngine
 from pagedrill.injection.inventory import idle_gpu
 from pagedrill.injection.method import Armed, Undo
 from pagedrill.injection.relocation import keeping_the_repair, relocated, subject_of, unrepaired
@@ -21,15 +21,18 @@ from pagedrill.model.fleet import Component
 from pagedrill.model.method_settings import DcgmiSettings
 from pagedrill.model.quantities import healthy
 from pagedrill.model.state import FleetState
+from pagedrill.model.versions import numbers
 
 _REFRESH_EVERY = 10
-_FIRST_WITH_NVLINK_BER = [4, 1, 1]
+# dcgm-exporter's defaults: how often it polls, and how long it counts an event.
+_POLL = 30
+_COUNT_WINDOW = 300
 
-_IN_THE_CACHE = (
-    "dcgmi changed only DCGM's cache, on an idle GPU: a rule that reads the kernel log or nvidia-smi, or that needs "
-    "load, cannot fire, and nor can one on an exporter with an engine of its own."
+_IN_THE_CACHE = "dcgmi wrote into DCGM's cache what a real fault is taken to leave there."
+_XID_UNDO = (
+    "The undo injects XID 0, which DCGM_EXP_XID_ERRORS_COUNT counts for five minutes, so a rule on that can page "
+    "again. DCGM's health status keeps the drill's code until nv-hostengine restarts."
 )
-_XID_UNDO = "The undo injects XID 0. DCGM's health status and XID counts keep the code until nv-hostengine restarts."
 _POLLED_UNDO = (
     f"The undo writes the earlier readings back, which hides the real ones for {HOLD} s and looks like a reset in a "
     "counter."
@@ -40,6 +43,14 @@ def _quantity(effect: Effect) -> str:
     return effect.name if isinstance(effect, Event) else effect.quantity
 
 
+def _is_so_when_idle(effect: Effect) -> bool:
+    """Such as that the GPU no longer meets its power cap, which then needs no field."""
+    if not isinstance(effect, Change) or effect.relative or effect.quantity in FIELDS:
+        return False
+    usual = healthy("gpu", effect.quantity)
+    return usual.busy != usual.idle == effect.to
+
+
 class DcgmiMethod:
     name = "dcgmi"
 
@@ -47,7 +58,11 @@ class DcgmiMethod:
         self.node, self.aliases = settings.node, settings.aliases
         self._settings = settings
         self._transport = Transport(settings, folder)
-        self._has_ber = not exporter.version or [*map(int, exporter.version.split("."))] >= _FIRST_WITH_NVLINK_BER
+        self._poll = min(exporter.collection_interval or _POLL, _POLL)
+        self._fields = {
+            quantity: [field for field in fields if not exporter.version or numbers(exporter.version) >= field.since]
+            for quantity, fields in FIELDS.items()
+        }
 
     def shown(self, fault: Fault) -> Fault:
         return keeping_the_repair(fault, self._shown)
@@ -56,16 +71,17 @@ class DcgmiMethod:
         gpu = subject_of(fault, self.name)
         if gpu.kind != "gpu" or any(effect.component != gpu for effect in fault.effects):
             raise CannotInject("The dcgmi method only changes the readings of one GPU.")
-        for effect in fault.effects:
+        needed = [effect for effect in fault.effects if not _is_so_when_idle(effect)]
+        for effect in needed:
             if _quantity(effect) not in FIELDS and not (isinstance(effect, Event) and effect.name == "xid"):
                 raise CannotInject(f"The dcgmi method has no field that changes a GPU's '{_quantity(effect)}'.")
             if isinstance(effect, Change) and (effect.until < math.inf or not math.isfinite(effect.to)):
                 raise CannotInject("The dcgmi method can neither time a reading to one sample nor blank it.")
-        if all(isinstance(effect, Change) and effect.relative for effect in fault.effects):
+        if all(isinstance(effect, Change) and effect.relative for effect in needed):
             raise CannotInject("This fault shows only under load, and the dcgmi method needs an idle GPU.")
-        effects = [effect for effect in fault.effects if self._has_ber or _quantity(effect) != "nvlink_ber"]
+        effects = [effect for effect in needed if _quantity(effect) == "xid" or self._fields[_quantity(effect)]]
         if not effects:
-            raise CannotInject("This version of dcgm-exporter has no field for NVLink's bit error rate.")
+            raise CannotInject("This version of dcgm-exporter has no field that shows the fault.")
         return relocated(fault, self.node, effects, "" if self._settings.gpu is None else str(self._settings.gpu))
 
     def arm(self, fault: Fault, lasts: float) -> Armed:
@@ -77,7 +93,7 @@ class DcgmiMethod:
         engine = HostEngine(transport, **place, tag=secrets.token_hex(8))
         if engine.uuid() != facts["uuid"]:
             raise Unreproducible(f"DCGM and NVML do not agree on which is {gpu}, so it may not be the idle one.")
-        playback = _Playback(engine, gpu, unrepaired(fault).effects)
+        playback = _Playback(engine, gpu, unrepaired(fault).effects, self._fields, self._poll)
         arguments = {
             "transport": transport.saved(),
             "engine": {**place, "tag": engine.tag},
@@ -85,27 +101,58 @@ class DcgmiMethod:
             "values": [[field, value] for field, value in playback.earlier.items()],
             "after_undo": list(settings.after_undo),
         }
+        assumptions = [_IN_THE_CACHE]
+        if playback.xids:
+            assumptions.append(_XID_UNDO)
+        if playback.earlier:
+            assumptions.append(_POLLED_UNDO)
+        if playback.blank:
+            assumptions.append(f"{_as_blank(gpu, playback.blank)}, and they were left so.")
         return Armed(
             Undo("dcgmi", f"overwrite the readings injected for {fault.summary}", arguments),
             lambda: playback.advance(0),
             playback.advance,
             facts,
-            (_IN_THE_CACHE, *[_XID_UNDO] * bool(playback.xids), *[_POLLED_UNDO] * bool(playback.earlier)),
+            tuple(assumptions),
+            blank_fields=playback.blank,
+            only_in_dcgm=True,
+            undo_echoes=_COUNT_WINDOW if playback.xids else 0,
         )
+
+
+def _as_blank(gpu: Component, fields: Sequence[int]) -> str:
+    return f"These DCGM fields read N/A on {gpu} ({', '.join(map(str, fields))})"
 
 
 class _Playback:
     """Writes what is due. Counters go on from their real values, and a relative change scales the real reading."""
 
-    def __init__(self, engine: HostEngine, gpu: Component, effects: Sequence[Effect]) -> None:
-        self._engine, self._gpu = engine, gpu
+    def __init__(
+        self,
+        engine: HostEngine,
+        gpu: Component,
+        effects: Sequence[Effect],
+        known: Mapping[str, Sequence[Field]],
+        poll: float,
+    ) -> None:
+        self._engine, self._gpu, self._poll = engine, gpu, poll
         self._polled = [effect for effect in effects if _quantity(effect) != "xid"]
         self.xids = sorted((e for e in effects if isinstance(e, Event) and e.name == "xid"), key=lambda e: e.at)
-        self._fields = {field: _quantity(effect) for effect in self._polled for field in FIELDS[_quantity(effect)]}
-        real = engine.read([XID, *(field.id for field in self._fields)])
+        wanted = {field: _quantity(effect) for effect in self._polled for field in known[_quantity(effect)]}
+        real = engine.read([XID, *(field.id for field in wanted)])
         if code := real[XID]:
             raise NotSteady(f"{gpu} already reports XID {code:g}; see to it, then restart nv-hostengine.")
-        self.earlier = {field.id: self._earlier(field, real[field.id]) for field in self._fields}
+        # DCGM would serve a value injected into a field that the GPU lacks, where a real fault leaves it blank.
+        self.earlier = {
+            field.id: round(value) if field.whole else value
+            for field in wanted
+            if (value := real[field.id]) is not None
+        }
+        self._fields = {field: quantity for field, quantity in wanted.items() if field.id in self.earlier}
+        self.blank = tuple(field.id for field in wanted if field not in self._fields)
+        shown = [effect.at for effect in effects if _quantity(effect) in ("xid", *self._fields.values())]
+        if min(shown, default=math.inf) > min(effect.at for effect in effects):
+            raise Unreproducible(f"{_as_blank(gpu, self.blank)}, so the fault cannot begin there. Try another GPU.")
         readings = [
             Change(gpu, quantity, self.earlier[field.id] / field.scale, -math.inf)
             for field, quantity in self._fields.items()
@@ -114,25 +161,29 @@ class _Playback:
         self._state, self._usual = FleetState(False, [*readings, *self._polled]), FleetState(False)
         self._raised = 0
         self._written: dict[int, float] = {}
-        self._written_at = 0.0
-
-    def _earlier(self, field: Field, reading: float | None) -> float:
-        value = healthy("gpu", self._fields[field]).idle * field.scale if reading is None else reading
-        return round(value) if field.whole else value
+        self._written_at: dict[int, float] = {}
+        self._changed_at: dict[int, float] = {}
 
     def advance(self, elapsed: float) -> None:
-        if self._written and elapsed - self._written_at >= HOLD:
+        if any(elapsed - at >= HOLD for at in self._written_at.values()):
             raise Unreproducible(f"The readings of {self._gpu} were not renewed in time, so the fault may have lapsed.")
         begun = {_quantity(effect) for effect in self._polled if effect.at <= elapsed}
         values = {field.id: self._value(field, elapsed) for field, name in self._fields.items() if name in begun}
-        if values == self._written and elapsed - self._written_at < _REFRESH_EVERY:
-            values = {}
+        self._changed_at |= {field: elapsed for field, value in values.items() if value != self._written.get(field)}
+        values = {field: value for field, value in values.items() if self._is_due(field, value, elapsed)}
+        # Once the samples that were stamped ahead have come due, they are the ones that are counted.
+        also_now = [CLOCK_EVENTS] if elapsed - self._changed_at.get(CLOCK_EVENTS, -HOLD) < HOLD else []
         codes = [event.value for event in self.xids[self._raised :] if event.at <= elapsed]
         if values or codes:
-            self._engine.write(values, codes, after_a_second=bool(codes and self._raised))
+            self._engine.write(values, codes, after_a_second=bool(codes and self._raised), also_now=also_now)
         self._raised += len(codes)
-        if values:
-            self._written, self._written_at = values, elapsed
+        self._written |= values
+        self._written_at |= dict.fromkeys(values, elapsed)
+
+    def _is_due(self, field: int, value: float, elapsed: float) -> bool:
+        """The exporter counts the samples of the clock events, so they come no oftener than its own polls."""
+        period = self._poll if field == CLOCK_EVENTS else _REFRESH_EVERY
+        return value != self._written.get(field) or elapsed - self._written_at[field] >= period
 
     def _value(self, field: Field, elapsed: float) -> float:
         aspect = (self._gpu, self._fields[field], np.array([float(elapsed)]))

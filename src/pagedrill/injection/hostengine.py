@@ -2,14 +2,16 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from pagedrill.injection.transport import Transport
 from pagedrill.model.errors import Unavailable, Unreproducible
+from pagedrill.model.versions import Version
 
 XID = 230
+CLOCK_EVENTS = 112
 # A sample that is stamped this far ahead hides the real readings until then.
 HOLD = 60
 _WRITTEN = "Successfully injected"
@@ -17,12 +19,16 @@ _WRITTEN = "Successfully injected"
 
 @dataclass(frozen=True)
 class Field:
-    """A field that DCGM polls. `scale` converts from the quantity's base unit."""
+    """A field that DCGM polls. `scale` converts from the quantity's base unit.
+
+    `since` is the first version of dcgm-exporter whose engine knows it.
+    """
 
     id: int
     scale: float = 1
     counts: bool = False
     whole: bool = True
+    since: Version = (0,)
 
 
 # Every field that the exporter's profile derives from the quantity, since a rule may read any one of them.
@@ -31,20 +37,33 @@ FIELDS = {
     "memory_temperature": [Field(140)],
     "sm_clock": [Field(100, 1e-6)],
     "power": [Field(155, whole=False)],
-    "clock_event_mask": [Field(112)],
+    "clock_event_mask": [Field(CLOCK_EVENTS)],
     "pcie_width": [Field(238)],
     "remap_failed": [Field(395)],
     "remap_pending": [Field(396)],
-    "nvlink_ber": [Field(1218, whole=False)],
+    "nvlink_ber": [Field(1218, whole=False, since=(4, 1, 1)), Field(1216, whole=False, since=(4, 1, 1))],
     "pcie_replays": [Field(202, counts=True)],
-    "power_braking": [Field(240, 1e9, counts=True)],
+    # Not 240, which counts the software power cap, and moves on any busy GPU.
+    "power_braking": [Field(1424, 1e9, counts=True, since=(4, 1, 1))],
     "thermal_throttling": [Field(241, 1e9, counts=True)],
     "single_bit_errors": [Field(310, counts=True), Field(312, counts=True)],
     "double_bit_errors": [Field(311, counts=True), Field(313, counts=True)],
     "uncorrected_remaps": [Field(393, counts=True)],
     "corrected_remaps": [Field(394, counts=True)],
-    "nvlink_errors": [Field(409, counts=True), Field(419, 0.2, counts=True), Field(429, 0.5, counts=True)],
-    "nvlink_recoveries": [Field(439, counts=True)],
+    "nvlink_errors": [
+        Field(409, counts=True),
+        Field(419, 0.2, counts=True),
+        Field(429, 0.5, counts=True),
+        Field(497, counts=True, since=(4,)),
+        Field(499, 0.5, counts=True, since=(4,)),
+        Field(1206, counts=True, since=(4,)),
+        Field(1214, counts=True, since=(4,)),
+    ],
+    "nvlink_recoveries": [
+        Field(439, counts=True),
+        Field(498, counts=True, since=(4,)),
+        Field(1213, counts=True, since=(4,)),
+    ],
 }
 
 
@@ -75,14 +94,24 @@ class HostEngine:
             return dict(zip(fields, map(_number, rows[-1].split()), strict=True))
         raise Unreproducible(f"dcgmi dmon on {self.transport.node} printed no readings that pagedrill can parse.")
 
-    def write(self, values: Mapping[int, float], xids: Sequence[int] = (), after_a_second: bool = False) -> None:
-        """In one trip. Stamps have whole seconds and the latest wins, so a value that replaces another waits."""
-        steps = [self._injection(field, value, HOLD) for field, value in values.items()]
+    def write(
+        self,
+        values: Mapping[int, float],
+        xids: Sequence[int] = (),
+        after_a_second: bool = False,
+        also_now: Collection[int] = (),
+    ) -> None:
+        """In one trip. Stamps have whole seconds and the latest wins, so a value that replaces another waits.
+
+        What counts a field's samples reads them only up to the present, so those in `also_now` get one there too.
+        """
+        present = [self._injection(field, value, 1) for field, value in values.items() if field in also_now]
+        steps = present + [self._injection(field, value, HOLD) for field, value in values.items()]
         if xids:
             steps.append(" && sleep 1 && ".join(self._injection(XID, code, 1) for code in xids))
         script = " && ".join(["sleep 1"] * after_a_second + steps)
         output = self.transport.output("dcgmi test --inject", ["sh", "-c", script], tag=self.tag)
-        if output.count(_WRITTEN) != len(values) + len(xids):
+        if output.count(_WRITTEN) != len(present) + len(values) + len(xids):
             raise Unreproducible(f"dcgmi on {self.transport.node} did not confirm an injection.")
 
     def _injection(self, field: int, value: float, offset: int) -> str:

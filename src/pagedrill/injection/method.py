@@ -27,7 +27,13 @@ def _nothing(elapsed: float) -> None:
 class Armed:
     """A fault that is ready to go in. `sustain` is called every few seconds with the time since `inject`.
 
-    `facts` are the real identifiers of the fault's subject, such as a GPU's `uuid`.
+    `facts` are the real identifiers of the fault's subject, such as a GPU's `uuid`. The rest says how the fault
+    differs from a real one, so that no rule is judged on the difference:
+
+    - It has `blank_fields` if the part does not report some of what the fault should change.
+    - If it is `only_in_dcgm`, the GPU is idle, and neither the kernel log nor nvidia-smi shows anything.
+    - Its series may have no past.
+    - For `undo_echoes` seconds, the undo itself shows as XID 0.
     """
 
     undo: Undo
@@ -35,6 +41,10 @@ class Armed:
     sustain: Callable[[float], None] = _nothing
     facts: Mapping[str, str] = field(default_factory=dict)
     assumptions: tuple[str, ...] = ()
+    blank_fields: tuple[int, ...] = ()
+    only_in_dcgm: bool = False
+    has_a_past: bool = True
+    undo_echoes: float = 0
 
 
 class Method(Protocol):

@@ -96,7 +96,7 @@ class PushgatewayMethod:
             Undo("http", f"delete the drill's scores of {subject} from the Pushgateway", {**request, "path": path}),
             lambda: push(0.0),
             push,
-            assumptions=(f"The scores of {subject} have no past, so a rule that compares with one cannot fire.",),
+            has_a_past=False,
         )
 
 
