@@ -188,3 +188,40 @@ def test_a_garbled_reply_is_never_a_traceback(api):
             complaints.add(str(error))
 
     assert "Opsgenie ('desk') gave a reply that could not be understood." in complaints
+
+
+@pytest.mark.parametrize("heading", ["**Resolved**", "*Resolved*", "Resolved"])
+def test_grafanas_resolved_alerts_are_not_named(api, heading):
+    def grafanas(node):
+        return f"\nValue: A=1\nLabels:\n - node = {node}\nAnnotations:\n - summary = XID\nSilence: http://g/new\n"
+
+    api.open(description=f"**Firing**\n{grafanas('node-1')}\n\n{heading}\n{grafanas('node-9')}")
+    [notice] = api.source().notices(T0)
+
+    assert nodes(notice) == ["node-1"] and "node-9" not in notice.text
+    assert notice.mentions[0].annotations == {"summary": "XID"}
+
+
+@pytest.mark.parametrize(("channel", "told"), [("page", None), ("ticket", T0 + 12)])
+def test_an_email_is_not_sure_to_be_a_page(api, channel, told):
+    api.open()
+    api.recipient("sent")
+    api.recipients["a1"]["ann"]["method"] = "email"
+    [notice] = api.source(**{"as": channel}).notices(T0)
+
+    assert (notice.told_at, bool(notice.doubt)) == (told, not told)
+
+
+@pytest.mark.parametrize(("sent_again", "told"), [(11, T0 + 12), (25, None)])
+def test_an_alert_that_may_have_joined_before_the_first_poll_does_not_borrow_the_page(api, sent_again, told):
+    api.open(description=listing("node-1", "node-2"), count=2, lastOccurredAt=stamp(sent_again))
+    api.recipient("sent")
+    [notice] = api.source().notices(T0)
+
+    assert (notice.told_at, bool(notice.doubt)) == (told, not told)
+
+
+def test_a_source_says_whether_it_has_ever_found_anything(api):
+    assert not api.source().has_ever_matched()
+    api.open(at=-9000)
+    assert api.source().has_ever_matched()

@@ -49,6 +49,41 @@ def test_an_incident_that_woke_nobody_is_not_a_page(api, urgency, status, why):
     assert notice.told_at is None and why in notice.untold
 
 
+@pytest.mark.parametrize("status", ["no_answer", "busy", "queued", "", None])
+def test_a_status_that_is_not_known_is_neither_a_page_nor_a_failure(api, status):
+    api.open()
+    api.notify(11, status=status)
+    [notice] = api.source().notices(T0)
+    assert notice.told_at is None and "does not say that it arrived" in notice.doubt
+
+    api.log("acknowledge", 15, agent={"id": "bob"})
+    assert api.source().notices(T0)[0].told_at is None
+    api.log("acknowledge", 20, agent={"id": "ann"})
+    assert api.source().notices(T0)[0].told_at == T0 + 20
+
+
+@pytest.mark.parametrize(("channel", "told"), [("page", 20), ("ticket", 11)])
+def test_an_email_is_not_sure_to_be_a_page(api, channel, told):
+    api.open()
+    api.log("notify", 11, user={"id": "ann"}, channel={"notification": {"type": "email", "status": "success"}})
+    api.notify(20)
+    [notice] = api.source(**{"as": channel}).notices(T0)
+
+    assert (notice.told_at, "only an email" in notice.doubt) == (T0 + told, channel == "page")
+
+
+@pytest.mark.parametrize(
+    ("agent", "channel", "by_hand"),
+    [("user_reference", "website", True), ("service_reference", "timeout", True), ("service_reference", "api", False)],
+)
+def test_the_log_says_who_closed_an_incident(api, agent, channel, by_hand):
+    api.open()
+    api.resolve(20)
+    api.log("resolve", 20, agent={"type": agent}, channel={"type": channel})
+
+    assert api.source().notices(T0)[0].closed_by_hand is by_hand
+
+
 def test_low_urgency_is_enough_for_a_ticket(api):
     api.open(urgency="low")
     api.notify(11)

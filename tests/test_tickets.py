@@ -222,6 +222,18 @@ def test_a_ticket_that_reaches_the_desk_later_tells_then(api, before, change):
     assert notice.id not in [other.id for other in earlier]
 
 
+@only(JiraCloud)
+@pytest.mark.parametrize("updated", [10, 200])
+def test_a_ticket_that_the_search_shows_late_is_dated_no_better_than_is_known(api, updated):
+    api.now = 250
+    source = api.source()
+    source.notices(T0)
+    api.file(updated=updated)
+    [notice] = source.notices(T0)
+
+    assert notice.told_at == T0 + updated and T0 < notice.told_at - notice.margin <= T0 + 10
+
+
 def test_closing_finishes_that_ticket_once(api):
     api.file("OPS-1")
     api.file("OPS-2", at=11)

@@ -31,6 +31,9 @@ class Notice:
     `text` is what the first person to be told could read, and `told_at` is when. If nobody was told, `untold` says why.
     `margin` is how far the times may be off. A notice that `stays_open` takes in later alerts until it is closed.
     Each such latecomer is a notice of its own, whose `joined` is the id of the first.
+
+    `doubt` says why somebody may have been told, or told sooner, though the source does not prove it.
+    `closed_by_hand` is whether anything but the sender closed it, and None where the source does not tell.
     """
 
     id: str
@@ -43,6 +46,8 @@ class Notice:
     stays_open: bool = False
     response: Response | None = None
     joined: str = ""
+    doubt: str = ""
+    closed_by_hand: bool | None = None
 
     @property
     def is_open(self) -> bool:

@@ -35,6 +35,8 @@ class Case:
     untold: str = ""
     margin: float = 0
     response: Response | None = None
+    doubt: str = ""
+    closed_by_hand: bool | None = None
     _parts: list[_Part] = field(default_factory=list)
     _lines: dict[str, set[str]] = field(default_factory=dict)
 
@@ -79,7 +81,7 @@ class Case:
         cutoff = min([self.opened_at + _TOGETHER, *self.tells])
         first = [self._parts[0], *(part for part in self._parts[1:] if part.readable_at <= cutoff)]
         whole = self._notice(first, self.id, self.opened_at, told_at, self.untold)
-        notices = [replace(whole, response=self.response)]
+        notices = [replace(whole, response=self.response, doubt=self.doubt)]
         untold = f"it joined the open {self.noun} {self.id}, and nobody was notified again"
         for number, part in enumerate(self._parts[1:], start=2):
             if part.readable_at > cutoff:
@@ -95,7 +97,10 @@ class Case:
             for mention in part.mentions
         )
         text = "\n".join(part.text for part in parts)
-        return Notice(id, opened_at, told_at, text, mentions, untold if told_at is None else "", self.margin, True)
+        untold = untold if told_at is None else ""
+        return Notice(
+            id, opened_at, told_at, text, mentions, untold, self.margin, True, closed_by_hand=self.closed_by_hand
+        )
 
     def _response_after(self, told_at: float | None) -> Response | None:
         def later(at: float | None) -> float | None:

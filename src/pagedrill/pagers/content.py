@@ -1,4 +1,4 @@
-"""What a reader sees in a message, and the alerts that Alertmanager's default templates list in it."""
+"""What a reader sees in a message, and the alerts that the default templates of Alertmanager and Grafana list."""
 
 import json
 import re
@@ -10,7 +10,10 @@ from typing import Any
 
 from pagedrill.model.notices import Mention
 
-_RESOLVED = re.compile(r"^\W*(?:h\d\. )?Alerts Resolved:", re.MULTILINE)
+# Alertmanager's heading, and Grafana's, which loses its asterisks where it is stored as rich text.
+_RESOLVED = re.compile(r"^(?:\W*(?:h\d\. )?Alerts Resolved:|[ \t]*\*+Resolved\*+|Resolved(?=\s+Value:))", re.MULTILINE)
+# What follows an alert's annotations. All but the first are Grafana's.
+_LINKS = re.compile(r"^[ \t]*(?:Source|Silence|Dashboard|Panel|Value):", re.MULTILINE)
 _PAIR = re.compile(r"(?:[-*] +)?([\w.]+) =(?: (.*))?")
 
 
@@ -90,7 +93,7 @@ def _alerts(listing: Any) -> list[Alert]:
 def _listed(text: str) -> list[Alert]:
     alerts = []
     for block in re.split(r"(?m)^[ \t]*Labels:[ \t\r]*$", text)[1:]:
-        labels, _, annotations = re.split(r"(?m)^[ \t]*Source:", block)[0].partition("Annotations:")
+        labels, _, annotations = _LINKS.split(block)[0].partition("Annotations:")
         if pairs := _pairs(labels):
             alerts.append(Alert(block.strip(), Mention(pairs, _pairs(annotations))))
     return alerts

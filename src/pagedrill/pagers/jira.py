@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.source_settings import JiraSettings
 from pagedrill.pagers.content import read_description
@@ -15,6 +16,8 @@ _INLINE = {"text", "mention", "emoji", "status", "inlineCard", "date"}
 
 
 class Jira(TicketSystem):
+    lag = 5 * MINUTE  # Atlassian says only that it can be minutes
+
     def __init__(self, name: str, settings: JiraSettings, folder: Path) -> None:
         super().__init__(Client(f"Jira ('{name}')", settings, folder, headers={"Accept": "application/json"}))
         self._settings = settings

@@ -37,7 +37,15 @@ class Opsgenie(Pager):
         responders = " OR ".join(f"responders: {quoted(responder)}" for responder in settings.responders)
         self._scope = " AND ".join(f"({part})" for part in (responders, settings.query) if part)
         self._poll = settings.poll
+        self._is_a_pager = settings.channel == "page"
         self._told: dict[str, dict[str, _Told]] = {}
+        self._rewritten_at: dict[str, float] = {}
+
+    def has_ever_matched(self) -> bool:
+        """A mistyped name or query finds nothing, just as a desk that is never paged does."""
+        query = {"query": self._scope, "limit": 1, "offset": 0}
+        with self._well_formed():
+            return bool(self._known or self._client.json("GET", "/v2/alerts", params=query)["data"])
 
     def _listed(self, since: float) -> list[Row]:
         return self._search("status: open") + self._search(f"createdAt > {int(self._earliest(since) * 1000)}")
@@ -68,7 +76,14 @@ class Opsgenie(Pager):
         title = [alert["message"], alert.get("entity"), alert.get("tags")]
         content = read_description(title, alert.get("description"), alert.get("details"))
         case.see("", content, case.opened_at, self._now())
-        case.tells = [one.at for one in told]
+        # With `update_alerts`, one that was sent again before it was first read may have gained an alert since.
+        if case.read_at is None and alert.get("count", 1) > 1 and len(content.firing) > 1:
+            self._rewritten_at[case.id] = moment(alert["lastOccurredAt"])
+        case.tells = [one.at for one in told if one.at >= self._rewritten_at.get(case.id, 0)]
+        if len(case.tells) < len(told):
+            case.doubt = "Opsgenie may have been sent this alert only after it had notified its recipients"
+        elif any(self._got_only_an_email(one) and one["user"]["id"] not in self._told[case.id] for one in recipients):
+            case.doubt = "Opsgenie sent only an email, which may wake nobody"
         case.margin = told[0].margin if told else 0
         case.untold = "Opsgenie notified none of its recipients" if recipients else "Opsgenie found nobody to notify"
         first_step = min((moment(recipient["createdAt"]) for recipient in recipients), default=0)
@@ -90,7 +105,7 @@ class Opsgenie(Pager):
             added_at, changed_at = moment(recipient["createdAt"]), moment(recipient["updatedAt"])
             # Somebody who merely came across the alert is added by the very act of looking at it.
             reacted = state in _REACTED and changed_at > added_at + 1
-            if state in _SENT or reacted:
+            if (state in _SENT and not self._got_only_an_email(recipient)) or reacted:
                 at = changed_at if is_recent or case.read_at is not None else added_at
                 margin = min(at - added_at, self._poll) if reacted else 0
                 told.setdefault(recipient["user"]["id"], _Told(added_at, at, margin))
@@ -98,6 +113,10 @@ class Opsgenie(Pager):
         if unclear and is_recent and not told:
             raise Unavailable(f"{self._client.service} gave a recipient a state that does not say if they were told.")
         return sorted(told.values(), key=lambda one: one.at)
+
+    def _got_only_an_email(self, recipient: Row) -> bool:
+        by_email = str(recipient.get("method")).lower() == "email"
+        return self._is_a_pager and by_email and recipient["state"].lower() in _SENT
 
     def _close(self, id: str) -> None:
         change = {"source": "pagedrill", "note": "Opened by a drill."}

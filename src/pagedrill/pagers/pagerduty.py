@@ -96,6 +96,7 @@ class PagerDuty(Pager):
             # The first alert is the incident's own event, even if it was listed only later.
             _see_alert(case, "" if index == 0 else alert["id"], alert, opening if index == 0 else {}, now)
         case.tells, case.untold, case.response = log.tells(), log.why_untold(), log.response()
+        case.doubt, case.closed_by_hand = log.doubt(), log.closed_by_hand()
         ended = row["status"] == "resolved"
         case.closed_at = moment(row.get("resolved_at") or row["last_status_change_at"]) if ended else None
 

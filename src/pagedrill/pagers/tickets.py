@@ -12,9 +12,6 @@ from pagedrill.pagers.content import Content
 from pagedrill.pagers.hosted import HostedSource
 from pagedrill.remote.client import Client
 
-# A new ticket takes a while to reach the search index.
-_INDEXING = 60
-
 
 @dataclass(frozen=True)
 class Ticket:
@@ -29,6 +26,10 @@ class Ticket:
 
 
 class TicketSystem(HostedSource):
+    """`lag` is how long a new ticket may take to show in a search."""
+
+    lag: float = MINUTE
+
     def __init__(self, client: Client) -> None:
         super().__init__(client)
         self._lives: dict[str, list[Case]] = {}
@@ -50,10 +51,11 @@ class TicketSystem(HostedSource):
         started, anew = time.time(), since != self._since
         backlog_at = started if anew else self._backlog_at
         backlog = list(self._open_tickets()) if anew else []
-        minutes = math.ceil((time.time() - min(since, backlog_at) + _INDEXING) / MINUTE) + 1
+        minutes = math.ceil((time.time() - min(since, backlog_at) + self.lag) / MINUTE) + 1
         tickets = {ticket.address: ticket for ticket in (*backlog, *self._changed_tickets(minutes))}
         if anew:
             self._lives = {address: lives for address, lives in self._lives.items() if address in tickets}
+            self._read_at = None
         for ticket in tickets.values():
             self._see(ticket)
         self._since, self._backlog_at, self._read_at = since, backlog_at, started + self._client.skew
@@ -64,10 +66,12 @@ class TicketSystem(HostedSource):
         is_open = ticket.closed_at is None
         if not lives or (is_open and lives[-1].closed_at is not None):
             # Alertmanager reopens last night's ticket, and people pass tickets on. Either reaches the desk only now.
-            missed_before = self._read_at is not None and ticket.created_at < self._read_at - _INDEXING
-            at = ticket.updated_at if is_open and (lives or missed_before) else ticket.created_at
+            at = ticket.updated_at if is_open and (lives or self._read_at is not None) else ticket.created_at
+            # One that is young enough to have been missed may have been the desk's, and have said this, all along.
+            is_young = not lives and ticket.created_at >= (self._read_at or 0) - self.lag
+            margin = at - ticket.created_at if is_young else 0
             name = f"{ticket.name} (opening {len(lives) + 1})" if lives else ticket.name
-            lives.append(Case(name, "ticket", at, tells=[at]))
+            lives.append(Case(name, "ticket", at, tells=[at], margin=margin))
         case, now = lives[-1], self._now()
         if is_open or case.read_at is None:
             case.see("", ticket.content, case.opened_at, now)
