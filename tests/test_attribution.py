@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from rigs.scripted import CHAT, CONTROL, PAGE, REAL, Cluster, Incident
+from rigs.scripted import CHAT, CONTROL, PAGE, REAL, Cluster, Incident, commanded
 from rigs.state import own_journal  # noqa: F401
 
 from pagedrill.model.errors import NotSteady, Unreproducible
@@ -19,10 +19,6 @@ OURS = replace(CONTROL, labels=CONTROL.labels | {"Hostname": "canary-2"}, after=
 NO_API = {"has_api": False}
 
 
-def by_command(fault, **keys):
-    return {"inject": {fault: {"method": "command", "node": REAL, "inject": "a", "undo": "b", **keys}, "*": "canary"}}
-
-
 def alert(name, rule="", *, options=None, **labels):
     return Incident({"alertname": name, **labels}, rule, **(options or {}))
 
@@ -31,7 +27,7 @@ def says(text):
     return Incident({"alertname": "Text"}, text=text)
 
 
-REAL_KILL, REAL_XID = by_command("exporter_killed", exporter="dcgm"), by_command("gpu_xid") | NO_API
+REAL_KILL, REAL_XID = commanded("exporter_killed", exporter="dcgm"), commanded("gpu_xid") | NO_API
 DOWN = alert("Down", "up == 0", job="dcgm", instance=f"{REAL}:9400")
 HOSTLESS = alert("TargetDown", "count by (job) (up == 0)", job="dcgm")
 OUTAGE = alert("Outage", options={"tells": {}})
@@ -167,11 +163,12 @@ def test_an_incident_that_a_person_closes_says_nothing_about_resolution(cluster)
 
 
 def test_a_control_never_shares_a_real_node_with_the_event(cluster):
-    staged = cluster(**by_command("*_xid") | NO_API)
+    staged = cluster(replace(CONTROL, after=9), **commanded("*_xid"))
     staged.drill("a GPU reports XID 13", QUIET)
-    [[history]] = staged.subject._histories.values()
+    history = staged.history
 
     assert [each.fault for each in history.injections if each.node.node == REAL] == ["app_xid"]
+    assert any(each.is_control for each in history.injections)
 
 
 def test_an_undo_that_fails_does_not_swallow_ctrl_c(cluster):

@@ -58,8 +58,10 @@ def test_a_product_with_no_api_is_drilled_through_its_webhook_alone(vendor):
     vendor.start()
     run = vendor.run(XID, METRIC, ALERT)
 
-    assert {term for term, code in checks(run).items() if code} == {"freshness"}, run.output
-    assert [s["code"] or s["verdict"] for s in run.summary["scenarios"]] == ["source_unavailable", "pass", "not_shown"]
+    in_doubt = {"freshness", "quiet of the infrastructure desk"}
+    assert {term for term, code in checks(run).items() if code} == in_doubt, run.output
+    assert [s["code"] or s["verdict"] for s in run.summary["scenarios"]] == [*["source_unavailable"] * 2, "not_shown"]
+    assert "pending unseen" in run.scenario("metric")["message"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ stand-ins.
 
 import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +18,7 @@ from pagedrill.canary.protocol import ExporterStatus, Status, layout_of
 from pagedrill.drill import Drill
 from pagedrill.injection.command import CommandMethod
 from pagedrill.injection.method import Armed, Undo
+from pagedrill.injection.pushgateway import PushgatewayMethod
 from pagedrill.model.history import Audience, Feed
 from pagedrill.model.notices import Mention, Notice
 from pagedrill.model.results import ScenarioPlan
@@ -49,6 +50,9 @@ class Incident:
     closed: float | None = None
     routes: int = 1
     inhibited_by: str = ""
+    interval: float = 0  # of its rule's group
+    listed: float | None = None  # when the page shows in its source, if not at once
+    notice: dict = field(default_factory=dict)  # what else the source says of it
 
     @property
     def name(self):
@@ -56,6 +60,11 @@ class Incident:
 
 
 CONTROL = Incident({"alertname": "Xid", "Hostname": "canary-1", "gpu": "3"}, "DCGM_FI_DEV_XID_ERRORS > 0", after=1)
+
+
+def commanded(fault, **keys):
+    """The settings that have a fault injected on the real node."""
+    return {"inject": {fault: {"method": "command", "node": REAL, "inject": "a", "undo": "b", **keys}, "*": "canary"}}
 
 
 class Cluster:
@@ -68,8 +77,9 @@ class Cluster:
         monkeypatch.setattr(witness.Witness, "look", _sees_everything)
         monkeypatch.setattr(witness.Witness, "look_before", lambda *_: None)
         monkeypatch.setattr(scribe, "measured_feed", lambda *_: Feed("dcgm", 10, ""))
-        armed = Armed(Undo("command", "", {}), lambda: self.injected.append(self.now))
-        monkeypatch.setattr(CommandMethod, "arm", lambda *_: armed)
+        self._armed = Armed(Undo("command", "", {}), lambda: self.injected.append(self.now))
+        for method in (CommandMethod, PushgatewayMethod):
+            monkeypatch.setattr(method, "arm", lambda *_: self._armed)
         self.subject = Subject(_site(folder, staging), None, steps.INJECTORS, lambda _: None, target="staging")
         self.journal = SimpleNamespace(record=lambda undo: "entry", complete=self._undo, recover=list)
         self.subject.staging.journal = self.journal
@@ -85,6 +95,39 @@ class Cluster:
             alert_names=staging.get("alert_names", {}),
             closes_incidents=True,
         )
+
+    @property
+    def stack(self):
+        return self.subject.staging._opened
+
+    @property
+    def history(self):
+        [[history]] = self.subject._histories.values()
+        return history
+
+    def with_stack(self, **changes):
+        self.subject.staging._opened = replace(self.stack, **changes)
+        return self
+
+    def armed_as(self, **changes):
+        """What the method says of its fault."""
+        self._armed = replace(self._armed, **changes)
+        return self
+
+    def stores(self, real):
+        """Give the real node these DCGM metrics, each with its scrape interval."""
+        others = self.stack.prometheus.query
+
+        def series(labels, interval):
+            return Stored({"job": "dcgm", **labels}, [(self.now - ago * interval, 1) for ago in (2, 1, 0)])
+
+        def of_the_node(selector):
+            metric = selector.split('"')[1]
+            return [series({"instance": REAL, "Hostname": REAL}, real[metric])] if metric in real else []
+
+        canary = {"instance": "canary-2:9400", "rack": "canary-rack-01"}
+        self.stack.prometheus.since = lambda selector, _: [series(canary, 15), *of_the_node(selector)]
+        self.stack.prometheus.query = lambda selector: others() if '"up"' in selector else of_the_node(selector)
 
     def drill(self, when, then):
         """The first finding of one Then step."""
@@ -121,7 +164,10 @@ class Cluster:
         targets = [job.discovery.labels(instance) for job in jobs for instance in job.instances]
         up = [Stored(labels, [(0, 1)]) for labels in (*targets, {"instance": f"{REAL}:9400"})]
         rules = {each.name: each for each in self.incidents if each.rule}.values()
-        loaded = [LoadedRule(r.name, True, r.rule, r.fires - r.pending, {}, "all.yml", "", True) for r in rules]
+        loaded = [
+            LoadedRule(r.name, True, r.rule, r.fires - r.pending, {}, "all.yml", "", True, {}, r.interval)
+            for r in rules
+        ]
 
         def alerts():
             firing = self._active("fires")
@@ -152,9 +198,11 @@ class Cluster:
             for each in (each for each in self.incidents if audience in each.tells):
                 at = self._time_of(each, each.tells[audience])
                 closed = math.inf if each.closed is None else self._time_of(each, each.closed)
-                if at <= self.now and (each.lasting or at <= self.undone):
+                listed = self._time_of(each, each.listed) if each.listed and audience == PAGE else at
+                if listed <= self.now and (each.lasting or at <= self.undone):
                     mention = Mention({} if each.text else each.labels, {}, closed if closed <= self.now else None)
-                    yield Notice(each.name, at, at, each.text or str(each.labels), [mention], stays_open=True)
+                    notice = Notice(each.name, at, at, each.text or str(each.labels), [mention], stays_open=True)
+                    yield replace(notice, **each.notice)
 
         source = SimpleNamespace(notices=notices, close=lambda notice: self.closed.append(notice.id))
         return SourceInlet(audience.desk, "pagerduty", source, (audience,), 5)

@@ -115,6 +115,7 @@ class Vendor:
         hook = {"kind": "webhook", "listen": self.hook, "token_env": "HOOK_TOKEN"}
         sources = {"pager": hook | {"desk": "infrastructure"}, "chat": hook | {"desk": "model", "as": "chat"}}
         self.staging = {"allow_nodes": ["canary-1", "canary-2"], "sources": sources, "poll": "1s", "settle": "40s"}
+        self.staging["expect_nodes"] = 0
         self.receivers = {"pager": self.webhook("pager"), "model-team": self.webhook("chat"), "triage": {}}
         self.jobs = []
         self.write_site()

@@ -22,7 +22,8 @@ def stays_fresh(history: History, max_age: float) -> Finding:
     age = f"{spoken(oldest.max_age or 0)} old ({oldest.exporter}: {oldest.basis})"
     if history.is_live:
         if (oldest.max_age or 0) <= max_age:
-            return Finding(None, f"Measured: telemetry was at most {age}, within {spoken(max_age)}.")
+            measured = Finding(None, f"Measured: telemetry was at most {age}, within {spoken(max_age)}.")
+            return _perhaps_frozen(history) or measured
         message = f"Measured: telemetry got {age}, over the {spoken(max_age)} promised."
         if not oldest.assumed:
             return Finding(Code.STALE, message, "Ask for that target to be mended, or for shorter intervals.")
@@ -36,3 +37,15 @@ def stays_fresh(history: History, max_age: float) -> Finding:
         )
     message = f"Configuration only: telemetry can get {age}, over the {spoken(max_age)} promised."
     return Finding(Code.STALE, message, "Ask for shorter collection and scrape intervals.")
+
+
+def _perhaps_frozen(history: History) -> Finding | None:
+    for feed in history.feeds:
+        if feed.doubt:
+            return Finding(
+                Code.NOT_WITNESSED,
+                f"The {feed.exporter} exporter's samples are fresh, but the readings in them may be old: {feed.doubt}.",
+                "Compare it with the node's own tools. Ask for that counter to be collected, or give its name under "
+                "the exporter's `rename`, then run this again.",
+            )
+    return None

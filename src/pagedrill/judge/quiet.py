@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 from pagedrill.judge.paging import not_witnessed
 from pagedrill.judge.rule_diagnosis import cannot_rehearse, named
-from pagedrill.judge.sight import clouded
+from pagedrill.judge.sight import clouded, pending_unseen, route_unseen
 from pagedrill.model.catalogue import HEALTHY_BASELINE, PLANNED_MAINTENANCE
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import Alert, History
@@ -34,7 +34,7 @@ def stayed_quiet(
     watched = history.observed_until - injection.onset
     if watched < window:
         return Finding(Code.NOT_WITNESSED, f"Only {spoken(watched)} of the {spoken(window)} window was observed.")
-    if doubt := _doubt(history, index, desk, channels):
+    if doubt := _doubt(history, index, desk, channels) or pending_unseen(history, index, desk):
         return doubt
     if not (proof := control(history)):
         return Finding(
@@ -42,6 +42,8 @@ def stayed_quiet(
             f"The {desk} desk stayed quiet, but no contracted fault reaches it either, so that proves nothing.",
             f"Have at least one contracted fault reach the {desk} desk, then run this again.",
         )
+    if doubt := route_unseen(history, index, desk):
+        return doubt
     quiet = f"The {desk} desk stayed quiet for {spoken(watched)} during {injection.summary}"
     if _standing_noise(history, desk, channels):
         quiet += ", apart from alerts that fire anyway"

@@ -19,6 +19,38 @@ def unheard(history: History, desk: str, channels: Collection[str], outages_only
     return None
 
 
+def pending_unseen(history: History, index: int, desk: str) -> Finding | None:
+    if not (cause := history.injections[index].unwatched.pending):
+        return None
+    return Finding(
+        Code.SOURCE_UNAVAILABLE,
+        f"The {desk} desk stayed quiet, but an alert could have been pending unseen, because {cause}.",
+        "Give, under staging.prometheus, an API that lists all the rules and their alerts.",
+    )
+
+
+def route_unseen(history: History, index: int, desk: str) -> Finding | None:
+    if not (cause := history.injections[index].unwatched.route):
+        return None
+    return Finding(
+        Code.SOURCE_UNAVAILABLE,
+        f"The {desk} desk stayed quiet, but a page could have been waiting, muted or silenced unseen: {cause}.",
+        "Give staging.alertmanager, and say under `receivers` whom each of its receivers reaches.",
+    )
+
+
+def unheard_pager(history: History, index: int, expected: Collection[str]) -> Finding | None:
+    for desk in history.injections[index].unwatched.pagers:
+        if desk not in expected:
+            return Finding(
+                Code.SOURCE_UNAVAILABLE,
+                f"The {desk} desk may have been paged too, and no source shows whether it was.",
+                f"Add one under staging.sources, with desk: {desk} and as: page; or give staging.alertmanager, and "
+                "say under `receivers` whom each of its receivers reaches.",
+            )
+    return None
+
+
 def unattributed(history: History, desk: str, channels: Collection[str]) -> Finding | None:
     reached = [(history.alerts[n], d) for d in history.deliveries if d.reaches(desk, channels) for n in d.alerts]
     for alert, delivery in reached:

@@ -23,7 +23,9 @@ from pagedrill.model.staging import Staging
 from pagedrill.model.survey import ROTA_AHEAD, Kept
 from pagedrill.monitoring.alertmanager_api import AlertmanagerApi
 from pagedrill.monitoring.prometheus_api import PrometheusApi
+from pagedrill.pagers.opsgenie import Opsgenie
 from pagedrill.pagers.sources import open_sources
+from pagedrill.pagers.tickets import TicketSystem
 from pagedrill.simulation.jobs import spare_fleet, vendors_prometheus
 from pagedrill.targets.live.expected import expected_of, why_invisible
 from pagedrill.targets.live.ground import Ground
@@ -76,8 +78,27 @@ class StagingCluster(LiveTarget):
                 expect_nodes=settings.expect_nodes,
                 closes_incidents=closes_incidents,
                 assumptions=list(self._assumptions()),
+                lags=self._lags(),
+                why_unproven=self._why_unproven,
             )
             yield
+
+    @property
+    def doubts(self) -> list[str]:
+        """What no scenario could show of the real nodes, for want of a key."""
+        settings = self._settings
+        is_stated = "expect_nodes" in settings.model_fields_set
+        if settings.prometheus and not is_stated and (settings.uses_canary or self.ground.contract.freshness):
+            return [
+                "Nothing says how many real nodes Prometheus must have data for, so it could lack any or all of them. "
+                "Give staging.expect_nodes, which is 0 if this stack watches only the canary."
+            ]
+        if settings.uses_canary and not settings.prometheus and (settings.expect_nodes or not is_stated):
+            return [
+                "Nothing shows that the real exporters are stored as the canary is. Give staging.prometheus, or "
+                "inject on real nodes; or set staging.expect_nodes to 0 if this stack watches only the canary."
+            ]
+        return []
 
     def kept(self, period: float) -> Kept:
         if not (self._opened and self._opened.prometheus):
@@ -89,6 +110,24 @@ class StagingCluster(LiveTarget):
         pagers = [inlet.source for inlet in self._inlets if Audience(desk, "page") in inlet.audiences]
         rotas = [gaps for source in pagers if (gaps := source.on_call_gaps(now, now + ROTA_AHEAD)) is not None]
         return [gap for gaps in rotas for gap in gaps] if rotas else None
+
+    def _lags(self) -> dict[Audience, float]:
+        lags = [(inlet.source.lag, inlet) for inlet in self._inlets if isinstance(inlet.source, TicketSystem)]
+        return {each: lag for lag, inlet in sorted(lags, key=lambda pair: pair[0]) for each in inlet.audiences}
+
+    def _why_unproven(self, audience: Audience) -> str:
+        """The other kinds of source refuse a name that the service does not know."""
+        for inlet in self._inlets:
+            try:
+                if (
+                    audience in inlet.audiences
+                    and isinstance(inlet.source, Opsgenie)
+                    and not inlet.source.has_ever_matched()
+                ):
+                    return f"No alert in Opsgenie has ever matched the source '{inlet.name}', so it may be mistyped."
+            except Unavailable as error:
+                return str(error)
+        return ""
 
     def _listed(self, fault: str) -> list[ThroughTheCanary | ByAMethod]:
         folder, exporters = self._document.path.parent, self.ground.site.exporters
@@ -119,12 +158,10 @@ class StagingCluster(LiveTarget):
     def _assumptions(self) -> Iterator[str]:
         settings = self._settings
         if settings.uses_canary:
-            yield "A fault on the canary shows that it would page if the real exporters served and were scraped alike."
+            yield "In a real fault, the real exporters are taken to change their series as the canary does."
             yield from (text for job in self.ground.jobs for text in job.profile.assumptions)
         if hooks := [name for name, source in settings.sources.items() if source.kind == "webhook"]:
             yield f"A call to a webhook ({', '.join(hooks)}) is taken for what its desk really gets."
-        if settings.prometheus and not settings.expect_nodes:
-            yield "The site gives no staging.expect_nodes, so a node that Prometheus does not list goes unnoticed."
 
 
 def _refuse_unknown_names(document: Document[Site], staging: Staging, contract: Contract) -> None:

@@ -4,28 +4,33 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
 
-import numpy as np
-
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.history import Feed
-from pagedrill.model.state import FleetState
 from pagedrill.monitoring.prometheus_api import PrometheusApi, Stored, selector
 from pagedrill.simulation.scrape import Job
+from pagedrill.targets.live.frozen import Standstills
 from pagedrill.targets.live.marks import as_text, holds
+from pagedrill.targets.live.samples import served_when_healthy, stored_since
 
 _LOOKBACK = 5 * MINUTE
-_LONGEST_QUERY = 15 * MINUTE
 _SENTINELS_TRIED = 5
 
 IsExempt = Callable[[Job, str], bool]
 
 
 def measured_feed(
-    api: PrometheusApi, job: Job, start: float, is_exempt: IsExempt, spare: Collection[str], expect_nodes: int
+    api: PrometheusApi,
+    job: Job,
+    start: float,
+    is_exempt: IsExempt,
+    spare: Collection[str],
+    expect_nodes: int,
+    max_age: float = _LOOKBACK,
+    may_stand_still: IsExempt = lambda job, target: False,
 ) -> Feed | None:
     """From `start` until now. None if the drill itself struck every target of the job."""
     end, name = time.time(), job.profile.name
-    targets = _stored(api, selector("up", {"job": job.profile.job}), start - _LOOKBACK)
+    targets = stored_since(api, selector("up", {"job": job.profile.job}), start - _LOOKBACK)
     targets = [target for target in targets if target.samples[-1][0] >= start]
     if not targets:
         return Feed(name, None, f"Prometheus has no target of the job '{job.profile.job}'")
@@ -45,12 +50,29 @@ def measured_feed(
     # A sample is dated by its scrape, and the reading in it can be a whole collection interval older.
     collection = job.profile.collection_interval * (job.profile.description.timestamps == "scrape")
     real = [target for target in targets if not holds(as_text(target.labels), spare)]
-    basis = f"{spoken(ages[oldest])} between samples of {oldest}"
-    basis += f", and collected every {spoken(collection)}" * bool(collection)
-    basis += "; only emulated targets" * (not real)
+    if (
+        expect_nodes
+        and not real
+        and job.profile.description.runs == "cluster"
+        and not job.profile.description.customers
+    ):
+        return Feed(name, None, f"the canary is the only target of the job '{job.profile.job}'")
+    age, basis = ages[oldest] + collection, f"{spoken(ages[oldest])} between samples of {oldest}"
+    if collection:
+        basis += f", and collected every {spoken(collection)}"
+    texts = [(target, as_text(target.labels)) for target in targets]
+    judged = [target for target, text in texts if not (is_exempt(job, text) or may_stand_still(job, text))]
+    standstills = list(Standstills(api, job, judged, start, max_age))
+    if (longest := max(standstills, key=lambda each: each.age, default=None)) and longest.age > age:
+        age, basis = longest.age, longest.basis
+    if not real:
+        basis += "; only emulated targets"
+    # The canary is known to collect, whichever fields it serves.
+    instances = {target.labels.get("instance", "") for target in real}
+    doubt = next((each.doubt for each in standstills if each.doubt and each.instance in instances), "")
     giving = len({t.labels.get("instance") for t in real if any(up for at, up in t.samples if at >= start)})
     short = job.profile.description.runs != "cluster" and giving < expect_nodes
-    return Feed(name, ages[oldest] + collection, basis, shortfall=f"{giving} of the {expect_nodes} nodes" * short)
+    return Feed(name, age, basis, shortfall=f"{giving} of the {expect_nodes} nodes" if short else "", doubt=doubt)
 
 
 def _was_replaced(target: Stored, targets: Sequence[Stored]) -> bool:
@@ -70,30 +92,11 @@ def _longest_gap(times: Sequence[float], first: float, start: float, end: float)
 
 def _data_times(api: PrometheusApi, job: Job, start: float, instances: set[str]) -> dict[str, list[float]] | None:
     """When each instance had data. `up` alone would take an exporter that answers with nothing for a fresh one."""
-    state = FleetState(busy=True)
-    served = [
-        series.labels["__name__"]
-        for series in (stream.series for stream in next(job.targets(state)).streams if not stream.about_the_scrape)
-        if not series.withheld and series.labels.get("job") == job.profile.job
-        if series.sample(state, np.zeros(1))[1][0]
-    ]
+    served = served_when_healthy(job)
     times: dict[str, set[float]] = {}
-    for metric in list(dict.fromkeys(served))[:_SENTINELS_TRIED]:
+    for metric in served[:_SENTINELS_TRIED]:
         for series in (
-            _stored(api, selector(metric, {"job": job.profile.job}), start) if instances - times.keys() else ()
+            stored_since(api, selector(metric, {"job": job.profile.job}), start) if instances - times.keys() else ()
         ):
             times.setdefault(series.labels.get("instance", ""), set()).update(at for at, _ in series.samples)
     return {instance: sorted(moments) for instance, moments in times.items()} if served else None
-
-
-def _stored(api: PrometheusApi, series: str, start: float) -> list[Stored]:
-    """Raw samples, a piece at a time, so that no query over a large fleet is too big."""
-    found: dict[str, Stored] = {}
-    pieces = int((time.time() - start) // _LONGEST_QUERY) + 1
-    span = (time.time() - start) / pieces
-    began = time.time()
-    for piece in reversed(range(pieces)):
-        ago = piece and piece * span + time.time() - began
-        for part in api.query(f"{series}[{span + 30:.0f}s]", ago):
-            found.setdefault(repr(sorted(part.labels.items())), Stored(part.labels, [])).samples.extend(part.samples)
-    return [Stored(each.labels, sorted(set(each.samples))) for each in found.values()]

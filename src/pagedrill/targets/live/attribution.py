@@ -9,9 +9,10 @@ from pagedrill.targets.live.marks import as_text, holds, places_in, words_for
 from pagedrill.targets.live.rulebook import Rulebook
 from pagedrill.targets.live.spells import Spell
 from pagedrill.targets.live.stack import Stack
-from pagedrill.targets.live.strike import Strike
+from pagedrill.targets.live.strike import XID_COUNT, Strike
 
 _ADDRESS = re.compile(r"\[?[\d.:a-f]+\]?:\d+|[\d.]+")
+_XID_0 = re.compile(r"(?i)\b(?:xid|err_code)\W{0,3}0\b")
 _UNREADABLE = "it names the drill's node, but not the fault, and its rule cannot be read"
 
 # A rank, of which the highest wins, or none; and the doubt, or none.
@@ -48,6 +49,8 @@ class Attribution:
         if spell.predates:
             leftover = anyway and self._is_a_baseline and not self._is_alone
             return Blame(doubt="it was there before, and may be left from an earlier drill") if leftover else anyway
+        if self.is_an_echo(spell):
+            return None
         sure: dict[int, tuple[bool, ...]] = {}
         doubts = []
         for index, strike in enumerate(self._strikes):
@@ -63,6 +66,18 @@ class Attribution:
         if self._fires_on_untouched_nodes(spell):
             return Blame(doubt="it also fired for a node that had no fault")
         return Blame(best[-1])
+
+    def is_an_echo(self, spell: Spell) -> bool:
+        """Whether it was raised by the XID 0 with which dcgmi takes a fault out."""
+        undone = [
+            s for s in self._strikes if s.armed and s.armed.undo_echoes and s.undone_at and spell.began > s.undone_at
+        ]
+        if not undone:
+            return False
+        text = as_text(spell.labels, spell.annotations)
+        is_of_no_code = not (spell.labels.keys() & {"xid", "err_code"})
+        fits = _XID_0.search(text) or (is_of_no_code and self._rulebook.reads(spell.labels, [XID_COUNT]))
+        return bool(fits) and any(strike.marks.names_place(text) for strike in undone)
 
     def would_swallow(self, spell: Spell, strike: Strike) -> bool:
         """Whether an alert that is there already is one that the fault could raise."""

@@ -38,16 +38,22 @@ class Chronicle:
         spells = [*observer.spells.all, *linker.unseen]
         self.attribution = Attribution(stack, ground, observer.rulebook, strikes, spells)
         self.blames = {spell: blame for spell in spells if (blame := self.attribution.blame(spell))}
+        self.echoes = [spell for spell in spells if spell.fired_at and self.attribution.is_an_echo(spell)]
         self._numbers = {spell: n for n, spell in enumerate(s for s in self.blames if s.fired_at is not None)}
 
     def caused_by(self, index: int) -> list[Spell]:
         return [spell for spell, blame in self.blames.items() if blame.cause == index]
 
-    def pending_for_no_fault(self, at: float) -> list[Spell]:
+    def raised_for_no_fault(self) -> list[Spell]:
         """On the drill's own fleet. Given time, each could be a false page."""
         ours = [s for s, blame in self.blames.items() if blame.cause is None and (s.predates or not blame.doubt)]
-        heartbeats = self._ground.site.heartbeats
-        return [s for s in ours if s.is_still_pending(at) and s.name not in heartbeats]
+        return [spell for spell in ours if spell.name not in self._ground.site.heartbeats]
+
+    def pending_for_no_fault(self, at: float) -> list[Spell]:
+        return [spell for spell in self.raised_for_no_fault() if spell.is_still_pending(at)]
+
+    def was_heard(self, spell: Spell) -> bool:
+        return spell in self._notices_about
 
     def was_opened_by_the_drill(self, linked: Linked) -> bool:
         return not linked.heard.notice.joined and any(self._cause(spell) for _, spell in linked.about)
@@ -93,10 +99,11 @@ class Chronicle:
         return list(dict.fromkeys(found))
 
     def _was_closed_by_hand(self, linked: Linked, spell: Spell, at: float) -> bool:
-        """While the alert still fired; or, if that cannot be seen, while the fault was still in."""
+        """By the source's word, or while the alert still fired. If neither can be seen, it may have been."""
         notice, strike = linked.heard.notice, self._cause(spell)
         lasted = spell.last_seen or (strike and (strike.undone_at or math.inf)) or 0
-        return notice.stays_open and at + notice.margin < lasted
+        is_in_doubt = notice.closed_by_hand is None and not spell.last_seen
+        return notice.stays_open and bool(notice.closed_by_hand or is_in_doubt or at + notice.margin < lasted)
 
     def leaks(self) -> list[Leak]:
         return [
@@ -144,6 +151,8 @@ class Chronicle:
             and (not rule or rule.query.takes_a_change)
         ):
             limitation = "the reading had to jump to its level first, which a rule on its trend can take for a fault"
+        if strike and rule:
+            limitation = limitation or strike.unlike_real.get(rule, "")
         assert spell.fired_at
         return Alert(
             name=spell.name or "An alert with no name",

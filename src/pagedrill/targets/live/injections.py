@@ -1,20 +1,23 @@
 """What became of each live fault as far as the rules: whether it was collected, and which rules read it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.fault import Change
 from pagedrill.model.history import Injection, Reader, Signal
+from pagedrill.model.unwatched import Unwatched
 from pagedrill.monitoring.rules import Rule
 from pagedrill.targets.live.chronicle import Chronicle
 from pagedrill.targets.live.expected import why_invisible
 from pagedrill.targets.live.marks import places_in
 from pagedrill.targets.live.observer import Observer
 from pagedrill.targets.live.plan import LEAD_IN
+from pagedrill.targets.live.shortfalls import beyond_dcgm, why_it_could_not_fire
 from pagedrill.targets.live.spells import Spell
 from pagedrill.targets.live.stack import Stack
-from pagedrill.targets.live.strike import Strike
+from pagedrill.targets.live.strike import XID_COUNT, Strike
 
 _SIGNALS_PER_METRIC = 4
 
@@ -37,17 +40,18 @@ class Account:
         self._rulebook = observer.rulebook
         self._chronicle = chronicle
         self._strike = strike
+        self._beyond_dcgm = beyond_dcgm(strike, self._rulebook.rules)
         self._zero = zero
         self._end = min(end, strike.undone_at or end)
         self._spells = (
             chronicle.pending_for_no_fault(self._end) if strike.fault.is_a_baseline else chronicle.caused_by(index)
         )
 
-    def injection(self, is_control: bool) -> Injection:
+    def injection(self, is_control: bool, unwatched: Unwatched) -> Injection:
         strike, fault = self._strike, self._strike.fault
         unseen, unconfirmed = self._unseen()
         signals = [] if unseen else self._collected()
-        repaired = strike.undone_at and round(strike.undone_at - self._zero, 1)
+        repaired = strike.undone_at and round(max([strike.undone_at, *self._echoed_until()]) - self._zero, 1)
         return Injection(
             fault=fault.id,
             summary=fault.summary,
@@ -66,7 +70,14 @@ class Account:
             unconfirmed=unconfirmed,
             is_control=is_control,
             trace=strike.trace,
+            unwatched=unwatched,
         )
+
+    def _echoed_until(self) -> Iterator[float]:
+        """To a rule that counts XIDs whatever their code, the fault is not over until the undo's own has passed."""
+        for spell in self._spells if self._strike.echo_ends else ():
+            if "xid" not in spell.labels and self._rulebook.reads(spell.labels, [XID_COUNT]):
+                yield min(self._strike.echo_ends, spell.ended or math.inf)
 
     def _unseen(self) -> tuple[str, bool]:
         """Why the monitoring did not see it, and whether that may be the drill's own fault."""
@@ -87,8 +98,10 @@ class Account:
         return "Prometheus stored no sample that shows it", True
 
     def _lost_metrics(self) -> set[str]:
-        """Those that the canary served, and that Prometheus does not have."""
-        probes = self._strike.witness.probes if self._strike.on_canary and self._stack.prometheus else []
+        """Those that the canary served, or that a real GPU left blank, and that Prometheus does not have."""
+        strike = self._strike
+        is_known = strike.on_canary or (strike.armed and strike.armed.blank_fields)
+        probes = strike.witness.probes if is_known and self._stack.prometheus else []
         due = [p for p in probes if (self._strike.injected_at or 0) + p.expected.signal.at + 2 * MINUTE < self._end]
         return {probe.expected.signal.metric for probe in due if not probe.exists}
 
@@ -97,7 +110,8 @@ class Account:
         return [each.signal for each in self._strike.expected if not each.withheld and each.signal.metric not in lost]
 
     def _starved(self, signals: list[Signal]) -> str:
-        reasons = dict.fromkeys(self._lost_metrics(), "Prometheus does not store what the canary serves of it")
+        source = "what the canary serves of it" if self._strike.on_canary else "it for a GPU with fields that read N/A"
+        reasons = dict.fromkeys(self._lost_metrics(), f"Prometheus does not store {source}")
         reasons |= {each.signal.metric: each.withheld for each in self._strike.expected if each.withheld}
         missed = [each.signal for each in self._strike.expected if each.withheld or each.signal.metric in reasons]
         fed = self._rulebook.rules.noticing(signals)
@@ -108,7 +122,7 @@ class Account:
         """The plainest rule on a series is the likeliest to have been written for the fault."""
         rules = self._rulebook.rules
         readers = {rule: "" for spell in self._spells for rule in self._rulebook.behind(spell.labels)[:1]}
-        readers |= rules.noticing(signals)
+        readers |= dict.fromkeys(self._beyond_dcgm, "") | rules.noticing(signals)
         return dict(sorted(readers.items(), key=lambda pair: len(rules.selectors(pair[0]))))
 
     def _reader(self, rule: Rule, metric: str) -> Reader:
@@ -121,7 +135,7 @@ class Account:
         covering = [s for s in others if not places_in(s.labels) or self._strike.marks.names_place(str(s.labels))]
         covering = [s for s in covering if not self._strike.marks.is_about_another_part(s.labels)]
         errors = [(step, rulebook.errors[step]) for step in rulebook.rules.upstream(rule) if step in rulebook.errors]
-        limitation = rulebook.limitation(rule) or ("" if spells else self._too_young_for(rule))
+        limitation = rulebook.limitation(rule) or ("" if spells else self._out_of_reach(rule))
         if not spells and (in_doubt or any(spell not in blames for spell in covering)):
             limitation = "it was active for something that the drill cannot account for"
         return Reader(
@@ -131,7 +145,7 @@ class Account:
             hold=rule.hold,
             pending_at=min((round(spell.began - self._zero, 1) for spell in spells), default=None),
             true_for=self._true_for(spells),
-            undecided=bool(waiting),
+            undecided=bool(waiting) or (not spells and self._may_not_have_run(rule)),
             still_pending=bool(waiting) and waiting == spells,
             fires_when_healthy=any(s in blames and blames[s].cause is None and not blames[s].doubt for s in covering),
             already_firing=any(s in blames and blames[s].cause is not None for s in covering),
@@ -149,6 +163,16 @@ class Account:
             reached = max(reached, min(spell.ended or self._end, self._end))
             longest = max(longest, reached - start)
         return round(longest)
+
+    def _may_not_have_run(self, rule: Rule) -> bool:
+        """Nothing is pending until each rule on the way has had its turn."""
+        strike, steps = self._strike, self._rulebook.rules.upstream(rule)
+        onset = (strike.injected_at or self._zero) + strike.fault.onset
+        return sum(step.group.interval for step in steps) > self._end - onset
+
+    def _out_of_reach(self, rule: Rule) -> str:
+        by_method = self._beyond_dcgm.get(rule) or why_it_could_not_fire(self._strike, self._rulebook.rules, rule)
+        return by_method or self._too_young_for(rule)
 
     def _too_young_for(self, rule: Rule) -> str:
         reach, strike, canary = self._rulebook.rules.reach(rule), self._strike, self._observer.canary

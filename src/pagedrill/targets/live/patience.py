@@ -7,7 +7,7 @@ from pagedrill.judge.quiet import counts_against
 from pagedrill.judge.sight import unheard
 from pagedrill.model.agenda import Due, Hush
 from pagedrill.model.durations import MINUTE
-from pagedrill.model.history import Alert, History
+from pagedrill.model.history import Alert, Audience, History
 from pagedrill.targets.live.plan import PATIENCE, Plan
 from pagedrill.targets.live.stack import Stack
 
@@ -36,6 +36,8 @@ class Patience:
         owed = [due for due in self._dues if due.resolves and waited < self._plan.agenda.resolves_within]
         if any(_is_uncleared(history, caused, due.desk, due.channels) for due in owed):
             return True
+        if waited < self._longest_lag(history):
+            return True
         if stack.insight or waited >= stack.settle:
             return False
         # Where no rule can be read, a page that is still to come could pass for the next scenario's.
@@ -49,6 +51,13 @@ class Patience:
         desks = {audience.desk for delivery in history.deliveries for audience in delivery.audiences}
         untold = any(_is_uncleared(history, caused, desk, ["page"]) for desk in desks)
         return untold and now < max([undone, *filter(None, ends)]) + self._routing_time
+
+    def _longest_lag(self, history: History) -> float:
+        """Of the sources in which something that was filed before the undo may yet be listed, and would matter."""
+        asked: list[Due | Hush] = [*self._dues, *self._plan.agenda.hushes]
+        untold = [each for each in asked if not deliveries_to(history, each.injection, each.desk, each.channels)]
+        audiences = [Audience(each.desk, channel) for each in untold for channel in each.channels]
+        return max((self._stack.lags.get(audience, 0) for audience in audiences), default=0)
 
     def _is_owed(self, history: History, due: Due, now: float) -> bool:
         if not (told := deliveries_to(history, due.injection, due.desk, due.channels)):

@@ -40,7 +40,7 @@ class Recording:
         self._strikes = [Strike(shot, ground, rulebook, span, plan.prompt_label) for shot in plan.shots]
         self._background = [Strike(plan.background, ground, rulebook, 1)] if plan.background else []
         self._controls = [(control, Strike(shot, ground, rulebook, control.watch)) for control, shot in plan.controls]
-        self._scribe = Scribe(stack, ground, self._observer, self._strikes, len(plan.shots))
+        self._scribe = Scribe(stack, ground, self._observer, self._strikes, plan)
 
     def play(self) -> History:
         self._refuse_if_deaf()
@@ -123,8 +123,9 @@ class Recording:
             history, desk = self._scribe.history(), (control.desk, control.channels)
             hushed = {hush.injection for hush in self._plan.agenda.hushes if (hush.desk, hush.channels) == desk}
             proofs = range(len(self._plan.shots), len(self._strikes))
-            # A desk that was disturbed needs no proof, and one that was not heard throughout can get none.
-            is_decided = all(deliveries_to(history, index, *desk) for index in hushed) or unheard(history, *desk)
+            # A desk that was disturbed needs no proof, and one that was not watched throughout can get none.
+            provable = [index for index in hushed if not history.injections[index].unwatched.pending]
+            is_decided = all(deliveries_to(history, index, *desk) for index in provable) or unheard(history, *desk)
             if is_decided or any(deliveries_to(history, index, *desk) for index in proofs):
                 continue
             try:
@@ -156,10 +157,17 @@ class Recording:
 
     def _let_it_clear(self) -> None:
         undone = self._elapsed
+        # The next scenario must not find what the undo raised, and take it for its own.
+        echo_ends = max(strike.echo_ends for strike in self._strikes) - self._scribe.zero
+        calm_at = min(echo_ends + MINUTE, undone + self._stack.settle)
 
         def is_over() -> bool:
+            history = self._scribe.history()
+            repaired = max([undone, *(injection.repaired_at or 0 for injection in history.injections)])
             are_back = not any(strike.witness.is_down for strike in self._strikes)
-            return not self._patience.must_linger(self._scribe.history(), undone, self._elapsed, are_back)
+            return self._elapsed >= calm_at and not self._patience.must_linger(
+                history, repaired, self._elapsed, are_back
+            )
 
         self._wait("waiting for the all-clear", is_over, lambda: max(2 * MINUTE - (self._elapsed - undone), 0))
         self._observer.poll([], everything=True)

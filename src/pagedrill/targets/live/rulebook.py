@@ -12,7 +12,6 @@ from pagedrill.monitoring.rules import Group, Rule, RuleSet
 from pagedrill.targets.live.stack import Insight
 
 _ONLY_THE_LAST = r"(?:last|present|absent)_over_time\([^()]*\)"
-_ANY_GROUP = Group(interval=0, limit=0, query_offset=0)
 
 
 class Rulebook:
@@ -39,7 +38,7 @@ class Rulebook:
                 0,
                 each.labels,
                 each.annotations,
-                _ANY_GROUP,
+                Group(each.interval, limit=0, query_offset=0),
                 place,
             )
             rules.append(rule)

@@ -96,7 +96,8 @@ class Stack:
     """`receivers` says whom each of Alertmanager's receivers reaches, as far as that is known.
 
     It is given `settle` seconds to become steady, and after a fault as long to clear. `clock` is the time that its
-    routing believes it to be.
+    routing believes it to be. A notice may take its audience's entry in `lags` to be listed. `why_unproven` says why
+    an audience's sources may be looking in the wrong place, if they may.
     """
 
     inlets: Sequence[Inlet]
@@ -113,6 +114,8 @@ class Stack:
     closes_incidents: bool = False
     assumptions: Sequence[str] = ()
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
+    lags: Mapping[Audience, float] = field(default_factory=dict)
+    why_unproven: Callable[[Audience], str] = lambda audience: ""
 
     def hears(self, desk: str, channels: Collection[str]) -> bool:
         return any(each.desk == desk and each.channel in channels for inlet in self.inlets for each in inlet.audiences)

@@ -1,15 +1,17 @@
 """One fault of a live drill: what it should change, how it is recognised, and whether it is in."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from pagedrill.injection.journal import Entry
 from pagedrill.injection.method import Armed
 from pagedrill.model.fleet import Component
 from pagedrill.model.trace import Trace
+from pagedrill.monitoring.rules import Rule
 from pagedrill.simulation.scrape import Job
 from pagedrill.targets.live.expected import expected_of
+from pagedrill.targets.live.frozen import signs_of
 from pagedrill.targets.live.ground import Ground
 from pagedrill.targets.live.marks import Marks, holds, words_for
 from pagedrill.targets.live.plan import Shot
@@ -21,6 +23,7 @@ from pagedrill.targets.live.witness import Witness
 # Beyond the longest that the plan can take, for slow sources and retries.
 _SPARE_TIME = 300
 _ABOUT_A_SCRAPE = {"scrape_samples_scraped", "scrape_samples_post_metric_relabeling", "scrape_series_added"}
+XID_COUNT = "DCGM_EXP_XID_ERRORS_COUNT"
 
 
 class Strike:
@@ -42,6 +45,8 @@ class Strike:
         self.marks = self._marks(ground)
         self.witness = Witness(self.expected, self.marks, self.on_canary, rulebook.rules)
         self.armed: Armed | None = None
+        self.unlike_real: dict[Rule, str] = {}  # the rules that read the canary otherwise than a real node, and how
+        self._xid_0_may_page = rulebook.is_empty or rulebook.rules.reads_metric(XID_COUNT)
         self.canary_age = 0.0  # when it went in
         self.injected_at: float | None = None
         self.undone_at: float | None = None
@@ -51,6 +56,12 @@ class Strike:
     @property
     def is_in(self) -> bool:
         return self._entry is not None
+
+    @property
+    def echo_ends(self) -> float:
+        """Until when a rule may take the undo for a fault. Zero if none can."""
+        echoes = self.armed.undo_echoes if self.armed and self._xid_0_may_page else 0
+        return self.undone_at + echoes if self.undone_at and echoes else 0
 
     def arm(self, stack: Stack, lasts: float) -> None:
         self.armed = self.shot.route.arm(stack, self.fault, lasts + _SPARE_TIME, self._prompt_label)
@@ -84,9 +95,18 @@ class Strike:
             if each.job.profile.name == job.profile.name
             if each.signal.metric == "up" or each.signal.how == "vanished" or each.instance in struck
         }
+        return self._is_one_of(blinded, job, target)
+
+    def may_hold_still(self, job: Job, target: str) -> bool:
+        """Whether the fault changes a reading by which this target is known to collect."""
+        signs = signs_of(job)
+        changed = [each for each in self.expected if each.signal.metric in (*signs.rising, *signs.wandering)]
+        return self._is_one_of({each.instance for each in changed}, job, target)
+
+    def _is_one_of(self, instances: Collection[Component], job: Job, target: str) -> bool:
         if self.real_node:
-            return bool(blinded) and self.marks.names_place(target)
-        return any(holds(target, words_for(instance, job.fleet)) for instance in blinded)
+            return bool(instances) and self.marks.names_place(target)
+        return any(holds(target, words_for(instance, job.fleet)) for instance in instances)
 
     def _marks(self, ground: Ground) -> Marks:
         fault, fleet, route = self.fault, ground.fleet, self.shot.route
