@@ -152,6 +152,8 @@ BOTH = {"up": 15, TEMPERATURE: 15}
 def test_a_page_for_the_canary_counts_only_if_real_nodes_are_stored_alike(cluster, fault, incident, real, stack, cause):
     staged = cluster(incident).with_stack(**stack)
     staged.stores(real)
+    ground = staged.subject.live.ground
+    ground.contract = ground.contract.model_copy(update={"freshness": None})
 
     says(staged.drill(fault, PAGED), cause and "unsupported", cause or "")
 

@@ -98,7 +98,9 @@ class Scribe:
         """A page for the canary stands for one about a real node."""
         if not (api := self._stack.prometheus) or self._stack.insight:
             return
-        likeness = Likeness(api, self._ground.canary_words, bool(self._stack.expect_nodes))
+        # Where freshness is promised, a job with no real target fails that.
+        expects_real = bool(self._stack.expect_nodes) and not self._ground.contract.freshness
+        likeness = Likeness(api, self._ground.canary_words, expects_real)
         rules, owed = self._observer.rulebook.rules, {self._strikes[due.injection] for due in self._dues if due.within}
         for strike in (strike for strike in owed if strike.on_canary):
             try:
