@@ -114,7 +114,8 @@ class Subject:
         """What keeps a run from being accepted, whatever its scenarios show."""
         guesses = ", ".join(self.site.assumed)
         unconfirmed = f"The site still lists these guesses under `assumed`; confirm each, and delete it: {guesses}."
-        return [*(self._stage.doubts if self._stage else ()), *[unconfirmed] * bool(guesses)]
+        source = self._stage or self.staging
+        return [*(source.doubts if source else ()), *[unconfirmed] * bool(guesses)]
 
     def with_a_caveat(self, finding: Finding) -> Finding:
         """A failure may be the doing of a version that is not the vendor's, or of a guess about a receiver it names."""

@@ -45,8 +45,8 @@ def resolved_in_time(history: History, index: int, desk: str, channel: str, with
         if any(r.by_hand and number in r.alerts and r.reaches(desk, [channel]) for r in history.resolutions):
             return Finding(
                 Code.UNSUPPORTED,
-                f"The incident for {named(alert)} was closed before the alert ended, so no all-clear could be sent.",
-                "Ask the desk to acknowledge a drill's incident, and not to resolve it.",
+                f"The incident for {named(alert)} was closed before the alert ended, or perhaps by a person.",
+                "Ask the desk to acknowledge a drill's incident and not to resolve it, and give staging.prometheus.",
             )
         closed = min(
             (r.at for r in history.resolutions if number in r.alerts and r.reaches(desk, [channel])), default=None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pagedrill.judge.diagnosis import NO_ROUTING, caused_in, why_not_notified
 from pagedrill.judge.heartbeat import watcher_pages_in_time
 from pagedrill.judge.rule_diagnosis import cannot_rehearse, named, unconfirmed
-from pagedrill.judge.sight import clouded, unattributed, unheard
+from pagedrill.judge.sight import clouded, unattributed, unheard, unheard_pager
 from pagedrill.model.catalogue import MONITOR_DEAD
 from pagedrill.model.durations import spoken
 from pagedrill.model.history import Delivery, History
@@ -143,6 +143,8 @@ def no_other_desk_paged(history: History, index: int, expected: Collection[str])
     for desk in sorted(desks) or [""]:
         if doubt := unheard(history, desk, ["page"], outages_only=True) or unattributed(history, desk, ["page"]):
             return doubt
+    if doubt := unheard_pager(history, index, expected):
+        return doubt
     if deaf:
         return Finding(None, f"No other desk that has a source was paged; {', '.join(sorted(deaf))} has none.")
     return Finding(None, "No other desk was paged.")

@@ -146,6 +146,8 @@ def untested_terms(contract: Contract, target: str) -> list[str]:
         terms.append("that the outside watcher really pages when the heartbeat stops")
     if target != REHEARSAL:
         terms.append("any hour of the week but those in which it ran")
+        if limited := [clause.id for clause in contract.clauses if clause.max_pages]:
+            terms.append(f"pages about what a fault does to the job, which a rehearsal counts ({', '.join(limited)})")
     if target != STAGING:
         terms += ["how long telemetry is kept"] * bool(contract.retention)
         terms += ["that someone is always on call"] * bool(contract.on_call)

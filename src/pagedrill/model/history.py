@@ -12,6 +12,7 @@ from pagedrill.model.fleet import Component
 from pagedrill.model.notices import Response
 from pagedrill.model.setting import Setting
 from pagedrill.model.trace import Trace
+from pagedrill.model.unwatched import Unwatched
 
 REHEARSAL, LAB, STAGING = "rehearsal", "lab", "staging"
 BY_CANARY = "the canary"
@@ -83,6 +84,7 @@ class Injection:
     is_control: bool = False
     trace: Trace | None = None
     unloaded_remedy: str = ""
+    unwatched: Unwatched = field(default_factory=Unwatched)
 
 
 @dataclass(frozen=True)
@@ -223,6 +225,7 @@ class Feed:
     basis: str
     assumed: bool = False
     shortfall: str = ""
+    doubt: str = ""  # why its readings may be older than their timestamps
 
 
 @dataclass(frozen=True)

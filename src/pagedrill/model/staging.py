@@ -48,7 +48,7 @@ class Staging(Schema):
     alertmanager: Tenanted | None = None
     inject: dict[Name, Annotated[tuple[MethodSettings, ...], OneOrMany]] = Field(default={"*": (CanarySettings(),)})
     alert_names: dict[Name, Annotated[tuple[Name, ...], OneOrMany]] = Field(default_factory=dict)
-    expect_nodes: int = Field(default=0, ge=1)
+    expect_nodes: int = Field(default=0, ge=0)
     settle: Duration = 15 * MINUTE
     poll: Duration = 5
 
