@@ -78,11 +78,12 @@ def overheat(cluster: Cluster, side: str = "") -> Fault:
 
 @injector("a GPU's power brake engages")
 def brake(cluster: Cluster) -> Fault:
-    """Its clock drops, and it gets cooler, so no temperature rule notices."""
+    """Its clock drops, and it gets cooler, so no temperature rule notices. It no longer meets its power cap."""
     gpu = cluster.gpu()
     factors = {"sm_clock": 0.4, "power": 0.6, "temperature": 0.75}
     effects = [Change(gpu, quantity, factor, relative=True) for quantity, factor in factors.items()]
     effects += [Change(gpu, "clock_event_mask", HW_SLOWDOWN | HW_POWER_BRAKE), Change(gpu, "power_braking", 1)]
+    effects += [Change(gpu, "power_capped", 0)]
     slowed = job_slows(cluster.fleet, cluster.node(), 0.4)
     return Fault("gpu_power_brake", f"the power brake of {gpu}", gpu, effects, symptoms=slowed)
 

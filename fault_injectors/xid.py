@@ -1,4 +1,4 @@
-"""Fake XIDs, as `dcgmi test --inject` makes them: the code is recorded, and nothing else about the GPU changes."""
+"""XIDs alone: the GPU raises the code, and nothing else about it changes."""
 
 from pagedrill.api import Cluster, Event, Fault, NotApplicable, injector, job_dies
 
@@ -33,7 +33,7 @@ def overwrite_xid(cluster: Cluster) -> Fault:
 
 @injector("a tenant's program crashes with each application XID in turn")
 def crash_with_each_application_xid(cluster: Cluster) -> list[Fault]:
-    """These are not fake: the job dies with them."""
+    """The job dies with them."""
     gpu, death = cluster.gpu(), job_dies(cluster.fleet, cluster.node(), at=30)
     if not (codes := _tenants_codes(cluster)):
         raise NotApplicable("The contract counts every application XID as fatal.")

@@ -47,7 +47,9 @@ def dcgm_scrape(captures, tmp_path):
     """The field list holds all that any capture shows of a whole GPU."""
     fields = {name for name in names(old_dcgm(captures, mig=False)) if name.startswith("DCGM_")}
     field_list = tmp_path / "fields.csv"
-    field_list.write_text("".join(f"{name}, gauge, Help.\n" for name in (*fields, "DCGM_FI_DRIVER_VERSION")))
+    field_list.write_text(
+        "".join(f"{name}, gauge, Help.\n" for name in fields) + "DCGM_FI_DRIVER_VERSION, label, Help.\n"
+    )
     return lambda **settings: simulated(DcgmProfile(Exporter(version="3.1.3", **settings), field_list))
 
 

@@ -55,7 +55,7 @@ def told(history):
 
 def test_cps_gpu_cluster(bench, vendor):
     vendor(["cps-gpu-cluster"], {"dcgm": {"version": "3.4.2"}})
-    assert bench.scenario(XID)["code"] == "never_true"
+    assert bench.scenario(XID)["code"] == "no_signal"
     assert caused(bench.history("kill_gpu_exporter")) == [("GPUDown", 60, None)]
     assert caused(bench.history("lose_gpu_exporter")) == []
 
@@ -65,7 +65,7 @@ def test_cps_gpu_cluster(bench, vendor):
     assert caused(history) == [("GPUHighUtilization", 300, None)]
 
     vendor(["cps-gpu-cluster"], {"dcgm": {"version": "3.4.0"}})
-    for code in (79, 13):
+    for code in (48, 13):
         assert caused(bench.history("report_xid", code=code)) == [("GPUXIDErrors", 60, 240)]
 
 
@@ -159,7 +159,7 @@ DRAFTED = {
     "cps-gpu-cluster": {XID: "never_true", VANISHED: "no_rule"},
     "deepops": {XID: "no_rule", BER: "no_rule", KILLED: None, EVAL_ALERT: "paged_exclusion"},
     "autopilot": {EVAL_ALERT: "paged_exclusion", XID: "unsupported"},
-    "infiniband-exporter": {BER: "unsupported", KILLED: "unsupported"},
+    "infiniband-exporter": {BER: "no_rule", KILLED: "no_rule"},
     "kube-prometheus": {KILLED: "dropped", "itself dies": "dropped", "goes read-only": "never_true"},
     "awesome-prometheus-alerts": {"NFS mount hangs": "no_rule", "goes read-only": "never_true"},
     "slurm-exporter": r"slurm_resources\.yaml:\d+: .*parse error.* Ask the vendor",

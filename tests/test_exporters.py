@@ -35,11 +35,11 @@ def dcgm(version, tmp_path=None, *fields, **settings):
 
 @pytest.mark.parametrize(
     ("version", "healthy", "faulty"),
-    [("3.4.0", [(None, 0)], [(None, 79)]), ("3.3.9-3.6.1", [("0", 0)], [("79", 79)]), ("4.8.2", [], [("79", 79)])],
+    [("3.4.0", [(None, 0)], [(None, 48)]), ("3.3.9-3.6.1", [("0", 0)], [("48", 48)]), ("4.8.2", [], [("48", 48)])],
 )
 def test_the_xid_gauge_changes_its_labels_and_sticks(version, healthy, faulty):
     def codes(at):
-        series = served(dcgm(version), "DCGM_FI_DEV_XID_ERRORS", at, Event(GPU, "xid", 79))
+        series = served(dcgm(version), "DCGM_FI_DEV_XID_ERRORS", at, Event(GPU, "xid", 48))
         return [(labels.get("err_code"), value) for labels, value in series]
 
     assert (codes(-1), codes(0), codes(80_000)) == (healthy, faulty, faulty)
@@ -67,7 +67,7 @@ def test_the_xid_count_falls_again_and_the_total_is_born_at_one(tmp_path):
 @pytest.mark.parametrize(("version", "failing"), [("4.8.1", []), ("4.8.2", [("ALL", "DCGM_FR_FALLEN_OFF_BUS", 20)])])
 def test_health_shows_xid_79_only_from_the_version_that_watches_all(tmp_path, version, failing):
     health = "DCGM_EXP_GPU_HEALTH_STATUS"
-    series = served(dcgm(version, tmp_path, health), health, 0, Event(GPU, "xid", 79))
+    series = served(dcgm(version, tmp_path, health), health, 0, Event(GPU, "xid", 79), Change(GPU, "power_capped", 0))
 
     assert [
         (labels["health_watch"], labels["health_error_code"], value) for labels, value in series if value
@@ -119,7 +119,9 @@ def test_each_cpus_modes_add_up_to_the_clock():
 )
 def test_health_names_an_incident_as_the_exporter_does(tmp_path, effect, incident):
     health = "DCGM_EXP_GPU_HEALTH_STATUS"
-    [(labels, value)] = [series for series in served(dcgm("4.8.2", tmp_path, health), health, 0, effect) if series[1]]
+    uncapped = Change(GPU, "power_capped", 0)
+    watches = served(dcgm("4.8.2", tmp_path, health), health, 0, effect, uncapped)
+    [(labels, value)] = [series for series in watches if series[1]]
 
     assert (labels["health_watch"], labels["health_error_code"], value) == incident
 
@@ -257,7 +259,8 @@ def test_histogram_buckets_are_cumulative(name, prefix, histogram):
 def with_everything_on(name, variant, folder):
     if name == "dcgm":
         fields = re.findall(r"DCGM_\w+", data_file("dcgm_fields").read_text())
-        return dcgm(variant, folder, *fields, workload="kubernetes")
+        known = dcgm(variant).known_fields
+        return dcgm(variant, folder, *(field for field in fields if field in known), workload="kubernetes")
     settings = {"dialect" if name == "slurm" else "version": variant} if variant else {}
     return Profile(name, Exporter(**settings, collectors=tuple(Profile(name, Exporter(**settings)).collectors)))
 
@@ -270,8 +273,9 @@ VARIANTS = {"dcgm": ("3.4.0", "4.8.2", "4.9.0"), "node": ("1.5.0", "1.7.0", "1.1
 def test_every_series_is_distinct_and_no_counter_falls(tmp_path, name, variant, busy):
     fleet, state, times = Fleet(2, 2), FleetState(busy), np.arange(-900.0, 900, 15)
     profile = with_everything_on(name, variant, tmp_path)
-    everything = list(profile.series(profile.instances(fleet)[0], fleet, state))
+    everything = [each for each in profile.series(profile.instances(fleet)[0], fleet, state) if not each.withheld]
 
+    assert not profile.why_stopped
     assert 0 < len(everything) == len({frozenset(series.labels.items()) for series in everything})
     for series in everything:
         samples, present = series.sample(state, times)

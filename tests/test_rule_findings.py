@@ -48,9 +48,10 @@ def test_a_broken_rule_gives_its_finding(bench, words, rule, code, said):
 
 def test_the_common_xid_rule_works_on_an_exporter_that_has_no_code_label(bench):
     bench.replace("site.yaml", '"4.8.2"', '"3.3.5-3.4.0"')
+    bench.write("dcgm-fields.csv", "DCGM_FI_DEV_XID_ERRORS, gauge, XID.\n")
     bench.rules({**XID_RULE, "expr": "increase(DCGM_FI_DEV_XID_ERRORS[5m]) > 0", "for": "1m"})
 
-    assert bench.scenario(XID)["time_to_page_s"] == 90
+    assert [delivery.at for delivery in bench.history("report_xid", code=48).deliveries][:1] == [90]
 
 
 def test_a_field_that_is_switched_off_gives_no_signal(bench):

@@ -1,9 +1,13 @@
 """Which dcgm-exporter a site runs, and with which fields."""
 
+import re
+
 from pagedrill.draft.delivery import Delivery
 from pagedrill.draft.guess import Guess
 from pagedrill.draft.usage import Usage
-from pagedrill.exporters.dcgm import DcgmProfile
+from pagedrill.exporters.dcgm import BEFORE_NVLINK_5, NVLINK_5, DcgmProfile
+from pagedrill.exporters.dcgm_field_list import TEXTS
+from pagedrill.exporters.dcgm_names import field_ids
 from pagedrill.model.exporter import Exporter
 from pagedrill.monitoring.wrappings.folders import glance
 from pagedrill.monitoring.wrappings.notes import some
@@ -18,16 +22,21 @@ def settings(delivery: Delivery, usage: Usage, on_kubernetes: bool) -> tuple[dic
     """Also the text of a field list to write, if the guess is one."""
     read = [metric for metric in usage.metrics if metric.startswith("DCGM_")]
     labels = usage.labels_expected(read)
-    guesses = {"version": _version(delivery, read, set(labels))}
-    profile = _profile(guesses["version"].value, on_kubernetes)
-    text = ""
+    guesses: dict[str, Guess] = {}
+    text = listed = ""
     if files := delivery.field_lists:
         best = max(files, key=lambda file: (delivery.mentions(file.name), sum(name in glance(file) for name in read)))
         others = some([file.name for file in files if file != best])
-        guesses["fields"] = Guess(best, "it lies among the vendor's files" + f", as do {others}" * bool(others))
+        guesses["fields"] = Guess(best, "it lies among the vendor's files" + (f", as do {others}" if others else ""))
+        listed = glance(best)
     elif text := delivery.held_field_list():
         guesses["fields"] = Guess(FIELD_LIST, "copied from the vendor's ConfigMap")
-    elif optional := [metric for metric in read if metric in profile.known_fields - profile.enabled_fields]:
+    in_the_list = re.findall(r"(?m)^ *(DCGM_\w+)", listed or text)
+    guesses = {"version": _version(delivery, read, in_the_list, set(labels)), **guesses}
+    profile = _profile(guesses["version"].value, on_kubernetes)
+    off = profile.known_fields - profile.enabled_fields
+    optional = [metric for metric in read if metric in off and field_ids(None).get(metric) not in TEXTS]
+    if optional and "fields" not in guesses:
         why = f"the defaults, and what the rules read but is off by default: {some(optional, 3)}"
         guesses["fields"] = Guess(FIELD_LIST, f"{why}; ask for the real list")
         kinds = {name: "label" if name.endswith("DRIVER_VERSION") else "gauge" for name in profile.enabled_fields}
@@ -37,21 +46,34 @@ def settings(delivery: Delivery, usage: Usage, on_kubernetes: bool) -> tuple[dic
     for label, workload in (("hpc_job", "slurm"), ("exported_pod", "kubernetes"), ("pod", "kubernetes")):
         if label in labels and "workload" not in guesses and not (on_kubernetes and workload == "kubernetes"):
             guesses["workload"] = Guess(workload, f"{labels[label].source} uses `{label}`")
-    return guesses, text
+    return guesses | _generation(read), text
+
+
+def _generation(read: list[str]) -> dict[str, Guess]:
+    for generation, ids in (("hopper", BEFORE_NVLINK_5), ("blackwell", NVLINK_5)):
+        if fields := [metric for metric in read if field_ids(None).get(metric) in ids]:
+            return {"generation": Guess(generation, f"a rule reads {fields[0]}, which not all GPUs have")}
+    return {}
 
 
 def _profile(version: str, on_kubernetes: bool) -> DcgmProfile:
     return DcgmProfile(Exporter.model_validate({"version": version}), None, on_kubernetes)
 
 
-def _version(delivery: Delivery, read: list[str], labels: set[str]) -> Guess:
+def _version(delivery: Delivery, read: list[str], listed: list[str], labels: set[str]) -> Guess:
     if tag := delivery.image_tag(_IMAGE):
         return Guess(tag[0], f"the image in {tag[1].name}")
 
-    def fit(version: str) -> int:
+    newer = _profile(_VERSIONS[-1], False).enabled_fields - _profile(_VERSIONS[0], False).known_fields
+
+    def fit(version: str) -> tuple[int, int]:
+        """First, the exporter must start on its field list. With none, a name should be among its defaults."""
         host = "Hostname" if version == _VERSIONS[0] else "hostname"
         profile = _profile(version, False)
-        return sum(name in profile.known_fields for name in read) + (host in labels)
+        known = profile.known_fields
+        defaults = set() if listed else newer & profile.enabled_fields
+        served = sum((name in known) + (name in defaults) for name in read)
+        return sum(name in known for name in listed), served + (host in labels)
 
     version = max(_VERSIONS, key=fit)
     if version == _VERSIONS[0]:

@@ -79,6 +79,10 @@ class ExporterDraft:
             settings |= own
         if name == "node" and (tag := self._delivery.image_tag(_NODE_IMAGE)):
             settings["version"] = Guess(tag[0], f"the image in {tag[1].name}")
+        if name != "dcgm" and "version" not in settings and (needs := next(profile.unstated(sorted(read), ()), None)):
+            settings["version"] = Guess(
+                profile.description.version, f"the newest, since a rule needs one: {needs.cause}"
+            )
         settings |= self._collectors(profile, read)
         settings |= self._labels(self._profile(name, settings), read)
         return Listed(evidence or _ALWAYS[name], settings)

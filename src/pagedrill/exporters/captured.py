@@ -9,7 +9,7 @@ import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 
 from pagedrill.exporters.description import Description
-from pagedrill.exporters.profile import Profile
+from pagedrill.exporters.profile import Profile, Unsimulated
 from pagedrill.exporters.series import Gauge, MetricType, Quantity, Reading, Sampler, Series
 from pagedrill.exporters.terms import Probe, Term, parse_term
 from pagedrill.inputs.documents import Document
@@ -73,7 +73,7 @@ class CapturedProfile(Profile):
                 self._shown |= self._matches(shown)
             except ValueError as error:
                 raise InputError(site.place("exporters", name, "series", index), str(error)) from None
-        self.assumptions.append(f"What the site does not map in {self._path.name} is taken to stay as it was captured.")
+        self.assumptions.append(f"The series of {self._path.name} are taken to change as the site maps them.")
 
     def _read_capture(self) -> Iterator[_Sample]:
         counters, seen = set(), set()
@@ -171,3 +171,9 @@ class CapturedProfile(Profile):
 
     def accounts_for(self, metric: str) -> bool:
         return metric in self._numbers
+
+    def unsimulated(self, metric: str) -> Unsimulated | None:
+        if metric not in self._numbers or self.metrics[metric]:
+            return None
+        remedy = f"Say what changes it under exporters.{self.name}.series."
+        return Unsimulated(f"stands still at its value in {self._path.name}", remedy)

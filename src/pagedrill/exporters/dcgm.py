@@ -1,33 +1,42 @@
-"""dcgm-exporter, whose names and labels depend on its version and on its field list."""
+"""dcgm-exporter, whose names and labels depend on its version, its field list and the generation of the GPUs."""
 
-import csv
-import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
+import numpy as np
+
 from pagedrill.exporters import dcgm_views
+from pagedrill.exporters.dcgm_field_list import LABEL, TEXTS, FieldList, Row, read_field_list
+from pagedrill.exporters.dcgm_names import field_ids
 from pagedrill.exporters.description import data_file
-from pagedrill.exporters.profile import Profile, facts_of
+from pagedrill.exporters.profile import Profile, Unsimulated, Unstated, facts_of
 from pagedrill.exporters.series import Quantity, Reading, Sampler, Series
 from pagedrill.inputs.documents import load_document
-from pagedrill.inputs.text import read_text
-from pagedrill.model.errors import InputError, Place
 from pagedrill.model.exporter import Exporter
 from pagedrill.model.fleet import Component, Fleet
 from pagedrill.model.schema import Schema
 from pagedrill.model.state import Aspect, Flags, FleetState, Floats
-from pagedrill.model.versions import numbers
+from pagedrill.model.versions import dotted, numbers
 
-_DRIVER = "550.127.08"
 _DRIVER_LABELS = ("DCGM_FI_DRIVER_VERSION", "DCGM_FI_SYSTEM_DRIVER_VERSION")
 _HPC_JOB_LABEL = (3, 4, 2)
 _PCI_BUS_LABEL = (3, 5, 0)
 _READS_KERNEL_LOG = (3, 5, 0)
+_ONLY_IN_KERNEL_LOG = frozenset({79, 119, 120})
 _LOWERCASE_HOSTNAME = (4, 8, 3)
 _RENAMED = (4, 9, 0)
+_NEXT_UNSEEN = (4, 10, 0)
 _OF_EVERY_FIELD = ("readable", "updating", "allocated")
+_DECIMALS = 6
+
+_MODELS = {"ampere": "NVIDIA A100-SXM4-80GB", "hopper": "NVIDIA H100 80GB HBM3", "blackwell": "NVIDIA B200"}
+# By id. DCGM's header gives the first to NVLink 5 alone, and its health check the second to earlier links.
+NVLINK_5 = {*range(1200, 1220), *range(1404, 1420)}
+BEFORE_NVLINK_5 = {*range(400, 440), 497, 498, 499}
+# DCGM's health check reads these on Hopper, but they are reported to be blank there (NVIDIA/DCGM issue 173).
+_UNCONFIRMED_ON_HOPPER = (409, 419)
 
 
 class _Field(Reading):
@@ -38,6 +47,11 @@ class _Field(Reading):
     default_since: str = ""
     renamed: str = ""
     unit: float = 1
+    too_small_to_print: bool = False
+
+    def converted(self) -> "_Field":
+        scaled = {"base": self.base * self.unit, "scale": self.scale * self.unit}
+        return self.model_copy(update={**scaled, "whole": self.whole and self.unit >= 1})
 
 
 class _Fields(Schema):
@@ -71,6 +85,18 @@ class _Polled:
         return values, present
 
 
+@dataclass(slots=True)
+class _Printed:
+    """What the exporter makes of a field: a number with six decimals, which shows none of the `missed` XIDs."""
+
+    sampler: Sampler
+    missed: frozenset[int]
+
+    def __call__(self, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
+        values, present = self.sampler(state.without_xids(self.missed) if self.missed else state, times)
+        return np.round(values, _DECIMALS), present
+
+
 @dataclass(frozen=True, slots=True)
 class _Gpu:
     """What all the fields of a GPU have in common. Each set of labels comes with `allocated` as `_Polled` takes it."""
@@ -80,55 +106,71 @@ class _Gpu:
     label_sets: list[tuple[dict[str, str], bool | None]]
 
 
-def read_field_list(path: Path) -> set[str]:
-    names = set()
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if line.strip() and not line.lstrip().startswith("#"):
-            cells = [cell.strip() for cell in next(csv.reader([line]))]
-            if len(cells) < 3 or not re.fullmatch(r"DCGM_\w+|dcgm_\w+", cells[0]):
-                raise InputError(
-                    Place(path, number), "expected 'field, type, help text', separated by commas, as dcgm-exporter does"
-                )
-            if re.match(r"(?i)dcgm_(fi|exp)_", cells[0]) and not cells[0].isupper():
-                raise InputError(Place(path, number), f"dcgm-exporter knows this field only as {cells[0].upper()}")
-            names.add(cells[0])
-    if not names:
-        raise InputError(Place(path), "this lists no field; ask for the list again, or leave 'fields' out")
-    return names
-
-
 class DcgmProfile(Profile):
     def __init__(self, settings: Exporter, field_list: Path | None, on_kubernetes: bool = False) -> None:
         super().__init__("dcgm", settings)
         self._workload = settings.workload or ("kubernetes" if on_kubernetes else "none")
-        version = settings.version or self.description.version
         self._field_list = field_list.name if field_list else "the default field list"
         self._gpus: dict[tuple[Fleet, str], list[_Gpu]] = {}
+        self._missed = _ONLY_IN_KERNEL_LOG if self.version < _READS_KERNEL_LOG else frozenset()
+        stated = self.version if settings.version else None
+        self._ids = field_ids(stated)
+        listed = read_field_list(field_list, stated) if field_list else FieldList()
+        self._rows = {row.name: row for row in reversed(listed.rows)}
+        self.enabled_fields = set(self._rows) if field_list else self._default_list(on_kubernetes)
         self._known = self._fields_of_this_version()
-        self.enabled_fields = read_field_list(field_list) if field_list else self._default_list(on_kubernetes)
-        if not settings.version:
-            self.assumptions.append(f"The site gives no dcgm-exporter version, so {version} is assumed.")
-        if self.version < _READS_KERNEL_LOG:
-            self.assumptions.append(
-                f"dcgm-exporter {version} shows an injected XID 79, 119 or 120, but not a real one."
+        self._label_fields = [row.name for row in listed.rows if row.type == LABEL]
+        if not field_list:
+            self._label_fields = [_DRIVER_LABELS[self.version >= _RENAMED]]
+        self.why_stopped = listed.defect
+        self.doubts += [*listed.doubts, *self._doubts(listed.rows)]
+
+    def _doubts(self, rows: list[Row]) -> Iterator[str]:
+        version = dotted(self.version)
+        if self.why_stopped:
+            yield f"{self.why_stopped}. Ask for the field list to be mended."
+            return
+        if not self.settings.version:
+            yield (
+                f"The site gives no dcgm-exporter version, which decides its names and labels, so {version} was "
+                "played. Ask for the image tag, and give it as exporters.dcgm.version."
             )
-        if unknown := sorted(self.enabled_fields - self.known_fields - set(_DRIVER_LABELS)):
-            self.assumptions.append(f"These fields of {self._field_list} are not simulated: {', '.join(unknown)}.")
+        if self._missed:
+            yield f"dcgm-exporter {version} shows an injected XID 79, 119 or 120, but no real one. Ask for an upgrade."
+        if self.version >= _NEXT_UNSEEN and not rows:
+            yield f"The default fields of dcgm-exporter {version} are not known. Give them as exporters.dcgm.fields."
+        for row in rows:
+            if row.name not in self._ids and row.name not in self._known:
+                yield (
+                    f"{row.place} names {row.name[:100]}, which only a newer dcgm-exporter than pagedrill knows can "
+                    "have; any other exits on it. Ask for a capture of its /metrics, and list that as the exporter."
+                )
+            elif row.type == LABEL and (field := self._known.get(row.name)) and (field.view or any(field.terms("gpu"))):
+                yield (
+                    f"{row.place} makes {row.name} a label, so each change in it replaces every series of that GPU, "
+                    "and restarts every `for`. Ask for it to be a gauge."
+                )
 
     @property
     def known_fields(self) -> set[str]:
-        return set(self._known)
+        """Every name that this version takes."""
+        return {*self._known, *self._ids}
 
     def _fields_of_this_version(self) -> dict[str, _Field]:
-        known = {}
+        """Those that are simulated. A field has several names, and is served under the one that the list gives it."""
+        known, by_id = {}, {}
         for name, field in (_fields().default | _fields().optional).items():
-            if self.version >= numbers(field.since):
+            is_given = name in self.enabled_fields and not self.settings.version
+            if name in field_ids(self.version) or is_given or numbers("0") < numbers(field.since) <= self.version:
                 known[name] = field
-                if field.renamed and self.version >= _RENAMED:
-                    converted = {"base": field.base * field.unit, "scale": field.scale * field.unit}
-                    known[field.renamed] = field.model_copy(
-                        update={**converted, "whole": field.whole and field.unit > 1}
-                    )
+            by_id[field_ids(None).get(name, 0)] = field
+        for name in sorted(self.enabled_fields - known.keys()):
+            if (number := field_ids(None).get(name, 0)) and number in by_id:
+                known[name] = by_id[number]
+        for field in _fields().default.values():
+            is_newer = field.renamed in self.enabled_fields - self._ids.keys() and not self.settings.version
+            if field.renamed and (self.version >= _RENAMED or is_newer):
+                known[field.renamed] = field.converted()
         return known
 
     def _default_list(self, on_kubernetes: bool) -> set[str]:
@@ -142,36 +184,65 @@ class DcgmProfile(Profile):
 
     @cached_property
     def _listed(self) -> dict[str, _Field]:
-        """A field that is served only under its new name is not switched off under its old one."""
+        """A field that is served only under another name is not switched off under this one."""
         served = self.enabled_fields & self._known.keys()
-        return {name: field for name, field in self._known.items() if name in served or field.renamed not in served}
+        ids = {self._ids.get(name) for name in served} - {0, None}
+        return {
+            name: field
+            for name, field in self._known.items()
+            if name in served or not (field.renamed in served or self._ids.get(name) in ids)
+            if not self._is_unconfirmed(name)
+        }
+
+    def _is_unconfirmed(self, name: str) -> bool:
+        on_hopper = self.settings.generation == "hopper" and self._ids.get(name) in _UNCONFIRMED_ON_HOPPER
+        return on_hopper and name in self.enabled_fields and not self._withheld(name)
 
     @cached_property
     def metrics(self) -> dict[str, set[Quantity]]:
         return {
             name: {(term.kind, term.quantity) for term in field.terms("gpu")}
-            | {("gpu", quantity) for quantity in _OF_EVERY_FIELD + dcgm_views.QUANTITIES * bool(field.view)}
+            | {("gpu", quantity) for quantity in _OF_EVERY_FIELD + (dcgm_views.QUANTITIES if field.view else ())}
             for name, field in self._listed.items()
         }
 
+    @cached_property
+    def _reasons(self) -> dict[str, str]:
+        return {name: self._withheld(name, field.under_mig) for name, field in self._listed.items()}
+
     def series(self, instance: Component, fleet: Fleet, state: FleetState, only: str = "") -> Iterator[Series]:
         fields = [
-            (name, self._listed[name], self._withheld(name, self._listed[name]), self._listed[name].type_of(name))
-            for name in ([only] if only else self._listed)
+            (name, self._listed[name], self._listed[name].type_of(name)) for name in ([only] if only else self._listed)
         ]
         for gpu in self._gpus_of(instance.node, fleet):
-            for name, field, withheld, kind in fields:
+            for name, field, kind in fields:
                 gauge = field.bind(gpu.part, instance, fleet)
                 variants: dcgm_views.Variants = [({}, gauge)]
                 inputs = gauge.inputs + gpu.inputs
                 if field.view:
                     variants = dcgm_views.VIEWS[field.view](gpu.part, state, self.version)
                     inputs += [(gpu.part, quantity) for quantity in dcgm_views.QUANTITIES]
-                for own, sampler in variants:
-                    for common, allocated in gpu.label_sets:
-                        polled = _Polled(sampler, gpu.part, field.view != "health", allocated)
-                        labels, formula = {"__name__": name, **common, **own}, (name, allocated, *own.values())
-                        yield Series(labels, polled, inputs, kind, withheld, formula=formula)
+                for own, true in variants:
+                    for sampler, withheld in self._renderings(name, field, true, gpu.part, state):
+                        for common, allocated in gpu.label_sets:
+                            polled = _Polled(sampler, gpu.part, field.view != "health", allocated)
+                            labels = {"__name__": name, **common, **own}
+                            formula = name, allocated, withheld, *own.values()
+                            yield Series(labels, polled, inputs, kind, withheld, formula=formula)
+
+    def _renderings(
+        self, name: str, field: _Field, true: Sampler, gpu: Component, state: FleetState
+    ) -> Iterator[tuple[Sampler, str]]:
+        """The series as it is served. Where the exporter loses what happened, also the true one, withheld."""
+        missed = self._missed if field.view else frozenset()
+        yield _Printed(true, missed), self._reasons[name]
+        if self._reasons[name]:
+            return
+        if field.too_small_to_print:
+            yield true, f"dcgm-exporter prints six decimals, so it serves every real value of {name} as 0"
+        if missed and (codes := sorted(missed & {event.value for event, _ in state.events(gpu, "xid")})):
+            since = dotted(_READS_KERNEL_LOG)
+            yield true, f"dcgm-exporter {dotted(self.version)} misses a real XID {codes[0]}, as all before {since} do"
 
     def _gpus_of(self, node: str, fleet: Fleet) -> list[_Gpu]:
         if (fleet, node) not in self._gpus:
@@ -192,10 +263,23 @@ class DcgmProfile(Profile):
     def shape(self, instance: Component, state: FleetState) -> Hashable:
         return state.xid_codes(instance.node)
 
-    def _withheld(self, name: str, field: _Field) -> str:
+    def _withheld(self, name: str, under_mig: bool = True) -> str:
+        if self.why_stopped:
+            return self.why_stopped
         if name not in self.enabled_fields:
             return f"{name} is switched off in {self._field_list}"
-        return f"a GPU split by MIG has no {name}" if self.settings.mig and not field.under_mig else ""
+        number, generation = self._ids.get(name), self.settings.generation
+        if row := self._rows.get(name):
+            if row.type == LABEL:
+                return f"{row.place} makes {name} a label on other series, so it has none of its own"
+            # From 4.9.0, a name with another unit may have another id.
+            same = [each for each in self._rows.values() if number and self._ids.get(each.name) == number]
+            first = min(same, key=lambda each: each.place.line, default=row)
+            if first is not row and self.version < _RENAMED:
+                return f"{name} is the same field as {first.name} ({first.place}), and is served under that name"
+        if generation and number in (BEFORE_NVLINK_5 if generation == "blackwell" else NVLINK_5):
+            return f"{generation.capitalize()} GPUs do not have {name}"
+        return f"a GPU split by MIG has no {name}" if self.settings.mig and not under_mig else ""
 
     def _mig_instances(self) -> list[dict[str, str]]:
         return [{"GPU_I_PROFILE": size, "GPU_I_ID": str(n)} for n, size in enumerate(self.settings.mig, start=1)] or [
@@ -215,9 +299,42 @@ class DcgmProfile(Profile):
         labels = {"gpu": gpu.name, "UUID": gpu.facts["uuid"], "device": f"nvidia{gpu.name}"}
         if self.version >= _PCI_BUS_LABEL:
             labels["pci_bus_id"] = gpu.facts["pci_bus_id"]
-        labels["modelName"] = "NVIDIA H100 80GB HBM3"
+        labels["modelName"] = model = _MODELS[self.settings.generation or "hopper"]
         labels["hostname" if self.version >= _LOWERCASE_HOSTNAME else "Hostname"] = gpu.node
-        return labels | {label: _DRIVER for label in _DRIVER_LABELS if label in self.enabled_fields}
+        serial = str(int(gpu.facts["guid"][-8:], 16) + 1650000000000)
+        texts = TEXTS | {50: model, 52: gpu.name, 53: serial, 54: gpu.facts["uuid"], 57: gpu.facts["pci_bus_id"]}
+        real = [name for name in self._label_fields if name in field_ids(None)]
+        return labels | {name: texts.get(field_ids(None)[name], "0") for name in real}
 
     def accounts_for(self, metric: str) -> bool:
-        return metric.startswith("DCGM_") and (metric in self._known or metric not in self.enabled_fields)
+        return (metric.startswith("DCGM_") or metric in field_ids(None)) and not self.unsimulated(metric)
+
+    def unsimulated(self, metric: str) -> Unsimulated | None:
+        if self.why_stopped or (metric in self._listed and metric in self.enabled_fields):
+            return None
+        if self._is_unconfirmed(metric):
+            instead = "Ask for the rule to read DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL too"
+            return Unsimulated(
+                "may be blank on Hopper GPUs", f"{instead}, or list a capture that has it as an exporter."
+            )
+        if metric in self.enabled_fields:
+            return None if self._withheld(metric) or metric in self._label_fields else self._needs_a_capture()
+        newer = {field.renamed or name for name, field in _fields().default.items()}
+        if not (self.settings.version or self._rows) and metric in newer:
+            return Unsimulated("is a default field only of other versions of dcgm-exporter", self._ask_for("version"))
+        return None
+
+    def unstated(self, metrics: Collection[str], words: Collection[str]) -> Iterator[Unstated]:
+        read = [metric for metric in metrics if metric in self._listed and not self._reasons[metric]]
+        spellings = [label for label in ("Hostname", "hostname") if label in words]
+        if read and len(spellings) == 1 and not (self.settings.version or spellings[0] in self.settings.labels):
+            cause = f"it uses the label {spellings[0]}, whose spelling changed in dcgm-exporter 4.8.3"
+            yield Unstated(cause, "exporters.dcgm.version", decides=True)
+        if not self.settings.generation:
+            read = [metric for metric in read if not self._listed[metric].too_small_to_print]
+            newer = [metric for metric in read if self._ids.get(metric) in NVLINK_5]
+            if older := [metric for metric in read if self._ids.get(metric) in BEFORE_NVLINK_5]:
+                yield Unstated(f"it reads {older[0]}, which not all GPUs have", "exporters.dcgm.generation")
+            elif newer:
+                cause = f"it reads {newer[0]}, which GPUs have only from Blackwell on"
+                yield Unstated(cause, "exporters.dcgm.generation", decides=True)

@@ -49,14 +49,22 @@ _MESSAGES = {
 }
 
 _WATCHES = ("PCIE", "NVLINK", "PMU", "MCU", "MEM", "SM", "INFOROM", "THERMAL", "POWER", "DRIVER")
-# The health watch that each code trips, and its status: 10 warns and 20 fails. As in DCGM 4.5, which exporter 4.8.2
-# is built on. DCGM 4.6 makes 94 a warning and 64 a failure.
-_INCIDENTS = {
-    **dict.fromkeys((48, 74, 79, 94, 95, 119, 120, 140), ("ALL", 20)),
-    **dict.fromkeys((31, 43, 63, 64), ("MEM", 10)),
-    54: ("POWER", 10),
-    62: ("THERMAL", 10),
-    121: ("NVLINK", 10),
+_WARNINGS = {
+    **dict.fromkeys((31, 32, 43, 63, 64), ("MEM", 10)),
+    **dict.fromkeys((38, 39, 42), ("PCIE", 10)),
+    **dict.fromkeys((54, 56, 57, 58, 78), ("POWER", 10)),
+    **dict.fromkeys((60, 61, 62), ("THERMAL", 10)),
+    **dict.fromkeys((67, 73, 121, 137), ("NVLINK", 10)),
+    93: ("INFOROM", 10),
+}
+_FAILURES = dict.fromkeys((48, 74, 79, 94, 95, 119, 120, 140), ("ALL", 20))
+# From each version on, the health watch that a code trips and its status: 10 warns and 20 fails. These are the
+# exporters built on DCGM 4.6, 4.4.2, 4.4.1 and anything older.
+_INCIDENTS: dict[Version, dict[int, tuple[str, int]]] = {
+    (4, 8, 3): _WARNINGS | _FAILURES | {94: ("ALL", 10), 64: ("MEM", 20)},
+    (4, 7, 0): _WARNINGS | _FAILURES,
+    (4, 5, 2): _WARNINGS | _FAILURES | dict.fromkeys((48, 94, 95, 140), ("MEM", 20)) | {74: ("NVLINK", 20)},
+    (): {95: ("MEM", 20)},
 }
 _INCIDENT_NAMES = {
     63: "DCGM_FR_PENDING_PAGE_RETIREMENTS",
@@ -65,12 +73,13 @@ _INCIDENT_NAMES = {
     95: "DCGM_FR_UNCONTAINED_ERROR",
 }
 # What a watch notices without an XID: the quantity, the watch, its status and the incident's name. The
-# exporter keeps the names that DCGM has deprecated. A single NVLink replay fails its watch.
+# exporter keeps the names that DCGM has deprecated. A single NVLink replay fails its watch, and the POWER watch
+# follows the software power cap and not the brake.
 _WATCHED_STATES = (
     ("pcie_replays", "PCIE", 10, "DCGM_FR_PCI_REPLAY_RATE"),
     ("nvlink_errors", "NVLINK", 20, "DCGM_FR_NVLINK_ERROR_CRITICAL"),
     ("thermal_throttling", "THERMAL", 10, "DCGM_FR_CLOCK_THROTTLE_THERMAL"),
-    ("power_braking", "POWER", 10, "DCGM_FR_CLOCK_THROTTLE_POWER"),
+    ("power_capped", "POWER", 10, "DCGM_FR_CLOCK_THROTTLE_POWER"),
     ("remap_failed", "MEM", 20, "DCGM_FR_ROW_REMAP_FAILURE"),
 )
 _CLOCK_EVENTS = {
@@ -148,7 +157,7 @@ def _clock_events(gpu: Component, state: FleetState, version: Version) -> Varian
     return [(_WINDOW_LABEL, partial(sample, 0)), *reasons]
 
 
-def _incidents(gpu: Component, state: FleetState, watch: str, times: Floats) -> dict[str, Floats]:
+def _incidents(gpu: Component, state: FleetState, version: Version, watch: str, times: Floats) -> dict[str, Floats]:
     """The status that each named incident gives a watch. One from an XID lasts until DCGM restarts."""
     statuses = {
         name: status * (state.read(gpu, quantity, times) > 0.0)
@@ -157,8 +166,9 @@ def _incidents(gpu: Component, state: FleetState, watch: str, times: Floats) -> 
     }
     if watch == "MEM":
         statuses["DCGM_FR_VOLATILE_DBE_DETECTED"] = 20 * (state.total(gpu, "double_bit_errors", times) > 0.0)
+    incidents = next(table for since, table in _INCIDENTS.items() if version >= since)
     for code in _codes(gpu, state):
-        own_watch, status = _INCIDENTS.get(code, ("", 0))
+        own_watch, status = incidents.get(code, ("", 0))
         if own_watch == watch:
             name, raised = _INCIDENT_NAMES.get(code, "DCGM_FR_XID_ERROR"), _count(gpu, state, times, code, np.inf) > 0
             statuses[name] = np.maximum(statuses.get(name, 0), status * raised)
@@ -169,14 +179,14 @@ def _health(gpu: Component, state: FleetState, version: Version) -> Variants:
     """Each watch has one series, labelled with its worst incident."""
 
     def sample(watch: str, name: str, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
-        statuses = {"DCGM_FR_OK": np.zeros(len(times)), **_incidents(gpu, state, watch, times)}
+        statuses = {"DCGM_FR_OK": np.zeros(len(times)), **_incidents(gpu, state, version, watch, times)}
         table = np.array(list(statuses.values()))
         return table.max(axis=0), np.array(list(statuses))[table.argmax(axis=0)] == name
 
     return [
         ({"health_watch": watch, "health_error_code": name}, partial(sample, watch, name))
         for watch in ((*_WATCHES, "ALL") if version >= _WATCHES_ALL else _WATCHES)
-        for name in ("DCGM_FR_OK", *_incidents(gpu, state, watch, np.zeros(0)))
+        for name in ("DCGM_FR_OK", *_incidents(gpu, state, version, watch, np.zeros(0)))
     ]
 
 

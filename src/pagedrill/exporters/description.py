@@ -70,6 +70,7 @@ class Description(Schema):
     """`runs` on every `node`, once for every node's `bmc`, or once for the `cluster` on `host`.
 
     It answers while what it `needs` holds. A `customers` exporter carries nothing that the provider has to watch.
+    No other exporter's names start with its `prefix`. `about` is a word that its names leave out.
     """
 
     job: str
@@ -78,6 +79,8 @@ class Description(Schema):
     host: str = ""
     needs: Terms = ()
     customers: bool = False
+    prefix: str = ""
+    about: str = ""
     version: str = ""
     collection_interval: Duration | None = None
     timestamps: Literal["scrape", "own"] = "scrape"

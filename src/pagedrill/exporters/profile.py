@@ -1,17 +1,40 @@
 """One of a site's exporters: its description, with the site's settings applied."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 from pagedrill.exporters.description import Description, Family, described
+from pagedrill.exporters.real_names import is_real
 from pagedrill.exporters.series import Quantity, Reading, Series
 from pagedrill.model.exporter import Exporter
+from pagedrill.model.fault import Change, Fault
 from pagedrill.model.fleet import Component, Fleet
 from pagedrill.model.setting import NEAR_PROMPTS, PROMPT_MARKER
 from pagedrill.model.state import FleetState
-from pagedrill.model.versions import numbers
+from pagedrill.model.versions import Version, numbers
 
 _PROMPT = f"{PROMPT_MARKER} Summarise my {PROMPT_MARKER} medical record {PROMPT_MARKER}"
+
+
+@dataclass(frozen=True)
+class Unsimulated:
+    """Why a metric that may be real cannot be played, and what would settle it."""
+
+    cause: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Unstated:
+    """A key of the site that a rule depends on. One that `decides` leaves no likely answer to play."""
+
+    cause: str
+    key: str
+    decides: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.cause}, and the site does not give {self.key}"
 
 
 def facts_of(part: Component, fleet: Fleet) -> Mapping[str, str]:
@@ -21,14 +44,19 @@ def facts_of(part: Component, fleet: Fleet) -> Mapping[str, str]:
 
 
 class Profile:
+    """`doubts` keep a run from being accepted. `why_stopped` is a defect by which the exporter gives nothing."""
+
     def __init__(self, name: str, settings: Exporter, description: Description | None = None) -> None:
         self.name = name
         self.settings = settings
-        self.description = description or described(f"{name}_{settings.dialect}" if settings.dialect else name)
+        self._file = f"{name}_{settings.dialect}" if settings.dialect else name
+        self.description = description or described(self._file)
         self.job = settings.job or self.description.job
         self.version = numbers(settings.version or self.description.version or "0")
         self.collection_interval = settings.collection_interval or self.description.collection_interval or 0
         self.assumptions: list[str] = []
+        self.doubts: list[str] = []
+        self.why_stopped = ""
         self._named = {"metric": settings.metric, "pushed_job": settings.pushed_job}
         self._readings = [(family, self._of_this_version(family)) for family in self.description.families]
 
@@ -71,7 +99,7 @@ class Profile:
             if only and only not in by_metric:
                 continue
             readings = [(metric, r) for metric in ([only] if only else by_metric) for r in by_metric[metric]]
-            withheld = self._switched_off(family)
+            withheld = self._switched_off(family.collector)
             for part in [instance] if family.each == "exporter" else fleet.parts(family.each, instance.node):
                 facts = {**self._named, **facts_of(part, fleet)}
                 if family.only and any(facts.get(key) not in values for key, values in family.only.items()):
@@ -94,12 +122,62 @@ class Profile:
     def carries_prompts(self) -> bool:
         return any(family.each in NEAR_PROMPTS for family in self.description.families)
 
-    def _switched_off(self, family: Family) -> str:
-        optional = family.collector in self.description.off_by_default
-        if family.collector in self.settings.without or (optional and family.collector not in self.settings.collectors):
-            return f"the {family.collector} collector of the {self.name} exporter is off"
+    def _switched_off(self, collector: str) -> str:
+        optional = collector in self.description.off_by_default
+        if collector in self.settings.without or (optional and collector not in self.settings.collectors):
+            return f"the {collector} collector of the {self.name} exporter is off"
         return ""
 
     def accounts_for(self, metric: str) -> bool:
         """Whether the absence of this metric is a fact about the exporter, and not a gap in its profile."""
         return False
+
+    def claims(self, metric: str) -> bool:
+        """Whether a metric of this name can come from no other exporter."""
+        return self.accounts_for(metric) or bool(self.description.prefix and metric.startswith(self.description.prefix))
+
+    def unsimulated(self, metric: str) -> Unsimulated | None:
+        """For a metric that the site's exporter may really serve, and that this profile lacks."""
+        is_off = any(self._switched_off(collector) for collector in self.collectors & set(metric.split("_")[1:2]))
+        return (
+            self._needs_a_capture()
+            if metric not in self._first_versions and is_real(self._file, metric) and not is_off
+            else None
+        )
+
+    def _needs_a_capture(self) -> Unsimulated:
+        return Unsimulated(
+            f"is not in the profile of the {self.name} exporter",
+            "Ask for a capture of its /metrics. List the lines of that metric as an exporter of your own, with the "
+            f"job '{self.job}' and with what shows the fault under `series`.",
+        )
+
+    def _ask_for(self, key: str) -> str:
+        return f"Ask for the {key}, and give it as exporters.{self.name}.{key}."
+
+    @cached_property
+    def _first_versions(self) -> dict[str, Version]:
+        """Each metric of the profile, whatever the site's version, with the first that has it."""
+        first: dict[str, Version] = {}
+        for metric, reading in (pair for family in self.description.families for pair in family.readings()):
+            since = numbers(reading.since)
+            first[metric] = min(first.get(metric, since), since)
+        return first
+
+    def unstated(self, metrics: Collection[str], words: Collection[str]) -> Iterator[Unstated]:
+        """For a rule that reads these metrics, and has these words in its expression and its templates."""
+        for metric in metrics if not self.settings.version else ():
+            if any(since := self._first_versions.get(metric, ())):
+                cause = f"it reads {metric}, which older versions of the {self.name} exporter lack"
+                # Few sites run the very newest version.
+                yield Unstated(cause, f"exporters.{self.name}.version", decides=since == self.version)
+
+    def unnamed(self, fault: Fault) -> str:
+        """The key that names the customer's own series for this fault, if the site has left our name in place."""
+        changed = {(effect.component.kind, effect.quantity) for effect in fault.effects if isinstance(effect, Change)}
+        for metric, read in self.metrics.items() if self.description.customers else ():
+            key = "metric" if metric == self.settings.metric else "rename"
+            is_named = metric in self.settings.rename or (key == "metric" and key in self.settings.model_fields_set)
+            if read & changed and not is_named:
+                return f"exporters.{self.name}.{key}"
+        return ""

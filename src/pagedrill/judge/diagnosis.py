@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from pagedrill.judge.rule_diagnosis import named, why_blind, why_nothing_fired, why_stuck
+from pagedrill.judge.rule_diagnosis import named, not_simulated, why_blind, why_nothing_fired, why_stuck
 from pagedrill.model.history import Alert, Delivery, History, Loss
 from pagedrill.model.results import Code, Finding
 
@@ -15,6 +15,8 @@ NO_ROUTING = Finding(
 
 
 def why_not_notified(history: History, index: int, desk: str, channels: Collection[str]) -> Finding:
+    if unsure := not_simulated(history.injections[index]):
+        return unsure
     caused = sorted((alert for alert in history.alerts if index in alert.causes), key=lambda alert: alert.fired_at)
     if not caused:
         finding = why_nothing_fired(history, history.injections[index])

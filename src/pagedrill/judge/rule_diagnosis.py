@@ -23,7 +23,7 @@ def why_nothing_fired(history: History, injection: Injection) -> Finding:
     if injection.unconfirmed:
         return unconfirmed(injection)
     if not injection.signals:
-        return _on_a_guess(history, f"No listed exporter shows {injection.summary}") or Finding(
+        return Finding(
             Code.NO_SIGNAL,
             f"Nothing in the telemetry shows {injection.summary}: {injection.unseen}.",
             "Ask for the metric to be collected, or list its exporter in the site file if it already is.",
@@ -44,8 +44,6 @@ def why_nothing_fired(history: History, injection: Injection) -> Finding:
     for reader in readers:
         if stuck := why_stuck(reader):
             return stuck
-    if not readers and (unsure := _on_a_guess(history, f"No rule reads the series that show {injection.summary}")):
-        return unsure
     for reader in readers:
         if reader.fires_when_healthy:
             return Finding(
@@ -70,16 +68,11 @@ def why_nothing_fired(history: History, injection: Injection) -> Finding:
     return _never_true(injection, *readers) if readers else _no_rule(injection)
 
 
-def _on_a_guess(history: History, lack: str) -> Finding | None:
-    """A rule on an exporter that the site has yet to list may be the very one for this fault."""
-    if not (history.exporters_assumed and history.unmodelled_readers):
+def not_simulated(injection: Injection) -> Finding | None:
+    """A rule that could not be played may be the very one for this fault."""
+    if not injection.unsimulated:
         return None
-    return Finding(
-        Code.UNSUPPORTED,
-        f"{lack}, but the list of exporters is only assumed and {history.unmodelled_readers[0]} reads series that are "
-        "not simulated.",
-        "Confirm the list of exporters, and remove it from `assumed`.",
-    )
+    return Finding(Code.UNSUPPORTED, f"{injection.unsimulated}.", injection.unsimulated_remedy)
 
 
 def why_blind(injection: Injection) -> Finding | None:

@@ -15,7 +15,7 @@ SLURM_DOWN_AFTER = 5 * MINUTE
 
 _FOLLOWS_THE_JOB = {
     "gpu": "sm_clock temperature memory_temperature power utilisation memory_utilisation tensor_activity memory_used "
-    "nvlink_throughput pcie_throughput clock_event_mask allocated",
+    "nvlink_throughput pcie_throughput clock_event_mask power_capped allocated",
     "node": "load memory_used",
     "cpu": "utilisation",
 }

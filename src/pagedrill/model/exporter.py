@@ -3,21 +3,22 @@
 import re
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pagedrill.model.errors import did_you_mean
 from pagedrill.model.schema import Duration, LabelName, Labels, MetricName, Misfit, Name, OneOrMany, Schema, one_of
+from pagedrill.model.versions import numbers
 
 # The exporters that have a profile, and the settings that only they have.
 PROFILES: dict[str, set[str]] = {
-    "dcgm": {"version", "fields", "workload", "mig"},
+    "dcgm": {"version", "fields", "workload", "mig", "generation"},
     "node": {"version", "collectors", "without"},
     "ufm": set(),
     "infiniband": {"collectors", "without"},
     "nmx": set(),
     "ipmi": {"collectors", "without"},
     "redfish": set(),
-    "slurm": {"dialect", "collectors"},
+    "slurm": {"dialect", "collectors", "version"},
     "kube_state": set(),
     "kube_scheduler": set(),
     "lustre": set(),
@@ -28,15 +29,25 @@ PROFILES: dict[str, set[str]] = {
     "training": set(),
 }
 DIALECTS = ("vpenso", "slinky", "native")
+GENERATIONS = ("ampere", "hopper", "blackwell")
 _CAPTURE_KEYS = {"capture", "captured_on", "per", "port", "series"}
 
 
 def _version(text: str) -> str:
     """Image tags read `<dcgm>-<exporter>[-<base image>]`; the exporter's part decides the dialect."""
+    if slurm := re.fullmatch(r"v?([2-9]\d\.(?:0\d|1[012]))(?:\.\d+(?:-\w+)?)?", text):
+        return slurm[1]
     found = re.fullmatch(r"v?(?:\d+\.\d+\.\d+-)?(\d+\.\d+\.\d+)(?:-[a-zA-Z][\w.]*)?", text)
     if not found:
-        raise ValueError(f"'{text}' is not a version; write it as 4.8.2, or as the image tag 4.5.3-4.8.2")
+        examples = "4.8.2, as the image tag 4.5.3-4.8.2, or for Slurm as 25.11"
+        raise ValueError(f"'{text}' is not a version; write it as {examples}")
     return found[1]
+
+
+def _generation(value: object) -> object:
+    """The name of a model says its generation too."""
+    model = re.fullmatch(r"(?i)(?:nvidia )?g?([ahb])[1-8]00\b.*", str(value))
+    return next(name for name in GENERATIONS if name[0] == model[1].lower()) if model else value
 
 
 class Shown(Schema):
@@ -70,6 +81,7 @@ class Exporter(Schema):
     version: Annotated[str, AfterValidator(_version)] = ""
     fields: str = ""
     workload: Annotated[str, one_of("workload", ("none", "kubernetes", "slurm"))] = ""
+    generation: Annotated[str, one_of("GPU generation", GENERATIONS), BeforeValidator(_generation)] = ""
     mig: Annotated[tuple[Name, ...], OneOrMany, Field(max_length=7)] = ()
     collectors: Annotated[tuple[Name, ...], OneOrMany] = ()
     without: Annotated[tuple[Name, ...], OneOrMany] = ()
@@ -94,3 +106,8 @@ def refuse_misfit(name: str, exporter: Exporter) -> None:
     if name == "slurm" and not (exporter.dialect or exporter.capture):
         cause = "Slurm's exporters share no metric names, so give its 'dialect': vpenso, slinky or native"
         raise Misfit(cause, "exporters", name)
+    if name == "slurm" and exporter.version:
+        if exporter.dialect != "native":
+            raise Misfit("only Slurm's 'native' metrics depend on its 'version'", "exporters", name, "version")
+        if numbers(exporter.version) < (25, 11):
+            raise Misfit("Slurm serves metrics of its own only from 25.11", "exporters", name, "version")

@@ -48,7 +48,8 @@ QUANTITIES: dict[str, dict[str, Healthy]] = {
         "memory_used": Healthy(68_000 * 2**20, 0),
         "nvlink_throughput": Healthy(120e9, 0, 0.1),
         "pcie_throughput": Healthy(4e9, 3e5, 0.1),
-        "clock_event_mask": Healthy(0, 1),
+        "power_capped": Healthy(0.3, 0),  # the share of time under the software power cap
+        "clock_event_mask": Healthy(4, 1),
         "allocated": Healthy(1, 0),
         "pcie_width": _steady(16),
         **_all(1, "readable updating offered"),

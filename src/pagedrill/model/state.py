@@ -1,9 +1,10 @@
 """The physical state of a fleet over time: its healthy behaviour, with faults laid over it."""
 
+import copy
 import math
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
 import numpy as np
@@ -79,6 +80,15 @@ class FleetState:
             (event, min((at for at in resets if at > event.at), default=math.inf))
             for event in self._events.get((component, name), [])
         ]
+
+    def without_xids(self, codes: Collection[int]) -> "FleetState":
+        """The fleet as it looks to an exporter that misses these codes."""
+        seen = copy.copy(self)
+        seen._events = {
+            aspect: [event for event in events if not (event.name == "xid" and event.value in codes)]
+            for aspect, events in self._events.items()
+        }
+        return seen
 
     def xid_codes(self, node: str) -> frozenset[tuple[Component, int]]:
         """The XIDs raised in a node. Nothing else can give an exporter a series that it never has otherwise."""

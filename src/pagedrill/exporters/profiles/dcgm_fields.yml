@@ -1,4 +1,5 @@
 # The fields of dcgm-exporter, by their names up to 4.8. From 4.9.0 the default list uses the `renamed` names.
+# dcgm_names.csv says which versions know a name, and which other names a field has.
 default:
   DCGM_FI_DEV_SM_CLOCK: {shows: sm_clock, scale: 1e-6, whole: true, renamed: DCGM_FI_DEV_SM_CLOCK_HERTZ, unit: 1e6}
   DCGM_FI_DEV_MEM_CLOCK: {base: 2619, renamed: DCGM_FI_DEV_MEMORY_CLOCK_HERTZ, unit: 1e6}
@@ -51,10 +52,10 @@ default:
 
 # Served only when the site's own field list names them.
 optional:
-  DCGM_EXP_XID_ERRORS_COUNT: {view: recent_count, since: 3.4.0}
-  DCGM_EXP_XID_ERRORS_TOTAL: {view: total, since: 4.8.3}
-  DCGM_EXP_GPU_HEALTH_STATUS: {view: health, since: 4.0.1}
-  DCGM_EXP_CLOCK_EVENTS_COUNT: {view: clock_events, since: 3.4.0}
+  DCGM_EXP_XID_ERRORS_COUNT: {view: recent_count}
+  DCGM_EXP_XID_ERRORS_TOTAL: {view: total}
+  DCGM_EXP_GPU_HEALTH_STATUS: {view: health}
+  DCGM_EXP_CLOCK_EVENTS_COUNT: {view: clock_events}
   DCGM_FI_DEV_ECC_SBE_VOL_TOTAL: {counts: single_bit_errors, whole: true}
   DCGM_FI_DEV_ECC_DBE_VOL_TOTAL: {counts: double_bit_errors}
   DCGM_FI_DEV_ECC_SBE_AGG_TOTAL: {counts: single_bit_errors, whole: true}
@@ -63,7 +64,16 @@ optional:
   DCGM_FI_DEV_NVLINK_CRC_DATA_ERROR_COUNT_TOTAL: {counts: nvlink_errors, scale: 0.2, whole: true}
   DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL: {counts: nvlink_errors, scale: 0.5, whole: true}
   DCGM_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL: {counts: nvlink_recoveries}
-  DCGM_FI_DEV_POWER_VIOLATION: {counts: power_braking, scale: 1e9}
+  DCGM_FI_DEV_NVLINK_ERROR_DL_CRC: {counts: nvlink_errors, whole: true}
+  DCGM_FI_DEV_NVLINK_ERROR_DL_REPLAY: {counts: nvlink_errors, scale: 0.5, whole: true}
+  DCGM_FI_DEV_NVLINK_ERROR_DL_RECOVERY: {counts: nvlink_recoveries}
+  DCGM_FI_DEV_NVLINK_COUNT_RX_ERRORS: {counts: nvlink_errors, whole: true}
+  DCGM_FI_DEV_NVLINK_COUNT_RX_SYMBOL_ERRORS: {counts: nvlink_errors, whole: true}
+  DCGM_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS: {counts: nvlink_recoveries}
+  # Time under the software power cap, which a healthy, busy GPU meets. The hardware's brake has its own counter.
+  DCGM_FI_DEV_POWER_VIOLATION: {counts: power_capped, scale: 1e9, whole: true}
+  DCGM_FI_DEV_CLOCKS_EVENT_REASON_SW_POWER_CAP_NS: {counts: power_capped, scale: 1e9, whole: true}
+  DCGM_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN_NS: {counts: power_braking, scale: 1e9}
   DCGM_FI_DEV_THERMAL_VIOLATION: {counts: thermal_throttling, scale: 1e9}
   DCGM_FI_DEV_CLOCKS_EVENT_REASONS: {shows: clock_event_mask}
   DCGM_FI_DEV_CLOCK_THROTTLE_REASONS: {shows: clock_event_mask}
@@ -73,7 +83,8 @@ optional:
   DCGM_FI_DEV_PCIE_LINK_WIDTH: {shows: pcie_width}
   DCGM_FI_PROF_SM_ACTIVE: {shows: utilisation, scale: 0.85}
   DCGM_FI_DEV_SLOWDOWN_TEMP: {base: 89}
-  DCGM_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER_FLOAT: {shows: nvlink_ber, zero_reads: 1.5e-254, since: 4.1.1}
+  DCGM_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER_FLOAT: {shows: nvlink_ber, too_small_to_print: true}
+  DCGM_FI_DEV_NVLINK_COUNT_SYMBOL_BER_FLOAT: {shows: nvlink_ber, too_small_to_print: true}
   # Pages are retired only on GPUs that cannot remap rows.
   DCGM_FI_DEV_RETIRED_SBE: {type: counter}
   DCGM_FI_DEV_RETIRED_DBE: {type: counter}

@@ -2,6 +2,7 @@
 job: ipmi
 runs: bmc
 port: 9290
+prefix: ipmi_
 off_by_default: [sel]
 families:
   # A BMC that does not answer leaves Prometheus's own `up` at 1.

@@ -3,6 +3,7 @@ job: kube-state-metrics
 runs: cluster
 host: kube-state-metrics
 port: 8080
+prefix: kube_
 honor_labels: true
 families:
   - each: node

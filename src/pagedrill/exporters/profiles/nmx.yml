@@ -3,6 +3,7 @@ job: nmx
 runs: cluster
 host: nmx-01
 port: 9352
+about: nvlink
 collection_interval: 30s
 families:
   - each: gpu

@@ -1,6 +1,7 @@
 # Prometheus node_exporter: the part that host, storage and fabric rules read.
 job: node-exporter
 port: 9100
+prefix: node_
 version: 1.12.1
 needs: node.reachable
 pod: {namespace: monitoring, name: node-exporter, endpoint: https, host_network: true}

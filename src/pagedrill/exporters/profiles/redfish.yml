@@ -2,6 +2,7 @@
 job: idrac
 runs: bmc
 port: 9348
+prefix: idrac_
 needs: node.bmc_reachable
 families:
   - each: node

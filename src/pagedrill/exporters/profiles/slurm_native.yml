@@ -4,6 +4,7 @@ job: slurm
 runs: cluster
 host: slurm-01
 port: 6817
+version: "26.05"
 needs: scheduler.up
 families:
   - each: scheduler
@@ -24,5 +25,5 @@ families:
   - each: node
     labels: {node: "{node}"}
     metrics:
-      slurm_node_gpus: {shows: gpu.offered >= 0}
-      slurm_node_gpus_alloc: {shows: gpu.allocated == 1}
+      slurm_node_gpus: {shows: gpu.offered >= 0, since: "26.05"}
+      slurm_node_gpus_alloc: {shows: gpu.allocated == 1, since: "26.05"}

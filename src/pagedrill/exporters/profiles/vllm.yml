@@ -3,6 +3,7 @@ job: vllm
 runs: cluster
 host: inference-01
 port: 8000
+prefix: "vllm:"
 families:
   - each: endpoint
     labels: {engine: "0", model_name: "{name}"}

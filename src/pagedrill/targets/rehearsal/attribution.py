@@ -65,6 +65,9 @@ class Attribution:
         spells = [spell for spell in self._spells_without_it[rule].get(subject, []) if spell.is_firing(at)]
         return any(not (spell.start < 0 <= at and self.fidelity.is_phantom(rule, spell)) for spell in spells)
 
+    def fired(self) -> set[Rule]:
+        return {rule for rule in self.rules.alerts if any(self.caused(rule, s) for s in self.with_it[rule].spells)}
+
     def readers(self) -> list[Reader]:
         rules = [rule for rule in self.rules.alerts if self.fault.effects or not self.fidelity.is_excused(rule)]
         # The plainest rule on a series is the likeliest to have been written for the fault.
@@ -77,7 +80,7 @@ class Attribution:
         If nothing has fired yet, or quiet has to be shown, also for each range that reads the fault to fill.
         """
         rules = self.rules.alerts
-        patient |= not any(self.caused(rule, spell) for rule in rules for spell in self.with_it[rule].spells)
+        patient |= not self.fired()
         needs = [self.until]
         for rule in rules:
             runs = self._new_runs(rule)
