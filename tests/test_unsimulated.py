@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pytest
 from bench import EVAL_METRIC, INJECTORS, PAGE, XID, XID_RULE
+from rigs.vendor import use_brisk_site
 
 from pagedrill.api import Cluster
 from pagedrill.exporters.topics import is_about, topics
@@ -211,3 +212,12 @@ def test_a_users_own_fault_is_known_by_its_quantities():
     leak = Fault("leak", "a leak", effects=[Change(Fleet(1, 1).parts("node")[0], "own_coolant_leak", 1)])
 
     assert is_about(leak, "bmc_coolant_leak_detected") and not is_about(leak, "bmc_coolant_flow")
+
+
+@pytest.mark.slow
+def test_the_lab_withholds_the_same_verdict(bench):
+    use_brisk_site(bench)
+    bench.replace("rules/alerts.yml", "DCGM_FI_DEV_XID_ERRORS == 79", "inhouse_xid == 79")
+    bench.set("site.yaml", assumed=["exporters"])
+
+    assert bench.run("features/", "-m", "gpu_xid", "--drill-target=lab").scenario(XID)["code"] == "unsupported"

@@ -23,7 +23,7 @@ topics:
     words: ['ping\b|icmp|power(ed)? off']
   - faults: [node_power_loss, rack_dark, planned_maintenance, node_not_ready, queue_from_down_node]
     words: ['(nodes?|hosts?|machine) (state |is )?(down|unreach|not ?ready|no ?resp|not ?resp|unknown|state\b)']
-  - {faults: [node_not_ready], words: ['kubelet(?! volume)|slurmd\b', '(down|up|state)\b|health|restart']}
+  - {faults: [node_not_ready], words: ['kubelet (down|up\b|health|service)|slurmd\b']}
   - {faults: [fan_failure], words: ['(?<!switch )(?<!supply )(?<!dev )fans?\b']}
   - {faults: [psu_loss], words: ['(?<!switch )(psu|power ?suppl|power redundan)']}
   - faults: [fan_failure, psu_loss, rack_cooling, host_memory_errors]

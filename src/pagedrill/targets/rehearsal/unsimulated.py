@@ -4,12 +4,14 @@ The metric must be one that can exist there, and it must be about that fault. An
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
 
 from pagedrill.exporters.profile import Profile, Unsimulated
 from pagedrill.exporters.topics import is_about
 from pagedrill.model.fault import Fault
+from pagedrill.model.history import History
 from pagedrill.model.selector import Selector
 from pagedrill.model.site import Site
 from pagedrill.monitoring.rules import Rule, RuleSet
@@ -43,6 +45,16 @@ class UnsimulatedRules:
             if any(s.metric in changed for s in selectors) and (why := self._undecidable[rule]):
                 return f"{rule} cannot be played faithfully: {why}", "Ask for it, and state it in the site file."
         return "", ""
+
+    def noted_in(self, history: History, faults: Sequence[Fault], telemetry: Telemetry) -> History:
+        """For the lab, whose exporters lack the same metrics."""
+        injections = list(history.injections)
+        for index, (fault, injection) in enumerate(zip(faults, history.injections, strict=False)):
+            sources = {alert.source for alert in history.alerts if index in alert.causes}
+            fired = [rule for rule in self._rules.alerts if str(rule.place) in sources]
+            rule, remedy = self.meant_for(fault, telemetry, {signal.metric for signal in injection.signals}, fired)
+            injections[index] = replace(injection, unsimulated=rule, unsimulated_remedy=remedy)
+        return replace(history, injections=injections)
 
     @cached_property
     def _undecidable(self) -> dict[Rule, str]:
