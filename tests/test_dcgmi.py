@@ -13,6 +13,7 @@ from rigs.gpus import Gpus, script
 from rigs.sshd import sshd
 from rigs.state import own_journal  # noqa: F401
 
+from pagedrill.exporters.dcgm_names import field_ids
 from pagedrill.exporters.description import data_file
 from pagedrill.injection import nvml_probe
 from pagedrill.injection.hostengine import FIELDS, HOLD
@@ -57,6 +58,9 @@ def test_it_writes_as_many_fields_for_a_quantity_as_the_profile_reads():
     fields = profile["default"] | profile["optional"]
     del fields["DCGM_FI_DEV_CLOCK_THROTTLE_REASONS"]  # an older name for the same field
     del fields["DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION"]  # it is left real
+    for name, number in field_ids(None).items():
+        if number in (497, 498, 499, 1206, 1213, 1214, 1216, 1420):  # only DCGM 4 has them
+            fields.pop(name, None)
     for quantity, written in FIELDS.items():
         read = [field for field in fields.values() if quantity in (field.get("shows"), field.get("counts"))]
 
@@ -115,7 +119,7 @@ def test_counters_and_factors_start_from_the_real_readings(gpus):
     put_in(method(LOCAL), fault("a GPU's PCIe link keeps replaying packets")).sustain(30)
     assert values(gpus) == {202: 760, 238: 8}
     put_in(method(LOCAL), fault("a GPU's power brake engages"))
-    assert values(gpus) == {100: 400, 155: pytest.approx(48.3), 150: 24, 112: 136, 240: 0}
+    assert values(gpus) == {100: 400, 155: pytest.approx(48.3), 150: 24, 112: 136, 240: 0, 1424: 0}
 
 
 @pytest.mark.parametrize(("version", "has_ber"), [("4.8.2", True), ("3.4.2", False)])

@@ -114,7 +114,10 @@ class Subject:
         """What keeps a run from being accepted, whatever its scenarios show."""
         guesses = ", ".join(self.site.assumed)
         unconfirmed = f"The site still lists these guesses under `assumed`; confirm each, and delete it: {guesses}."
-        return [*(self._stage.doubts if self._stage else ()), *[unconfirmed] * bool(guesses)]
+        # On staging, a version that is only assumed matters only to the canary.
+        emulated = bool(self.site.staging and self.site.staging.uses_canary)
+        of_exporters = [d for job in self._jobs if emulated or job.profile.settings.version for d in job.profile.doubts]
+        return [*(self._stage.doubts if self._stage else of_exporters), *[unconfirmed] * bool(guesses)]
 
     def with_a_caveat(self, finding: Finding) -> Finding:
         """A failure may be the doing of a version that is not the vendor's, or of a guess about a receiver it names."""

@@ -21,6 +21,7 @@ from pagedrill.monitoring.version_caveats import VersionCaveats
 from pagedrill.monitoring.wrappings.notes import Notes, some
 from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
+from pagedrill.targets.rehearsal.unstated import exporter_doubts
 
 _FROM_THE_VENDOR = "Mend that line if the file is yours, or ask the vendor for the file as it is deployed."
 
@@ -43,6 +44,7 @@ def examine_files(chart: Chart, site: Document[Site], contract: Contract, tools:
         for job in (job for job in jobs if job.unscraped):
             mend = f"Correct exporters.{job.profile.name}.job, or ask the vendor to scrape it."
             chart.warn("exporters", f"{job.unscraped}, so {job.profile.name} gives no series.", mend)
+        notes.doubts.extend(exporter_doubts(RuleSet(rules), [job.profile for job in jobs]))
         if tools:
             caveats = VersionCaveats(RuleSet(rules), {job.interval for job in jobs}, tools.prometheus)
             notes.doubts.extend(caveats.doubts)

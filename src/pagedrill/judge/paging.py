@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pagedrill.judge.diagnosis import NO_ROUTING, caused_in, why_not_notified
 from pagedrill.judge.heartbeat import watcher_pages_in_time
-from pagedrill.judge.rule_diagnosis import cannot_rehearse, named, unconfirmed
+from pagedrill.judge.rule_diagnosis import cannot_rehearse, named, not_simulated, unconfirmed
 from pagedrill.judge.sight import clouded, unattributed, unheard
 from pagedrill.model.catalogue import MONITOR_DEAD
 from pagedrill.model.durations import spoken
@@ -54,7 +54,7 @@ def _notified(history: History, index: int, desk: str, channel: str, within: flo
     if abs(within - took) < first.margin:
         return Finding(Code.UNSUPPORTED, f"{told}, too close to the deadline for the clock of '{first.receiver}'.")
     if took > within:
-        return Finding(
+        return not_simulated(history.injections[index]) or Finding(
             Code.LATE,
             f"{told}, past the deadline of {spoken(within)}: it fired at {spoken(alert.fired_at - onset)}, "
             f"and its route ({first.route}) held it for {spoken(first.at - alert.fired_at)}.",

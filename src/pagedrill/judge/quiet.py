@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 
 from pagedrill.judge.paging import not_witnessed
-from pagedrill.judge.rule_diagnosis import cannot_rehearse, named
+from pagedrill.judge.rule_diagnosis import cannot_rehearse, named, not_simulated
 from pagedrill.judge.sight import clouded
 from pagedrill.model.catalogue import HEALTHY_BASELINE, PLANNED_MAINTENANCE
 from pagedrill.model.durations import spoken
@@ -128,4 +128,4 @@ def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -
         if reader.undecided:
             ended = "the drill had to end" if history.is_live else "the longest rehearsal ended"
             return Finding(Code.UNSUPPORTED, f"{named(reader)} could still have fired when {ended}.")
-    return None
+    return not_simulated(history.injections[index])

@@ -83,6 +83,8 @@ class Injection:
     is_control: bool = False
     trace: Trace | None = None
     unloaded_remedy: str = ""
+    unsimulated: str = ""  # names a rule that may notice it for real, through something that is not simulated
+    unsimulated_remedy: str = ""
 
 
 @dataclass(frozen=True)

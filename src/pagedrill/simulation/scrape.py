@@ -87,8 +87,8 @@ class Job:
         return self.profile.description.honor_labels if self.scrape.honor_labels is None else self.scrape.honor_labels
 
     def feed(self) -> Feed:
-        if self.unscraped:
-            return Feed(self.profile.name, None, self.unscraped)
+        if reason := self.unscraped or self.profile.why_stopped:
+            return Feed(self.profile.name, None, reason)
         collection = self.profile.collection_interval
         basis = f"collected every {spoken(collection)}, " if collection else ""
         basis += f"scraped every {spoken(self.interval)}{'' if self.interval_is_stated else ' (assumed)'}"
@@ -169,7 +169,7 @@ class ScrapeTarget:
         return answers
 
     def _about_the_scrape(self, name: str) -> Series:
-        labels, withheld = {"__name__": name, **self._labels}, self.job.unscraped
+        labels, withheld = {"__name__": name, **self._labels}, self.job.unscraped or self.job.profile.why_stopped
         if name == _SAMPLE_COUNT:
             return Series(labels, self._count, withheld=withheld)
         return Series(labels, partial(self._either, *_WHILE_UP_AND_DOWN[name]), withheld=withheld, formula=name)

@@ -17,13 +17,15 @@ from pagedrill.model.durations import MINUTE
 from pagedrill.model.endpoint import Endpoint
 from pagedrill.model.errors import CannotInject, InputError, NotSteady
 from pagedrill.model.fault import Fault
-from pagedrill.model.history import LAB
+from pagedrill.model.history import LAB, History
 from pagedrill.model.setting import Setting
 from pagedrill.model.site import Site
 from pagedrill.model.staging import Tenanted
+from pagedrill.model.state import FleetState
 from pagedrill.monitoring.alertmanager_api import AlertmanagerApi
 from pagedrill.monitoring.prometheus_api import PrometheusApi
 from pagedrill.monitoring.rules import Rule
+from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.lab.inlet import CaptureInlet
 from pagedrill.targets.lab.insight import LabInsight
 from pagedrill.targets.lab.servers import TOKEN_VARIABLE, lab_canary, lab_prometheus
@@ -64,6 +66,10 @@ class Lab(LiveTarget):
         self._tools = tools
         self._scratch = scratch
         self._fidelity = Fidelity(stage.rules, stage.jobs, stage.fleet, stage.site.heartbeats)
+
+    def record(self, faults: Sequence[Fault], setting: Setting, until: float) -> list[History]:
+        stage, histories = self._stage, super().record(faults, setting, until)
+        return [stage.unsimulated.noted_in(h, faults, Telemetry(stage.jobs, FleetState(True))) for h in histories]
 
     def _refuse_hour(self, faults: Sequence[Fault], setting: Setting) -> None:
         if setting.moment and (on_the_clock := self._stage.clocks.alerts):

@@ -12,6 +12,7 @@ from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.flapping import flapping_alert_read_by
 from pagedrill.targets.rehearsal.outcome import Outcome, Spell
 from pagedrill.targets.rehearsal.selection import LONGEST_HISTORY
+from pagedrill.targets.rehearsal.unstated import undecidable
 
 
 class Fidelity:
@@ -21,6 +22,7 @@ class Fidelity:
         self._fleet = fleet
         self._heartbeats = heartbeats
         self._telemetry = Telemetry(jobs, FleetState(busy=True))
+        self._undecidable = {rule: undecidable(rule, rules, [job.profile for job in jobs]) for rule in rules.alerts}
         self._guessed: dict[Rule, str] = {}
         self._unmodelled = {rule: list(filter(self._is_unmodelled, self._rules.scraped(rule))) for rule in rules.alerts}
 
@@ -79,6 +81,8 @@ class Fidelity:
 
     def shortcoming(self, rule: Rule, fires_when_healthy: bool) -> str:
         """A limitation of the simulated fleet, which holds in real time too."""
+        if self._undecidable.get(rule):
+            return self._undecidable[rule]
         if fires_when_healthy and (missed := [selector for selector in self._unmodelled[rule] if selector.absence]):
             return f"it may fire only because {missed[0].metric or 'a series that it reads'} is not simulated"
         if fires_when_healthy and (still := self._guessed_metric(rule)):

@@ -90,6 +90,8 @@ class Play:
         miss = near_misses.misspelt(stage.rules, own.signals, self._timeline.telemetry)
         signals = list(self._telling(own.signals, fault))
         unloaded, unloaded_remedy = near_misses.unloaded(stage.unloaded_rules, own.signals)
+        changed = {difference.signal.metric for difference in own.differences}
+        unsimulated, remedy = stage.unsimulated.meant_for(fault, self._timeline.telemetry, changed, own.fired())
         unseen = ""
         if fault.effects and not own.signals:
             listed = ", ".join(stage.site.exporters) or "none is listed"
@@ -109,6 +111,8 @@ class Play:
             starved=near_misses.starved(stage.rules, own.differences, own.metrics_read),
             unloaded=unloaded,
             unloaded_remedy=unloaded_remedy,
+            unsimulated=unsimulated,
+            unsimulated_remedy=remedy,
             within_threshold=fault.within_threshold,
             lasting=any(isinstance(e, Change) and e.until >= (fault.repaired_at or 0) for e in fault.effects),
             repaired_at=fault.repaired_at,

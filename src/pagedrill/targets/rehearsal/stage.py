@@ -20,6 +20,8 @@ from pagedrill.monitoring.version_caveats import VersionCaveats
 from pagedrill.monitoring.wrappings.notes import Notes
 from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
+from pagedrill.targets.rehearsal.unsimulated import UnsimulatedRules
+from pagedrill.targets.rehearsal.unstated import exporter_doubts
 
 
 class Stage:
@@ -42,6 +44,9 @@ class Stage:
         self.rules = RuleSet(rule for rule in rules if not rule.unloaded)
         self.unloaded_rules = RuleSet(rule for rule in rules if rule.unloaded)
         self.clocks = Clocks(self.rules)
+        profiles = [job.profile for job in self.jobs]
+        self.unsimulated = UnsimulatedRules(self.rules, profiles, self.site, self.prometheus.scrapes)
+        notes.doubts.extend(exporter_doubts(self.rules, profiles))
 
         self.silences: list[Silence] = []
         if monitoring.silences:
