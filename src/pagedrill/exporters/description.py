@@ -71,6 +71,7 @@ class Description(Schema):
 
     It answers while what it `needs` holds. A `customers` exporter carries nothing that the provider has to watch.
     It serves its series at any of the `paths`, which are globs. If they are `fixed`, no setting can move them.
+    No other exporter's names start with its `prefix`. `about` is a word that its names leave out.
     """
 
     job: str
@@ -81,6 +82,8 @@ class Description(Schema):
     fixed: bool = False
     needs: Terms = ()
     customers: bool = False
+    prefix: str = ""
+    about: str = ""
     version: str = ""
     collection_interval: Duration | None = None
     timestamps: Literal["scrape", "own"] = "scrape"

@@ -85,6 +85,8 @@ class Injection:
     trace: Trace | None = None
     unloaded_remedy: str = ""
     unwatched: Unwatched = field(default_factory=Unwatched)
+    unsimulated: str = ""  # names a rule that may notice it for real, through something that is not simulated
+    unsimulated_remedy: str = ""
 
 
 @dataclass(frozen=True)

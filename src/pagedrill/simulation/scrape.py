@@ -103,8 +103,8 @@ class Job:
         return [name for name, stored in self.stored_names.items() if stored is None or wanted(stored)]
 
     def feed(self) -> Feed:
-        if self.unscraped:
-            return Feed(self.profile.name, None, self.unscraped)
+        if reason := self.unscraped or self.profile.why_stopped:
+            return Feed(self.profile.name, None, reason)
         collection = self.profile.collection_interval
         basis = f"collected every {spoken(collection)}, " if collection else ""
         basis += f"scraped every {spoken(self.interval)}{'' if self.interval_is_stated else ' (assumed)'}"
@@ -192,7 +192,7 @@ class ScrapeTarget:
 
     def _about_the_scrape(self, name: str) -> Series:
         labels = {"__name__": name, **self.scrape.labels}
-        withheld = self.scrape.cause if self.scrape.outage == "unscraped" else ""
+        withheld = self.scrape.cause if self.scrape.outage == "unscraped" else self.job.profile.why_stopped
         if name == _SAMPLE_COUNT:
             return Series(labels, self._count, withheld=withheld)
         return Series(labels, partial(self._either, *_WHILE_UP_AND_DOWN[name]), withheld=withheld, formula=name)

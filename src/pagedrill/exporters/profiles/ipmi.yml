@@ -4,6 +4,7 @@ runs: bmc
 port: 9290
 paths: /ipmi
 fixed: true
+prefix: ipmi_
 off_by_default: [sel]
 families:
   # A BMC that does not answer leaves Prometheus's own `up` at 1.

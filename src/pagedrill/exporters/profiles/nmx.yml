@@ -4,6 +4,7 @@ runs: cluster
 host: nmx-01
 port: 9352
 paths: [/metrics, /xcset/*]
+about: nvlink
 collection_interval: 30s
 families:
   - each: gpu

@@ -3,6 +3,7 @@ job: idrac
 runs: bmc
 port: 9348
 fixed: true
+prefix: idrac_
 needs: node.bmc_reachable
 families:
   - each: node

@@ -5,6 +5,7 @@ runs: cluster
 host: slurm-01
 port: 6817
 paths: /metrics/*
+version: "26.05"
 needs: scheduler.up
 families:
   - each: scheduler
@@ -25,5 +26,5 @@ families:
   - each: node
     labels: {node: "{node}"}
     metrics:
-      slurm_node_gpus: {shows: gpu.offered >= 0}
-      slurm_node_gpus_alloc: {shows: gpu.allocated == 1}
+      slurm_node_gpus: {shows: gpu.offered >= 0, since: "26.05"}
+      slurm_node_gpus_alloc: {shows: gpu.allocated == 1, since: "26.05"}

@@ -17,6 +17,7 @@ from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.flapping import flapping_alert_read_by
 from pagedrill.targets.rehearsal.outcome import Outcome, Spell
 from pagedrill.targets.rehearsal.selection import LONGEST_HISTORY
+from pagedrill.targets.rehearsal.unstated import undecidable
 
 
 def _asks_for_absence(selector: Selector) -> bool:
@@ -43,6 +44,7 @@ class Fidelity:
         self._config = config
         self._heartbeats = heartbeats
         self._telemetry = Telemetry(jobs, FleetState(busy=True))
+        self._undecidable = {rule: undecidable(rule, rules, [job.profile for job in jobs]) for rule in rules.alerts}
         self._guessed: dict[Rule, str] = {}
         self._unmodelled = {rule: list(filter(self._is_unmodelled, self._rules.scraped(rule))) for rule in rules.alerts}
 
@@ -145,6 +147,8 @@ class Fidelity:
 
     def shortcoming(self, rule: Rule, fires_when_healthy: bool) -> str:
         """A limitation of the simulated fleet, which holds in real time too."""
+        if self._undecidable.get(rule):
+            return self._undecidable[rule]
         if fires_when_healthy and (missed := [selector for selector in self._unmodelled[rule] if selector.absence]):
             return f"it may fire only because {missed[0].metric or 'a series that it reads'} is not simulated"
         if fires_when_healthy and rule in self._on_the_size:

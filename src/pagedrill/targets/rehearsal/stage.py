@@ -26,6 +26,8 @@ from pagedrill.simulation.blind_nodes import node_to_strike
 from pagedrill.simulation.jobs import contracted_fleet, note_scraping, scrape_jobs, vendors_prometheus
 from pagedrill.targets.rehearsal.fidelity import Fidelity
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
+from pagedrill.targets.rehearsal.unsimulated import UnsimulatedRules
+from pagedrill.targets.rehearsal.unstated import exporter_doubts
 
 
 class Stage:
@@ -55,6 +57,9 @@ class Stage:
         self.unloaded_rules = RuleSet(rule for rule in rules if rule.unloaded)
         self.clocks = Clocks(self.rules)
         self.fidelity = Fidelity(self.rules, self.jobs, contracted, self.prometheus, self.site.heartbeats)
+        profiles = [job.profile for job in self.jobs]
+        self.unsimulated = UnsimulatedRules(self.rules, profiles, self.site, self.prometheus.jobs)
+        notes.doubts.extend(exporter_doubts(self.rules, profiles))
 
         self.silences: list[Silence] = []
         if monitoring.silences:
