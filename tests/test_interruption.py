@@ -2,8 +2,12 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from xml.etree import ElementTree
 
 import psutil
@@ -50,6 +54,42 @@ def test_an_interrupted_run_cleans_up_and_is_incomplete(bench, send, number, ser
     assert_all_reports_agree(run)
     assert not survivors(family)
     assert not list(bench.scratch.glob("pagedrill-*"))
+
+
+@pytest.mark.parametrize(
+    ("workers", "server"),
+    [("0", "prometheus"), ("2", "alertmanager"), ("0", None)],
+    ids=["alone", "workers", "loading"],
+)
+def test_ctrl_c_held_down_gives_one_orderly_end(bench, workers, server):
+    process = bench.start("features/", "-n", workers)
+    family = wait_for_server(process, server) if server else []
+    while not server and process.poll() is None and not list(bench.scratch.glob("pagedrill-*/loading-*")):
+        time.sleep(0.005)
+    with ThreadPoolExecutor() as pool:
+        finished = pool.submit(bench.finish, process)  # it fails on a traceback
+        while not finished.done():
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGINT)
+            time.sleep(0.01)
+    run = finished.result()
+
+    assert run.status == 2, run.output
+    if server:
+        assert run.summary["verdict"] == "incomplete"
+        assert_all_reports_agree(run)
+    assert not survivors(family)
+    assert not list(bench.scratch.glob("pagedrill-*"))
+
+
+def test_ctrl_c_held_down_ends_a_command_without_a_traceback(tmp_path):
+    os.mkfifo(pipe := tmp_path / "night.json")
+    command = [Path(sys.executable).with_name("pagedrill"), "diff", pipe, pipe]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process, pipe.open("w"):
+        while process.poll() is None:
+            process.send_signal(signal.SIGINT)
+            time.sleep(0.001)
+        assert (process.returncode, process.stderr.read()) == (130, "")
 
 
 def test_even_a_run_killed_outright_leaves_no_server_no_folder_and_no_verdict(bench):

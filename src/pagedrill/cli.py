@@ -1,6 +1,7 @@
 """The `pagedrill` command."""
 
 import shutil
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Annotated
 import typer
 
 from pagedrill.binaries.locate import locate_tools
+from pagedrill.injection.interruptions import Interruptions, unless_ignored
 from pagedrill.injection.journal import Journal
 from pagedrill.inputs.documents import load_document, name_of
 from pagedrill.inputs.ini import configured_site
@@ -17,6 +19,7 @@ from pagedrill.model.errors import DrillError, did_you_mean
 from pagedrill.model.history import LAB, REHEARSAL, STAGING
 from pagedrill.model.site import Site, VersionsAlone
 from pagedrill.model.versions import dotted, mismatches
+from pagedrill.monitoring.credentials import without_link_secrets
 
 _TARGETS = (REHEARSAL, LAB, STAGING)
 
@@ -24,7 +27,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 
 def _say(text: str) -> None:
-    typer.echo(text, err=True)
+    typer.echo(without_link_secrets(text), err=True)
 
 
 @contextmanager
@@ -37,8 +40,9 @@ def _plain_errors(status: int = 1) -> Iterator[None]:
 
 
 @app.callback()
-def main() -> None:
+def main(context: typer.Context) -> None:
     """Acceptance tests for 24/7 GPU-cluster monitoring. Run the drills with `pytest features/`."""
+    context.with_resource(Interruptions(unless_ignored(signal.SIGINT)))
 
 
 @app.command()
@@ -91,7 +95,7 @@ def init(
         if not rules and (alertmanager or prometheus or name):
             raise DrillError("give the vendor's rules too, with --rules; with no option, init writes the reference")
         written = write_draft(folder, rules, alertmanager, prometheus, name) if rules else write_reference(folder)
-    typer.echo("\n".join(farewell(folder, written)))
+    typer.echo(without_link_secrets("\n".join(farewell(folder, written))))
 
 
 @app.command()
@@ -108,7 +112,8 @@ def doctor(
 
     def show(entry: Entry) -> None:
         colour = {"warning": "yellow", "problem": "red"}.get(entry.state)
-        typer.secho("\n".join(lines_of(entry, shutil.get_terminal_size((120, 24)).columns)), fg=colour)
+        lines = lines_of(entry, shutil.get_terminal_size((120, 24)).columns)
+        typer.secho(without_link_secrets("\n".join(lines)), fg=colour)
 
     with _plain_errors(2):
         if target not in ("", *_TARGETS):
@@ -127,20 +132,25 @@ def report(
         Path | None, typer.Option(help="The folder of earlier runs, for Allure's trend. Default: the run's parent.")
     ] = None,
     allure: Annotated[bool, typer.Option(help="Build the Allure report too.")] = True,
-    check: Annotated[bool, typer.Option("--check", help="Only check the folder against its manifest.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Only check the folder, and write nothing.")] = False,
 ) -> None:
-    """Check a stored run against its manifest, build its reports again, and add the Allure report."""
-    from pagedrill.report.rebuild import newest_run, rebuild, verified
+    """Check a stored run against its manifest and its record, make any lost report again, and add the Allure report."""
+    from pagedrill.report.rebuild import newest_run, rebuild
     from pagedrill.report.record import RECORD
     from pagedrill.report.terminal import verdict_line
+    from pagedrill.report.verification import verified
 
     with _plain_errors():
         if history and not history.is_dir():
             raise DrillError(f"--history: {history} is not a folder")
         folder = folder or newest_run(Path("reports"))
         if check:
-            run, listed, _ = verified(folder, tolerate_lost_reports=False)
-            typer.echo(f"All {len(listed)} files match the manifest. The SHA-256 of {RECORD} is {listed[RECORD]}.")
+            found = verified(folder, tolerate_lost_reports=False)
+            run, listed = found.record.run, found.listed
+            typer.echo(f"All {len(listed)} files match the manifest, and agree with the record.", nl=False)
+            typer.echo(f" The SHA-256 of {RECORD} is {listed[RECORD]}.")
+            if found.record.correction:
+                _say(f"pagedrill: {found.record.correction}")
         else:
             rebuilt = rebuild(folder, lambda text: _say(f"pagedrill: {text}"), history, allure)
             run = rebuilt.run
@@ -157,19 +167,22 @@ def diff(
         str, typer.Option(help="How much later a page may come. Default: 0s in a rehearsal, and 2m live.")
     ] = "",
 ) -> None:
-    """Say what changed between two runs. Exits with 1 on a regression, and with 2 if a run cannot be read."""
+    """Say what changed between two runs. Exits with 1 on a regression, and with 2 if a run is unreadable or changed."""
     from pagedrill.report.comparison import compare
     from pagedrill.report.comparison_text import as_markdown, as_text
-    from pagedrill.report.stored import read_summary
+    from pagedrill.report.stored import read_stored
 
     with _plain_errors(2):
         try:
             allowed = parse_duration(tolerance) if tolerance else None
         except ValueError as error:
             raise DrillError(f"--tolerance: {error}") from None
-        comparison = compare(read_summary(old), read_summary(new), allowed)
+        runs = read_stored(old), read_stored(new)
+    comparison = compare(runs[0].summary, runs[1].summary, allowed)
     typer.echo(as_markdown(comparison) if markdown else as_text(comparison))
-    raise typer.Exit(int(comparison.has_regressed))
+    for text in dict.fromkeys(text for run in runs for text in (run.remark, run.damage) if text):
+        _say(f"pagedrill: {text}")
+    raise typer.Exit(2 if any(run.damage for run in runs) else int(comparison.has_regressed))
 
 
 @app.command()
@@ -213,7 +226,8 @@ def recover(
         except DrillError as error:
             outcomes = [("", str(error))]
         for summary, failure in outcomes:
-            typer.echo(f"{journal.site_name}: {failure or f'done: {summary}'}", err=bool(failure))
+            outcome = without_link_secrets(failure or f"done: {summary}")
+            typer.echo(f"{journal.site_name}: {outcome}", err=bool(failure))
             failed, undone = failed or bool(failure), undone + 1
     if failed:
         raise typer.Exit(1)

@@ -64,6 +64,7 @@ class Ledger:
             sightings=sightings(played),
             fired=rules_fired(played),
             oldest_telemetry=max((each.oldest_telemetry for each in played), default=0),
+            assumptions=list(dict.fromkeys(text for each in played for text in each.assumptions)),
         )
 
     def _further_to(self, deciding: History) -> list[History]:

@@ -128,10 +128,13 @@ def _judge(clause: str, text: str, scenarios: Sequence[ScenarioResult], unshown:
     return ClauseResult(clause, text, "pass", list(dict.fromkeys(findings)))
 
 
-def judge_run(clauses: Sequence[ClauseResult], doubts: Sequence[str]) -> Literal["accepted", "rejected", "incomplete"]:
+def judge_run(
+    clauses: Sequence[ClauseResult], doubts: Sequence[str], is_whole: bool
+) -> Literal["accepted", "rejected", "incomplete"]:
+    """A scenario that was left out might have failed any clause."""
     if any(clause.verdict == "fail" for clause in clauses):
         return "rejected"
-    return "incomplete" if doubts or any(clause.verdict != "pass" for clause in clauses) else "accepted"
+    return "accepted" if is_whole and not doubts and all(c.verdict == "pass" for c in clauses) else "incomplete"
 
 
 def untested_terms(contract: Contract, target: str) -> list[str]:

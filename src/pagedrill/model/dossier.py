@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import Any, Literal
 
@@ -33,8 +33,20 @@ class VendorAlert:
 
 
 @dataclass(frozen=True)
+class Departure:
+    """A shipped scenario that the user's folder does not hold as shipped. A `redefined` one has a step of their own."""
+
+    file: str
+    title: str
+    how: Literal["missing", "changed", "redefined"]
+
+
+@dataclass(frozen=True)
 class Dossier:
-    """`terms` is the contract file as it was written. `alerts` is None if the vendor's rules could not be read."""
+    """`terms` is the contract file as it was written. `alerts` is None if the vendor's rules could not be read.
+
+    `as_of` is the day from which a rehearsal's clock ran. `departures` is None in a record that did not look for any.
+    """
 
     started_at: float
     terms: dict[str, Any]
@@ -45,6 +57,8 @@ class Dossier:
     alerts: Sequence[VendorAlert] | None = None
     inputs: Sequence[InputFile] = ()
     vendor_versions: dict[str, str] = field(default_factory=dict)
+    as_of: date | None = None
+    departures: Sequence[Departure] | None = None
 
     @cached_property
     def contract(self) -> Contract:
@@ -53,3 +67,8 @@ class Dossier:
     @property
     def started(self) -> datetime:
         return datetime.fromtimestamp(self.started_at, UTC)
+
+    @property
+    def another_day(self) -> date | None:
+        """The day that was rehearsed, unless it is that of the run."""
+        return self.as_of if self.as_of != self.started.date() else None

@@ -169,6 +169,7 @@ class ScenarioResult:
     sightings: Sequence[Sighting] = ()
     fired: Sequence[tuple[str, int]] = ()
     oldest_telemetry: float = 0
+    assumptions: Sequence[str] = ()
 
     @property
     def histories(self) -> list[History]:
@@ -203,7 +204,7 @@ class ClauseResult:
 class Run:
     """`doubts` are the reasons, besides its clauses, why a run cannot be accepted.
 
-    A `partial` run is one for which the user chose only some scenarios.
+    A `partial` run is one for which the user chose only some scenarios. `left_out` names the others.
     """
 
     subject: str
@@ -219,6 +220,7 @@ class Run:
     wall_s: float
     partial: bool
     dossier: Dossier
+    left_out: Sequence[str] = ()
 
     @property
     def succeeded(self) -> bool:
@@ -240,5 +242,5 @@ class Run:
 
     @property
     def assumptions(self) -> list[str]:
-        histories = [history for scenario in self.scenarios for history in scenario.histories]
-        return list(dict.fromkeys(text for history in histories for text in history.assumptions))
+        kept = [text for scenario in self.scenarios for history in scenario.histories for text in history.assumptions]
+        return list(dict.fromkeys([*kept, *(text for scenario in self.scenarios for text in scenario.assumptions)]))

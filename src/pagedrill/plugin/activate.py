@@ -3,12 +3,9 @@
 import errno
 import gc
 import os
-import signal
 import sys
-import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from types import FrameType
 
 import pytest
 
@@ -17,8 +14,11 @@ from pagedrill.binaries.machine import breakdown_behind, shortage_behind
 from pagedrill.injectors import own_folders
 from pagedrill.model.errors import Breakdown, DrillError, Unreproducible
 from pagedrill.model.history import REHEARSAL, STAGING
+from pagedrill.monitoring.credentials import without_link_secrets
 from pagedrill.plugin import steps
+from pagedrill.plugin.as_of import as_of
 from pagedrill.plugin.collection import Collection
+from pagedrill.plugin.discovery import find_suite
 from pagedrill.plugin.entry import named_path
 from pagedrill.plugin.execution import Execution
 from pagedrill.plugin.provenance import redaction_for
@@ -37,14 +37,14 @@ def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
         for folder in own_folders(features, site):
             steps.learn(folder)
     except DrillError as error:
-        raise pytest.UsageError(f"pagedrill: {error}") from None
-    collection = Collection(features, target)
+        stop(error)
+    day = as_of(config, target)
+    collection = Collection(features, find_suite(config, features), target)
     config.pluginmanager.register(collection)
     config.pluginmanager.register(steps)
     if config.getoption("collectonly"):
         return
     _refuse_unsafe_options(config, target, is_dry)
-    _treat_sigterm_as_interruption(config, target)
     say = _say if target == REHEARSAL else _past_the_capture(config)
     contract, out = (config.getoption(name) for name in ("drill_contract", "drill_out"))
     try:
@@ -56,11 +56,11 @@ def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
         # Local workers use the controller's, so that one that is killed leaves nothing.
         scratch = Path(given.get("drill_scratch") or held.enter_context(scratch_folder()))
         with temporary_files_in(scratch):
-            subject = Subject(site, contract, steps.INJECTORS, say, scratch, target)
+            subject = Subject(site, contract, steps.INJECTORS, say, scratch, target, as_of=day)
         if isinstance(subject.target, Rehearsal):
             held.callback(subject.target.close)  # a remote worker's process can outlast the run
         if "drill_basis" in given:
-            refuse_another_basis(basis_of(config, subject, features), given["drill_basis"], subject.versions)
+            refuse_another_basis(basis_of(config, subject, collection), given["drill_basis"], subject.versions)
         gc.freeze()  # all that is loaded so far lasts for the run, so no collection need look at it again
         if subject.live:
             from pagedrill.plugin.live import LiveRun
@@ -78,7 +78,8 @@ def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
             config.pluginmanager.register(reporting)
             if config.getoption("dist", "no") != "no":
                 limit_restarts(config)
-                config.pluginmanager.register(Workers(basis_of(config, subject, features), scratch, reporting.doubts))
+                basis = basis_of(config, subject, collection)
+                config.pluginmanager.register(Workers(basis, day, scratch, reporting.doubts))
     except (DrillError, Unreproducible, OSError) as error:
         if not (breakdown := breakdown_behind(error)) and isinstance(error, OSError):
             raise
@@ -118,24 +119,10 @@ def _past_the_capture(config: pytest.Config) -> Say:
 
     def say(progress: str) -> None:
         with suppress(OSError):  # a terminal that has gone must not end the drill before its undo
-            print(f"\rpagedrill: {printable(progress)}", file=terminal, flush=True)
+            print(f"\rpagedrill: {printable(without_link_secrets(progress))}", file=terminal, flush=True)
 
     return say
 
 
 def _say(progress: str) -> None:
-    print(f"pagedrill: {progress}", file=sys.stderr, flush=True)
-
-
-def _treat_sigterm_as_interruption(config: pytest.Config, target: str) -> None:
-    """By default SIGTERM would skip every teardown, and the report with it. So would a closed terminal."""
-
-    def interrupt(number: int, frame: FrameType | None) -> None:
-        raise KeyboardInterrupt
-
-    if threading.current_thread() is threading.main_thread():
-        hangs_up = target == STAGING and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
-        handlers = ExitStack()
-        config.add_cleanup(handlers.close)
-        for number in (signal.SIGTERM, *[signal.SIGHUP] * hangs_up):
-            handlers.callback(signal.signal, number, signal.signal(number, interrupt))
+    print(f"pagedrill: {without_link_secrets(progress)}", file=sys.stderr, flush=True)

@@ -1,10 +1,10 @@
 """Collect `.feature` files directly, so that a user's folder needs no Python."""
 
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Generator, Iterable
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,10 +18,15 @@ from pagedrill.model.catalogue import DOMAINS
 from pagedrill.model.errors import InputError, Place, did_you_mean
 from pagedrill.model.history import STAGING
 from pagedrill.model.results import ScenarioPlan
+from pagedrill.monitoring.credentials import without_link_secrets
+from pagedrill.plugin.discovery import Suite, stable_name
+from pagedrill.plugin.entry import is_feature_file
 from pagedrill.plugin.gherkin import load_feature
+from pagedrill.plugin.inventory import STAGING_ONLY, Inventory, key_of, tags_of
 from pagedrill.plugin.steps import WORDINGS
 
-_STAGING_ONLY = "staging_only"
+# Of pytest's default for `norecursedirs`. A list that lacks any of them is the user's own choice.
+_PYTESTS_OWN = {"*.egg", "_darcs", "build", "CVS", "dist", "venv", "{arch}"}
 
 
 class FeatureFile(pytest.Module):
@@ -34,7 +39,7 @@ class FeatureFile(pytest.Module):
             for template in feature.scenarios.values():
                 self._refuse_unknown_steps(template)
         except InputError as error:
-            raise self.CollectError(f"pagedrill: {error}") from None
+            raise self.CollectError(f"pagedrill: {without_link_secrets(str(error))}") from None
         module = ModuleType(self.path.stem)
         for name in feature.scenarios:
             test: Any = scenario(self.path.name, name, features_base_dir=str(self.path.parent))(lambda: None)
@@ -47,7 +52,7 @@ class FeatureFile(pytest.Module):
 
     def _register_tags(self, feature: Feature) -> None:
         for template in feature.scenarios.values():
-            for tag in _tags(template).union(*(examples.tags for examples in template.examples)):
+            for tag in tags_of(template).union(*(examples.tags for examples in template.examples)):
                 if not re.fullmatch(r"[^\W_][\w.-]*", tag):
                     cause = f"the tag '@{tag}' may hold only letters, digits, '_', '.' and '-'"
                     raise InputError(Place(self.path, template.line_number), cause)
@@ -65,38 +70,52 @@ class FeatureFile(pytest.Module):
         return f"there is no {step.type.title()} step '{step.name}'{hint}"
 
 
-def _tags(template: ScenarioTemplate) -> set[str]:
-    return template.tags | template.feature.tags | (template.rule.tags if template.rule else set())
-
-
 def _template(item: pytest.Item) -> ScenarioTemplate | None:
     return scenario_wrapper_template_registry.get(item.obj) if isinstance(item, pytest.Function) else None
 
 
-def stable_name(path: Path) -> str:
-    """The file's path below `features/`, which does not move with pytest's rootdir."""
-    root = next((parent for parent in path.parents if parent.name == "features"), path.parent)
-    return path.relative_to(root).as_posix()
+def _row(item: pytest.Item) -> dict[str, str]:
+    row: dict[str, str] = item.callspec.params.get("_pytest_bdd_example", {}) if hasattr(item, "callspec") else {}
+    return row
 
 
 class Collection:
-    def __init__(self, features: list[Path], target: str) -> None:
+    """`features` are the files that the arguments name. `left_out` is None in a process that has collected nothing."""
+
+    def __init__(self, features: list[Path], suite: Suite, target: str) -> None:
         self._target = target
         self.plans: dict[str, ScenarioPlan] = {}
+        self.left_out: list[str] | None = None
         self.features = features
+        self.suite = suite
+        self._folders = {folder for file in suite.files for folder in file.parents}
         self._broken = False
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        return Inventory(self.suite.files)
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         for fault in DOMAINS:
             session.config.addinivalue_line("markers", f"{fault}: a fault in pagedrill's catalogue")
-        session.config.addinivalue_line("markers", f"{_STAGING_ONLY}: collected only for --drill-target=staging")
+        session.config.addinivalue_line("markers", f"{STAGING_ONLY}: collected only for --drill-target=staging")
         # A leftover `scenarios()` file may be imported first, and must find the normalised text.
-        for path in self.features:
-            with suppress(InputError):
-                load_feature(path)
+        self.inventory  # noqa: B018
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_ignore_collect(self, collection_path: Path, config: pytest.Config) -> Generator[None, object, object]:
+        """`features/build/` holds scenarios, not a build. An answer of our own would overrule --ignore too."""
+        patterns = config.getini("norecursedirs")
+        usual = list(patterns)
+        if collection_path in self._folders and _PYTESTS_OWN.issubset(usual):
+            patterns[:] = [pattern for pattern in usual if pattern not in _PYTESTS_OWN]
+        try:
+            return (yield)
+        finally:
+            patterns[:] = usual
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> FeatureFile | None:
-        return FeatureFile.from_parent(parent, path=file_path) if file_path.suffix == ".feature" else None
+        return FeatureFile.from_parent(parent, path=file_path) if is_feature_file(file_path) else None
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._broken |= report.failed
@@ -113,10 +132,13 @@ class Collection:
         carry_on = not (self._broken and hasattr(config, "workerinput"))
         items[:] = [item for item in items if carry_on and not is_a_second_copy(item)]
         if self._target != STAGING:
-            items[:] = [item for item in items if not item.get_closest_marker(_STAGING_ONLY)]
+            items[:] = [item for item in items if not item.get_closest_marker(STAGING_ONLY)]
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.plans = dict(self._plan(session.items))
+        planned = [(item, _template(item)) for item in session.items if item.nodeid in self.plans]
+        collected = {key_of(item.path, template.name, _row(item)) for item, template in planned if template}
+        self.left_out = self.inventory.left_out(collected, self._target == STAGING)
 
     def _plan(self, items: list[pytest.Item]) -> Iterable[tuple[str, ScenarioPlan]]:
         taken: set[str] = set()
@@ -131,8 +153,7 @@ class Collection:
         """Also the kind and the text of each step."""
         if not (isinstance(item.parent, FeatureFile) and (template := _template(item))):
             return None
-        row = item.callspec.params.get("_pytest_bdd_example", {}) if hasattr(item, "callspec") else {}
-        steps = template.render(row).steps
+        steps = template.render(_row(item)).steps
         tags = sorted({mark.name for mark in item.iter_markers()} - {"parametrize", "usefixtures"})
         name, lines = f"{stable_name(item.path)}::{item.name}", [f"{s.keyword.strip()} {s.name}" for s in steps]
         return ScenarioPlan(name, item.name, template.feature.name, tags, lines), [(s.type, s.name) for s in steps]

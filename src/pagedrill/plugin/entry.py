@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-_OPTIONS = ("drill_site", "drill_contract", "drill_target", "drill_out", "drill_dry_run", "drill_for_real")
+_OPTIONS = ("site", "contract", "target", "out", "as_of", "dry_run", "for_real")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -16,6 +16,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--drill-target", choices=["rehearsal", "lab", "staging"], help="where to drill (default rehearsal)"
     )
     group.addoption("--drill-out", metavar="DIR", help="a new or empty folder for the results (default reports/<time>)")
+    group.addoption("--drill-as-of", metavar="DATE", help="rehearse as of this day, YYYY-MM-DD (default today, in UTC)")
     group.addoption("--drill-dry-run", action="store_true", help="print a live drill's plan and duration, and stop")
     group.addoption(
         "--drill-for-real", action="store_true", help="allow faults to be injected into the staging cluster"
@@ -26,7 +27,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if "drill_basis" not in (given := getattr(config, "workerinput", {})):
-        return _configure(config, any(config.getoption(option) for option in _OPTIONS))
+        return _configure(config, any(config.getoption(f"drill_{option}") for option in _OPTIONS))
     from pagedrill.plugin.workers import InAServer, Unfit
 
     if given.get("drill_in_a_server"):
@@ -48,6 +49,9 @@ def _configure(config: pytest.Config, asked_for: bool) -> None:
         )
     features = [file for argument in config.args for file in _feature_files(named_path(config, argument))]
     if features:
+        from pagedrill.plugin.interruption import Interruption
+
+        config.pluginmanager.register(Interruption(config))  # before the imports that take a second
         from pagedrill.plugin.activate import activate
 
         activate(config, site, features)
@@ -67,15 +71,26 @@ def _site(config: pytest.Config) -> Path | None:
     return None
 
 
+def is_feature_file(path: Path) -> bool:
+    return path.suffix.lower() == ".feature" and not is_litter(path)
+
+
+def is_litter(path: Path) -> bool:
+    """What macOS and Emacs leave beside a file."""
+    return path.name.startswith(("._", ".#"))
+
+
+def is_passed_over(folder: str) -> bool:
+    return folder.startswith(".") or folder == "node_modules"
+
+
 def _feature_files(path: Path) -> list[Path]:
     if not path.is_dir():
-        return [path] if path.suffix == ".feature" else []
-    files = []
+        return [path] if is_feature_file(path) else []
+    files: list[Path] = []
     for folder, subfolders, names in os.walk(path):
         subfolders[:] = [
-            name
-            for name in subfolders
-            if not name.startswith(".") and name != "node_modules" and not Path(folder, name, "pyvenv.cfg").exists()
+            name for name in subfolders if not is_passed_over(name) and not Path(folder, name, "pyvenv.cfg").exists()
         ]
-        files += [Path(folder, name) for name in names if name.endswith(".feature")]
+        files += [file for name in names if is_feature_file(file := Path(folder, name)) and file.is_file()]
     return files

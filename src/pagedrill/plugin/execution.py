@@ -110,6 +110,7 @@ class Execution:
             return report
         if not self._plans_sent:
             vars(report)["drill_plans"] = PLANS.dump_json(self._collection.plans).decode()
+            vars(report)["drill_left_out"] = self._collection.left_out
             self._plans_sent = True
         result = item.stash.get(_RESULT, None) if call.when == "call" else None
         if result and report.failed:
@@ -118,6 +119,8 @@ class Execution:
             report.longrepr = (str(item.path), 1, self._redacted(result.finding.message))
         elif not result and call.excinfo:
             result = item.stash[DRILL].result(_stopped_by(call.excinfo.value))
+            if report.failed and (safe := self._redacted.of_secrets(report.longreprtext)) != report.longreprtext:
+                report.longrepr = safe
         if result:
             vars(report).update(drill_result=RESULT.dump_json(result).decode(), drill_verdict=result.verdict)
             vars(report)["drill_was_compared"] = "drill_basis" in getattr(item.config, "workerinput", {})

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 import pytest
 
 from pagedrill.model.durations import spoken
+from pagedrill.monitoring.credentials import without_link_secrets
 from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.execution import DRILL
 from pagedrill.plugin.foresight import Foresight, foresee
@@ -54,7 +55,7 @@ class LiveRun:
             if foreseen := self._foreseen.get(item.nodeid):
                 writer.line(printable(item.name), bold=True)
                 for line in _described(foreseen):
-                    writer.line(f"  {printable(line)}")
+                    writer.line(f"  {printable(without_link_secrets(line))}")
         plans = [plan for foreseen in self._foreseen.values() for plan in foreseen.plans]
         usual, longest = sum(plan.usual for plan in plans), sum(plan.longest for plan in plans)
         writer.line(

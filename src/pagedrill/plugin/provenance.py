@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,14 +14,15 @@ from pagedrill.injectors import FOLDER, own_folders, shipped_folder, source_file
 from pagedrill.inputs.digests import digest
 from pagedrill.model.catalogue import DOMAINS
 from pagedrill.model.dossier import InputFile, Role
-from pagedrill.plugin.collection import stable_name
+from pagedrill.plugin.collection import Collection
+from pagedrill.plugin.discovery import stable_name
 from pagedrill.report.redaction import Redaction
 from pagedrill.subject import Subject
 
 _PACKAGE = Path(pagedrill.__file__).parent
 
 
-def input_files(config: pytest.Config, subject: Subject, features: Sequence[Path]) -> list[InputFile]:
+def input_files(config: pytest.Config, subject: Subject, collection: Collection) -> list[InputFile]:
     home = subject.site_file.parent
     roles: dict[Path, Role] = {subject.site_file: "site", subject.contract_file: "contract"}
     found = [
@@ -29,7 +30,7 @@ def input_files(config: pytest.Config, subject: Subject, features: Sequence[Path
         for path, sha256 in subject.files_read.items()
         if path in roles or not _is_ours(path)
     ]
-    for role, name, path in _drill_files(config, subject, features):
+    for role, name, path in _drill_files(config, subject, collection):
         with suppress(OSError):  # collection says so of a file that cannot be read
             found.append(InputFile(role, name, digest(path.read_bytes())))
     return sorted(dict.fromkeys(found), key=lambda file: (file.role != "contract", file.role != "site"))
@@ -40,10 +41,10 @@ def _is_ours(path: Path) -> bool:
     return path.is_relative_to(_PACKAGE / "exporters")
 
 
-def _drill_files(config: pytest.Config, subject: Subject, features: Sequence[Path]) -> Iterator[tuple[Role, str, Path]]:
-    yield from (("scenario", stable_name(path), path) for path in sorted(features))
+def _drill_files(config: pytest.Config, subject: Subject, collection: Collection) -> Iterator[tuple[Role, str, Path]]:
+    yield from (("scenario", stable_name(path), path) for path in collection.suite.files)
     yield from (("injector", f"pagedrill/{FOLDER}/{path.name}", path) for path in source_files(shipped_folder()))
-    for folder in own_folders(list(features), subject.site_file):
+    for folder in own_folders(collection.features, subject.site_file):
         yield from (("injector", f"{FOLDER}/{path.name}", path) for path in source_files(folder))
     modules = [Path(getattr(plugin, "__file__", None) or "") for plugin in config.pluginmanager.get_plugins()]
     for path in filter(None, [config.inipath, *sorted(file for file in modules if file.name == "conftest.py")]):

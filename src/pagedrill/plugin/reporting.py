@@ -16,9 +16,11 @@ from pagedrill.injection.signals import uninterrupted
 from pagedrill.judge import verdicts
 from pagedrill.model.dossier import Dossier
 from pagedrill.model.errors import DrillError
+from pagedrill.model.history import STAGING
 from pagedrill.model.results import Code, Finding, Run, ScenarioPlan, ScenarioResult
-from pagedrill.plugin.collection import Collection, stable_name
-from pagedrill.plugin.entry import named_path
+from pagedrill.plugin.collection import Collection
+from pagedrill.plugin.discovery import stable_name
+from pagedrill.plugin.entry import is_feature_file, named_path
 from pagedrill.plugin.execution import INTERRUPTED, PLANS, RESULT
 from pagedrill.plugin.provenance import input_files
 from pagedrill.report.cases import printable
@@ -49,13 +51,21 @@ class Reporting:
             gpus_per_node=fleet.gpus_per_node,
             job_gpus=fleet.job_gpus,
             exporters=list(subject.site.exporters),
-            inputs=input_files(config, subject, collection.features),
+            inputs=input_files(config, subject, collection),
             vendor_versions=subject.site.versions.stated,
+            as_of=None if subject.live else subject.as_of,
+            departures=collection.inventory.departures(),
         )
+        self._named = [named_path(config, argument) for argument in config.args]
+        self._workers_left_out: list[str] | None = None
         self._versions = subject.versions | _own_versions()
         self._plans: dict[str, ScenarioPlan] = {}
         self._results: dict[str, ScenarioResult] = {}
-        self.doubts: list[str] = []
+        self.doubts = [
+            f"{stable_name(path)} may hold scenarios, and was not run: {why}."
+            for path, why in collection.suite.strays.items()
+            if self._is_named(path)
+        ]
         self._interrupted = False
         self._unwritten = ""
         home = config.rootpath if config.inipath else config.invocation_params.dir
@@ -85,10 +95,12 @@ class Reporting:
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
         """Whole plans come with a worker's first report. If none lives that long, the names must do."""
+        if not ids:
+            self._workers_left_out = self._collection.inventory.left_out(set(), self._subject.target.name == STAGING)
         if not self._plans:
             for nodeid in ids:
                 file, _, title = nodeid.partition("::")
-                if file.endswith(".feature"):
+                if is_feature_file(Path(file)):
                     name = stable_name(self._config.rootpath / file)
                     self._plans[nodeid] = ScenarioPlan(f"{name}::{title}", title, name, (), ())
 
@@ -102,6 +114,7 @@ class Reporting:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if plans := getattr(report, "drill_plans", None):
             self._plans = PLANS.validate_json(plans)
+            self._workers_left_out = getattr(report, "drill_left_out", None)
         if encoded := getattr(report, "drill_result", None):
             result = RESULT.validate_json(encoded)
             self._interrupted |= result.finding.code == Code.INTERRUPTED
@@ -170,11 +183,15 @@ class Reporting:
         for undo in subject.staging.journal.pending() if subject.staging else ():
             doubts.append(f"A FAULT IS STILL IN PLACE. Run `pagedrill recover` to {undo}.")
         doubts += subject.doubts
+        left_out = self._left_out(plans)
+        verdict = verdicts.judge_run(clauses, doubts, is_whole=not left_out)
+        # One file is seldom meant to show every clause, even where it is the only one.
+        is_one_file = len(set(self._named)) == 1 and self._named[0].is_file()
         run = Run(
             subject=subject.name,
             contract=subject.contract.title,
             target=subject.target.name,
-            verdict=verdicts.judge_run(clauses, doubts),
+            verdict=verdict,
             clauses=clauses,
             scenarios=scenarios,
             doubts=doubts,
@@ -182,8 +199,9 @@ class Reporting:
             gaps=verdicts.gaps(subject.contract, scenarios),
             tools=self._versions,
             wall_s=time.monotonic() - self._began,
-            partial=self._is_partial(),
+            partial=bool(left_out) or (is_one_file and verdict != "accepted"),
             dossier=self._dossier,
+            left_out=left_out,
         )
         return self._redacted(run)
 
@@ -193,21 +211,18 @@ class Reporting:
             return drill.result(("inconclusive", INTERRUPTED))
         return drill.result(("not_shown", Finding(None, "The run stopped before this scenario ended.")))
 
-    def _is_partial(self) -> bool:
-        """Whether -m, -k or a path chose some of the scenarios. A path does if it lies below `features/`."""
-        config = self._config
-        paths = [named_path(config, argument) for argument in config.args]
-        below = all(
-            path.is_file() or (path.name != "features" and _under_features(path, config.rootpath)) for path in paths
-        )
-        return below or any(config.getoption(option, None) for option in ("markexpr", "keyword", "deselect"))
+    def _left_out(self, plans: dict[str, ScenarioPlan]) -> list[str]:
+        """What is on disk, but was not collected or, after -x or --sw, not reached."""
+        uncollected = self._workers_left_out or self._collection.left_out or []
+        strays = [stable_name(path) for path in self._collection.suite.strays if not self._is_named(path)]
+        stops_early = any(self._config.getoption(option, None) for option in ("maxfail", "stepwise"))
+        if not stops_early or self._interrupted:
+            return [*uncollected, *strays]
+        return [*uncollected, *strays, *(plan.id for nodeid, plan in plans.items() if nodeid not in self._results)]
+
+    def _is_named(self, path: Path) -> bool:
+        return any(path.is_relative_to(named) for named in self._named)
 
 
 def _own_versions() -> dict[str, str]:
     return {name: version(name) for name in ("pagedrill", "pytest", "pytest-bdd")} | {"python": python_version()}
-
-
-def _under_features(path: Path, root: Path) -> bool:
-    return any(
-        parent.name == "features" and (parent == root or not root.is_relative_to(parent)) for parent in path.parents
-    )

@@ -34,6 +34,15 @@ def learn(folder: Path) -> None:
 
 
 learn(shipped_folder())
+_SHIPPED = {keyword: dict(defined.wordings) for keyword, defined in _DEFINED.items()}
+
+
+def is_redefined(kind: str, text: str) -> bool:
+    """Whether a definition of the user's own takes this step."""
+    if _DEFINED[kind].wordings == _SHIPPED[kind]:
+        return False
+    found = _DEFINED[kind].parse_arguments(text)
+    return found is not None and not any(found["definition"] is shipped for _, shipped in _SHIPPED[kind].values())
 
 
 def _step(kind: Literal["given", "when", "then"], wording: str) -> Callable[[Step], Step]:

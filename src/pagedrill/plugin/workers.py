@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Generator, Mapping, Sequence
+from datetime import date
 from pathlib import Path, PurePosixPath
 from typing import Any, NoReturn
 
@@ -12,6 +13,8 @@ import pytest
 import pagedrill
 from pagedrill.inputs.digests import digest
 from pagedrill.model.errors import Breakdown, DrillError
+from pagedrill.monitoring.credentials import without_link_secrets
+from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.provenance import input_files
 from pagedrill.report.cases import printable
 from pagedrill.subject import Subject
@@ -23,10 +26,10 @@ _RESTARTS_PER_WORKER = 4  # as xdist allows for -n
 _DIFFERENCES_SHOWN = 5
 
 
-def basis_of(config: pytest.Config, subject: Subject, features: Sequence[Path]) -> Basis:
+def basis_of(config: pytest.Config, subject: Subject, collection: Collection) -> Basis:
     """Folders are left out of the names, as a copy may lie anywhere."""
     basis = dict(subject.versions)
-    for file in sorted(input_files(config, subject, features), key=lambda file: file.sha256):
+    for file in sorted(input_files(config, subject, collection), key=lambda file: file.sha256):
         name = f"the {file.role} file {PurePosixPath(file.name).name}"
         basis[name] = basis.get(name, "") + file.sha256
     # Installed from git, every commit has the same version number.
@@ -49,9 +52,9 @@ def refuse_another_basis(ours: Basis, controllers: Basis, programs: Mapping[str,
 def stop(error: Exception) -> NoReturn:
     """End a run that cannot begin, or go on."""
     if isinstance(error, Breakdown):
-        said = f"pagedrill: inconclusive: {error}\n{error.remedy}"
+        said = f"pagedrill: inconclusive: {without_link_secrets(str(error))}\n{error.remedy}"
         raise pytest.exit.Exception(said, pytest.ExitCode.INTERNAL_ERROR) from error
-    raise pytest.UsageError(f"pagedrill: {error}") from None
+    raise pytest.UsageError(f"pagedrill: {without_link_secrets(str(error))}") from None
 
 
 class Unfit:
@@ -93,7 +96,8 @@ class InAServer:
 class Workers:
     """The controller's side. `doubts` gets the reason if a worker ends the run."""
 
-    def __init__(self, basis: Basis, scratch: Path, doubts: list[str]) -> None:
+    def __init__(self, basis: Basis, as_of: date, scratch: Path, doubts: list[str]) -> None:
+        self._as_of = as_of
         self._basis = basis
         self._scratch = scratch
         self._doubts = doubts
@@ -124,6 +128,7 @@ class Workers:
         spec = node.gateway.spec
         self._waiting = self._waiting[1:]
         node.workerinput["drill_basis"] = self._basis
+        node.workerinput["drill_as_of"] = self._as_of.isoformat()
         node.workerinput["drill_in_a_server"] = bool(spec.socket)
         if _is_local(spec):
             node.workerinput["drill_scratch"] = str(self._scratch)

@@ -13,7 +13,7 @@ def cases(run: Run) -> list[ScenarioResult]:
         f"Clause {clause.id}: {clause.findings[0].message}" for clause in run.clauses if clause.verdict != "pass"
     ]
     plan = ScenarioPlan("verdict", "The run is complete", "Verdict", (), ())
-    finding = Finding(None, " ".join([*run.doubts, *unshown]))
+    finding = Finding(None, " ".join([*run.doubts, *unshown]) or "No scenario of the chosen part passed.")
     return [*run.scenarios, ScenarioResult(plan, (), (), "inconclusive", finding)]
 
 

@@ -150,6 +150,9 @@ def _notes(old: Summary, new: Summary) -> Iterator[str]:
         yield f"The old run's target is {old.target} and the new one's is {new.target}, so times are not compared."
     if new.started_at < old.started_at:
         yield "The new run began before the old one."
+    for which, run in (("old", old), ("new", new)):
+        if run.as_of and run.as_of != run.started_at.date():
+            yield f"The {which} run is a rehearsal as of {run.as_of}, which is not the day on which it ran."
     if new.partial and not old.partial:
         yield "The new run is of only a part of the scenarios."
     if old.inputs is None or new.inputs is None:

@@ -13,10 +13,12 @@ from pagedrill.report.allure.results import allure_results
 from pagedrill.report.junit import junit_xml
 from pagedrill.report.manifest import MANIFEST, manifest_of, read_manifest
 from pagedrill.report.metrics import metrics_text
-from pagedrill.report.record import RECORD, record_files
+from pagedrill.report.record import RECORD, record_files, with_seal
+from pagedrill.report.seal import BLANK, stamped
 from pagedrill.report.summary import SUMMARY, summary_json
 
 ACCEPTANCE = "acceptance.html"
+METRICS = "metrics.prom"
 
 
 def create_run_folder(chosen: Path | None, reports: Path) -> Path:
@@ -48,9 +50,12 @@ def write_run(run: Run, folder: Path) -> None:
     """It replaces what the same run wrote as it began. The record goes first, as all else can be made again."""
     record = record_files(run)
     earlier = read_manifest(folder) if (folder / MANIFEST).exists() else {}
-    digests = {name: digest(data) for name, data in record.items()}
     write_files(folder, record, kept=earlier)
-    write_files(folder, reports_of(run, digests[RECORD]), kept=digests, outdated=earlier)
+    reports = reports_of(run, BLANK)
+    sealed = with_seal(record[RECORD], {name: digest(data) for name, data in reports.items()})
+    fingerprint = digest(sealed)
+    files = {RECORD: sealed} | {name: stamped(data, fingerprint) for name, data in reports.items()}
+    write_files(folder, files, kept={name: digest(data) for name, data in record.items()}, outdated=earlier)
 
 
 def reports_of(run: Run, fingerprint: str) -> dict[str, bytes]:
@@ -58,7 +63,7 @@ def reports_of(run: Run, fingerprint: str) -> dict[str, bytes]:
     return {
         **{f"allure-results/{name}": data for name, data in allure_results(run).items()},
         "junit.xml": junit_xml(run),
-        "metrics.prom": metrics_text(run),
+        METRICS: metrics_text(run),
         ACCEPTANCE: acceptance_html(run, fingerprint),
         SUMMARY: summary_json(run),
     }

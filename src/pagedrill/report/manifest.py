@@ -64,9 +64,14 @@ def is_inside(name: str) -> bool:
     return bool(path.parts) and not path.is_absolute() and ".." not in path.parts and "\0" not in name
 
 
+def _counts(file: Path) -> bool:
+    """Not what macOS leaves in a folder, nor a draft of a run that was killed."""
+    return file.is_file() and not (file.name.startswith((".DS_Store", "._")) or file.suffix == ".part")
+
+
 def mismatches(folder: Path, listed: dict[str, str]) -> Mismatches:
     present = [name for name in listed if (folder / name).is_file()]
-    lying = [file for closed in _CLOSED_FOLDERS for file in sorted((folder / closed).rglob("[!.]*")) if file.is_file()]
+    lying = [file for closed in _CLOSED_FOLDERS for file in sorted((folder / closed).rglob("*")) if _counts(file)]
     lying += folder.glob(ALLURE_PAGE)
     return Mismatches(
         altered=[name for name in present if digest(read_bytes(folder / name)) != listed[name]],

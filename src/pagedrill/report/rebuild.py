@@ -1,6 +1,5 @@
 """Make every report again from a stored run folder, provided that the folder is as the run left it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +10,12 @@ from pagedrill.model.errors import DrillError
 from pagedrill.model.results import Run
 from pagedrill.report.allure.page import allure_page
 from pagedrill.report.cases import printable
-from pagedrill.report.folder import ACCEPTANCE, reports_of, write_files
-from pagedrill.report.manifest import ALLURE_PAGE, MANIFEST, Mismatches, mismatches, read_manifest
-from pagedrill.report.record import RECORD, is_of_the_record, read_run
+from pagedrill.report.folder import ACCEPTANCE, write_files
+from pagedrill.report.manifest import ALLURE_PAGE, MANIFEST
+from pagedrill.report.record import is_of_the_record
 from pagedrill.report.stored import Summary, runs_in
 from pagedrill.report.summary import SUMMARY
+from pagedrill.report.verification import verified
 
 _LONGEST_TREND = 20
 
@@ -34,36 +34,16 @@ def newest_run(reports: Path) -> Path:
     return max(folders, key=lambda folder: (folder.name[:16], len(folder.name), folder.name))
 
 
-def verified(folder: Path, tolerate_lost_reports: bool) -> tuple[Run, dict[str, str], list[str]]:
-    """The run, its manifest, and the reports that are missing."""
-    if not (folder / MANIFEST).is_file():
-        cause = "does not exist" if not folder.exists() else f"has no {MANIFEST}, so it cannot be checked or rebuilt"
-        raise DrillError(f"{folder} {cause}")
-    listed = read_manifest(folder)
-    if RECORD not in listed:
-        raise DrillError(f"{folder / MANIFEST} does not list {RECORD}")
-    found = mismatches(folder, listed)
-    if complaints := list(_complaints(found, tolerate_lost_reports)):
-        raise DrillError("\n  ".join([f"{folder} no longer matches its manifest, so nothing was built:", *complaints]))
-    return read_run(folder), listed, found.missing
-
-
-def _complaints(found: Mismatches, tolerate_lost_reports: bool) -> Iterator[str]:
-    for name in found.altered:
-        advice = "restore it from a copy" if is_of_the_record(name) else "move it away to have it made again"
-        yield printable(f"{name} was changed; {advice}")
-    for name in found.missing:
-        if is_of_the_record(name) or not tolerate_lost_reports:
-            yield printable(f"{name} is missing")
-    yield from (printable(f"{name} was added; move it away") for name in found.added)
-
-
 def rebuild(folder: Path, say: Say, earlier_runs: Path | None = None, with_allure: bool = True) -> Rebuilt:
-    run, listed, missing = verified(folder, tolerate_lost_reports=True)
+    """A report that is as the run wrote it stays, as it may have been signed."""
+    found = verified(folder, tolerate_lost_reports=True)
+    run, listed, missing = found.record.run, found.listed, found.missing
+    if found.record.correction:
+        say(found.record.correction)
     if missing:
         others = f" and {len(missing) - 1} more" if missing[1:] else ""
         say(printable(f"missing from the folder: {missing[0]}{others}"))
-    files = reports_of(run, listed[RECORD])
+    files = {name: data for name, data in found.reports.items() if name not in found.sealed}
     try:
         if with_allure:
             earlier = _earlier(run, earlier_runs or folder.resolve().parent)
@@ -71,9 +51,10 @@ def rebuild(folder: Path, say: Say, earlier_runs: Path | None = None, with_allur
     except Unusable as error:
         say(f"the Allure report was not built: {error}.\n{HOW_TO_GET_IT}")
     lasting = [name for name in listed if is_of_the_record(name) or (name == ALLURE_PAGE and name not in missing)]
+    lasting += found.sealed
     outdated = [name for name in listed if name.startswith("allure-results/")]
     write_files(folder, files, {name: listed[name] for name in lasting}, outdated)
-    return Rebuilt(run, [folder / name for name in (ACCEPTANCE, ALLURE_PAGE) if name in files])
+    return Rebuilt(run, [folder / name for name in (ACCEPTANCE, ALLURE_PAGE) if name in files or name in found.sealed])
 
 
 def _earlier(run: Run, parent: Path) -> list[Summary]:

@@ -8,11 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from pagedrill.monitoring.credentials import NAME_OF_A_KEY
+from pagedrill.monitoring.credentials import HIDDEN, NAME_OF_A_SECRET, without_link_secrets
 
 Value = TypeVar("Value")
 
-HIDDEN = "[hidden]"
 _SHORTEST = 6
 # What stands where a secret was taken out. Hiding these would garble other text, and protect nothing.
 _PLACEHOLDERS = {"secret", "<secret>", "password", "changeme", "example", "redacted", "alertmanager", "prometheus"}
@@ -22,19 +21,9 @@ _OWN_WORDS = {"verdict", "how", "setback", "kind", "channel", "target", "role", 
 _CONTRACT_FIELDS = {"terms", "contract"}
 _LABEL_FIELDS = {"labels", "annotations"}
 
-_NAME = rf"[\w-]{{0,40}}(?:token|secret|passw(?:or)?d|credentials?|signature|{NAME_OF_A_KEY})"
-_CHAT_HOOKS = (
-    r"hooks\.slack\.com/|discord(?:app)?\.com/api/webhooks/|api\.telegram\.org/"
-    r"|webhook\.office\.com/|office\.com/webhook/"
-)
-_IN_A_LINK = (
-    r"(://)[^\s/@:]*:[^\s/]+(?=@)",
-    rf"([?&;](?:{_NAME}|key|sig|auth)=)[^\s&#\"'<>]+",
-    rf"({_CHAT_HOOKS})[^\s\"'<>]+",
-    r"(/hooks/)\w{16,}",
-)
 _IN_A_SETTING = (
-    rf"(\b{_NAME}[\"']? *[:=] *[\"']?|--{_NAME} +[\"']?)(?!\[hidden|\d*\.\d)[^\s\"'&]{{{_SHORTEST},}}",
+    rf"(\b{NAME_OF_A_SECRET}[\"']? *[:=] *[\"']?|--{NAME_OF_A_SECRET} +[\"']?)"
+    rf"(?!\[hidden|\d*\.\d)[^\s\"'&]{{{_SHORTEST},}}",
     r"(\b(?:bearer|basic|geniekey) )(?=\S*\d)[\w.~+/=-]{16,}",
     r"((?:\s-u|--user)[ =][\"']?[\w.@-]+:)[^\s\"']+",
 )
@@ -71,18 +60,23 @@ class Redaction:
         return value
 
     def _item(self, key: str, value: Any, field: str) -> object:
-        is_secret = field in _LABEL_FIELDS and len(value) >= _SHORTEST and re.fullmatch(_NAME, key, re.IGNORECASE)
+        is_secret = field in _LABEL_FIELDS and len(value) >= _SHORTEST and re.fullmatch(f"(?i){NAME_OF_A_SECRET}", key)
         return HIDDEN if is_secret else self._apply(value, field)
 
     def _redacted(self, text: str, is_of_the_contract: bool) -> str:
+        text = self.of_secrets(text)
+        for pattern in () if is_of_the_contract else _IN_A_SETTING:
+            text = re.sub(pattern, rf"\1{HIDDEN}", text, flags=re.IGNORECASE)
+        # A file's name need not be valid Unicode, but what is written must be.
+        return self._folders.sub("…", text).encode(errors="replace").decode()
+
+    def of_secrets(self, text: str) -> str:
+        """Only those that are known or in a link, which leaves the code and the paths of a traceback readable."""
         for secret in self._secrets:
             text = text.replace(secret, HIDDEN)
         if '..."' in text:
             text = _CUT_OFF.sub(self._without_a_secrets_start, text)
-        for pattern in _IN_A_LINK if is_of_the_contract else (*_IN_A_LINK, *_IN_A_SETTING):
-            text = re.sub(pattern, rf"\1{HIDDEN}", text, flags=re.IGNORECASE)
-        # A file's name need not be valid Unicode, but what is written must be.
-        return self._folders.sub("…", text).encode(errors="replace").decode()
+        return without_link_secrets(text)
 
     def _without_a_secrets_start(self, match: re.Match[str]) -> str:
         """A finding can quote the start of a message, and end in the middle of a secret or a password in a link."""

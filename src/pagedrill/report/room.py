@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pagedrill.report.folder import ACCEPTANCE
+from pagedrill.report.folder import ACCEPTANCE, METRICS
 from pagedrill.report.manifest import MANIFEST
 from pagedrill.report.record import RECORD
 from pagedrill.report.summary import SUMMARY
@@ -23,7 +23,7 @@ def reserved_room(folder: Path) -> Iterator[None]:
 
 def remove_results(folder: Path) -> None:
     """A log or a report that the user sent there stays."""
-    for name in (SUMMARY, ACCEPTANCE, "junit.xml", "metrics.prom", RECORD, MANIFEST):
+    for name in (SUMMARY, ACCEPTANCE, "junit.xml", METRICS, RECORD, MANIFEST):
         with suppress(OSError):
             (folder / name).unlink()
     for name in ("histories", "allure-results"):

@@ -12,6 +12,7 @@ SUMMARY = "summary.json"
 
 
 def summary_json(run: Run) -> bytes:
+    departures = run.dossier.departures
     summary = {
         "format": FORMAT,
         "subject": run.subject,
@@ -20,6 +21,7 @@ def summary_json(run: Run) -> bytes:
         "contract": run.contract,
         "partial": run.partial,
         "started_at": run.dossier.started.isoformat(timespec="milliseconds"),
+        "as_of": run.dossier.as_of and run.dossier.as_of.isoformat(),
         "wall_s": round(run.wall_s, 1),
         "simulated_s": _number(run.simulated_s),
         "clauses": [
@@ -33,6 +35,8 @@ def summary_json(run: Run) -> bytes:
             for clause in run.clauses
         ],
         "scenarios": [_scenario(scenario) for scenario in run.scenarios],
+        "left_out": run.left_out,
+        "departures": None if departures is None else [asdict(departure) for departure in departures],
         "doubts": run.doubts,
         "untested": run.untested,
         "gaps": run.gaps,

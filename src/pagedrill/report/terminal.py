@@ -1,11 +1,13 @@
 """The summary by clause that ends a run."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from pagedrill.judge.waivers import waiver_note
 from pagedrill.model.results import ClauseResult, Run
 from pagedrill.report.cases import headline, printable
+from pagedrill.report.wording import DEPARTURES, other_day_warning
 
 Line = tuple[str, str]  # text, and the colour to show it in
 
@@ -13,6 +15,7 @@ _COLOURS = {"pass": "green", "accepted": "green", "fail": "red", "rejected": "re
 _BY = {"rehearsal": "by a rehearsal", "lab": "in the lab", "staging": "on staging"}
 _INDENT = " " * 11
 _FINDINGS_SHOWN = 3
+_NAMES_SHOWN = 5
 
 
 def summary_lines(run: Run, width: int) -> Iterator[Line]:
@@ -44,15 +47,28 @@ def summary_lines(run: Run, width: int) -> Iterator[Line]:
     yield from section("Assumed:", run.assumptions)
     yield from section(f"Not tested {_BY[run.target]}:", run.untested)
     yield from section("Not the vendor's versions:", list(map(str, run.version_mismatches)))
+    departures = Counter(departure.how for departure in run.dossier.departures or ())
+    yield from section(
+        "Of the scenarios that pagedrill ships (the report names them):",
+        [f"{number} {DEPARTURES[how]}" for how, number in departures.items()],
+    )
+    yield from section(f"Left out, so this is not a whole run ({len(run.left_out)}):", _a_few(run.left_out))
     yield from section("Why this run cannot be accepted as it stands:", run.doubts)
     yield "", ""
+    yield from wrapped(other_day_warning(run.dossier), "", "yellow")
     yield from wrapped(verdict_line(run), "", _COLOURS.get(run.verdict, "yellow"))
 
 
 def verdict_line(run: Run) -> str:
     passed = sum(clause.verdict == "pass" for clause in run.clauses)
     part = "; all of the chosen part passed" if run.succeeded and run.verdict != "accepted" else ""
-    return printable(f"{run.subject}: {run.verdict.upper()} ({passed} of {len(run.clauses)} clauses passed{part})")
+    day = f" as of {run.dossier.another_day}" if run.dossier.another_day else ""
+    return printable(f"{run.subject}: {run.verdict.upper()}{day} ({passed} of {len(run.clauses)} clauses passed{part})")
+
+
+def _a_few(names: Sequence[str]) -> Sequence[str]:
+    more = len(names) - _NAMES_SHOWN
+    return [*names[:_NAMES_SHOWN], f"and {more} more, which summary.json lists"] if more > 1 else names
 
 
 def _details(clause: ClauseResult) -> list[str]:

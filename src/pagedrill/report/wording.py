@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from pagedrill.model.catalogue import DOMAINS, OWN_DOMAIN, domain_of
+from pagedrill.model.dossier import Dossier
 
 VERDICTS = {
     "pass": "Pass",
@@ -74,6 +75,19 @@ THRESHOLDS = {
     "storage_latency": "latency of {:g} s",
     "clock_offset": "clock off by {:g} s",
 }
+DEPARTURES = {
+    "missing": "missing",
+    "changed": "changed",
+    "redefined": "played with a step that the drill's own code replaces",
+}
+
+
+def other_day_warning(dossier: Dossier) -> str:
+    if not (day := dossier.another_day):
+        return ""
+    ran = dossier.started.date()
+    which = "past" if day < ran else "future"
+    return f"Rehearsed as of {day}, a {which} day. This says nothing about the day on which it ran, {ran}."
 
 
 def fault_name(fault: str) -> str:

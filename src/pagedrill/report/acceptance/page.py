@@ -24,6 +24,7 @@ def acceptance_html(run: Run, fingerprint: str) -> bytes:
         dossier=run.dossier,
         contract=contract,
         fingerprint=fingerprint,
+        other_day_warning=wording.other_day_warning(run.dossier),
         counts=Counter(clause.verdict for clause in run.clauses),
         numbers={scenario.plan.id: number for number, scenario in enumerate(run.scenarios, start=1)},
         clause_numbers={clause.id: number for number, clause in enumerate(run.clauses, start=1)},
@@ -58,7 +59,7 @@ def template() -> Template:
         finalize=_without_control_characters,
     )
     environment.globals |= {"VERDICTS": wording.VERDICTS, "THRESHOLDS": wording.THRESHOLDS}
-    environment.globals |= {"counted": wording.counted, "tally": faults.tally}
+    environment.globals |= {"DEPARTURES": wording.DEPARTURES, "counted": wording.counted, "tally": faults.tally}
     environment.tests["stated_by_a_scenario"] = lambda clause: clause.startswith(STATED)
     environment.filters |= {
         "spoken": spoken,

@@ -10,6 +10,7 @@ from pagedrill.binaries.allure import run_allure
 from pagedrill.binaries.programs import Program, Unusable
 from pagedrill.model.results import Run
 from pagedrill.report.allure import trend
+from pagedrill.report.allure.packed import shows
 from pagedrill.report.allure.results import CATEGORIES, allure_results
 from pagedrill.report.cases import printable
 from pagedrill.report.stored import Summary
@@ -41,9 +42,12 @@ def allure_page(generator: Program, run: Run, earlier: Sequence[Summary]) -> byt
         generate = _with_allure_2 if generator.version < (3,) else _with_allure_3
         try:
             generate(generator.path, folder, name, earlier)
-            return offline(next((folder / "report").rglob("index.html")).read_text(encoding="utf-8")).encode()
+            page = offline(next((folder / "report").rglob("index.html")).read_text(encoding="utf-8")).encode()
         except (OSError, StopIteration, LookupError, ValueError):
             raise Unusable("Allure did not write what it should") from None
+    if not shows(page, run):
+        raise Unusable("this version of Allure makes a page that cannot be checked against the run")
+    return page
 
 
 def _write(folder: Path, files: dict[str, bytes]) -> None:

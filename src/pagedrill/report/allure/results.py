@@ -52,6 +52,8 @@ def _environment(run: Run) -> dict[str, str]:
     """Only a few lines: Allure opens on its first result, and would scroll the verdict out of sight to show it."""
     tools = ", ".join(f"{name} {version}" for name, version in run.tools.items() if name != "promtool")
     about = {"subject": run.subject, "verdict": run.verdict, "target": run.target, "tools": tools}
+    if run.dossier.another_day:
+        about["as_of"] = str(run.dossier.another_day)
     if run.version_mismatches:
         about["vendor"] = ", ".join(f"{name} {version}" for name, version in run.dossier.vendor_versions.items())
     return {key: printable(value) for key, value in about.items()}

@@ -1,0 +1,50 @@
+"""One KeyboardInterrupt for a burst of Ctrl-C. A second would break into the clearing up, or into Python's exit."""
+
+import atexit
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterable
+from types import FrameType
+from typing import Any, Self
+
+# After this long a signal counts again, in case something swallowed the first.
+_BURST = 5
+
+
+class Interruptions:
+    def __init__(self, numbers: Iterable[int]) -> None:
+        self._numbers = list(numbers) if threading.current_thread() is threading.main_thread() else []
+        self._usual: dict[int, Any] = {}
+        self._deaf_until = -math.inf
+        self._any_came = False
+
+    def __enter__(self) -> Self:
+        self._usual = {number: signal.signal(number, self._interrupt) for number in self._numbers}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._any_came:
+            for number, handler in self._usual.items():
+                signal.signal(number, handler)
+            return
+        # The key may still be down as Python exits. If the process goes on instead, it soon hears again.
+        self._deaf_until = time.monotonic() + _BURST
+        for number in self._usual:
+            atexit.register(signal.signal, number, signal.SIG_IGN)
+
+    def ignore_the_rest(self) -> None:
+        """For when only the report and the clearing up are left."""
+        self._deaf_until = math.inf
+
+    def _interrupt(self, number: int, frame: FrameType | None) -> None:
+        self._any_came = True
+        if (now := time.monotonic()) >= self._deaf_until:
+            self._deaf_until = now + _BURST
+            raise KeyboardInterrupt
+
+
+def unless_ignored(*numbers: int) -> list[int]:
+    """nohup and a shell's `&` ignore a signal on purpose."""
+    return [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
