@@ -127,6 +127,14 @@ def test_a_choice_that_leaves_nothing_out_is_a_whole_run(one_clause, arguments):
     assert (run.status, run.summary["verdict"], run.summary["partial"]) == (0, "accepted", False), run.output
 
 
+def test_a_standing_filter_that_leaves_nothing_out_does_not_excuse_a_clause_that_was_not_shown(bench):
+    bench.only_feature(f"Feature: Ours\n  Scenario: One{STEPS}")
+    put(bench, "pytest.ini", "[pytest]\ndrill_site = site/site.yaml\naddopts = -m 'not gpu_lost'\n")
+    run = bench.run()
+
+    assert (run.status, run.summary["verdict"], run.summary["partial"]) == (1, "incomplete", False)
+
+
 def test_files_that_pytest_would_pass_over_are_run(one_clause):
     names = ["Ours.FEATURE", "build/a.feature", "dist/venv/b.feature", "linked/c.feature"]
     (one_clause.folder / "elsewhere").mkdir()

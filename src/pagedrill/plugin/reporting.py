@@ -185,8 +185,6 @@ class Reporting:
         doubts += subject.doubts
         left_out = self._left_out(plans)
         verdict = verdicts.judge_run(clauses, doubts, is_whole=not left_out)
-        # One file is seldom meant to show every clause, even where it is the only one.
-        is_one_file = len(set(self._named)) == 1 and self._named[0].is_file()
         run = Run(
             subject=subject.name,
             contract=subject.contract.title,
@@ -199,7 +197,7 @@ class Reporting:
             gaps=verdicts.gaps(subject.contract, scenarios),
             tools=self._versions,
             wall_s=time.monotonic() - self._began,
-            partial=bool(left_out) or (is_one_file and verdict != "accepted"),
+            partial=bool(left_out) or (verdict != "accepted" and self._asks_for_a_part()),
             dossier=self._dossier,
             left_out=left_out,
         )
@@ -219,6 +217,12 @@ class Reporting:
         if not stops_early or self._interrupted:
             return [*uncollected, *strays]
         return [*uncollected, *strays, *(plan.id for nodeid, plan in plans.items() if nodeid not in self._results)]
+
+    def _asks_for_a_part(self) -> bool:
+        """One file, -k or -m is not meant to show every clause, even if it takes in all there is. `addopts` may be."""
+        typed = " ".join(map(str, self._config.invocation_params.args))
+        filters = [text for option in ("keyword", "markexpr") if (text := self._config.getoption(option))]
+        return any(text in typed for text in filters) or (len(set(self._named)) == 1 and self._named[0].is_file())
 
     def _is_named(self, path: Path) -> bool:
         return any(path.is_relative_to(named) for named in self._named)
