@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,7 +54,9 @@ class Subject:
         say: Say,
         scratch: Path | None = None,
         target: str = REHEARSAL,
+        as_of: date | None = None,
     ) -> None:
+        self.as_of = as_of or datetime.now(UTC).date()
         with noting() as self.files_read:
             self._load(site_file, contract_file, say, scratch, target)
         self._injectors = injectors
