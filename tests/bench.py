@@ -66,6 +66,7 @@ class Outcome:
 class Bench:
     def __init__(self, folder):
         self.folder = folder
+        self.as_of = AS_OF
         self.out = folder / "out"
         self.scratch = folder / "scratch"
         self.scratch.mkdir()
@@ -117,7 +118,10 @@ class Bench:
         (self.folder / "features/own.feature").write_text(textwrap.dedent(text).lstrip("\n"))
 
     def _arguments(self, arguments, out):
-        return [*map(str, arguments or ["features/"]), *[f"--drill-out={self.out}"] * out]
+        arguments = [*map(str, arguments or ["features/"])]
+        has_its_own_day = any(each.startswith(("--drill-target", "--drill-as-of")) for each in arguments)
+        day = [] if has_its_own_day or not self.as_of else [f"--drill-as-of={self.as_of}"]
+        return [*arguments, f"--drill-out={self.out}", *day] if out else arguments
 
     def _environment(self):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}

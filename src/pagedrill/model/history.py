@@ -256,8 +256,6 @@ class History:
     deliveries: Sequence[Delivery] = ()
     feeds: Sequence[Feed] = ()
     slack: float = 0
-    unmodelled_readers: Sequence[str] = ()
-    exporters_assumed: bool = False
     assumptions: Sequence[str] = ()
     resolutions: Sequence[Resolution] = ()
     hour: Hour = field(default_factory=Hour)

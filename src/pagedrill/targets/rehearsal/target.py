@@ -81,8 +81,6 @@ class Rehearsal:
             hour=moment.hour,
             feeds=[job.feed() for job in self._stage.jobs],
             slack=play.slack(),
-            unmodelled_readers=unmodelled,
-            exporters_assumed=any(key.split(".")[0] == "exporters" for key in self._stage.site.assumed),
             prompt_planted_in=play.prompt_carriers(),
             assumptions=[
                 *self._stage.assumptions,
