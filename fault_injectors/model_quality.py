@@ -1,6 +1,6 @@
 """Events of model quality, data and product. Every machine is healthy throughout."""
 
-from pagedrill.api import Change, Cluster, CustomerAlert, Fault, Injector, injector
+from pagedrill.api import Change, Cluster, CustomerAlert, Fault, Injector, NotApplicable, injector
 
 
 @injector("a model's evaluation score collapses", "a model's evaluation score falls to {score:g}")
@@ -35,6 +35,8 @@ product = _as_a_metric(
 
 def _raised(cluster: Cluster, id: str, matter: str, name: str, summary: str) -> Fault:
     """It enters the vendor's Alertmanager directly, where a catch-all route for critical alerts would page for it."""
+    if not cluster.customer_sends_alerts:
+        raise NotApplicable("The site has no `customer_alerts`, so the customer sends none to this Alertmanager.")
     model = cluster.model()
     labels = {"alertname": name, "severity": "critical", "model": model.name, **cluster.customer_alert_labels}
     return Fault(id, f"{matter} raised as an alert", model, alerts=[CustomerAlert(labels, {"summary": summary})])

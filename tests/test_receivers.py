@@ -8,7 +8,7 @@ import pytest
 from bench import XID, XID_RULE
 
 from pagedrill.model.errors import InputError, Unreproducible
-from pagedrill.monitoring.receivers import TYPES
+from pagedrill.monitoring.routing_keys import TYPES
 
 TEMPLATE = "custom {{ .CommonLabels.node }} gpu {{ .CommonLabels.gpu }}"
 SECRET = "s3cr3t-0123456789"
@@ -47,16 +47,28 @@ def test_every_type_is_delivered_and_none_reaches_its_own_address_or_secret_file
     with socket.create_server(("127.0.0.1", 0)) as outside:
         host = f"127.0.0.1:{outside.getsockname()[1]}"
         url = f"http://{host}/"
-        http = {"proxy_url": url, "oauth2": {"token_url": url, "client_secret_file": str(secret)}}
-        entries = {kind: {"api_url": url, "webhook_url": url, "token_file": str(secret)} for kind in TYPES} | {
-            "webhook": {"url": url, "url_file": str(secret)},
+        oauth2 = {"client_id": "a", "token_url": url, "client_secret_file": str(secret)}
+        http, hook = {"proxy_url": url, "oauth2": oauth2}, {"webhook_url": url}
+        entries = dict.fromkeys(("discord", "mattermost", "msteams", "msteamsv2"), hook) | {
+            "webhook": {"url_file": str(secret)},
             "pagerduty": {"url": url, "routing_key_file": str(secret)},
             "opsgenie": {"api_url": url, "api_key_file": str(secret)},
-            "slack": {"api_url": url, "api_url_file": str(secret), "app_url": url, "update_message": True},
-            "email": {"to": "a@b.example", "smarthost": host, "auth_password_file": str(secret)},
+            "slack": {"api_url": url, "app_url": url},
+            "incidentio": {"url": url, "alert_source_token_file": str(secret)},
+            "jira": {"api_url": url, "project": "OPS", "issue_type": "Bug"},
+            "pushover": {"user_key_file": str(secret), "token_file": str(secret), "title": "{{ .Status }}"},
+            "rocketchat": {"api_url": url, "token_file": str(secret), "token_id_file": str(secret)},
+            "sns": {"api_url": url, "topic_arn": "arn"},
+            "telegram": {"api_url": url, "bot_token_file": str(secret), "chat_id": 1},
+            "victorops": {"api_url": url, "api_key_file": str(secret), "routing_key": "ops"},
+            "wechat": {"api_url": url, "api_secret": SECRET, "corp_id": "a"},
+        }
+        entries = {kind: {**entry, "http_config": http} for kind, entry in entries.items()} | {
+            "email": {"to": "a@b.example", "from": "b@b.example", "smarthost": host, "auth_password_file": str(secret)},
+            "webex": {"api_url": url, "room_id": "a", "http_config": {"authorization": {"credentials": SECRET}}},
         }
         bench.routing(
-            {f"{kind}_configs": [{**entry, "http_config": http}] for kind, entry in entries.items()},
+            {f"{kind}_configs": [entry] for kind, entry in entries.items()},
             tracing={"endpoint": host},
             event_recorder={"webhook_outputs": [{"url": url}]},
             templates=[str(secret), "../secret"],

@@ -15,6 +15,7 @@ TEMPLATE = (
     '{{/* Not Jinja: {{ a_name }} */}}{{ define "ours" }}{{ range .Alerts }}ours: {{ .Labels.node }}{{ end }}{{ end }}'
 )
 TEMPLATED = {
+    "global": {"slack_api_url": "<secret>"},
     "templates": ["/etc/alertmanager/config/*.tmpl"],
     "route": {"receiver": "only"},
     "receivers": [{"name": "only", "slack_configs": [{"text": '{{ template "ours" . }}'}]}],

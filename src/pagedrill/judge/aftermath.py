@@ -1,6 +1,6 @@
 """What follows the first page: no storm of others, and word that it is over."""
 
-from pagedrill.judge.paging import deliveries_to, notified_in_time
+from pagedrill.judge.paging import deliveries_to, may_be_no_page, may_slip_through, notified_in_time
 from pagedrill.judge.rule_diagnosis import cannot_rehearse, named
 from pagedrill.judge.sight import clouded, unheard
 from pagedrill.model.durations import spoken
@@ -13,17 +13,25 @@ def no_storm(history: History, index: int, desk: str, channel: str, within: floa
     if not deliveries_to(history, index, desk, [channel]):
         return notified_in_time(history, index, desk, channel, within)
     known: set[int] = set()
-    firsts = []
+    firsts, unsure = [], []
     for delivery in history.deliveries:
         news = [n for n in delivery.alerts if n not in known and history.alerts[n].follows_from(index)]
         if news and delivery.reaches(desk, [channel]):
             known.update(news)
             firsts.append(history.alerts[news[0]])
+            if delivery.low_urgency(desk, [channel]):
+                unsure.append(may_be_no_page(firsts[-1], delivery, desk))
     got = (
         f"The {desk} desk got {len(firsts)} {channel}{'s' * (len(firsts) > 1)} for {history.injections[index].summary}"
     )
     if len(firsts) <= most:
+        held = [alert for n, alert in enumerate(history.alerts) if n not in known and alert.follows_from(index)]
+        slipping = [doubt for alert in held if (doubt := may_slip_through([alert], desk, [channel]))]
+        if len(firsts) + len(slipping) > most:
+            return slipping[0]
         return clouded(history, desk, [channel]) or Finding(None, f"{got}, and the contract allows {most}.")
+    if len(firsts) - len(unsure) <= most:
+        return unsure[0]
     if len([alert for alert in firsts if not alert.limitation]) <= most:
         return cannot_rehearse(next(alert for alert in firsts if alert.limitation))
     names = ", ".join(dict.fromkeys(alert.name for alert in firsts))

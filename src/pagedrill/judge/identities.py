@@ -11,7 +11,16 @@ _DEVICES = ("gpu", "port", "switch", "mount", "disk", "fan", "psu", "ost", "osd"
 _KINDS = {"gpu": ("gpu",), "link": ("port", "switch"), "port": ("port",), "device": _DEVICES, "exporter": ("exporter",)}
 _GPU_WORD = r"\b(?:gpu|card|device|index)(?:_?id)?[\s=:#\"'_*`\[(]*"
 _ACTION_WORDS = r"action|run[_ -]?book|play[_ -]?book|remedia|next[_ -]?step|to[_ -]?do|procedure|instruction|mitigat"
-_ACTION_IN_TEXT = re.compile(rf"(?i)(?:{_ACTION_WORDS})\w*[*_]*:[*_]* ?<?\w|https?://\S*(?:runbook|playbook|wiki)")
+_ACTION_IN_TEXT = re.compile(
+    rf"(?i)(?:{_ACTION_WORDS})\w*[*_]*:[*_]* ?<?\w[^\n]{{0,200}}|https?://\S*(?:runbook|playbook|wiki)\S*"
+)
+# What Prometheus and Go write where a template failed. It can quote the very name that was to be shown.
+_TEMPLATE_ERROR = re.compile(
+    r"<error expanding template(?:[^<>\n]|<[^<>\n]*>)*>?|<no value>|<nil>|#?ZgotmplZ"
+    r"|%!\w?\((?:[^()\n]|\([^()\n]*\))*\)?"
+)
+_ESCAPED_BRACKETS = {"&lt;": "<", "&gt;": ">", "\\u003c": "<", "\\u003e": ">"}
+_FAILED = "\0"
 # What a template leaves when the part that names the page is empty.
 _ADDRESS_WITH_NO_PAGE = re.compile(r"(?i)https?://\S*(?:runbook|playbook|wiki)s?/(?!\S)")
 
@@ -23,8 +32,15 @@ class Identity:
     patterns: tuple[str, ...] = ()
 
     def is_in(self, text: str) -> bool:
+        text = _with_errors_marked(text)
         whole_words = [rf"(?<![0-9a-z])(?:0x0*)?{re.escape(word)}(?![0-9a-z])" for word in self.words]
         return any(re.search(pattern, text, re.IGNORECASE) for pattern in (*whole_words, *self.patterns))
+
+
+def _with_errors_marked(text: str) -> str:
+    for escaped, bracket in _ESCAPED_BRACKETS.items():
+        text = text.replace(escaped, bracket)
+    return _TEMPLATE_ERROR.sub(_FAILED, text)
 
 
 def identity(injection: Injection, name: str) -> Identity | None:
@@ -72,8 +88,22 @@ def _exporter_patterns(facts: Mapping[str, str], name: str) -> tuple[str, ...]:
 
 def gives_an_action(text: str, annotations: Mapping[str, str], agreed: str) -> bool:
     """Prose cannot be judged, so the action must be marked as one, be a runbook's address, or be the contract's own."""
-    text = _ADDRESS_WITH_NO_PAGE.sub("", text)
+    text = _ADDRESS_WITH_NO_PAGE.sub("", _with_errors_marked(text))
     flat = " ".join(text.lower().split())
-    marked = [value for key, value in annotations.items() if re.search(_ACTION_WORDS, key, re.IGNORECASE)]
+    marked = [value for value in _actions_in(annotations).values() if _FAILED not in value]
     phrases = [" ".join(value.lower().split())[:60] for value in (*marked, agreed)]
-    return any(phrase and phrase in flat for phrase in phrases) or bool(_ACTION_IN_TEXT.search(text))
+    if any(phrase and phrase in flat for phrase in phrases):
+        return True
+    for failed in (value for value in _actions_in(annotations).values() if _FAILED in value):
+        text = text.replace(failed, _FAILED)
+    return any(_FAILED not in found for found in _ACTION_IN_TEXT.findall(text))
+
+
+def broken_action(annotations: Mapping[str, str]) -> str:
+    """The name of an annotation that was to give the action, but whose template failed."""
+    return next((key for key, value in _actions_in(annotations).items() if _FAILED in value), "")
+
+
+def _actions_in(annotations: Mapping[str, str]) -> dict[str, str]:
+    marked = (key for key in annotations if re.search(_ACTION_WORDS, key, re.IGNORECASE))
+    return {key: _with_errors_marked(annotations[key]) for key in marked}

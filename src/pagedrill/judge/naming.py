@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from pagedrill.judge.diagnosis import caused_in
-from pagedrill.judge.identities import gives_an_action, identity
+from pagedrill.judge.identities import broken_action, gives_an_action, identity
 from pagedrill.judge.paging import deliveries_to, notified_in_time
 from pagedrill.judge.rule_diagnosis import named
 from pagedrill.model.history import Alert, Delivery, History
@@ -17,6 +17,7 @@ def _as_text(*fields: Mapping[str, str]) -> str:
 def _candidates(history: History, index: int, desk: str, channel: str, within: float) -> list[tuple[Delivery, Alert]]:
     """What arrived in time, or else first."""
     deliveries = deliveries_to(history, index, desk, [channel])
+    deliveries = [delivery for delivery in deliveries if not delivery.low_urgency(desk, [channel])] or deliveries
     return [
         (delivery, alert)
         for delivery in deliveries
@@ -35,6 +36,12 @@ def names_action(history: History, index: int, desk: str, channel: str, within: 
     delivery, alert = candidates[0]
     if not delivery.text_is_faithful:
         return Finding(Code.UNSUPPORTED, f"The real text of the {channel} cannot be rehearsed: {delivery.stand_in}.")
+    if broken := broken_action(alert.annotations):
+        return Finding(
+            Code.UNNAMED,
+            f"The {channel} from {named(alert)} gives no next action: the template of its `{broken}` fails.",
+            "Ask for that template to be repaired.",
+        )
     return Finding(
         Code.UNNAMED,
         f"The {channel} from {named(alert)} gives no next action and no runbook.",

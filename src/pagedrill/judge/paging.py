@@ -1,6 +1,6 @@
 """Was the right desk told, in time, and no other?"""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from pagedrill.judge.diagnosis import NO_ROUTING, caused_in, why_not_notified
@@ -8,12 +8,14 @@ from pagedrill.judge.heartbeat import watcher_pages_in_time
 from pagedrill.judge.rule_diagnosis import cannot_rehearse, named, unconfirmed
 from pagedrill.judge.sight import clouded, unattributed, unheard
 from pagedrill.model.catalogue import MONITOR_DEAD
-from pagedrill.model.durations import spoken
-from pagedrill.model.history import Delivery, History
+from pagedrill.model.durations import MINUTE, spoken
+from pagedrill.model.history import Alert, Delivery, History
 from pagedrill.model.results import Code, Finding
 
 READ_BY_PEOPLE = ("page", "ticket", "chat")
 _ROUTING_CODES = (Code.WRONG_DESK, Code.DROPPED)
+# For each key. PagerDuty answers the rest with 429, and Alertmanager sends them again.
+_EVENTS_A_MINUTE = 120
 _VERBS = {"page": "was paged", "ticket": "got a ticket", "chat": "got a chat message", "automation": "was called"}
 
 
@@ -36,6 +38,8 @@ def _notified(history: History, index: int, desk: str, channel: str, within: flo
     if not deliveries:
         if still_open := _still_open(history, index, desk, channel):
             return still_open
+        if unrung := _unrung(history, index, desk, channel) or _reminded(history, index, desk, channel, within):
+            return unrung
         finding = why_not_notified(history, index, desk, [channel])
         if channel == "ticket" and finding.code in _ROUTING_CODES:
             return replace(finding, code=Code.NO_TICKET)
@@ -43,7 +47,12 @@ def _notified(history: History, index: int, desk: str, channel: str, within: flo
         return (route_is_unknown and _too_late_for_any_route(history, index, within)) or finding
     first, alert = min(
         ((delivery, alert) for delivery in deliveries for alert in caused_in(history, delivery, index)),
-        key=lambda pair: (pair[0].at > onset + within, bool(pair[1].limitation), pair[0].at, pair[1].fired_at),
+        key=lambda pair: (
+            pair[0].at > onset + within,
+            bool(pair[1].limitation or pair[0].low_urgency(desk, [channel])),
+            pair[0].at,
+            pair[1].fired_at,
+        ),
     )
     if alert.limitation:
         return cannot_rehearse(alert)
@@ -51,7 +60,9 @@ def _notified(history: History, index: int, desk: str, channel: str, within: flo
     when = f"{spoken(abs(took))} {'before' if took < 0 else 'after'} the onset"
     told = f"The {desk} desk {_VERBS[channel]} {when} by {named(alert)}"
     timing = {"time_to_page": took if channel == "page" else None, "margin": within - took}
-    if abs(within - took) < first.margin:
+    if took <= within and (doubt := _why_it_may_not_hold(history, index, first, alert, desk, channel, within - took)):
+        return doubt
+    if history.is_live and abs(within - took) < first.margin:
         return Finding(Code.UNSUPPORTED, f"{told}, too close to the deadline for the clock of '{first.receiver}'.")
     if took > within:
         return Finding(
@@ -65,6 +76,85 @@ def _notified(history: History, index: int, desk: str, channel: str, within: flo
     if within - took < history.slack:
         close = f", though the phase of scrapes and evaluations can add up to {spoken(history.slack)}"
     return Finding(None, f"{told}, {spoken(within - took)} inside the deadline{close}.", "", **timing)
+
+
+def _why_it_may_not_hold(
+    history: History, index: int, delivery: Delivery, alert: Alert, desk: str, channel: str, to_spare: float
+) -> Finding | None:
+    if delivery.low_urgency(desk, [channel]):
+        return may_be_no_page(alert, delivery, desk)
+    if history.is_live:
+        return None
+    sent = f"{named(alert)} was sent to '{delivery.receiver}' ({delivery.route}) {spoken(to_spare)} inside the deadline"
+    if delivery.margin > to_spare:
+        return Finding(
+            Code.UNSUPPORTED,
+            f"{sent}, but its group had only just emptied. Before Alertmanager 0.33 it can then miss that deadline.",
+            "Ask for a shorter `group_interval`, or for a newer Alertmanager.",
+        )
+    ahead = [
+        other
+        for other in history.deliveries
+        if (other.integration, other.destination) == ("pagerduty", delivery.destination)
+        and max(delivery.at - MINUTE, 0) <= other.at <= delivery.at
+        and not caused_in(history, other, index)
+    ]
+    if len(ahead) // _EVENTS_A_MINUTE * MINUTE > to_spare:
+        return Finding(
+            Code.UNSUPPORTED,
+            f"{sent}, but behind {len(ahead)} other events, and PagerDuty may take only {_EVENTS_A_MINUTE} a minute.",
+            "Ask for wider grouping, or for those alerts to be inhibited.",
+        )
+    return None
+
+
+def may_be_no_page(alert: Alert, delivery: Delivery, desk: str) -> Finding:
+    return Finding(
+        Code.UNSUPPORTED,
+        f"{named(alert)} reached the {desk} desk through '{delivery.receiver}' ({delivery.route}) as "
+        f"{delivery.low_urgency(desk, ['page'])}. Whether that wakes anyone is set in the service, not in these files.",
+        "Ask how the service sets urgency, and map the receiver with `urgency: high` or `urgency: by_severity`.",
+    )
+
+
+def may_slip_through(alerts: Iterable[Alert], desk: str, channels: Collection[str]) -> Finding | None:
+    for alert in alerts:
+        for loss in alert.losses:
+            if loss.setback == "inhibited" and loss.may_arrive_at is not None and loss.reaches(desk, channels):
+                return Finding(
+                    Code.UNSUPPORTED,
+                    f"{named(alert)} is kept from the {desk} desk by an inhibit rule, one of whose sources ends while "
+                    "another goes on. From Alertmanager 0.30 the inhibition can then lapse for a minute or two.",
+                    "Ask for an inhibit rule for each of those alerts.",
+                )
+    return None
+
+
+def _unrung(history: History, index: int, desk: str, channel: str) -> Finding | None:
+    for delivery in deliveries_to(history, index, desk, ["chat"]) if channel == "page" else ():
+        if level := max(audience.low_urgency for audience in delivery.audiences if audience.desk == desk):
+            return Finding(
+                Code.WRONG_DESK,
+                f"{named(caused_in(history, delivery, index)[0])} reached the {desk} desk through "
+                f"'{delivery.receiver}' ({delivery.route}) as {level}, which is of low urgency there, and no page.",
+                "Ask for it to be sent with a higher severity.",
+            )
+    return None
+
+
+def _reminded(history: History, index: int, desk: str, channel: str, within: float) -> Finding | None:
+    deadline = history.injections[index].onset + within
+    for alert in (alert for alert in history.alerts if index in alert.causes):
+        for loss in alert.losses:
+            is_due = loss.may_arrive_at is not None and loss.may_arrive_at <= deadline
+            if is_due and loss.setback == "merged" and loss.reaches(desk, [channel]):
+                return Finding(
+                    Code.UNSUPPORTED,
+                    f"{named(alert)} was no news to '{loss.receiver}' ({loss.route}), but a reminder is due within "
+                    "the deadline, and reminders are not replayed.",
+                    "Ask for `send_resolved: true`, or run this scenario in the lab.",
+                )
+    return None
 
 
 def _still_open(history: History, index: int, desk: str, channel: str) -> Finding | None:
@@ -128,15 +218,24 @@ def not_witnessed(history: History, index: int) -> Finding:
 def no_other_desk_paged(history: History, index: int, expected: Collection[str]) -> Finding:
     if not history.routed:
         return NO_ROUTING
+    unsure = None
     for delivery in history.deliveries:
         others = [a.desk for a in delivery.audiences if a.channel == "page" and a.desk not in expected]
         if others and (alerts := caused_in(history, delivery, index)):
+            if delivery.low_urgency(others[0], ["page"]):
+                unsure = unsure or may_be_no_page(alerts[0], delivery, others[0])
+                continue
             return Finding(
                 Code.WRONG_DESK,
                 f"{named(alerts[0])} also paged the {others[0]} desk, "
                 f"through '{delivery.receiver}' ({delivery.route}).",
                 f"Ask for the route at {delivery.route} to leave {alerts[0].name} alone.",
             )
+    caused = [alert for alert in history.alerts if index in alert.causes]
+    for desk in sorted({a.desk for alert in caused for loss in alert.losses for a in loss.audiences} - set(expected)):
+        unsure = unsure or may_slip_through(caused, desk, ["page"])
+    if unsure:
+        return unsure
     spots = [spot for spot in history.blind_spots if not spot.is_outage]
     deaf = {a.desk for spot in spots for a in spot.audiences if a.channel == "page"} - set(expected)
     desks = {a.desk for each in (*history.deliveries, *history.blind_spots) for a in each.audiences} - set(expected)

@@ -6,7 +6,7 @@ from pagedrill.inputs.documents import Document
 from pagedrill.model.contract import Contract
 from pagedrill.model.errors import InputError, Unreproducible, did_you_mean
 from pagedrill.model.history import Audience
-from pagedrill.model.site import NO_DESK, Role, Site
+from pagedrill.model.site import ALWAYS_HIGH, NO_DESK, Role, Site
 from pagedrill.model.spelling import as_known
 from pagedrill.monitoring.receivers import PAGERS, Integration, key_digest
 from pagedrill.monitoring.routing import Routing
@@ -85,7 +85,7 @@ class Desks:
         """Everyone whom a receiver, or one of its entries, may reach."""
         return _audiences([role for role in self._roles[receiver] if not entry or self._applies(role, entry)])
 
-    def reached(self, entry: Integration, destinations: Sequence[str]) -> tuple[Audience, ...]:
+    def reached(self, entry: Integration, destinations: Sequence[str], low_urgency: str = "") -> tuple[Audience, ...]:
         roles = [role for role in self._roles[entry.receiver] if self._applies(role, entry)]
         reached = [role for role in roles if not role.destination]
         for destination in destinations or [""]:
@@ -99,10 +99,15 @@ class Desks:
                     f"The receiver '{entry.receiver}' delivered to '{destination}', which the site maps to no desk."
                 )
             reached += named
-        return _audiences(reached)
+        return _audiences(reached, low_urgency)
 
 
-def _audiences(roles: list[Role]) -> tuple[Audience, ...]:
-    return tuple(
-        dict.fromkeys(Audience(role.desk, role.channel, role.timeout) for role in roles if role.desk != NO_DESK)
-    )
+def _audiences(roles: list[Role], low_urgency: str = "") -> tuple[Audience, ...]:
+    return tuple(dict.fromkeys(_audience(role, low_urgency) for role in roles if role.desk != NO_DESK))
+
+
+def _audience(role: Role, low_urgency: str) -> Audience:
+    """Where a service follows the severity, a low one is there to be read, but wakes nobody."""
+    if not low_urgency or role.channel != "page" or role.urgency == ALWAYS_HIGH:
+        return Audience(role.desk, role.channel, role.timeout)
+    return Audience(role.desk, "chat" if role.urgency else "page", low_urgency=low_urgency)

@@ -1,18 +1,19 @@
 """Receivers rebuilt from a list of allowed keys, so that they can reach nothing but our own capture.
 
 Rewriting addresses is not enough: some are compiled in, and proxies, OAuth and `*_file` keys all lead elsewhere.
-So only the keys that shape a message are copied. The rest are dropped unread.
+So only the keys that shape a message are copied.
 """
 
 import hashlib
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pagedrill.inputs.yaml_tree import Map, is_true, map_at, maps_at, place_of
+from pagedrill.inputs.yaml_tree import Map, is_true, map_at, maps_at, place_of, texts_in
 from pagedrill.model.errors import InputError, Place, did_you_mean, key_alone
+from pagedrill.monitoring.placeholders import READS_THE_ALERT, is_a_placeholder
+from pagedrill.monitoring.routing_keys import APPLIED, KNOWN, TYPES
 
 # Most messages carry no labels, so each gets the fingerprints of its alerts in a field that nobody reads.
 MARKER = "pagedrill-alerts"
@@ -23,27 +24,12 @@ _FINGERPRINTS = (
 
 PAGERS = ("pagerduty", "opsgenie", "victorops", "pushover", "incidentio")
 
-_MESSAGE_KEYS = {
-    "webhook": "max_alerts",
-    "pagerduty": "description severity source class component group details client client_url links images",
-    "opsgenie": "message description source details entity responders actions tags note priority update_alerts",
-    "slack": "channel username color title title_link pretext text message_text fields short_fields footer fallback "
-    "icon_emoji icon_url image_url thumb_url link_names mrkdwn_in actions",
-    "email": "to html text headers",
-}
-_DROPPED_KEYS = {
-    "webhook": "url url_file payload",
-    "pagerduty": "url routing_key routing_key_file service_key service_key_file",
-    "opsgenie": "api_url api_key api_key_file",
-    "slack": "api_url api_url_file app_url app_token app_token_file callback_id update_message",
-    "email": "from hello smarthost auth_username auth_identity auth_password auth_password_file auth_secret "
-    "auth_secret_file require_tls force_implicit_tls tls_config threading",
-}
-_STAND_INS = (
-    *("discord", "incidentio", "jira", "mattermost", "msteams", "msteamsv2", "pushover"),
-    *("rocketchat", "sns", "telegram", "victorops", "webex", "wechat"),
-)
-TYPES = (*_MESSAGE_KEYS, *_STAND_INS)
+# These run as themselves. Any other type has a stand-in.
+_NATIVE = ("webhook", "pagerduty", "opsgenie", "slack", "email")
+# Like a pager, these keep one incident or issue for a group, and tell nobody of what joins it.
+_MERGING = ("victorops", "jira")
+# The key that says how loudly a stand-in's original would call.
+_URGENCY_KEYS = {"victorops": "message_type", "pushover": "priority"}
 
 # Keys whose template can choose who is told.
 _DESTINATION_KEYS = (
@@ -57,11 +43,6 @@ _TEXT_KEYS = {
 }
 
 _CREDENTIALS = ("url", "api_url", "webhook_url", "routing_key", "service_key", "api_key", "bot_token", "user_key")
-# Any other template in a credential is for the tool that deploys the file.
-_READS_THE_ALERT = re.compile(
-    r"\{\{.*(\.(Receiver|Status|Alerts|Group|Common|Label|Annotation|Route)|template\s)", re.S
-)
-_PLACEHOLDER = re.compile(r"|<[^@]*>|\$\{?\w+\}?|\W*(redacted|masked|change_?me|todo|x{3,}|\*+)\W*", re.IGNORECASE)
 
 
 def key_digest(secret: str) -> str:
@@ -81,10 +62,33 @@ class Integration:
 
     @property
     def runs_as(self) -> str:
-        return self.kind if self.kind in _MESSAGE_KEYS else "webhook"
+        """A plain webhook has no templates, so PagerDuty's format carries those that a stand-in has to run."""
+        if self.is_stood_in_for:
+            return "pagerduty" if self._templates else "webhook"
+        return self.kind
 
     @property
-    def _is_pagerduty_v1(self) -> bool:
+    def is_stood_in_for(self) -> bool:
+        return self.kind not in _NATIVE or bool(self.written.get("payload"))
+
+    @property
+    def _templates(self) -> list[str]:
+        values = [self.written.get(key) for key in APPLIED[f"{self.kind}_configs"]]
+        return [text for text in texts_in(values) if "{{" in text]
+
+    @property
+    def merges(self) -> bool:
+        return self.kind in _MERGING
+
+    @property
+    def urgency(self) -> str:
+        """As written, for a stand-in."""
+        if self.kind == "telegram" and is_true(self.written.get("disable_notifications")):
+            return "disable_notifications"
+        return str(self.written.get(_URGENCY_KEYS.get(self.kind, "")) or "")
+
+    @property
+    def is_pagerduty_v1(self) -> bool:
         return self.kind == "pagerduty" and bool(
             self.written.get("service_key") or self.written.get("service_key_file")
         )
@@ -96,12 +100,11 @@ class Integration:
 
     def _is_a_template(self, key: str) -> bool:
         written = str(self.written.get(key))
-        return bool(_READS_THE_ALERT.search(written)) if key in _CREDENTIALS else "{{" in written
+        return bool(READS_THE_ALERT.search(written)) if key in _CREDENTIALS else "{{" in written
 
     def _is_a_placeholder(self, key: str) -> bool:
-        written = str(self.written.get(key) or "").strip()
-        is_foreign = "{{" in written and not self._is_a_template(key)
-        return key in self.written and (is_foreign or bool(_PLACEHOLDER.fullmatch(written)))
+        written = self.written.get(key)
+        return key in self.written and (not written or (is_a_placeholder(written) and not self._is_a_template(key)))
 
     @property
     def has_a_placeholder(self) -> bool:
@@ -110,37 +113,49 @@ class Integration:
     @property
     def message(self) -> dict[str, Any]:
         """The keys that shape what is sent."""
-        kept = ["send_resolved", *_MESSAGE_KEYS.get(self.kind, "").split()]
-        if self._is_pagerduty_v1:
-            kept = ["send_resolved", "description", "details", "client", "client_url"]
+        kept = APPLIED[f"{self.kind}_configs"]
+        if self.is_pagerduty_v1:
+            kept = ("send_resolved", "description", "details", "client", "client_url")
         return {key: value for key, value in self.written.items() if key in kept and value is not None}
 
     @property
     def stand_in(self) -> str:
-        if self._is_pagerduty_v1:
+        if self.is_pagerduty_v1:
             return "PagerDuty's v2 API stood in for v1"
         if self.kind == "webhook" and self.written.get("payload"):
             return "the standard webhook body stood in for a custom payload"
-        return f"a webhook stood in for {self.kind}" if self.kind in _STAND_INS else ""
+        return f"a webhook stood in for {self.kind}" if self.is_stood_in_for else ""
 
     @property
     def sends_resolved(self) -> bool:
+        if self.kind == "jira" and not self.written.get("resolve_transition"):
+            return False  # the issue stays open
         if (written := self.written.get("send_resolved")) is not None:
             return is_true(written)
         return self.kind not in ("slack", "email", "wechat", "rocketchat")
 
     @property
     def text_is_faithful(self) -> bool:
-        return self.runs_as != "webhook" or not _TEXT_KEYS & set(self.written)
+        return not self.is_stood_in_for or not _TEXT_KEYS & set(self.written)
 
     def rebuilt(self, http: str, smtp: str) -> dict[str, Any]:
         entry = self.message
         url = f"http://{http}/{self.number}/"
         match self.runs_as:
             case "webhook":
-                return {"send_resolved": self.sends_resolved, **entry, "url": url}
+                limit = {"max_alerts": entry["max_alerts"]} if "max_alerts" in entry else {}
+                return {"send_resolved": entry.get("send_resolved", True), **limit, "url": url} | self._as_stand_in
+            case "pagerduty" if self.is_stood_in_for:
+                return {
+                    "url": url,
+                    "routing_key": key_digest(""),
+                    "class": self.urgency,
+                    "details": {f"{MARKER}-{number}": text for number, text in enumerate(self._templates)},
+                    "links": [{"href": MARKER, "text": _FINGERPRINTS}],
+                    **self._as_stand_in,
+                }
             case "pagerduty":
-                key = self._pager_key("service_key" if self._is_pagerduty_v1 else "routing_key")
+                key = self._pager_key("service_key" if self.is_pagerduty_v1 else "routing_key")
                 links = [*entry.get("links", []), {"href": MARKER, "text": _FINGERPRINTS}]
                 return {**entry, "url": url, "routing_key": key, "links": links}
             case "opsgenie":
@@ -154,6 +169,10 @@ class Integration:
                 if self._is_a_placeholder("to"):
                     entry["to"] = "placeholder@pagedrill.invalid"
                 return {**entry, "smarthost": smtp, "from": sender, "require_tls": False, "headers": headers}
+
+    @property
+    def _as_stand_in(self) -> dict[str, bool]:
+        return {"send_resolved": self.sends_resolved} if self.is_stood_in_for else {}
 
     def _pager_key(self, key: str) -> str:
         """A template must run, because it picks the desk. A fixed key need not leave this process."""
@@ -187,13 +206,13 @@ def _entries(path: Path, receiver: Map) -> Iterator[tuple[str, Map]]:
             cause = f"'{key_alone(key)}' is not a receiver type that pagedrill can keep from the outside world{hint}"
             raise InputError(place_of(path, receiver, key), cause)
         for entry in maps_at(path, receiver, key):
-            if kind in _MESSAGE_KEYS:
+            if kind in _NATIVE:
                 _check_keys(path, kind, entry)
             yield kind, entry
 
 
 def _check_keys(path: Path, kind: str, entry: Map) -> None:
-    known = ["send_resolved", "http_config", "timeout", *_MESSAGE_KEYS[kind].split(), *_DROPPED_KEYS[kind].split()]
+    known = KNOWN[f"{kind}_configs"]
     for key in entry:
         if key not in known:
             cause = f"unknown key '{key_alone(key)}' in {kind}_configs{did_you_mean(key_alone(key), known)}"

@@ -1,5 +1,6 @@
 """The vendor's Alertmanager config, read into the parts from which a safe one is built."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,14 +11,18 @@ from pagedrill.inputs.yaml_tree import Map, duration_at, map_at, maps_at, place_
 from pagedrill.model.durations import HOUR
 from pagedrill.model.errors import InputError, Place, did_you_mean, key_alone
 from pagedrill.model.site import Site
-from pagedrill.monitoring.receivers import TYPES, Integration, read_receivers
-from pagedrill.monitoring.templates import find_templates
+from pagedrill.monitoring.receivers import Integration, read_receivers
+from pagedrill.monitoring.routing_doubts import doubts_about_addresses, doubts_about_keys
+from pagedrill.monitoring.routing_keys import TYPES
+from pagedrill.monitoring.templates import doubts_about_templates, find_templates
+from pagedrill.monitoring.wrappings.alertmanager_admission import Refusal
 from pagedrill.monitoring.wrappings.folders import expanded, glance
 from pagedrill.monitoring.wrappings.notes import Notes, some
 from pagedrill.monitoring.wrappings.routing_forms import RoutingSource, read_routing
 
 INTERVAL_SECTIONS = ("time_intervals", "mute_time_intervals")
 _SECTIONS = ("global", "route", "receivers", "inhibit_rules", "templates", *INTERVAL_SECTIONS)
+_WANTED_KINDS = ("Alertmanager", "kind: Namespace")
 _DROPPED_SECTIONS = ("tracing", "event_recorder")
 
 
@@ -34,6 +39,19 @@ class Route:
     repeat_interval: float
     group_by: tuple[str, ...]
     children: list["Route"] = field(default_factory=list)
+
+    @property
+    def reminds_every(self) -> float:
+        """A reminder goes with the first flush that comes more than `repeat_interval` after the last message."""
+        return (self.repeat_interval // self.group_interval + 1) * self.group_interval
+
+    @property
+    def matchers(self) -> list[str]:
+        """In one spelling, as near as it takes to tell that two routes have the same."""
+        listed = [part for text in self.written.get("matchers") or () for part in text.strip("{ }").split(",")]
+        for key, operator in (("match", "="), ("match_re", "=~")):
+            listed += [f"{name}{operator}{value}" for name, value in (self.written.get(key) or {}).items()]
+        return sorted(re.sub(r'[\s"]', "", text) for text in listed)
 
     @property
     def intervals(self) -> list[str]:
@@ -54,6 +72,23 @@ class Routing:
         self.routes: list[Route] = []
         self.root = self._read_route(map_at(path, self.tree, "route"), None)
         self.templates, self.missing_templates = find_templates(path, source, extra_templates)
+        # The entries that send nothing, because the real Alertmanager would never get to have them.
+        self.unloaded: dict[Integration, Refusal] = {
+            entry: refusal
+            for entry in self.integrations
+            if (
+                refusal := source.unloaded.get((entry.receiver, ""))
+                or source.unloaded.get((entry.receiver, entry.kind))
+            )
+        }
+        self.refusal: Refusal | None = None
+        if source.refusal:
+            self.stop(source.refusal)
+
+    def stop(self, refusal: Refusal) -> None:
+        """No Alertmanager runs on this config. Its routes can still show whom each alert was meant for."""
+        self.refusal = refusal
+        self.unloaded = dict.fromkeys(self.integrations, refusal)
 
     def receiver_place(self, name: str) -> Place:
         receiver = next(item for item in maps_at(self.path, self.tree, "receivers") if item["name"] == name)
@@ -111,7 +146,7 @@ class Routing:
 def routing_of(site: Document[Site], notes: Notes) -> Routing | None:
     monitoring = site.content.monitoring
     more = site.listed(monitoring.alertmanager_configs, "monitoring", "alertmanager_configs")
-    more = [file for file in expanded(more) if file in more or "Alertmanager" in glance(file)]
+    more = [file for file in expanded(more) if file in more or any(map(glance(file).count, _WANTED_KINDS))]
     if monitoring.alertmanager:
         path = site.file(monitoring.alertmanager, "monitoring", "alertmanager")
     elif more:
@@ -119,7 +154,12 @@ def routing_of(site: Document[Site], notes: Notes) -> Routing | None:
     else:
         return None
     source = read_routing(path, more, monitoring.matcher_strategy, notes)
-    routing = Routing(path, source, site.listed(monitoring.templates, "monitoring", "templates"))
+    templates = site.listed(monitoring.templates, "monitoring", "templates")
+    routing = Routing(path, source, templates)
+    relays = {role.relay.lower() for roles in site.content.receivers.values() for role in roles}
+    notes.doubts.extend(doubts_about_keys(path, routing.tree))
+    notes.doubts.extend(doubts_about_addresses(path, routing.tree, routing.integrations, relays))
+    notes.doubts.extend(doubts_about_templates(path, source, routing.missing_templates, templates))
     if withheld := list(dict.fromkeys(entry.receiver for entry in routing.integrations if entry.has_a_placeholder)):
         notes.assumptions.append(f"The credentials of {some(withheld)} are left out or masked, and are taken to work.")
     return routing

@@ -11,6 +11,7 @@ from pagedrill.model.schema import LABEL_NAME
 from pagedrill.model.versions import Version, dotted
 from pagedrill.monitoring.needs import NO_FINDING, Need, Use, how_to_switch
 from pagedrill.monitoring.routing import Routing
+from pagedrill.monitoring.routing_keys import KNOWN, keys_in
 from pagedrill.monitoring.template_words import functions_in
 
 _need = partial(Need, "alertmanager")
@@ -22,7 +23,7 @@ def _by_name(words: dict[Version, str]) -> dict[str, Version]:
 
 FREE_NAMES = _need("a label name with such characters", (0, 27))
 
-_NEWEST_KNOWN = (0, 34)
+NEWEST_KNOWN = (0, 34)
 _FUNCTIONS = _by_name(
     {
         (0, 26): "trimSpace",
@@ -41,30 +42,20 @@ _BUILT_IN_TEMPLATES = {
     r"mattermost\.default\.text": (0, 30),
     r"slack\.default\.color|mattermost\.default\.\w+": (0, 32),
 }
-_TYPES = _by_name(
-    {(0, 26): "msteams", (0, 28): "jira msteamsv2 rocketchat", (0, 29): "incidentio", (0, 30): "mattermost"}
-)
-_RECEIVER_KEYS = _by_name(
-    {
-        (0, 26): "webhook.url_file",
-        (0, 28): "webhook.timeout",
-        (0, 30): "pagerduty.timeout slack.timeout slack.app_token slack.app_token_file email.threading",
-        (0, 31): "slack.message_text email.auth_secret_file email.force_implicit_tls",
-        (0, 32): "webhook.payload slack.update_message",
-    }
-)
 _BAD_NAME = "bad matcher format|invalid label name|not a valid label name"
 
 
 def uses_in(routing: Routing) -> Iterator[Use]:
     path = routing.path
+    for section, _, key in keys_in(routing.tree):
+        if since := KNOWN[section].get(key):
+            what = f"'{key}' in {section}" if section else f"'{key}'"
+            if key.endswith("_configs"):
+                what = f"a receiver of the type {key.removesuffix('_configs')}"
+            yield Use(_need(what, since), place_of(path, key), f"field {key} not found")
     for entry in routing.integrations:
-        if entry.kind in _TYPES:
-            yield Use(_need(f"a receiver of the type {entry.kind}", _TYPES[entry.kind]), entry.place)
-        for key in entry.written:
-            if since := _RECEIVER_KEYS.get(f"{entry.kind}.{key}"):
-                need = _need(f"'{key}' in {entry.kind}_configs", since)
-                yield Use(need, place_of(path, entry.written, key), f"field {key} not found")
+        if entry.kind == "webhook" and entry.picks_destination:
+            yield Use(_need("a template in a webhook's url", (0, 31)), place_of(path, entry.written, "url"))
         details = entry.written.get("details") if entry.kind == "pagerduty" else None
         for key, value in details.items() if isinstance(details, Map) else ():
             if isinstance(value, dict | list):
@@ -118,7 +109,7 @@ def why_it_may_work_there(error: str, program: Program) -> str:
     if need := need_behind(error):
         return f"In a receiver, {need.why_unmet(program)}." * need.is_unmet_only_here(program)
     lacking = re.search(r'(function|template) "[^"]*" not defined|can\'t evaluate field \w+', error)
-    if lacking and program.vendors[:2] > max(program.version[:2], _NEWEST_KNOWN):
+    if lacking and program.vendors[:2] > max(program.version[:2], NEWEST_KNOWN):
         return (
             f"Alertmanager {dotted(program.version)} says of a receiver's template: {lacking[0]}. The vendor's is "
             f"newer, so {NO_FINDING}: {how_to_switch('alertmanager', program)}."

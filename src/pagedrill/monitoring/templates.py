@@ -1,6 +1,6 @@
 """The template files that an Alertmanager config names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from pagedrill.model.errors import InputError
 from pagedrill.monitoring.wrappings.routing_forms import RoutingSource
 
 SUFFIXES = {".tmpl", ".tpl", ".gotmpl", ".template"}
+_OPERATORS_FOLDER = Path("/etc/alertmanager/config")
 
 
 def find_templates(path: Path, source: RoutingSource, extra: Sequence[Path]) -> tuple[dict[Path, str], list[str]]:
@@ -29,11 +30,31 @@ def find_templates(path: Path, source: RoutingSource, extra: Sequence[Path]) -> 
         found = {file.own_path: file.text for file in held if fnmatchcase(file.name, pattern.name)}
         found = found or {file: read_text(file) for file in _matching(pattern, nearby, path.parent.resolve())}
         texts |= found
-        missing += [pattern.name] * (not found)
-    texts |= {file: read_text(file) for file in extra}
+        is_known_to_be_empty = source.holds_its_folder and pattern.parent == _OPERATORS_FOLDER
+        if not (found or is_known_to_be_empty):
+            missing.append(pattern.name)
+    if written or source.lacks_its_base:  # otherwise Alertmanager loads none, wherever they lie
+        texts |= {file: read_text(file) for file in extra}
     for file, text in texts.items():
         refuse_unrendered_text(file, text)
     return texts, missing
+
+
+def doubts_about_templates(
+    path: Path, source: RoutingSource, missing: list[str], extra: Sequence[Path]
+) -> Iterator[str]:
+    """Any template file can replace a built-in text, or keep Alertmanager from starting."""
+    place = place_of(path, source.tree, "templates")
+    for name in missing:
+        if not any(file.match(name) for file in extra):
+            yield (
+                f"At {place}, the templates {name} were not supplied. Ask for them, and list them under "
+                "monitoring.templates; if the server has none, list an empty file of such a name."
+            )
+    patterns = [Path(pattern).name for pattern in source.tree.get("templates") or ()]
+    for file in extra if patterns else ():
+        if not any(map(file.match, patterns)):
+            yield f"At {place}, nothing names {file.name}, so Alertmanager may not load it. Give it its deployed name."
 
 
 def _nearby(folder: Path) -> list[Path]:

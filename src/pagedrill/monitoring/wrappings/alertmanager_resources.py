@@ -4,18 +4,43 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pagedrill.inputs.yaml_tree import Map, Seq, Text, dig, is_true, map_at, maps_at, place_of, texts_at
-from pagedrill.model.errors import InputError, did_you_mean
+from pagedrill.inputs.yaml_tree import Map, Seq, Text, dig, is_true, map_at, maps_at, place_of, texts_at, without
+from pagedrill.model.errors import InputError
+from pagedrill.monitoring.wrappings.alertmanager_crds import fields_of
 from pagedrill.monitoring.wrappings.manifests import Resource
 
-_SPEC_KEYS = ("route", "receivers", "inhibitRules", "muteTimeIntervals", "timeIntervals")
-_RENAMED = {"pagerDutyLinkConfigs": "links", "pagerDutyImageConfigs": "images", "urlSecret": "url_file"}
+_RENAMED = {
+    "pagerDutyLinkConfigs": "links",
+    "pagerDutyImageConfigs": "images",
+    "urlSecret": "url",
+    "useAWSHTTPClient": "use_aws_http_client",
+}
+# The CRD has judged these, and they hold nothing but pointers into Secrets and settings of the connection.
+_LEFT_OUT = ("tlsConfig", "sigv4", "threading")
+_GLOBALS = {
+    "slack_api_url": ("slackApiUrl",),
+    "opsgenie_api_key": ("opsGenieApiKey",),
+    "smtp_smarthost": ("smtp", "smartHost"),
+    "smtp_from": ("smtp", "from"),
+    "victorops_api_key": ("victorops", "apiKey"),
+    "wechat_api_secret": ("wechat", "apiSecret"),
+    "wechat_api_corp_id": ("wechat", "apiCorpID"),
+}
 _PAIRS = ("details", "headers", "custom_fields")
 _OPERATORS = ("=", "!=", "=~", "!~")
 
 
-def as_the_whole_config(resource: Resource) -> Map:
-    return _Converter(resource, confined=False).config()
+def as_the_whole_config(resource: Resource, settings: object) -> Map:
+    """`settings` is the Alertmanager resource's `global`. Of most, it matters only whether they are there."""
+    shared = Map({key: "<secret>" for key, source in _GLOBALS.items() if dig(settings, *source)})
+    if address := dig(settings, "pagerdutyUrl"):
+        shared["pagerduty_url"] = address
+    config = _Converter(resource, confined=False).config()
+    return Map({**config, "global": shared}).at(config)
+
+
+def prefix_of(resource: Resource) -> str:
+    return f"{resource.namespace or 'default'}/{resource.name}/"
 
 
 def with_resources(base: Map, resources: list[tuple[Resource, bool]]) -> Map:
@@ -36,7 +61,7 @@ class _Converter:
     def __init__(self, resource: Resource, confined: bool) -> None:
         self._path: Path = resource.path
         self._resource = resource
-        self._prefix = f"{resource.namespace or 'default'}/{resource.name}/"
+        self._prefix = prefix_of(resource)
         if confined and not resource.namespace:
             raise InputError(
                 place_of(self._path, resource.tree, "metadata"),
@@ -47,9 +72,6 @@ class _Converter:
 
     def config(self) -> Map:
         path, spec = self._path, self._resource.spec
-        for key in spec:
-            if key not in _SPEC_KEYS:
-                raise InputError(place_of(path, spec, key), f"unknown key '{key}'{did_you_mean(key, _SPEC_KEYS)}")
         route = spec.get("route") and self._route(map_at(path, spec, "route"))
         if route:
             if not route.get("receiver"):
@@ -64,7 +86,7 @@ class _Converter:
         ).at(spec)
 
     def _route(self, written: Map) -> Map:
-        path = self._path
+        path, written = self._path, _respelt(written, "route")
         route: Map = self._plain(written)
         route["matchers"] = self._matchers(written, "matchers")
         route["routes"] = [self._route(child) for child in maps_at(path, written, "routes")]
@@ -85,10 +107,7 @@ class _Converter:
         return [self._matcher(written) for written in maps_at(self._path, parent, key)]
 
     def _matcher(self, written: Map) -> Text:
-        known = ("name", "value", "matchType", "regex")
-        for key in written:
-            if key not in known:
-                raise InputError(place_of(self._path, written, key), f"unknown key '{key}'{did_you_mean(key, known)}")
+        written = _respelt(written, "matcher")
         operator = written.get("matchType") or ("=~" if is_true(written.get("regex")) else "=")
         if operator not in _OPERATORS or not written.get("name"):
             cause = f"a matcher needs a 'name', and as its 'matchType' one of {' '.join(_OPERATORS)}"
@@ -111,15 +130,20 @@ class _Converter:
             return Map({str(dig(pair, "key")): dig(pair, "value") for pair in tree}).at(tree)
         if isinstance(tree, list):
             return Seq(self._plain(item, key) for item in tree).at(tree)
-        if not isinstance(tree, Map) or key == "http_config":
+        if not isinstance(tree, Map) or key == "attributes":
             return tree
+        if key == "http_config":
+            return Map(authorization=Map(credentials="<secret>")) if tree.get("authorization") else None
         if key == "days_of_month":
             return Text(f"{tree.get('start', 0)}:{tree.get('end', 0)}").at(tree)
         if key == "links":
             return Map(href=tree.get("href"), text=tree.get("alt")).at(tree)
-        if {"name", "key"} <= set(tree) <= {"name", "key", "optional"}:  # it points into a Secret
-            return Text(f"<{tree['name']}/{tree['key']}>").at(tree)
-        return Map({(name := self._key(key)): self._plain(value, name) for key, value in tree.items()}).at(tree)
+        if "key" in tree and set(tree) <= {"name", "key", "optional"}:  # it points into a Secret
+            return Text(f"<{tree.get('name')}/{tree['key']}>").at(tree)
+        kept = without(tree, *_LEFT_OUT, *(["url"] if tree.get("urlSecret") else []))
+        if key == "discord_configs":
+            kept = Map({Text("webhookURL").at(k) if k == "apiURL" else k: value for k, value in kept.items()})
+        return Map({(name := self._key(key)): self._plain(value, name) for key, value in kept.items()}).at(tree)
 
     def _key(self, key: str) -> Text:
         if "_" in key:
@@ -127,3 +151,9 @@ class _Converter:
             cause = f"an AlertmanagerConfig has no key '{key}', and Kubernetes would drop it; did you mean '{camel}'?"
             raise InputError(place_of(self._path, key), cause)
         return Text(_RENAMED.get(key) or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", key).lower()).at(key)
+
+
+def _respelt(written: Map, kind: str) -> Map:
+    """The Operator reads the keys of a child route in any letter case."""
+    known = {name.lower(): name for name in fields_of(kind)}
+    return Map({Text(known.get(key.lower(), key)).at(key): value for key, value in written.items()}).at(written)

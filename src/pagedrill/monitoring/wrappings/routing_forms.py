@@ -1,23 +1,26 @@
 """The Alertmanager config in a vendor's files, whatever it is wrapped in."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from pagedrill.inputs.yaml_reader import load_documents
-from pagedrill.inputs.yaml_tree import Map, Text, dig, map_at, place_of
+from pagedrill.inputs.yaml_tree import Map, Text, dig, map_at, maps_at, place_of, without
 from pagedrill.model.errors import InputError, Place
 from pagedrill.model.site import MATCHER_STRATEGIES
 from pagedrill.monitoring.wrappings import helm_values
-from pagedrill.monitoring.wrappings.alertmanager_resources import as_the_whole_config, with_resources
+from pagedrill.monitoring.wrappings.alertmanager_admission import Admitted, Refusal, admitted
+from pagedrill.monitoring.wrappings.alertmanager_resources import as_the_whole_config, prefix_of, with_resources
+from pagedrill.monitoring.wrappings.alertmanager_server import doubts_about_server, doubts_about_values, stopped
 from pagedrill.monitoring.wrappings.manifests import HeldFile, Resource, is_resource, resources_in
 from pagedrill.monitoring.wrappings.notes import Notes
 from pagedrill.monitoring.wrappings.rule_dialects import STAGING
 
 RESOURCE = "AlertmanagerConfig"
 _NO_MATCHER, _BUT_FOR_ITS_OWN = MATCHER_STRATEGIES[1:]
+_NAME_LABEL = "kubernetes.io/metadata.name"
 _CONFIG_NAME = re.compile(r"(alertmanager|config)[\w.-]*\.ya?ml")
 _FORMS = "a plain alertmanager.yml, its Secret or ConfigMap, kube-prometheus-stack values, or an AlertmanagerConfig"
 
@@ -28,6 +31,9 @@ class RoutingSource:
 
     The `confined` namespaces have an AlertmanagerConfig that sees only their own alerts. An `implied` receiver is the
     operator's or the chart's, and no part of the vendor's files.
+
+    `refusal` says why none of it is in force, and `unloaded` why a receiver is not, or its entries of one type. It
+    `is_rewritten` if a running server printed it, and `holds_its_folder` if `held` is all that lies beside it there.
     """
 
     tree: Map
@@ -36,6 +42,17 @@ class RoutingSource:
     implied: frozenset[str] = frozenset()
     server: Resource | None = None
     namespace: str = ""
+    refusal: Refusal | None = None
+    unloaded: Mapping[tuple[str, str], Refusal] = field(default_factory=dict)
+    lacks_its_base: bool = False
+    is_rewritten: bool = False
+    holds_its_folder: bool = False
+
+    @property
+    def is_regenerated(self) -> bool:
+        """Whether the Operator writes the config anew, rather than passing it on as it is."""
+        spec = self.server.spec if self.server else {}
+        return spec.get("alertmanagerConfigSelector") is not None or bool(spec.get("alertmanagerConfiguration"))
 
 
 def read_routing(path: Path, more: Sequence[Path], strategy: str, notes: Notes) -> RoutingSource:
@@ -45,7 +62,14 @@ def read_routing(path: Path, more: Sequence[Path], strategy: str, notes: Notes) 
     for file in dict.fromkeys(file for file in more if file.resolve() != path.resolve()):
         resources += resources_in(file, filter(is_resource, load_documents(file)))
     servers = [resource for resource in resources if resource.kind == "Alertmanager"]
-    server = servers[0] if len(servers) == 1 else None
+    server, refusal = None, None
+    if len(servers) == 1:
+        taken = admitted(servers[0], notes)
+        server, refusal = taken.resource, taken.refusal
+    elif servers:
+        notes.doubts.append(
+            f"There are {len(servers)} Alertmanager resources; supply only the one that gets the alerts."
+        )
     configs = [resource for resource in resources if resource.kind == RESOURCE]
     if any(map(is_resource, documents)):
         source = _in_resources(path, resources, server, notes)
@@ -58,11 +82,60 @@ def read_routing(path: Path, more: Sequence[Path], strategy: str, notes: Notes) 
         if not (named := [config for config in configs if config.name == whole]):
             cause = f"Alertmanager takes its config from the {RESOURCE} '{whole}'; ask for that, and supply it too"
             raise InputError(place_of(server.path, server.spec, "alertmanagerConfiguration"), cause)
-        tree = Map({**as_the_whole_config(named[0]), "templates": _templates_of(server.spec)}).at(named[0].spec)
-        source, configs = replace(source, tree=tree, implied=frozenset()), [c for c in configs if c is not named[0]]
-    selected = [config for config in configs if not server or server.selects(config, "alertmanagerConfig")]
+        taken = admitted(named[0], notes)
+        config = as_the_whole_config(taken.resource, dig(server.spec, "alertmanagerConfiguration", "global"))
+        tree = Map({**config, "templates": _templates_of(server.spec)}).at(named[0].spec)
+        source = replace(source, tree=tree, implied=frozenset(), unloaded=_unloaded([taken]), lacks_its_base=False)
+        configs = [config for config in configs if config is not named[0]]
+    selected = [config for config in configs if not server or _is_selected(config, server, resources, notes)]
     notes.assumptions.extend(f"The selectors of {server} leave out {c}." for c in configs if c not in selected)
-    return _with_configs(source, selected, strategy, notes) if selected else source
+    if selected:
+        source = _with_configs(source, [admitted(config, notes) for config in selected], strategy, notes)
+    if server:
+        notes.doubts.extend(doubts_about_server(server, source.tree))
+    elif selected and not servers:
+        notes.doubts.append(
+            f"Nothing shows that Alertmanager selects {selected[0]}. Ask for the Alertmanager resource or the "
+            "chart's values, and list that under monitoring.alertmanager_configs."
+        )
+    if source.lacks_its_base:
+        notes.doubts.append(
+            "No base config was given, though its routes and inhibit rules apply too. Ask for Alertmanager's Secret, "
+            "and name it under monitoring.alertmanager."
+        )
+    return replace(source, refusal=refusal or (stopped(server) if server else None))
+
+
+def _is_selected(config: Resource, server: Resource, resources: list[Resource], notes: Notes) -> bool:
+    selector = server.spec.get("alertmanagerConfigNamespaceSelector")
+    if not selector or not config.namespace:
+        return server.selects(config, "alertmanagerConfig")
+    anywhere = Map({**server.spec, "alertmanagerConfigNamespaceSelector": Map()})
+    if not replace(server, tree=Map(spec=anywhere)).selects(config, "alertmanagerConfig"):
+        return False
+    given = [each for each in resources if (each.kind, each.name) == ("Namespace", config.namespace)]
+    read = {*(dig(selector, "matchLabels") or ()), *(dig(e, "key") for e in dig(selector, "matchExpressions") or ())}
+    if not given and read - {_NAME_LABEL}:
+        notes.doubts.append(
+            f"Whether {server} takes {config} turns on the labels of the Namespace '{config.namespace}'. Ask for "
+            "that, and list it under monitoring.alertmanager_configs."
+        )
+        return True
+    labels = Map({**(dig(given[0].tree, "metadata", "labels") or {} if given else {}), _NAME_LABEL: config.namespace})
+    namespace = Resource(config.path, "Namespace", Map(metadata=Map(labels=labels)))
+    return replace(server, tree=Map(spec=Map(ownSelector=selector))).selects(namespace, "own")
+
+
+def _unloaded(configs: list[Admitted]) -> dict[tuple[str, str], Refusal]:
+    """By receiver and type. With no type, it is the whole receiver."""
+    unloaded = {}
+    for config in configs:
+        prefix = prefix_of(config.resource)
+        unloaded |= {(f"{prefix}{name}", kind): refusal for (name, kind), refusal in config.pruned.items()}
+        for receiver in maps_at(config.resource.path, config.resource.spec, "receivers"):
+            if config.refusal:
+                unloaded[f"{prefix}{receiver.get('name')}", ""] = config.refusal
+    return unloaded
 
 
 def _global_config(server: Resource | None) -> object:
@@ -100,18 +173,21 @@ def _in_document(path: Path, document: Any, notes: Notes) -> RoutingSource:
     if {"contactPoints", "policies"} & set(document):
         raise InputError(place_of(path, document), f"Grafana's notification policies are not rehearsed; {STAGING}")
     if embedded := _embedded(path, document):
-        return RoutingSource(_tree_in(embedded, notes), list(_held_under(path, document, "template_files")))
+        held = list(_held_under(path, document, "template_files"))
+        return RoutingSource(_tree_in(embedded, notes), held, is_rewritten="alertmanager_config" not in document)
     values = helm_values.values_in(document)
     if "route" in document or not isinstance(values.get("alertmanager"), Map):
         return RoutingSource(document)
     chart = f"{helm_values.CHART} {helm_values.CHART_VERSION}"
     notes.assumptions.append(f"{path.name} is taken as values of {chart}, over that chart's defaults.")
     section = values["alertmanager"]
+    notes.doubts.extend(sorted(doubts_about_values(path, section)))
     return RoutingSource(
         helm_values.alertmanager_config(path, values),
         list(_held_under(path, section, "templateFiles")),
         implied=frozenset(["null"] * (not dig(section, "config", "receivers"))),
         server=helm_values.alertmanager_resource(path, values),
+        holds_its_folder=True,
     )
 
 
@@ -144,13 +220,11 @@ def _in_resources(path: Path, resources: list[Resource], server: Resource | None
         cause = f"{found[1][0]} holds a second Alertmanager config, after {found[0][0]}; supply the deployed one alone"
         raise InputError(place_of(path, found[1][0].tree), cause)
     if found:
-        return RoutingSource(_tree_in(found[0][1], notes), namespace=found[0][0].namespace)
+        return RoutingSource(_tree_in(found[0][1], notes), namespace=found[0][0].namespace, holds_its_folder=True)
     if configs := [resource for resource in resources if resource.kind == RESOURCE]:
-        if not _global_config(server):
-            notes.assumptions.append("No base config was given, so an alert that no resource takes goes nowhere.")
         root = Map(receiver="null").at(configs[0].tree)
         tree = Map(route=root, receivers=[Map(name="null").at(root)]).at(root)
-        return RoutingSource(tree, implied=frozenset(["null"]))
+        return RoutingSource(tree, implied=frozenset(["null"]), lacks_its_base=True)
     first = resources[0] if resources else None
     kinds = ", ".join(dict.fromkeys(resource.kind for resource in resources))
     place = place_of(path, first.tree, "kind") if first else Place(path)
@@ -174,7 +248,10 @@ def _templates_of(settings: Map) -> list[str]:
     return [str(key) for key in keys if key]
 
 
-def _with_configs(source: RoutingSource, configs: list[Resource], stated: str, notes: Notes) -> RoutingSource:
+def _with_configs(source: RoutingSource, taken: list[Admitted], stated: str, notes: Notes) -> RoutingSource:
+    # The routes of one that is not taken stay, to show whom it was meant to tell. They stop no alert.
+    configs = [_without_inhibitions(each.resource) if each.refusal else each.resource for each in taken]
+    notes.doubts.extend(f"{each.refusal.cause}. Ask for it as it is deployed." for each in taken if each.refusal)
     strategy = (
         stated
         or str(dig(source.server and source.server.spec, "alertmanagerConfigMatcherStrategy", "type") or "").lower()
@@ -197,4 +274,9 @@ def _with_configs(source: RoutingSource, configs: list[Resource], stated: str, n
         notes.assumptions.append(
             f"The operator lets an {RESOURCE} see only alerts whose `namespace` label is its own.{unless}"
         )
-    return replace(source, tree=with_resources(source.tree, confined), confined=namespaces)
+    unloaded = {**source.unloaded, **_unloaded(taken)}
+    return replace(source, tree=with_resources(source.tree, confined), confined=namespaces, unloaded=unloaded)
+
+
+def _without_inhibitions(config: Resource) -> Resource:
+    return replace(config, tree=Map({**config.tree, "spec": without(config.spec, "inhibitRules")}).at(config.tree))

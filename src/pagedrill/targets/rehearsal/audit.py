@@ -1,12 +1,11 @@
 """Account for every alert of every flush. Silence that has no logged reason is a fault of the replay."""
 
-import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from pagedrill.inputs.yaml_tree import Map
-from pagedrill.model.durations import spoken
+from pagedrill.model.durations import DAY, spoken
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.history import Audience, Delivery, Leak, Loss, Resolution, Setback
 from pagedrill.monitoring.desks import Desks
@@ -76,7 +75,9 @@ class Audit:
         stalled: dict[Integration, str],
         watching: dict[str, Integration],
         inhibitors: Inhibitors,
+        groups_linger: bool,
     ) -> None:
+        self._groups_linger = groups_linger
         self._routing = routing
         self._desks = desks
         self._schedule = schedule
@@ -99,6 +100,9 @@ class Audit:
         flushed = {(index, flush.route) for flush in self._schedule.flushes for index in flush.firing}
         for index, alert in enumerate(self._posted):
             for route in alert.routes:
+                for entry in self._routing.receivers[route.receiver]:
+                    if refusal := self._routing.unloaded.get(entry):
+                        self._lose(index, route, entry, "not_loaded", refusal.cause)
                 if not self._routing.receivers[route.receiver]:
                     self._lose(index, route, None, "unsent", self._routing.why_unseen(alert.labels))
                 elif (index, route) not in flushed:
@@ -142,6 +146,8 @@ class Audit:
 
     def _account(self, flush: Flush, entry: Integration, message: Message | None, seen: Seen, error: str) -> None:
         route, thread = flush.route, self._threads[flush.group, entry]
+        if entry in self._routing.unloaded:
+            return
         if message:
             free = self._free(flush, seen)
             firing = frozenset(self._posted[index].own_labels for index in free)
@@ -161,9 +167,11 @@ class Audit:
             elif suppressor:
                 oldest = self._inhibitors.oldest(index, flush.at)
                 source = self._posted[self._indexes[suppressor][0] if oldest is None else oldest]
-                self._lose(index, route, entry, "inhibited", source.labels.get("alertname", "an alert with no name"))
+                name = source.labels.get("alertname", "an alert with no name")
+                self._lose(index, route, entry, "inhibited", name, self._inhibitors.may_lapse(index))
             elif thread.generation == flush.generation and self._posted[index].own_labels in thread.last:
-                self._lose(index, route, entry, "merged", "the same alert had already been sent")
+                reminder = None if thread.incidents else thread.last_at + route.reminds_every
+                self._lose(index, route, entry, "merged", "the same alert had already been sent", reminder)
             elif error:
                 self._lose(index, route, entry, "failed", error)
             elif route.intervals and seen.muted_a_route:
@@ -225,13 +233,22 @@ class Audit:
                 route=str(route.place),
                 alerts=alerts,
                 text=message.text,
-                audiences=self._desks.reached(entry, message.destinations),
+                audiences=self._desks.reached(entry, message.destinations, message.low_urgency),
                 destination=", ".join(message.destinations),
                 stand_in=entry.stand_in,
                 text_is_faithful=entry.text_is_faithful,
-                repeats_every=math.ceil(route.repeat_interval / route.group_interval) * route.group_interval,
+                repeats_every=route.reminds_every,
+                margin=self._may_slip(flush) if self._groups_linger else 0,
             )
         )
+
+    def _may_slip(self, flush: Flush) -> float:
+        """A group that has emptied may not have been swept away yet, and a new alert then waits for its next flush."""
+        if flush.emptied_at is None:
+            return 0
+        late = flush.emptied_at + flush.route.group_interval
+        is_over_by_then = not any(self._posted[index].is_firing(round(late * 1000)) for index in flush.firing)
+        return DAY if is_over_by_then and late > flush.at else max(late - flush.at, 0)
 
     def _leaks(self) -> list[Leak]:
         """A message that fails is sent again at every lap, however many the pace allowed, so each counts once."""
@@ -246,12 +263,14 @@ class Audit:
                 entry.receiver,
                 str(entry.place),
                 sorted(index for key in keys for index in self._indexes[key]),
-                entry.stand_in if entry.runs_as == "webhook" else "",
+                entry.stand_in if entry.is_stood_in_for else "",
             )
             for entry, keys in leaked
         ]
 
     def _error(self, seen: Seen, entry: Integration) -> str:
+        if entry in self._routing.unloaded:
+            return ""
         if entry in self._stalled:
             return self._stalled[entry]
         if not seen.errors and not any(arrival.refusal for arrival in seen.arrivals):
@@ -263,8 +282,17 @@ class Audit:
         pattern = rf"{name}: notify retry canceled due to unrecoverable error.*?: (.*?)(?:{next_entry}|\n|$)"
         return min((found[1] for error in seen.errors if (found := re.search(pattern, error))), default="")
 
-    def _lose(self, index: int, route: Route, entry: Integration | None, setback: Setback, detail: str = "") -> None:
-        loss = Loss(setback, route.receiver, str(route.place), detail, self._desks.intended(route.receiver, entry))
+    def _lose(
+        self,
+        index: int,
+        route: Route,
+        entry: Integration | None,
+        setback: Setback,
+        detail: str = "",
+        may_arrive_at: float | None = None,
+    ) -> None:
+        meant_for = self._desks.intended(route.receiver, entry)
+        loss = Loss(setback, route.receiver, str(route.place), detail, meant_for, may_arrive_at)
         if loss not in self._routed.losses[index]:
             self._routed.losses[index].append(loss)
 

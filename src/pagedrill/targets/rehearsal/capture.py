@@ -105,6 +105,8 @@ class _Http(BaseHTTPRequestHandler):
     do_PUT = do_POST
 
     def _read(self, entry: Integration, body: Any) -> Message | None:
+        if entry.is_stood_in_for:
+            return messages.read_stand_in(entry, body)
         if entry.runs_as == "opsgenie":
             return messages.read_opsgenie(body, self.path, self.headers.get("Authorization", ""))
         readers = {"webhook": messages.read_webhook, "pagerduty": messages.read_pagerduty, "slack": messages.read_slack}

@@ -8,6 +8,9 @@ from pagedrill.inputs.yaml_tree import maps_at
 from pagedrill.monitoring.routing import Routing
 from pagedrill.targets.rehearsal.outcome import Spell
 
+# Prometheus sends a firing alert again at its first evaluation after a minute.
+_RESENT_WITHIN = 120
+
 
 @dataclass
 class Sides:
@@ -18,7 +21,8 @@ class Sides:
 
 
 class Inhibitors:
-    def __init__(self, routing: Routing, spells: Sequence[Spell], sides: Sequence[Sides]) -> None:
+    def __init__(self, routing: Routing, spells: Sequence[Spell], sides: Sequence[Sides], lapses: bool) -> None:
+        self._lapses = lapses
         self._equal = [rule.get("equal") or [] for rule in maps_at(routing.path, routing.tree, "inhibit_rules")]
         self._spells = spells
         self._sides = sides
@@ -36,5 +40,27 @@ class Inhibitors:
                     return index
         return None
 
+    def may_lapse(self, target: int) -> float | None:
+        """When it could first slip through.
+
+        From 0.30 a rule remembers one source of a kind. If that ends, the others count only once they are sent again.
+        """
+        spell, own = self._spells[target], self._sides[target]
+        kinds = [[self._spells[index] for index in self._sources[self._kind(rule, target)]] for rule in own.target]
+        ends = sorted({source.end for kind in kinds for source in kind if source.end is not None})
+        for moment in (max(end, spell.start) for end in ends if self._lapses):
+            holding = [kind for kind in kinds if any(source.is_firing(moment) for source in kind)]
+            if spell.is_firing(moment) and holding and all(_is_shaken(kind, moment) for kind in holding):
+                return moment
+        return None
+
     def _kind(self, rule: int, index: int) -> tuple[int, tuple[str, ...]]:
         return rule, tuple(self._spells[index].labels.get(name, "") for name in self._equal[rule])
+
+
+def _is_shaken(sources: list[Spell], moment: float) -> bool:
+    """Whether one has just ended, and no other has been sent for the first time since."""
+    last_end = max((source.end for source in sources if source.end is not None and source.end <= moment), default=None)
+    if last_end is None or moment - last_end >= _RESENT_WITHIN:
+        return False
+    return not any(last_end < source.start and source.is_firing(moment) for source in sources)

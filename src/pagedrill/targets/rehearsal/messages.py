@@ -9,10 +9,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pagedrill.monitoring.receivers import MARKER, key_digest
+from pagedrill.monitoring.receivers import MARKER, Integration, key_digest
 
 # Alertmanager 0.33 does not log a failing Slack template: the message goes out with every later field empty.
 PARTLY_BLANK = "a template failed, which left the message partly blank and without its channel"
+
+# What each service may take for less than a page. Only its own settings say whether it does.
+_LOW_URGENCY = {
+    "pagerduty": ("warning", "info"),
+    "opsgenie": ("P4", "P5"),
+    "victorops": ("WARNING", "INFO"),
+    "pushover": ("-1", "-2"),
+    "telegram": ("disable_notifications",),
+}
+# Opsgenie keeps no more than this, so nothing beyond it counts as shown.
+_OPSGENIE_LENGTHS = {"message": 130, "description": 15_000, "entity": 512, "note": 25_000}
+_OPSGENIE_DETAILS, _OPSGENIE_TAGS, _OPSGENIE_TAG = 8_000, 20, 50
 
 
 class Refused(Exception):
@@ -34,6 +46,7 @@ class Message:
     resolved: frozenset[str] = frozenset()
     group: str = ""
     half_written: bool = False
+    low_urgency: str = ""
 
 
 def group_digest(key: str) -> str:
@@ -64,6 +77,22 @@ def _key(sent: str) -> str:
     return sent if re.fullmatch(r"key:[0-9a-f]{8}", sent) else key_digest(sent)
 
 
+def _low_urgency(kind: str, level: str) -> str:
+    return f"'{level}' in {kind}" if level in _LOW_URGENCY.get(kind, ()) else ""
+
+
+def read_stand_in(entry: Integration, body: Any) -> Message:
+    """Its own templates were run only to see that they can be. The text is the alerts' labels and annotations."""
+    if entry.runs_as == "webhook":
+        message, level = read_webhook(body), entry.urgency
+    else:
+        marker = next(link["text"] for link in body["links"] if link["href"] == MARKER)
+        message = _marked(marker, _text(body["payload"]["custom_details"].get("firing")), ())
+        message, level = replace(message, group=body["dedup_key"]), body["payload"].get("class", "")
+    incident = f"{entry.number}/{message.group}" if entry.merges else ""
+    return replace(message, incident=incident, low_urgency=_low_urgency(entry.kind, level))
+
+
 def read_webhook(body: Any) -> Message:
     firing = [alert for alert in body["alerts"] if alert["status"] == "firing"]
     return Message(
@@ -89,7 +118,8 @@ def read_pagerduty(body: Any) -> Message:
     marker = next(link["text"] for link in body["links"] if link["href"] == MARKER)
     links = [f"{link['text']}: {link['href']}" for link in body["links"] if link["href"] not in (MARKER, "")]
     shown = [payload.get(field) for field in ("summary", "source", "component", "group", "class", "custom_details")]
-    return _marked(marker, _text(shown, links), (key,), incident)
+    message = _marked(marker, _text(shown, links), (key,), incident)
+    return replace(message, low_urgency=_low_urgency("pagerduty", payload["severity"]))
 
 
 def read_opsgenie(body: Any, path: str, authorization: str) -> Message | None:
@@ -104,8 +134,11 @@ def read_opsgenie(body: Any, path: str, authorization: str) -> Message | None:
         raise Refused("Opsgenie refuses an alert whose message is empty")
     marker = body["details"].pop(MARKER)
     responders = [who.get("name") or who.get("username") or who.get("id") for who in body.get("responders", [])]
-    shown = [body.get(field) for field in ("message", "description", "entity", "tags", "note", "details")]
-    return _marked(marker, _text(shown), tuple(responders) or (key,), f"{key}/{body['alias']}")
+    shown = [body.get(field, "")[:length] for field, length in _OPSGENIE_LENGTHS.items()]
+    tags = [tag[:_OPSGENIE_TAG] for tag in (body.get("tags") or [])[:_OPSGENIE_TAGS]]
+    text = _text(shown, tags, _text(body["details"])[:_OPSGENIE_DETAILS])
+    message = _marked(marker, text, tuple(responders) or (key,), f"{key}/{body['alias']}")
+    return replace(message, low_urgency=_low_urgency("opsgenie", body.get("priority", "")))
 
 
 def read_slack(body: Any) -> Message:

@@ -11,17 +11,19 @@ from pagedrill.model.errors import Unreproducible
 from pagedrill.model.setting import START
 from pagedrill.monitoring.desks import Desks
 from pagedrill.monitoring.receivers import Integration
-from pagedrill.monitoring.routing import Routing
+from pagedrill.monitoring.routing import Route, Routing
 from pagedrill.monitoring.silences import Silence
 from pagedrill.targets.rehearsal.audit import Audit, Routed, witnesses
 from pagedrill.targets.rehearsal.inhibitors import Inhibitors
 from pagedrill.targets.rehearsal.messages import PARTLY_BLANK
-from pagedrill.targets.rehearsal.outcome import Spell
+from pagedrill.targets.rehearsal.outcome import LabelSet, Spell
 from pagedrill.targets.rehearsal.replay import OutOfStep, Pace, Stalled, Trace, replay
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
 from pagedrill.targets.rehearsal.schedule import Flush, Group, Schedule
 from pagedrill.targets.rehearsal.sorter import Sorter
 
+_INHIBITION_LAPSES_FROM = (0, 30)
+_GROUPS_LINGER_BEFORE = (0, 33)
 _SLOWDOWNS = (1, 3, 9, 27, 81)
 _LONGEST_REPLAY = 600
 _LEAST_PATIENCE = 20
@@ -40,6 +42,7 @@ class Router:
         self._routing = routing
         self._desks = desks
         self._silences = silences
+        self._version = program.vendors or program.version
         self._safe = SafeAlertmanager(routing, program, scratch)
         self._sorter = Sorter(routing, self._safe)
 
@@ -51,7 +54,8 @@ class Router:
         if not spells:
             return routed
         groups, sides = self._sorter.sort([spell.labels for spell in spells])
-        inhibitors = Inhibitors(self._routing, spells, sides)
+        self._refuse_a_shared_record(groups)
+        inhibitors = Inhibitors(self._routing, spells, sides, lapses=self._version >= _INHIBITION_LAPSES_FROM)
         silences = [silence for silence in self._silences if in_change_window or not silence.planned]
         for schedule in self._schedules(spells, groups):
             routed.add(self._replay_until_sound(schedule, inhibitors, now, silences))
@@ -61,6 +65,26 @@ class Router:
                 if loss.setback == "failed":
                     self._refuse_to_blame(loss.detail)
         return routed
+
+    def _refuse_a_shared_record(self, groups: list[list[Group]]) -> None:
+        """Alertmanager files what it sent under a route's matchers, so like routes share one record.
+
+        While they hold the same alerts, that only spares the desk a second copy.
+        """
+        keys: dict[Route, str] = {self._routing.root: ""}
+        for route in self._routing.routes:
+            keys |= {child: f"{keys[route]}/{child.matchers}" for child in route.children}
+        members: dict[tuple[str, str, LabelSet], dict[Route, set[int]]] = defaultdict(lambda: defaultdict(set))
+        for index, own in enumerate(groups):
+            for route, labels in own:
+                if self._routing.receivers[route.receiver]:
+                    members[keys[route], route.receiver, labels][route].add(index)
+        for (first, alerts), *others in (sharing.items() for sharing in members.values()):
+            if other := next((route for route, held in others if held != alerts), None):
+                raise Unreproducible(
+                    f"The routes at {first.place} and {other.place} have the same matchers and receiver, so each "
+                    "overwrites the other's record of what was sent. Ask for one of them to be told apart by a matcher."
+                )
 
     def _schedules(self, spells: Sequence[Spell], groups: list[list[Group]]) -> list[Schedule]:
         """Routes do not affect each other, so those that cannot share a replay each get their own."""
@@ -77,10 +101,12 @@ class Router:
     ) -> Routed:
         stalled: dict[Integration, str] = {}
         watching = witnesses(self._routing, schedule)
+        loaded = [entry for entry in self._routing.integrations if entry not in self._routing.unloaded]
+        linger = self._version < _GROUPS_LINGER_BEFORE
 
         def trace(pace: Pace) -> Trace:
             while True:
-                entries = [entry for entry in self._routing.integrations if entry not in stalled]
+                entries = [entry for entry in loaded if entry not in stalled]
                 try:
                     return replay(self._safe, schedule, [*entries, *watching.values()], pace, now, silences)
                 except Stalled as stall:
@@ -94,7 +120,8 @@ class Router:
             if schedule.ticks * pace.tick > longest:
                 break
             try:
-                return Audit(self._routing, self._desks, schedule, trace(pace), stalled, watching, inhibitors).result()
+                seen = trace(pace)
+                return Audit(self._routing, self._desks, schedule, seen, stalled, watching, inhibitors, linger).result()
             except OutOfStep as error:
                 why = f"{error}, even at the slowest pace"
         raise Unreproducible(f"The routing could not be replayed faithfully: {why}.")

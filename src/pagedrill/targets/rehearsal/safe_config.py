@@ -30,8 +30,10 @@ from pagedrill.monitoring.routing_needs import (
     why_it_may_work_there,
 )
 from pagedrill.monitoring.silences import Silence
+from pagedrill.monitoring.wrappings.alertmanager_server import version_of
 from pagedrill.targets.rehearsal.messages import PARTLY_BLANK
-from pagedrill.targets.rehearsal.server_log import read_log
+from pagedrill.targets.rehearsal.server_log import first_error
+from pagedrill.targets.rehearsal.whole_config import load_whole
 
 # A matcher that every alert satisfies. It puts the route's number in the group keys that Alertmanager logs.
 ROUTE_LABEL = "__route"
@@ -44,9 +46,13 @@ class SafeAlertmanager:
         self._routing = routing
         self._program = program
         self._scratch = scratch
+        self._doubt = ""
 
     def check(self, silences: Sequence[Silence]) -> None:
-        """Have the real binary load the config, and turn any complaint into a line of the vendor's file."""
+        """Have the real binary load the config, and turn any complaint into a line of the vendor's file.
+
+        One about the routes is an InputError. After any other they can still be played, so the routing is stopped.
+        """
         # Nothing is posted, so nothing is sent, and port 0 could not be reached if it were.
         config, files = self._config(lambda route: {}, self._routing.integrations, "127.0.0.1:0", "127.0.0.1:0", START)
         try:
@@ -55,10 +61,25 @@ class SafeAlertmanager:
                 load_silences(server, silences)
         except ExitedAtStart as failure:
             raise allowing_for_versions(self._explain(failure, config), "alertmanager", self._program) from None
+        if not self._routing.refusal:
+            loading = load_whole(self._routing, self._program, self._scratch)
+            self._doubt = loading.doubt
+            if loading.refusal:
+                self._routing.stop(loading.refusal)
 
     def doubts(self) -> list[str]:
-        """What the config holds that the Alertmanager which the site states could not read."""
-        return list(beyond_the_vendors(uses_in(self._routing), self._program))
+        """Once it is checked: why the vendor's own Alertmanager may not run on this config."""
+        routing, program = self._routing, self._program
+        doubts = [*beyond_the_vendors(uses_in(routing), program), *filter(None, [self._doubt])]
+        if routing.refusal:
+            doubts.append(f"Nobody can be notified: {routing.refusal.cause}. Ask for it as it is deployed.")
+        server = routing.source.server
+        if server and (runs := version_of(server)) and runs != (program.vendors or program.version)[:2]:
+            doubts.append(
+                f"{server.path.name} says that Alertmanager is {dotted(runs)}, and the site does not. State that "
+                "under versions.alertmanager, and run `pagedrill setup`."
+            )
+        return doubts
 
     def why_it_may_work_there(self, error: str) -> str:
         for use in uses_in_templates(self._routing) if error == PARTLY_BLANK else ():  # which does not say why
@@ -102,7 +123,7 @@ class SafeAlertmanager:
         routing = self._routing
         files = {f"template-{index}": text.encode() for index, text in enumerate(routing.templates.values())}
         receivers: dict[str, dict[str, Any]] = {name: {"name": name} for name in routing.receivers}
-        for entry in entries:
+        for entry in (entry for entry in entries if entry not in routing.unloaded):
             receivers[entry.receiver].setdefault(f"{entry.runs_as}_configs", []).append(entry.rebuilt(http, smtp))
         sections = {
             "templates": list(files),
@@ -147,12 +168,7 @@ class SafeAlertmanager:
         def origin(line: str) -> Place:
             return origin_of(config, int(line)) or Place(routing.path)
 
-        errors = [
-            line["err"]
-            for line in read_log(failure.log)
-            if line.get("level", "error").lower() == "error" and "err" in line
-        ]
-        complaint = " ".join((errors or [str(failure)])[0].split())
+        complaint = first_error(failure.log) or " ".join(str(failure).split())
         if template := re.search(r"template: template-(\d+):(\d+): (.*)", complaint):
             place, need = Place(list(routing.templates)[int(template[1])], int(template[2])), need_behind(complaint)
             return Use(need, place).error(self._program) if need else InputError(place, template[3])

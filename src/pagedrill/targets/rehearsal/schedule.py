@@ -19,6 +19,7 @@ Group = tuple[Route, LabelSet]
 GroupName = tuple[int, LabelSet]
 
 _STANDING_LEAD_MS = 30_000
+_SWEEP_MS = 30_000
 _AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
@@ -51,7 +52,7 @@ class Flush:
     """`firing` indexes the spells that are firing in the group at that moment, and `ended` those that it sees resolved.
 
     It has had news since the tick `news`. Its timer has run since the tick `after`, in laps of `period` ticks; none
-    for a group's first flush.
+    for a group's first flush. That one has `emptied_at` if the group before it had emptied only just then.
     """
 
     group: Group
@@ -63,6 +64,7 @@ class Flush:
     news: int
     after: int
     period: int
+    emptied_at: float | None = None
 
     @property
     def route(self) -> Route:
@@ -238,12 +240,13 @@ class Schedule:
         route = group[0]
         waiting = sorted(members, key=lambda index: self.posted[index].start)
         news, interval = self._news(members), _ms(route.group_interval)
-        generation = 0
+        generation, emptied = 0, None
         while waiting:
             since = self.posted[waiting[0]].start
             after, period = self._full_tick(since), 0
             at, tick = since + _ms(route.group_wait), after + self.wait_ticks(route)
             firing: tuple[int, ...] = ()
+            just_emptied = emptied / 1000 if emptied is not None and since - emptied <= _SWEEP_MS else None
             while True:
                 joined = waiting[: bisect_right(waiting, at, key=lambda index: self.posted[index].start)]
                 waiting = waiting[len(joined) :]
@@ -251,14 +254,16 @@ class Schedule:
                     self.posted[index].marks |= _generation_mark(route, generation)
                 ended = tuple(index for index in (*firing, *joined) if not self.posted[index].is_firing(at))
                 firing = tuple(index for index in (*firing, *joined) if self.posted[index].is_firing(at))
-                yield Flush(group, generation, at / 1000, tick, firing, ended, self._full_tick(since), after, period)
+                news_tick = self._full_tick(since)
+                yield Flush(group, generation, at / 1000, tick, firing, ended, news_tick, after, period, just_emptied)
+                just_emptied = None
                 if not firing or at >= news[-1]:
                     break
                 since = news[bisect_right(news, at)]
                 laps = math.ceil((since - at) / interval)
                 after, period = tick, self.interval_ticks(route)
                 at, tick = at + laps * interval, tick + laps * period
-            generation += 1
+            generation, emptied = generation + 1, at
 
 
 def _cut_idle_ticks(posts: set[int], flushes: list[Flush]) -> dict[int, int]:

@@ -16,6 +16,11 @@ def read_log(text: str) -> list[LogLine]:
     return [{key: _unquoted(value) for key, value in _FIELD.findall(line)} for line in text.split("\n")]
 
 
+def first_error(text: str) -> str:
+    lines = (line for line in read_log(text) if line.get("level", "error").lower() == "error" and "err" in line)
+    return " ".join(next(lines, {"err": ""})["err"].split())
+
+
 class LogTail:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
