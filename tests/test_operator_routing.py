@@ -58,6 +58,7 @@ def test_a_page_through_what_is_skipped_or_pruned_fails_at_its_line(bench, old, 
     ("old", "new", "said"),
     [
         ("v1alpha1", "v1", "served as monitoring.coreos.com/v1alpha1"),
+        ("gpus}", "gpus, labels: {paging: true}}", "'labels' has a value that must be text"),
         ("value: Xid", "value: true", "'value' must be text"),
         (CHILD, "{receiver: pager, routes: [{matchRe: {a: b}}]}", "no field 'matchRe'"),
         ("{name: pd, key: k}", "s3cret", "'routingKey' must hold keys and values"),
@@ -179,6 +180,7 @@ def test_a_resource_without_its_server_or_its_base_says_what_to_ask_for(bench, t
     ("values", "said"),
     [
         ({"ingress": {"enabled": True}, "alertmanagerSpec": {"secrets": ["pd"], "podAntiAffinity": "hard"}}, ""),
+        ({"alertmanagerSpec": {"secrets": ["pd"], "retention": "5d"}}, "'retention' is not of the form"),
         ({"alertmanagerSpec": {}}, "'routing_key_file' is in 'pd'"),
         ({"alertmanagerSpec": {"secrets": ["pd"], "replicas": 0}}, "has no replicas"),
         ({"alertmanagerSpec": {"secrets": ["pd"], "additionalConfig": {"paused": True}}}, "can change any setting"),

@@ -7,6 +7,8 @@ import pytest
 import yaml
 from bench import EVAL_ALERT, XID
 
+from pagedrill.binaries.process import ExitedAtStart
+from pagedrill.binaries.programs import alertmanager
 from pagedrill.monitoring.routing_keys import KNOWN
 from pagedrill.targets.rehearsal import whole_config
 
@@ -144,18 +146,30 @@ def test_the_loader_gets_no_secret_and_no_outside_address_and_never_listens(benc
     assert yaml.safe_load(config)["templates"] == ["pagedrill-full-stop"]
 
 
-@pytest.mark.parametrize("section", ["global", "webhook_configs", "http_config", "tls_config"])
-def test_the_lists_hold_the_keys_that_this_version_has_and_no_other(bench, tools, section):
-    keys = dict.fromkeys(KNOWN[section])
-    nested = {"webhook_configs": keys, "http_config": {"http_config": keys}}
-    entry = nested.get(section) or {"http_config": {"tls_config": keys if section == "tls_config" else {}}}
-    receivers = [{"name": "a", "webhook_configs": [entry | {"url": "http://127.0.0.1:0/"}]}]
-    config = {"global": keys if section == "global" else {}, "receivers": receivers, "templates": ["broken"]}
+@pytest.mark.parametrize("section", [section for section in KNOWN if section])
+def test_this_version_has_every_listed_key_that_is_not_listed_as_newer(tools, section):
+    inner = {key: None for key, since in KNOWN[section].items() if since <= tools.alertmanager.version}
+    path = {
+        **dict.fromkeys(("http_config", "smtp_tls_config"), ("global",)),
+        **dict.fromkeys(("basic_auth", "authorization", "oauth2", "tls_config"), ("global", "http_config")),
+        "sigv4": ("receivers", "sns_configs"),
+    }.get(section, ("receivers",) if section.endswith("_configs") else ())
+    config, steps = inner | {"misspelt": None}, [*path, section]
+    for step in reversed(steps):
+        config = {step: [config] if step.endswith("s") else config}
+    is_too_new = KNOWN[path[-1] if path else ""][section] > tools.alertmanager.version
 
-    with pytest.raises(whole_config.ExitedAtStart) as ended:
-        whole_config.alertmanager(tools.alertmanager, yaml.safe_dump(config), {"broken": b"{{"}).__enter__()
-    newer = {key for key, since in KNOWN[section].items() if since > tools.alertmanager.version}
-    assert set(re.findall(r"field (\w+) not found", ended.value.log)) == newer
+    with pytest.raises(ExitedAtStart) as ended:
+        alertmanager(tools.alertmanager, yaml.safe_dump(config)).__enter__()
+    assert set(re.findall(r"field (\w+) not found", ended.value.log)) == {section if is_too_new else "misspelt"}
+
+
+def test_mail_from_what_is_no_address_is_never_sent(bench):
+    line = bench.replace("alertmanager.yml", "from: alertmanager@monitoring.example", "from: alertmanager")
+    scenario = bench.scenario(XID)
+
+    assert scenario["code"] == "delivery_failed"
+    assert f"its sender (alertmanager.yml:{line}) is no mail address" in scenario["message"]
 
 
 def test_a_template_file_that_the_config_does_not_name_is_not_loaded(bench):

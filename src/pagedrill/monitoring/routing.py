@@ -7,10 +7,11 @@ from pathlib import Path
 
 from pagedrill.inputs.documents import Document
 from pagedrill.inputs.unrendered import refuse_unrendered_value
-from pagedrill.inputs.yaml_tree import Map, duration_at, map_at, maps_at, place_of, texts_at, texts_in
+from pagedrill.inputs.yaml_tree import Map, dig, duration_at, map_at, maps_at, place_of, texts_at, texts_in
 from pagedrill.model.durations import HOUR
 from pagedrill.model.errors import InputError, Place, did_you_mean, key_alone
 from pagedrill.model.site import Site
+from pagedrill.monitoring.placeholders import is_partly_masked
 from pagedrill.monitoring.receivers import Integration, read_receivers
 from pagedrill.monitoring.routing_doubts import doubts_about_addresses, doubts_about_keys
 from pagedrill.monitoring.routing_keys import TYPES
@@ -72,18 +73,21 @@ class Routing:
         self.routes: list[Route] = []
         self.root = self._read_route(map_at(path, self.tree, "route"), None)
         self.templates, self.missing_templates = find_templates(path, source, extra_templates)
-        # The entries that send nothing, because the real Alertmanager would never get to have them.
-        self.unloaded: dict[Integration, Refusal] = {
-            entry: refusal
-            for entry in self.integrations
-            if (
-                refusal := source.unloaded.get((entry.receiver, ""))
-                or source.unloaded.get((entry.receiver, entry.kind))
-            )
-        }
+        # The entries that could never send anything. They are left out of the replay.
+        self.unloaded = {entry: refusal for entry in self.integrations if (refusal := self._why_unloaded(entry))}
         self.refusal: Refusal | None = None
         if source.refusal:
             self.stop(source.refusal)
+
+    def _why_unloaded(self, entry: Integration) -> Refusal | None:
+        unloaded = self.source.unloaded
+        if refusal := unloaded.get((entry.receiver, "")) or unloaded.get((entry.receiver, entry.kind)):
+            return refusal
+        sender = entry.written.get("from") or dig(self.tree, "global", "smtp_from") if entry.kind == "email" else None
+        if isinstance(sender, str) and sender and not (re.search(r"@|\{\{", sender) or is_partly_masked(sender)):
+            place = place_of(self.path, sender)
+            return Refusal(place, f"its sender ({place}) is no mail address")
+        return None
 
     def stop(self, refusal: Refusal) -> None:
         """No Alertmanager runs on this config. Its routes can still show whom each alert was meant for."""

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pagedrill.inputs.yaml_tree import Map, is_true, map_at, place_of
 from pagedrill.model.durations import parse_duration
 from pagedrill.model.errors import did_you_mean, key_alone
-from pagedrill.monitoring.placeholders import is_partly_masked
+from pagedrill.monitoring.placeholders import READS_THE_ALERT, is_partly_masked
 from pagedrill.monitoring.receivers import Integration
 from pagedrill.monitoring.routing_keys import KNOWN, keys_in
 
@@ -20,6 +20,8 @@ _SERVICES = {
     "victorops": ("api_url", r"alert\.victorops\.com", r"/integrations/generic/\d+/alert/?"),
 }
 _SHORTEST_TIMEOUT = 1
+# A rehearsal puts marks of its own in these.
+_REPLACED = ("from", "smtp_from", "callback_id")
 
 
 def doubts_about_keys(path: Path, tree: Map) -> Iterator[str]:
@@ -32,6 +34,8 @@ def doubts_about_keys(path: Path, tree: Map) -> Iterator[str]:
             yield f"{at}, a timeout of {value} may cut off every request. Ask for a longer one, or drill staging."
         elif key == "update_message" and is_true(value):
             yield f"{at}, a later alert of a group only edits the first message, and may notify nobody; drill staging."
+        elif key in _REPLACED and READS_THE_ALERT.search(str(value)) and "slack.default.callbackid" not in str(value):
+            yield f"{at}, the template in '{key}' is not run, and nothing is sent if it fails; drill staging."
         elif key == "max_version" and value in ("TLS10", "TLS11"):
             yield f"{at}, TLS is held to a version that most services refuse. Ask for a newer one, or drill staging."
 

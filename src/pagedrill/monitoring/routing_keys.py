@@ -137,7 +137,9 @@ KNOWN = {section: _with_versions(" ".join(lists)) for section, lists in _SECTION
 def keys_in(tree: object, section: str = "") -> Iterator[tuple[str, Map, str]]:
     """Every key that a list should hold, after its section and the mapping that it stands in."""
     for parent in tree if isinstance(tree, list) else [tree]:
-        for key in parent if isinstance(parent, Map) else ():
+        if not isinstance(parent, Map):
+            continue
+        for key in parent:
             yield section, parent, key
             if key in KNOWN[section] and key in KNOWN:
                 yield from keys_in(parent[key], key)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pagedrill.inputs.yaml_tree import Map, Seq, dig, maps_at, maps_in, place_of
+from pagedrill.inputs.yaml_tree import Map, Seq, dig, map_at, maps_at, maps_in, place_of
 from pagedrill.model.errors import InputError, Place, key_alone
 from pagedrill.monitoring.routing_keys import TYPES
 from pagedrill.monitoring.wrappings.alertmanager_crds import API_VERSIONS, Violation, violations
@@ -13,7 +13,7 @@ from pagedrill.monitoring.wrappings.notes import Notes
 
 _GROUP = "monitoring.coreos.com"
 # The Operator skips a resource that has an entry with none of these.
-_NEEDS_ONE_OF = {
+_NEEDS_ONE_OF: dict[str, list[tuple[str, ...]]] = {
     "pagerdutyConfigs": [("routingKey", "serviceKey")],
     "webhookConfigs": [("url", "urlSecret")],
     "emailConfigs": [("to",)],
@@ -44,6 +44,7 @@ class Admitted:
 def admitted(resource: Resource, notes: Notes) -> Admitted:
     written = str(resource.tree.get("apiVersion") or "")
     found = list(violations(resource.path, resource.spec, resource.kind, written.partition("/")[2]))
+    found += violations(resource.path, map_at(resource.path, resource.tree, "metadata"), "metadata", "")
     invalid = [(each.place, each.cause) for each in found if each.kind == "invalid"]
     if written and written not in (served := [f"{_GROUP}/{version}" for version in API_VERSIONS[resource.kind]]):
         invalid.insert(0, (place_of(resource.path, resource.tree, "apiVersion"), f"it is served as {served[0]}"))
@@ -96,9 +97,9 @@ def _skipped_for(resource: Resource) -> Iterator[tuple[Place, str]]:
             yield place_of(path, parent, "httpConfig"), f"'{used[0]}' cannot go with '{used[1]}'"
         authorization = dig(parent, "httpConfig", "authorization")
         if authorization and (
-            not authorization.get("credentials") or str(authorization.get("type")).lower() == "basic"
+            not dig(authorization, "credentials") or str(dig(authorization, "type")).lower() == "basic"
         ):
             yield place_of(path, authorization), "'authorization' needs 'credentials', and a type other than Basic"
         tls = parent.get("tlsConfig") if resource.kind == "AlertmanagerConfig" else None
-        if tls and bool(tls.get("cert")) != bool(tls.get("keySecret")):
+        if tls and bool(dig(tls, "cert")) != bool(dig(tls, "keySecret")):
             yield place_of(path, tls), "'cert' and 'keySecret' go together"

@@ -73,6 +73,9 @@ _SERVER_INERT = (
 _OBJECTS = {
     "AlertmanagerConfig": "route:route receivers:[receiver] inhibitRules:[inhibit] muteTimeIntervals:[interval] "
     "timeIntervals:[interval]",
+    "metadata": "name:name namespace labels:labels annotations:labels generateName uid resourceVersion:any "
+    "generation:any creationTimestamp:any deletionTimestamp:any deletionGracePeriodSeconds:any selfLink "
+    "ownerReferences:any finalizers:any managedFields:any",
     "route": _ROUTE,
     "child": _ROUTE,
     "matcher": "name!:+ value matchType:match_type regex:bool",
@@ -121,6 +124,7 @@ _OBJECTS = {
     "host": "host!:+ port!:+",
 }
 _PATTERNS = {
+    "name": r"[a-z\d]([a-z\d.-]*[a-z\d])?",
     "url": r"https?://.+",
     "link": r"|https?://.+|.*\{\{.*",
     "proxy": r"(https?|socks5)://.+",
@@ -207,7 +211,7 @@ def _misfit(value: Any, of: str) -> str:
     if is_bool or is_number:
         return "must be text, so it needs quotes"
     if of in _PATTERNS and not re.fullmatch(_PATTERNS[of], value, re.DOTALL):
-        if of in ("url", "link", "proxy") and is_partly_masked(value):
+        if of in ("name", "url", "link", "proxy") and is_partly_masked(value):
             return ""
         return "is not of the form that it must have"
     return ""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from pagedrill.inputs.yaml_tree import Map, dig, is_true, map_at, maps_in, place_of
@@ -24,6 +25,11 @@ _VALUES_INERT = (
 # Under `alertmanagerSpec` it takes the resource's fields, and these.
 _SPEC_APPLIED = "useExistingSecret additionalConfig additionalConfigString"
 _SPEC_INERT = "podAntiAffinity podAntiAffinityTopologyKey scheme tlsConfig"
+
+_COPIED = (
+    *("alertmanagerConfigSelector", "alertmanagerConfigNamespaceSelector", "alertmanagerConfigMatcherStrategy"),
+    *("alertmanagerConfiguration", "retention", "logLevel", "logFormat", "secrets", "configMaps", "additionalArgs"),
+)
 
 _INERT_FEATURES = ("receiver-name-in-metrics", "alert-names-in-metrics", "auto-gomemlimit", "auto-gomaxprocs")
 _INERT_FLAGS = re.compile(r"log\..*|auto-gomemlimit\..*|web\.(external-url|get-concurrency)|cluster\.(label|peer-name)")
@@ -52,6 +58,12 @@ def doubts_about_values(path: Path, section: Map) -> Iterator[str]:
         place = place_of(path, section, "networkPolicy")
         yield f"At {place}, a network policy may keep alerts from Alertmanager, or pages in it; {_ON_STAGING}."
     yield from _about_features(path, section)
+
+
+def as_rendered(server: Resource) -> Resource:
+    """The values that the chart copies into its Alertmanager resource as they are."""
+    copied = Map({key: value for key, value in server.spec.items() if key in _COPIED and value}).at(server.spec)
+    return replace(server, tree=Map(spec=copied).at(server.tree))
 
 
 def stopped(server: Resource) -> Refusal | None:

@@ -7,13 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from pagedrill.inputs.yaml_reader import load_documents
-from pagedrill.inputs.yaml_tree import Map, Text, dig, map_at, maps_at, place_of, without
+from pagedrill.inputs.yaml_tree import Map, Text, dig, labels_at, map_at, maps_at, place_of, without
 from pagedrill.model.errors import InputError, Place
 from pagedrill.model.site import MATCHER_STRATEGIES
 from pagedrill.monitoring.wrappings import helm_values
 from pagedrill.monitoring.wrappings.alertmanager_admission import Admitted, Refusal, admitted
 from pagedrill.monitoring.wrappings.alertmanager_resources import as_the_whole_config, prefix_of, with_resources
-from pagedrill.monitoring.wrappings.alertmanager_server import doubts_about_server, doubts_about_values, stopped
+from pagedrill.monitoring.wrappings.alertmanager_server import (
+    as_rendered,
+    doubts_about_server,
+    doubts_about_values,
+    stopped,
+)
 from pagedrill.monitoring.wrappings.manifests import HeldFile, Resource, is_resource, resources_in
 from pagedrill.monitoring.wrappings.notes import Notes
 from pagedrill.monitoring.wrappings.rule_dialects import STAGING
@@ -75,7 +80,8 @@ def read_routing(path: Path, more: Sequence[Path], strategy: str, notes: Notes) 
         source = _in_resources(path, resources, server, notes)
     else:
         source = _in_document(path, documents[0], notes)
-    server = server or source.server
+    if source.server and not server:
+        server, refusal = source.server, admitted(as_rendered(source.server), notes).refusal
     held = [*source.held, *(file for resource in resources for file in resource.held_files())]
     source = replace(source, held=held, server=server, namespace=(server and server.namespace) or source.namespace)
     if server and (whole := _global_config(server)):
@@ -107,28 +113,30 @@ def read_routing(path: Path, more: Sequence[Path], strategy: str, notes: Notes) 
 
 
 def _is_selected(config: Resource, server: Resource, resources: list[Resource], notes: Notes) -> bool:
-    selector = server.spec.get("alertmanagerConfigNamespaceSelector")
+    selector = map_at(server.path, server.spec, "alertmanagerConfigNamespaceSelector")
     if not selector or not config.namespace:
         return server.selects(config, "alertmanagerConfig")
     anywhere = Map({**server.spec, "alertmanagerConfigNamespaceSelector": Map()})
     if not replace(server, tree=Map(spec=anywhere)).selects(config, "alertmanagerConfig"):
         return False
     given = [each for each in resources if (each.kind, each.name) == ("Namespace", config.namespace)]
-    read = {*(dig(selector, "matchLabels") or ()), *(dig(e, "key") for e in dig(selector, "matchExpressions") or ())}
+    read = {*labels_at(server.path, selector, "matchLabels")}
+    read |= {str(expression.get("key")) for expression in maps_at(server.path, selector, "matchExpressions")}
     if not given and read - {_NAME_LABEL}:
         notes.doubts.append(
             f"Whether {server} takes {config} turns on the labels of the Namespace '{config.namespace}'. Ask for "
             "that, and list it under monitoring.alertmanager_configs."
         )
         return True
-    labels = Map({**(dig(given[0].tree, "metadata", "labels") or {} if given else {}), _NAME_LABEL: config.namespace})
+    own = labels_at(given[0].path, map_at(given[0].path, given[0].tree, "metadata"), "labels") if given else {}
+    labels = Map({**own, _NAME_LABEL: config.namespace})
     namespace = Resource(config.path, "Namespace", Map(metadata=Map(labels=labels)))
     return replace(server, tree=Map(spec=Map(ownSelector=selector))).selects(namespace, "own")
 
 
 def _unloaded(configs: list[Admitted]) -> dict[tuple[str, str], Refusal]:
     """By receiver and type. With no type, it is the whole receiver."""
-    unloaded = {}
+    unloaded: dict[tuple[str, str], Refusal] = {}
     for config in configs:
         prefix = prefix_of(config.resource)
         unloaded |= {(f"{prefix}{name}", kind): refusal for (name, kind), refusal in config.pruned.items()}

@@ -188,7 +188,7 @@ class _Loader:
             return tree
         if not tree:
             return _stand_in(key) if self._lenient and not key.endswith("_file") else tree
-        if key == "chat_id" and not tree.quoted and re.fullmatch(r"[-+]?[1-9]\d*", tree):
+        if key == "chat_id" and isinstance(tree, Text) and not tree.quoted and re.fullmatch(r"[-+]?[1-9]\d*", tree):
             return _stand_in(key)  # a group's is negative, and would be written out as text
         is_one_word = is_address and not re.search(r"[./:]", tree) and not key.endswith("smarthost")
         if is_secret or is_partly_masked(tree) or (is_address and "{{" in tree) or (self._lenient and is_one_word):
