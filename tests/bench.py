@@ -35,6 +35,8 @@ EVAL_ALERT = "evaluation arrives as the customer"
 BUSY = "A busy"
 IDLE = "An idle"
 
+# Alertmanager would not start on a chat or mail entry without these.
+ADDRESSES = {"slack_api_url": "<secret>", "smtp_smarthost": "mail.example:25", "smtp_from": "am@mail.example"}
 PAGE = {"team": "infrastructure", "severity": "critical"}
 XID_RULE = {"alert": "Xid", "expr": "DCGM_FI_DEV_XID_ERRORS > 0", "labels": PAGE}
 
@@ -101,7 +103,7 @@ class Bench:
     def routing(self, receiver, route=None, mapping=None, **sections):
         """Send everything to one receiver, which is the infrastructure desk's page unless mapped otherwise."""
         config = {"route": {"receiver": "only", **(route or {})}, "receivers": [{"name": "only", **receiver}]}
-        self.write("alertmanager.yml", yaml.safe_dump(config | sections, sort_keys=False))
+        self.write("alertmanager.yml", yaml.safe_dump(config | {"global": ADDRESSES} | sections, sort_keys=False))
         self.set("site.yaml", receivers={"only": mapping or {"desk": "infrastructure", "as": "page"}})
         contract = self.path("contract.yaml")
         contract.write_text(contract.read_text().replace("    requires: [page, ticket]\n", "", 1))

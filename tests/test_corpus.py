@@ -157,8 +157,8 @@ def test_oci_hpc(bench, vendor):
 # What `init` and then `pytest features/` must end in: some scenarios' codes, or what stops the run.
 DRAFTED = {
     "cps-gpu-cluster": {XID: "never_true", VANISHED: "no_rule"},
-    "deepops": {XID: "no_rule", BER: "no_rule", KILLED: None, EVAL_ALERT: "paged_exclusion"},
-    "autopilot": {EVAL_ALERT: "paged_exclusion", XID: "unsupported"},
+    "deepops": {XID: "no_rule", BER: "no_rule", KILLED: None},
+    "autopilot": {XID: "unsupported"},
     "infiniband-exporter": {BER: "unsupported", KILLED: "unsupported"},
     "kube-prometheus": {KILLED: "dropped", "itself dies": "dropped", "goes read-only": "never_true"},
     "awesome-prometheus-alerts": {"NFS mount hangs": "no_rule", "goes read-only": "never_true"},
@@ -179,3 +179,4 @@ def test_a_folder_goes_through_init_with_no_edit(bench, folder, expected):
     else:
         assert run.summary["verdict"] == "rejected"
         assert {words: run.scenario(words)["code"] for words in expected} == expected
+        assert run.scenario(EVAL_ALERT)["verdict"] == "out_of_scope"  # `init` does not guess that there are any

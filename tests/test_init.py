@@ -88,15 +88,18 @@ def test_the_references_own_files_give_back_its_site(bench, vendor):
     true["exporters"]["dcgm"]["fields"] = "vendor/dcgm-fields.csv"
     del true["exporters"]["pushgateway"]["metric"]  # the default
 
-    for key in ("receivers", "fleet", "exporters", "heartbeats", "customer_alerts"):
+    for key in ("receivers", "fleet", "exporters", "heartbeats"):
         assert site[key] == true[key]
     guesses = [f"exporters.{name}.{key}" for name, settings in site["exporters"].items() for key in settings]
     guesses += [f"receivers.{name}" for name in site["receivers"]]
-    others = {"contract", "monitoring.prometheus", "fleet", "exporters", "heartbeats", "customer_alerts"}
+    others = {"contract", "monitoring.prometheus", "fleet", "exporters", "heartbeats"}
     assert set(site["assumed"]) == {*guesses, *others}
 
     run = bench.run("features/", "-m", "tabletop")
-    assert (run.status, {s["verdict"] for s in run.summary["scenarios"]}) == (1, {"pass"})
+    assert (run.status, {s["verdict"] for s in run.summary["scenarios"]}) == (1, {"pass", "out_of_scope"})
+    assert [s["title"] for s in run.summary["scenarios"] if s["verdict"] != "pass"] == [
+        "A bad evaluation arrives as the customer's own alert"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -195,7 +198,8 @@ def test_each_receiver_gets_a_desk(vendor):
         "outside": ours | {"as": "heartbeat", "timeout": "20m"},
         "null": "none",
     }
-    assert (site["heartbeats"], site["customer_alerts"]) == (["Alive"], {"labels": {"owner": "science"}})
+    assert (site["heartbeats"], "customer_alerts" in site) == (["Alive"], False)
+    assert "# customer_alerts: {labels: {owner: science}}" in Path("site.yaml").read_text()
 
 
 @pytest.mark.parametrize(("rules", "routing"), list(zip(RULES, [*ROUTING, *ROUTING], strict=False)))
@@ -234,6 +238,7 @@ def test_the_only_pager_is_the_providers_and_a_failure_says_that_this_is_a_guess
     vendor(XID_RULE, alertmanager=dump(PAGER).replace(" pager\n", f" {name}\n"))
 
     assert init()["receivers"][name] == {"desk": "infrastructure", "as": "page"}
+    Path("site.yaml").write_text(Path("site.yaml").read_text().replace("# customer_alerts:", "customer_alerts:"))
     assert bench.scenario(EVAL_ALERT)["remedy"].startswith(f"First confirm whom '{name}' reaches")
 
 

@@ -92,7 +92,7 @@ def _entry(entry):
     pairs = {
         key: [{"key": k, "value": v} for k, v in entry[key].items()] for key in {"details", "headers"} & set(entry)
     }
-    return plain | pairs
+    return {"apiURL" if key == "apiUrl" else key: value for key, value in (plain | pairs).items()}
 
 
 def alertmanager_config(config, name="gpu", namespace="monitoring", labels=None):
@@ -108,7 +108,7 @@ def alertmanager_config(config, name="gpu", namespace="monitoring", labels=None)
         for rule in config.get("inhibit_rules", [])
     ]
     spec = {"route": _route(config["route"]), "receivers": receivers, "inhibitRules": inhibitions}
-    return resource("AlertmanagerConfig", name, namespace, labels, spec=spec)
+    return resource("AlertmanagerConfig", name, namespace, labels, spec=spec) | {"apiVersion": f"{OPERATOR}alpha1"}
 
 
 def alertmanager(**spec):

@@ -97,6 +97,7 @@ class Subject:
             self.contract.fatal_xids,
             bool(self.contract.change_windows),
             struck_node,
+            "customer_alerts" in self.site.model_fields_set,
         )
         self._jobs = jobs
 

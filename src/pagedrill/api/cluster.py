@@ -22,6 +22,7 @@ class Cluster:
     fatal_xids: Sequence[int] = DEFAULT_FATAL_XIDS
     has_change_window: bool = False
     node_number: int = 2
+    customer_sends_alerts: bool = True
 
     def node(self) -> Component:
         return self.fleet.parts("node")[: self.node_number][-1]

@@ -92,12 +92,11 @@ def _routing(chart: Chart, routing: Routing, silences: list[Silence], tools: Too
         with chart.checking("routing", _FROM_THE_VENDOR):
             safe = SafeAlertmanager(routing, tools.alertmanager, None)
             safe.check(silences)
+            if routing.refusal:
+                raise InputError(routing.refusal.place, routing.refusal.cause)
             chart.ok("routing", f"{routing.path.name} loads, with {len(routing.routes)} routes")
             for doubt in safe.doubts():
                 chart.warn("routing", doubt)
-    if routing.missing_templates:
-        mend = f"If a receiver uses them, put them beside {routing.path.name}, or list them under monitoring.templates."
-        chart.warn("routing", f"The templates {some(routing.missing_templates)} were not supplied.", mend)
 
 
 def _receivers(chart: Chart, site: Document[Site], contract: Contract, routing: Routing) -> None:

@@ -74,8 +74,12 @@ class SiteDraft:
         self._lines.append("")
         if heartbeats := usage.heartbeats():
             self._set("heartbeats", Guess(heartbeats, "always true, so taken to be meant to fire always"))
-        if receivers and (labels := receivers.customer_labels()):
-            self._set("customer_alerts", Guess({"labels": labels.value}, labels.why))
+        # No file of the vendor's shows that the customer sends any, so this is only offered.
+        labels = receivers.customer_labels() if receivers else None
+        self._lines += [
+            "# If your own tooling sends alerts to this Alertmanager, say so, with the labels that they carry:",
+            f"# customer_alerts: {as_yaml({'labels': labels.value if labels else {}})}",
+        ]
         self._heading(
             "assumed",
             "The guesses above. A guess that was drawn from a dead rule makes that rule pass, so check each against "

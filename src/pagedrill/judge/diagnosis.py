@@ -77,6 +77,11 @@ def explain_loss(alert: Alert, loss: Loss) -> Finding:
             f"Prometheus sends it nowhere, as its config ({loss.route}) names no Alertmanager",
             "an Alertmanager's address under `alerting`",
         ),
+        "not_loaded": (
+            Code.DELIVERY_FAILED,
+            f"nothing is sent through '{loss.receiver}', because {loss.detail}",
+            "that line to be mended, or for the file as it is deployed",
+        ),
         "relabelled_away": (
             Code.DROPPED,
             f"alert relabelling ({loss.route}) drops it before Alertmanager",

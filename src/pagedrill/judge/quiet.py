@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 
-from pagedrill.judge.paging import not_witnessed
+from pagedrill.judge.paging import may_be_no_page, may_slip_through, not_witnessed
 from pagedrill.judge.rule_diagnosis import cannot_rehearse, named
 from pagedrill.judge.sight import clouded
 from pagedrill.model.catalogue import HEALTHY_BASELINE, PLANNED_MAINTENANCE
@@ -59,7 +59,7 @@ def _noise(history: History, index: int, desk: str, channels: Collection[str]) -
     reached = [
         (history.alerts[number], delivery.receiver, delivery.route)
         for delivery in history.deliveries
-        if delivery.reaches(desk, channels)
+        if delivery.reaches(desk, channels) and not delivery.low_urgency(desk, channels)
         for number in delivery.alerts
     ]
     # An alert that joined an open incident was still sent to the pager, and is quiet only by luck.
@@ -95,6 +95,12 @@ def _standing_noise(history: History, desk: str, channels: Collection[str]) -> s
 
 def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -> Finding | None:
     alerts = [alert for alert in history.alerts if counts_against(history, index, alert) or alert.doubt]
+    for delivery in history.deliveries:
+        counted = [history.alerts[n] for n in delivery.alerts if history.alerts[n] in alerts]
+        if counted and delivery.low_urgency(desk, channels):
+            return may_be_no_page(counted[0], delivery, desk)
+    if slipping := may_slip_through(alerts, desk, channels):
+        return slipping
     for alert in alerts:
         if not alert.labels_are_faithful:  # with its real labels it might take another route
             return cannot_rehearse(alert)

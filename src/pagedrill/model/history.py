@@ -90,6 +90,7 @@ class Audience:
     desk: str
     channel: str
     timeout: float = 0  # for an outside watcher
+    low_urgency: str = ""  # what the service takes for less than a page; if the channel is `page`, it only may
 
 
 class _Addressed:
@@ -98,9 +99,19 @@ class _Addressed:
     def reaches(self, desk: str, channels: Collection[str]) -> bool:
         return any(audience.desk == desk and audience.channel in channels for audience in self.audiences)
 
+    def low_urgency(self, desk: str, channels: Collection[str]) -> str:
+        """Why it may be less than it seems to that desk; or nothing, if it surely reaches it in one of these ways."""
+        own = [
+            a.low_urgency if a.channel == "page" else ""
+            for a in self.audiences
+            if a.desk == desk and a.channel in channels
+        ]
+        return min(own, default="")
+
 
 Setback = Literal[
     "no_alertmanager",
+    "not_loaded",
     "relabelled_away",
     "unsent",
     "too_brief",
@@ -117,13 +128,17 @@ Setback = Literal[
 
 @dataclass(frozen=True)
 class Loss(_Addressed):
-    """Why an alert notified nobody on one of its routes, and whom it was meant for."""
+    """Why an alert notified nobody on one of its routes, and whom it was meant for.
+
+    `may_arrive_at` is when it could get through after all, as a reminder or in a lapse of its inhibition.
+    """
 
     setback: Setback
     receiver: str
     route: str
     detail: str = ""
     audiences: Sequence[Audience] = ()
+    may_arrive_at: float | None = None
 
 
 @dataclass(frozen=True)
@@ -160,8 +175,9 @@ class Delivery(_Addressed):
     """A notification that arrived. `alerts` indexes the firing alerts that it was about.
 
     `stand_in` says how it differs from what the real receiver would get, if it does. `repeats_every` is how often it is
-    sent again while nothing changes. `margin` is how far a live source's time may be off. For the alerts in
-    `all_clear_in_doubt` the resolution was inhibited, and a rehearsal cannot tell when a repeat of it gets through.
+    sent again while nothing changes. `margin` is how far a live source's time may be off, or how much later a rehearsed
+    one could be. For the alerts in `all_clear_in_doubt` the resolution was inhibited, and a rehearsal cannot tell when
+    a repeat of it gets through.
     """
 
     at: float

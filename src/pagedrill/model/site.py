@@ -16,6 +16,7 @@ from pagedrill.model.versions import dotted, read_version
 MAX_NODES = 4096
 HEARTBEAT = "heartbeat"
 NO_DESK = "none"
+ALWAYS_HIGH = "high"
 MATCHER_STRATEGIES = ("onnamespace", "none", "onnamespaceexceptforalertmanagernamespace")
 
 
@@ -47,6 +48,8 @@ class Role(Schema):
     via: str = ""
     destination: str = ""
     timeout: Duration = 0
+    urgency: Annotated[str, one_of("urgency", (ALWAYS_HIGH, "by_severity"))] = ""
+    relay: str = ""
 
     @model_validator(mode="after")
     def _times_out_only_as_a_watcher(self) -> Self:

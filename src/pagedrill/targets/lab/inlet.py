@@ -78,7 +78,7 @@ class CaptureInlet:
             notice,
             entry.receiver,
             entry.kind,
-            self._desks.reached(entry, message.destinations),
+            self._desks.reached(entry, message.destinations, message.low_urgency),
             self._insight.route_to(entry.receiver),
             "merged",
             entry.stand_in,

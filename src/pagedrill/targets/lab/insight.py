@@ -62,6 +62,8 @@ class LabInsight:
     def why_unsent(self, receiver: str) -> tuple[Setback, str] | None:
         if not self.routing.receivers[receiver]:
             return "unsent", ""
+        if refusal := self.routing.unloaded.get(self.routing.receivers[receiver][0]):
+            return "not_loaded", refusal.cause
         refusals = [a.refusal for a in self.capture.arrivals if a.refusal and a.entry.receiver == receiver]
         if refusals:
             return "failed", refusals[0]
