@@ -82,6 +82,11 @@ def explain_loss(alert: Alert, loss: Loss) -> Finding:
             f"Prometheus sends it nowhere, as {loss.detail}",
             "an `alerting` section that reaches the Alertmanager",
         ),
+        "not_loaded": (
+            Code.DELIVERY_FAILED,
+            f"nothing is sent through '{loss.receiver}', because {loss.detail}",
+            "that line to be mended, or for the file as it is deployed",
+        ),
         "relabelled_away": (
             Code.DROPPED,
             f"alert relabelling ({loss.route}) drops it before Alertmanager",
