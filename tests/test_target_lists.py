@@ -6,6 +6,9 @@ import pytest
 import yaml
 from bench import KILLED, PAGE, XID, XID_RULE
 
+from pagedrill.model.state import FleetState
+from pagedrill.simulation.telemetry import Telemetry
+
 DCGM = "  - job_name: nvidia-dcgm-exporter\n"
 NODE = "  - job_name: node-exporter\n"
 DISCOVERED = "    file_sd_configs:\n      - files: [targets/dcgm.yml]\n"
@@ -198,6 +201,19 @@ def test_relabelling_that_sends_every_scrape_to_one_host_gives_one_node(bench, t
     )
 
     assert missed(bench.stage(tools))["dcgm"] == ["gpu-node-002", "gpu-node-003", "gpu-node-004"]
+
+
+def test_slurms_own_series_come_from_the_paths_that_are_scraped(bench, tools):
+    def scraped(*pages):
+        target = [{"targets": ["slurm.example:6817"]}]
+        jobs = [{"job_name": page, "metrics_path": f"/metrics/{page}", "static_configs": target} for page in pages]
+        bench.set("prometheus.yml", scrape_configs=jobs)
+        bench.set("site.yaml", exporters={"slurm": {"job": pages[0], "dialect": "native"}})
+        telemetry = Telemetry(bench.stage(tools).jobs, FleetState(busy=True))
+        return [name for name in ("slurm_nodes_down", "slurm_jobs_pending") if telemetry.why_ungiven(name) is None]
+
+    assert scraped("jobs") == ["slurm_jobs_pending"]
+    assert scraped("jobs", "nodes") == ["slurm_nodes_down", "slurm_jobs_pending"]
 
 
 def test_an_unusual_port_is_a_doubt_until_the_site_states_it(bench, tools):

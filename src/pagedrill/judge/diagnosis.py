@@ -14,9 +14,15 @@ NO_ROUTING = Finding(
 )
 
 
+def _not_started(why: str) -> Finding:
+    return Finding(Code.DROPPED, f"Prometheus would not start: {why}.", "Ask for a config on which it starts.")
+
+
 def why_not_notified(history: History, index: int, desk: str, channels: Collection[str]) -> Finding:
     if unsure := not_simulated(history.injections[index]):
         return unsure
+    if history.why_not_started:
+        return _not_started(history.why_not_started)
     caused = sorted((alert for alert in history.alerts if index in alert.causes), key=lambda alert: alert.fired_at)
     if not caused:
         finding = why_nothing_fired(history, history.injections[index])
@@ -74,8 +80,7 @@ def explain_loss(alert: Alert, loss: Loss) -> Finding:
         message = f"{named(alert)} fired, but {loss.detail}, which is none of the drill's doing."
         return Finding(Code.UNATTRIBUTED, message, "Run this again when that is over.")
     if loss.setback == "not_started":
-        message = f"Prometheus would not start, so nothing runs {named(alert)}: {loss.detail}."
-        return Finding(Code.DROPPED, message, "Ask for a config on which Prometheus starts.")
+        return _not_started(loss.detail)
     code, cause, ask = {
         "no_alertmanager": (
             Code.DROPPED,

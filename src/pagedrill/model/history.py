@@ -280,6 +280,7 @@ class History:
     blind_spots: Sequence[BlindSpot] = ()
     rules_unknown: bool = False
     unmeasured: str = ""
+    why_not_started: str = ""  # why Prometheus would not start on its config
 
     @property
     def is_live(self) -> bool:

@@ -50,7 +50,7 @@ class TargetFinder:
             ).append(target)
         self._elsewhere: dict[tuple[str, ...], list[Target]] = {}
         for target in (each for scrape in config.scrapes if scrape not in self._configs for each in scrape.listed):
-            self._elsewhere.setdefault(_request(target), []).append(target)
+            self._elsewhere.setdefault(_machine(target), []).append(target)
         self.instances: list[Component] = []
         self.scrapes: dict[Component, list[Scrape]] = {}
         self._asked: dict[tuple[str, ...], str] = {}
@@ -91,7 +91,8 @@ class TargetFinder:
             if not instance.node:
                 self._compare(kept)
                 kept = [target for target in kept if target.address == kept[0].address]
-            kept += [twin for twin in self._elsewhere.get(_request(kept[0]), ()) if not twin.lost]
+            twins = (twin for twin in self._elsewhere.get(_machine(kept[0]), ()) if not twin.lost)
+            kept += filter(Endpoint(self._profile, kept[0]).is_the_same_as, twins)
             return list({(each.config, *_request(each), *each.labels.items()): each for each in kept}.values())
         found = [
             self._discovered(instance, scrape, each) for scrape in self._configs for each in scrape.targets.discoveries
@@ -235,6 +236,10 @@ class TargetFinder:
             name: re.sub(r"\{(node|ip|rack)\}", lambda found: facts[found[1]], value)
             for name, value in self._profile.settings.labels.items()
         }
+
+
+def _machine(target: Target) -> tuple[str, ...]:
+    return target.address, *target.params.get("target", ())
 
 
 def _request(target: Target) -> tuple[str, ...]:

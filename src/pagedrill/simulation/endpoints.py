@@ -25,6 +25,10 @@ _COLLECTOR_OF = {
 }
 
 
+def _slurm_page(metric: str) -> str:
+    return next((f"{kind}s" for kind in ("node", "job") if metric.startswith(f"slurm_{kind}")), "scheduler")
+
+
 class Endpoint:
     """One target, held against what the profile and the site say of the exporter."""
 
@@ -47,6 +51,12 @@ class Endpoint:
         paths = [self._stated.path] if self._stated.path else self._profile.description.paths
         proxy = "*" if self._is_proxied and self._profile.description.runs != "bmc" else ""
         return any(fnmatchcase(self._target.path, f"{proxy}/{path.removeprefix('/')}") for path in paths)
+
+    def is_the_same_as(self, other: Target) -> bool:
+        """Whether a target at the same address is this exporter too. Slurm spreads its series over several paths."""
+        if self._profile.description.runs == "cluster" and not self._is_proxied:
+            return Endpoint(self._profile, other).serves_at_its_path()
+        return (other.path, other.params) == (self._target.path, self._target.params)
 
     @property
     def _is_proxied(self) -> bool:
@@ -93,6 +103,10 @@ class Endpoint:
         return "", ""
 
     def _left_out(self) -> dict[str, str]:
+        if self._profile.settings.dialect == "native" and not self._stated.path:
+            served = {metric: f"/metrics/{_slurm_page(metric)}" for metric in self._profile.metrics}
+            elsewhere = {metric: path for metric, path in served.items() if not self._target.path.endswith(path)}
+            return {metric: f"{self._asks}, and Slurm serves {metric} at {path}" for metric, path in elsewhere.items()}
         wanted, unwanted = (self._target.params.get(name, []) for name in _COLLECTORS)
         if self._profile.name != "node" or not (wanted or unwanted):
             return {}

@@ -56,7 +56,8 @@ def prometheus_resource(path: Path, values: Map) -> Resource | None:
     section = values.get("prometheus")
     if not isinstance(section, Map) or not isinstance(own := section.get("prometheusSpec"), Map):
         return None
-    spec = Map({"alerting": True, **without(own, "alertingEndpoints")}).at(own)
+    unset = [key for key, value in own.items() if key.endswith("Limit") and is_false(value)]
+    spec = Map({"alerting": True, **without(own, "alertingEndpoints", *unset)}).at(own)
     for kind in ("rule", "serviceMonitor", "podMonitor", "scrapeConfig"):
         spec[f"{kind}NamespaceSelector"] = own.get(f"{kind}NamespaceSelector") or Map()
         spec[f"{kind}Selector"] = own.get(f"{kind}Selector") or Map()

@@ -74,7 +74,7 @@ class Resource:
             key = f"{prefix}NamespaceSelector"
             namespace = f"the Namespace '{name}'" if (name := other.namespace or self.namespace) else "its Namespace"
             yield (
-                f"`{key}` ({place_of(self.path, self.spec, key)}) may leave out a {other.kind}. Ask for {namespace} "
+                f"`{key}` ({place_of(self.path, self.spec, key)}) may leave out {other}. Ask for {namespace} "
                 f"with its labels, and put it in {self.path.name}."
             )
 

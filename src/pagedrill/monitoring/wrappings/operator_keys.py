@@ -11,6 +11,7 @@ from pagedrill.monitoring.key_lists import KeyList
 from pagedrill.monitoring.prometheus.scrape_configs import DURATION
 from pagedrill.monitoring.relabel import read_relabels
 from pagedrill.monitoring.wrappings.manifests import Resource
+from pagedrill.monitoring.wrappings.rule_resources import is_untyped
 
 GROUP = "monitoring.coreos.com"
 LIMITS = "sampleLimit targetLimit labelLimit labelNameLengthLimit labelValueLengthLimit bodySizeLimit"
@@ -141,7 +142,7 @@ def _faults(resource: Resource, keys: KeyList) -> Iterator[str]:
                 yield f"`{key}` ({place_of(path, section, key)}) must be {wanted}"
         for key in (key for key, inner in listed.below.items() if inner is _RELABEL):
             yield from _relabelling_faults(path, section, key)
-    for section in maps_in(resource.spec):
+    for section in maps_in([tree.get("metadata"), resource.spec]):
         for labels in (section.get(key) for key in ("matchLabels", "externalLabels", "labels")):
             for name in (name for name, value in labels.items() if _is_typed(value)) if isinstance(labels, Map) else ():
                 yield f"the label '{name}' ({place_of(path, labels, name)}) must be quoted"
@@ -149,9 +150,7 @@ def _faults(resource: Resource, keys: KeyList) -> Iterator[str]:
 
 def _is_typed(value: Any) -> bool:
     """Whether Kubernetes reads it as something else than text."""
-    if not isinstance(value, Text):
-        return value is not None
-    return not value.quoted and bool(is_true(value) or is_false(value) or re.fullmatch(r"[-+]?\d+(\.\d*)?", value))
+    return is_untyped(value) if isinstance(value, Text) else value is not None
 
 
 def _wanted(key: str, value: Any, listed: KeyList) -> str:

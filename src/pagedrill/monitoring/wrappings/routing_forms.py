@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pagedrill.inputs.yaml_reader import load_documents
-from pagedrill.inputs.yaml_tree import Map, Text, dig, labels_at, map_at, maps_at, place_of, without
+from pagedrill.inputs.yaml_tree import Map, Text, dig, map_at, maps_at, place_of, without
 from pagedrill.model.errors import InputError, Place
 from pagedrill.model.site import MATCHER_STRATEGIES
 from pagedrill.monitoring.wrappings import helm_values
@@ -25,7 +25,6 @@ from pagedrill.monitoring.wrappings.rule_dialects import STAGING
 
 RESOURCE = "AlertmanagerConfig"
 _NO_MATCHER, _BUT_FOR_ITS_OWN = MATCHER_STRATEGIES[1:]
-_NAME_LABEL = "kubernetes.io/metadata.name"
 _CONFIG_NAME = re.compile(r"(alertmanager|config)[\w.-]*\.ya?ml")
 _FORMS = "a plain alertmanager.yml, its Secret or ConfigMap, kube-prometheus-stack values, or an AlertmanagerConfig"
 
@@ -113,25 +112,8 @@ def read_routing(path: Path, more: Sequence[Path], strategy: str, notes: Notes) 
 
 
 def _is_selected(config: Resource, server: Resource, resources: list[Resource], notes: Notes) -> bool:
-    selector = map_at(server.path, server.spec, "alertmanagerConfigNamespaceSelector")
-    if not selector or not config.namespace:
-        return server.selects(config, "alertmanagerConfig")
-    anywhere = Map({**server.spec, "alertmanagerConfigNamespaceSelector": Map()})
-    if not replace(server, tree=Map(spec=anywhere)).selects(config, "alertmanagerConfig"):
-        return False
-    given = [each for each in resources if (each.kind, each.name) == ("Namespace", config.namespace)]
-    read = {*labels_at(server.path, selector, "matchLabels")}
-    read |= {str(expression.get("key")) for expression in maps_at(server.path, selector, "matchExpressions")}
-    if not given and read - {_NAME_LABEL}:
-        notes.doubts.append(
-            f"Whether {server} takes {config} turns on the labels of the Namespace '{config.namespace}'. Ask for "
-            "that, and list it under monitoring.alertmanager_configs."
-        )
-        return True
-    own = labels_at(given[0].path, map_at(given[0].path, given[0].tree, "metadata"), "labels") if given else {}
-    labels = Map({**own, _NAME_LABEL: config.namespace})
-    namespace = Resource(config.path, "Namespace", Map(metadata=Map(labels=labels)))
-    return replace(server, tree=Map(spec=Map(ownSelector=selector))).selects(namespace, "own")
+    notes.doubts.extend(server.doubts_about(config, "alertmanagerConfig", resources))
+    return server.selects(config, "alertmanagerConfig", resources)
 
 
 def _unloaded(configs: list[Admitted]) -> dict[tuple[str, str], Refusal]:

@@ -42,12 +42,12 @@ def _is_bare(value: object, *patterns: re.Pattern[str]) -> bool:
     return isinstance(value, Text) and not value.quoted and any(pattern.fullmatch(value) for pattern in patterns)
 
 
-def _is_untyped(value: object) -> bool:
+def is_untyped(value: object) -> bool:
     return _is_bare(value, _BOOLEAN, _INTEGER, _FRACTION)
 
 
 def _as_go_prints(value: Any) -> Any:
-    if not _is_untyped(value):
+    if not is_untyped(value):
         return value
     printed = str(is_true(value)).lower() if _is_bare(value, _BOOLEAN) else str(value)
     with suppress(ValueError):
@@ -136,9 +136,9 @@ class Admission:
         for section in rule.keys() & {"labels", "annotations"}:
             pairs = self._mapping(rule, section)
             for key, value in pairs.items():
-                if not _is_untyped(value):
+                if not is_untyped(value):
                     self._text(pairs, key)
-            self.untyped += filter(_is_untyped, pairs.values())
+            self.untyped += filter(is_untyped, pairs.values())
             stored = {_as_go_prints(key): _as_go_prints(value) for key, value in pairs.items() if value is not None}
             rule[section] = Map(stored).at(pairs)
         return rule
@@ -168,7 +168,7 @@ class Admission:
 
     def _text(self, part: Map, key: str) -> str:
         value = part.get(key)
-        if _is_untyped(value):
+        if is_untyped(value):
             raise self._refuse(part, key, f"`{value}` is not text without quotes")
         if isinstance(value, dict | list):
             raise self._refuse(part, key, f"the value of `{key_alone(key)}` is not text")

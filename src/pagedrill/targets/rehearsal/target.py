@@ -68,7 +68,7 @@ class Rehearsal:
         alerts, routed = self._route(list(play.alerts()), moment)
         deliveries = routed.deliveries
         unmodelled = [str(rule) for rule in self._fidelity.unmodelled_readers()]
-        injections = play.injections()
+        injections, unsent = play.injections(), self._stage.unsent
         history = History(
             target=self.name,
             injections=injections,
@@ -81,6 +81,7 @@ class Rehearsal:
             hour=moment.hour,
             feeds=[job.feed() for job in self._stage.jobs],
             slack=play.slack(),
+            why_not_started=unsent.detail if unsent and unsent.setback == "not_started" else "",
             prompt_planted_in=play.prompt_carriers(),
             assumptions=[
                 *self._stage.assumptions,
