@@ -14,6 +14,7 @@ def pytest_bdd_before_scenario(request):
 
 
 def test_the_default_is_today(bench):
+    bench.as_of = None
     before = datetime.now(UTC).date().isoformat()
     run = bench.run("features/gpu.feature")
 

@@ -68,7 +68,7 @@ def test_the_acceptance_report_gives_its_verdict_on_the_first_screen_and_prints_
     for folder, verdict, advice in zip(
         two_nights(bench), ("Accepted", "Rejected"), ("Nothing", "shorter"), strict=True
     ):
-        first_screen = {"#verdict": verdict, "#next": advice, "#basis": "A rehearsal", "#assumed": "silences"}
+        first_screen = {"#verdict": verdict, "#next": advice, "#basis": "A rehearsal", "#assumed": "addresses"}
         with opened(browser, folder / "acceptance.html") as page:
             for part, text in first_screen.items():
                 expect(page.locator(part)).to_contain_text(text)

@@ -62,7 +62,7 @@ def test_it_writes_as_many_fields_for_a_quantity_as_the_profile_reads():
     del fields["DCGM_FI_DEV_CLOCK_THROTTLE_REASONS"]  # an older name for the same field
     del fields["DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION"]  # it is left real
     for name, number in field_ids(None).items():
-        if number in (497, 498, 499, 1206, 1213, 1214, 1216, 1420):  # only DCGM 4 has them
+        if number == 1420:  # another counter of the power cap, which is not written
             fields.pop(name, None)
     for quantity, written in FIELDS.items():
         read = [field for field in fields.values() if quantity in (field.get("shows"), field.get("counts"))]

@@ -9,6 +9,7 @@ from reports import pagedrill
 
 
 def test_real_runs_before_and_after_a_change_to_the_rules(bench):
+    bench.as_of = None
     old = shutil.copytree(bench.run("features/", "-m", "tabletop").folder, bench.folder / "old")
     bench.replace("rules/fabric.yml", "for: 2m", "for: 4m")
     bench.replace("rules/gpu.yml", "          ) > 0", "          ) > 1000")

@@ -142,7 +142,7 @@ def test_a_receiver_that_needs_a_global_which_the_base_lacks_stops_alertmanager(
         ({"additionalArgs": [{"name": "dispatch.start-delay", "value": "1h"}]}, "--dispatch.start-delay"),
         ({"configSecrets": "other"}, "prune the unknown field 'configSecrets'"),
         ({"version": "v0.27.0"}, "says that Alertmanager is 0.27"),
-        ({"alertmanagerConfigNamespaceSelector": {"matchLabels": {"a": "b"}}}, "labels of the Namespace 'gpus'"),
+        ({"alertmanagerConfigNamespaceSelector": {"matchLabels": {"a": "b"}}}, "the Namespace 'gpus' with its labels"),
     ],
 )
 def test_each_field_of_the_alertmanager_resource_is_applied_or_doubted(bench, tools, spec, said):

@@ -35,14 +35,14 @@ PLAIN = dump({"groups": [{"name": "gpu", "rules": [XID_RULE]}]})
 
 @pytest.fixture
 def stage(bench, tools):
-    """No `rule_files` stands in the way. The doubts that it gives are those about these files."""
-    bench.replace("prometheus.yml", "rule_files:\n  - rules/*.yml\n", "")
-    bench.set("prometheus.yml", alerting=None)
+    """A Prometheus resource selects them, and `rule_files` takes in any that is plain."""
+    server = {"kind": "Prometheus", "spec": {"ruleSelector": {}}}
 
     def load(text, **others):
         shutil.rmtree(bench.path("rules"))
-        for name, content in {"a.yaml": text, **others}.items():
+        for name, content in {"a.yaml": text, "server.yaml": dump(server), **others}.items():
             bench.write(f"rules/{name}", content)
+        bench.set("prometheus.yml", rule_files=["/etc/prometheus/rules/*"])
         return bench.stage(tools)
 
     return load
@@ -201,10 +201,12 @@ def test_a_rule_that_a_reply_shows_to_fail_is_not_run(stage):
     assert "(a.yaml:1): found duplicate series" in loaded.unloaded_rules.alerts[0].unloaded.why
 
 
-def test_rules_that_may_or_may_not_be_deployed_are_a_doubt(stage):
-    loaded = stage(PLAIN, **{"archive/b.yml": PLAIN, "c.jsonnet": "{\n  alert: 'A',\n  expr: 'up' % x: [,\n}"})
+def test_rules_that_may_or_may_not_be_deployed_are_a_doubt(bench, tools, stage):
+    stage(PLAIN, **{"archive/b.yml": PLAIN, "c.jsonnet": "{\n  alert: 'A',\n  expr: 'up' % x: [,\n}"})
+    bench.replace("site.yaml", "  prometheus: prometheus.yml\n", "")
+    loaded = bench.stage(tools)
 
-    assert len(doubts(loaded, "archive/b.yml")) == len(doubts(loaded, "c.jsonnet")) == 1
+    assert len(doubts(loaded, "b.yml")) == len(doubts(loaded, "c.jsonnet")) == 1
 
 
 @pytest.mark.parametrize(("name", "is_a_doubt"), [("b.yml", True), ("b.yaml", False)])

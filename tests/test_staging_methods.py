@@ -16,11 +16,13 @@ def allow(vendor, **methods):
     vendor.staging["inject"] = methods
 
 
-def test_a_container_is_killed_paged_for_and_started_again(vendor):
+def test_a_container_is_killed_paged_for_and_started_again(vendor, tools):
     with docker_engine() as engine:
         _, port = engine.exporter("dcgm-exporter", READINGS)
         target = {"targets": [f"127.0.0.1:{port}"], "labels": {"instance": f"{NODE}:9400"}}
-        vendor.jobs.append({"job_name": "dcgm", "static_configs": [target]})
+        # The container's web server names no content type, which Prometheus 3 insists on.
+        as_text = {"fallback_scrape_protocol": "PrometheusText0.0.4"} if tools.prometheus.version >= (3,) else {}
+        vendor.jobs.append({"job_name": "dcgm", "static_configs": [target], **as_text})
         where = {"node": NODE, "exporter": "dcgm", "container": "dcgm-exporter", "docker_host": engine.host}
         allow(vendor, exporter_killed={"method": "docker", **where})
         vendor.start(*BOTH)

@@ -15,7 +15,7 @@ from pagedrill.model.durations import DAY, HOUR, parse_duration
 from pagedrill.model.errors import InputError
 from pagedrill.model.site import Site
 from pagedrill.plugin.vocabulary import Wording
-from pagedrill.report.record import read_run
+from pagedrill.report.record import read_record
 
 HEAD = "format: 1\ndesks: {noc: , model: , 'Ops, EU': }\nclauses:\n"
 CLAUSE = {"id": "A", "covers": "gpu_xid", "desk": "noc", "within": "5m"}
@@ -206,7 +206,7 @@ def test_a_stored_run_keeps_terms_that_would_now_be_refused(tmp_path):
     record["dossier"]["terms"] |= {"retention": {"at_least": "13M"}, "freshness": None}
     record["dossier"]["terms"]["clauses"][0] |= {"max_pages": "1.000", "names": None}
     (folder / "run.json").write_text(json.dumps(record))
-    stored = read_run(folder).dossier.contract
+    stored = read_record(folder).run.dossier.contract
 
     assert (stored.retention.at_least, stored.freshness, stored.clauses[0].max_pages) == (13 * 60, None, 1)
 

@@ -37,10 +37,11 @@ def use(bench, expression, exporters, name="Own", fields=(), **site):
 def withheld(bench):
     """The faults whose verdict the rule withholds. No binary is needed to tell."""
     site = load_document(Site, bench.path("site.yaml"))
-    config, fleet = vendors_prometheus(site), contracted_fleet(site.content)
+    config = vendors_prometheus(site)
+    fleet = contracted_fleet(site, config).fleet
     jobs = scrape_jobs(site, config, fleet)
     rules = RuleSet(read_rules(find_rule_files(site, config, Notes()), config))
-    unsimulated = UnsimulatedRules(rules, [job.profile for job in jobs], site.content, config.scrapes)
+    unsimulated = UnsimulatedRules(rules, [job.profile for job in jobs], site.content, config.jobs)
     cluster = Cluster(fleet, [each for job in jobs for each in job.instances], {}, {}, DEFAULT_FATAL_XIDS, True, 2)
     faults = []
     for injector in INJECTORS.values():

@@ -71,7 +71,7 @@ def test_an_untouched_folder_checks_before_and_after_it_is_rebuilt(folder):
         ("acceptance.html", "<strong>rejected</strong>", "<strong>accepted</strong>"),
         ("acceptance.html", "Slowest: 11m30s", "Slowest: 1m30s"),
         ("acceptance.html", "cell fail", "cell pass"),
-        ("acceptance.html", "<li>No export of silences.*?</li>", ""),
+        ("acceptance.html", "<li>(No export of silences|The addresses in).*?</li>", ""),
         ("acceptance.html", 'id="verdict"', 'id="verdict" hidden'),
         ("acceptance.html", r"\.bad \{", ".fail { display: none } .bad {"),
         ("acceptance.html", "</html>", "</html><p>Accepted</p>"),

@@ -214,7 +214,11 @@ def _sees_everything(self, api, injected_at):
 
 
 def _site(folder, staging):
-    exporters = {"dcgm": {"job": "dcgm", "labels": {"rack": "{rack}"}}, "node": {"job": "node"}, "pushgateway": {}}
+    exporters = {
+        "dcgm": {"job": "dcgm", "version": "4.8.2", "labels": {"rack": "{rack}"}},
+        "node": {"job": "node"},
+        "pushgateway": {},
+    }
     sources = {"unused": {"kind": "webhook", "desk": "infrastructure", "token_env": "UNUSED"}}
     site = {"format": 1, "contract": str(ROOT / "fixtures/reference/contract.yaml"), "exporters": exporters}
     site["fleet"] = {"gpus_per_node": 4}

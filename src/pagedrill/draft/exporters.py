@@ -116,8 +116,7 @@ class ExporterDraft:
         return {"collectors": guess} if wanted else {}
 
     def _labels(self, profile: Profile, read: set[str]) -> dict[str, Guess]:
-        config = self._delivery.prometheus
-        job = Job(profile, config, self._fleet, SiteFacts(self._on_kubernetes))
+        job = Job(profile, self._delivery.prometheus, self._fleet, SiteFacts(self._on_kubernetes))
         streams = [stream for target in job.targets(self._state) for stream in target.streams]
         present = {label for stream in streams for label in stream.series.labels}
         expected = self._usage.labels_expected(read)
@@ -126,8 +125,7 @@ class ExporterDraft:
         matchers = [matcher for _, matcher in self._usage.matchers(read) if not matcher.regex]
         labels = {}
         for label in expected.keys() - present:
-            # Where prometheus.yml lists every target, it also shows every label that they get.
-            if config.listed(profile.job) and not config.discovers(profile.job):
+            if not job.discovery.may_have(label):
                 continue
             if profile.description.runs != "cluster" and label.lower() in _OF_THE_NODE | _OF_THE_RACK:
                 labels[label] = "{rack}" if label.lower() in _OF_THE_RACK else "{node}"

@@ -167,12 +167,6 @@ def find_rule_files(
 
     if config.rule_patterns:
         finder.add(may_be_loaded(finder.spare), is_named=True)
-    elif finder.retired:
-        names = some([f"{file.parent.name}/{file.name}" for file in finder.retired])
-        notes.doubts.append(
-            f"These are run as live rules, though their folder suggests otherwise: {names}. Ask for a prometheus.yml "
-            f"with `rule_files`, or {_NAME_THE_DEPLOYED}, file by file."
-        )
     plain = [file for file in finder.left_out if _is_plain(file)]
     unseen = [file for file in finder.left_out if file not in plain and _may_matter(file)] + may_be_loaded(plain)
     if names := some(list(dict.fromkeys(file.name for file in unseen))):

@@ -51,11 +51,13 @@ class TargetFinder:
         self._elsewhere: dict[tuple[str, ...], list[Target]] = {}
         for target in (each for scrape in config.scrapes if scrape not in self._configs for each in scrape.listed):
             self._elsewhere.setdefault(_machine(target), []).append(target)
+        self._played: list[Target] = []
         self.instances: list[Component] = []
         self.scrapes: dict[Component, list[Scrape]] = {}
         self._asked: dict[tuple[str, ...], str] = {}
         for instance in profile.instances(fleet):
             targets = self._targets(instance)
+            self._played += targets
             # A page may name the exporter by its port.
             if targets and targets[0].listed and profile.description.runs != "bmc":
                 port = split_address(targets[0].address)[1] or profile.port
@@ -77,6 +79,10 @@ class TargetFinder:
 
     def labels(self, instance: Component) -> dict[str, str]:
         return dict(self.scrapes[instance][0].labels)
+
+    def may_have(self, label: str) -> bool:
+        """Whether the real targets could have a label that the vendor's files do not show."""
+        return any(target.may_have(label) for target in self._played)
 
     def _doubt(self, *texts: str) -> None:
         self.doubts.update(dict.fromkeys(filter(None, texts)))
@@ -210,12 +216,14 @@ class TargetFinder:
                 f"The relabelling at {places} reads what only real discovery knows, and is not applied. To settle it, "
                 f"{SAVE_THE_TARGETS}."
             )
-        for name, value in given.items() if target.listed else ():
+        for name, value in given.items():
             real = target.labels.get(name, "")
-            if real != value and not (real and settings.labels[name] != value):
+            # One that stands for a fact of the simulated fleet may have any value.
+            is_borne_out = real == value or (real and (settings.labels[name] != value or target.discovery))
+            if not (is_borne_out or target.may_have(name)):
                 yield (
                     f"{key}.labels gives `{name}` a value that the targets of '{config.name}' ({config.place}) do not "
-                    "have. Delete it from the site file, or ask for it in the vendor's list."
+                    "have. Delete it from the site file, or ask for the vendor's files to give it."
                 )
 
     def _unscraped(self, instance: Component) -> Scrape:

@@ -184,7 +184,7 @@ class ScrapeTarget:
         return self._streams[name]
 
     def answers(self, state: FleetState, times: Floats) -> Flags:
-        answers = np.full(len(times), self.scrape.outage != "down")
+        answers = np.ones(len(times), dtype=bool)
         for probe in self._needs:
             if any(state.is_changed(*aspect) for aspect in probe.inputs):
                 answers &= probe.holds(state, times)
@@ -198,7 +198,8 @@ class ScrapeTarget:
         return Series(labels, partial(self._either, *_WHILE_UP_AND_DOWN[name]), withheld=withheld, formula=name)
 
     def _either(self, up: float, down: float, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
-        return np.where(self.answers(state, times), up, down), state.read(self.instance, "discovered", times) > 0
+        is_up = self.answers(state, times) & (self.scrape.outage != "down")
+        return np.where(is_up, up, down), state.read(self.instance, "discovered", times) > 0
 
     def _count(self, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
         up, discovered = self._either(1.0, 0.0, state, times)

@@ -125,6 +125,13 @@ class Target:
         labels = {"instance": self.address} | self.relabelled.labels
         return {name: value for name, value in labels.items() if value and not name.startswith("__")}
 
+    def may_have(self, label: str) -> bool:
+        """Whether the real target could have a label that it lacks here."""
+        if not self.discovery:
+            return not self.listed
+        is_mapped = any(rule.action == "labelmap" for rule in self.relabelled.skipped)
+        return self.discovery.gives_any_label or is_mapped or label in self.relabelled.unknown
+
     @property
     def interval(self) -> float:
         return _strict_duration(self.relabelled.labels.get(INTERVAL, "")) or self.config.interval

@@ -102,7 +102,7 @@ class _Monitor:
         path, server, shared = self._path, self._server.spec, self._scrape_class()
         config = Map({key: value for key, value in renamed(endpoint, _NAMES).items() if value != ""}).at(endpoint)
         name = self._name if self._monitor.kind == "ScrapeConfig" else f"{self._name}/{number}"
-        config[Text("job_name").at(self._monitor.tree)] = name
+        config[Text("job_name").at(endpoint)] = name
         config["scheme"] = str(endpoint.get("scheme") or "http").lower()
         for key, forced in (("honor_labels", "overrideHonorLabels"), ("honor_timestamps", "overrideHonorTimestamps")):
             if is_true(server.get(forced)):
