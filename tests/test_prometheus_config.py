@@ -85,6 +85,7 @@ def test_with_no_alertmanager_nothing_pages_and_no_silence_passes(bench):
         (DCGM, "    timeout: 5s\n"),
         (DCGM, "    basic_auth: {username: a, password: hunter2hunter2, password_file: /b}\n"),
         (DCGM, "    metric_relabel_configs: [{source_labels: [a], action: replace}]\n"),
+        (DCGM, "    static_configs: [{targets: ['a:hunter2hunter2@b/c']}]\n"),
         (DCGM, "    ec2_sd_configs: [{regoin: a}]\n"),
         ("scrape_configs:\n", "  - job_name: pushgateway\n"),
         ("global:\n", "  scrape_timeout: 1m\n"),
@@ -102,6 +103,13 @@ def test_a_config_that_promtool_refuses_sends_nothing_and_its_line_is_named(benc
     assert f"prometheus.yml:{line}" in stage.unsent.detail or is_the_twin
     assert any("would not start" in doubt for doubt in stage.doubts)
     assert "hunter2" not in str(stage.doubts)
+
+
+def test_the_line_of_the_first_fault_is_found_among_several(bench, tools):
+    line = bench.replace("prometheus.yml", "global:\n", "global:\n  scrape_timeout: 1m\n") + 1
+    bench.replace("prometheus.yml", DCGM, DCGM + "    metric_relabel_configs: [{action: replace}]\n")
+
+    assert f"prometheus.yml:{line}: global scrape timeout" in bench.stage(tools).unsent.detail
 
 
 def test_withheld_secrets_and_files_are_no_fault(bench, tools):

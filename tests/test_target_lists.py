@@ -6,6 +6,7 @@ import pytest
 import yaml
 from bench import KILLED, PAGE, XID, XID_RULE
 
+from pagedrill.model.errors import InputError
 from pagedrill.model.state import FleetState
 from pagedrill.simulation.telemetry import Telemetry
 
@@ -298,6 +299,29 @@ def test_the_absence_of_what_no_job_scrapes_is_played(bench, selector, fires, is
     alerts = bench.history("report_xid", until=60, code=79).alerts
 
     assert (bool(alerts), bool(bench.subject().doubts)) == (fires, is_doubted)
+
+
+@pytest.mark.parametrize(
+    ("expression", "is_doubted"),
+    [
+        (SHARE["expr"], True),
+        ("count without (instance, node) (up == 0) > 1", True),
+        ("count by (node) (up == 0) > 1", False),
+        ('avg(up{node=~"gpu.*"}) < 0.9', False),
+    ],
+)
+def test_other_hosts_in_a_job_are_a_doubt_only_for_a_rule_that_counts_them(bench, tools, expression, is_doubted):
+    bench.replace("targets/node.yml", "- targets:\n", "- targets:\n    - login:9100\n")
+    bench.rules({"alert": "Down", "expr": expression})
+
+    assert ["such as that at node.yml:2" in doubt for doubt in bench.stage(tools).doubts] == [True] * is_doubted
+
+
+def test_a_scrape_interval_of_a_millisecond_is_refused_at_once(bench, tools):
+    line = bench.replace("prometheus.yml", DCGM, f"{DCGM}    scrape_interval: 1ms\n") + 1
+
+    with pytest.raises(InputError, match=f"prometheus.yml:{line}: a drill plays no scrape interval below"):
+        bench.stage(tools)
 
 
 def test_listed_nodes_beyond_the_stated_size_must_be_scraped_like_the_rest(bench, tools):

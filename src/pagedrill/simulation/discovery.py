@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pagedrill.exporters.profile import Profile, facts_of
 from pagedrill.model.durations import spoken
-from pagedrill.model.errors import Place
+from pagedrill.model.errors import InputError, Place
 from pagedrill.model.fleet import Component, Fleet
 from pagedrill.monitoring.prometheus.scrape_configs import ScrapeConfig, Target
 from pagedrill.monitoring.prometheus.target_lists import ADDRESS, SAVE_THE_TARGETS, Discovery, split_address
@@ -18,6 +18,8 @@ from pagedrill.simulation.endpoints import Endpoint
 from pagedrill.simulation.hosts import known_names, node_of, targets_for
 from pagedrill.simulation.made_up_targets import address_of, operators_labels, other_addresses, pod_labels
 from pagedrill.simulation.target_scrape import Scrape
+
+_SHORTEST_INTERVAL = 0.1
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,12 @@ class TargetFinder:
 
     def labels(self, instance: Component) -> dict[str, str]:
         return dict(self.scrapes[instance][0].labels)
+
+    @property
+    def unplayed(self) -> list[Target]:
+        """The job's other targets, such as login nodes."""
+        played = {(target.address, *target.labels.items()) for target in self._played}
+        return [each for each in self._listed if not each.lost and (each.address, *each.labels.items()) not in played]
 
     def may_have(self, label: str) -> bool:
         """Whether the real targets could have a label that the vendor's files do not show."""
@@ -182,6 +190,9 @@ class TargetFinder:
         profile, given = self._profile, self._from_the_site(instance)
         labels = {name: value for name, value in (target.labels | given).items() if value}
         scrape = Scrape(target.config, labels, profile.settings.scrape_interval or target.interval)
+        if scrape.interval < _SHORTEST_INTERVAL and not target.lost:
+            cause = f"a drill plays no scrape interval below {_SHORTEST_INTERVAL}s; ask whether ms was meant"
+            raise InputError(target.config.place_of("scrape_interval"), cause)
         if target.lost:
             shown = f" of {instance.node}" if instance.node and target.relabelled.dropped_by else ""
             return replace(scrape, outage="unscraped", cause=target.lost + shown)

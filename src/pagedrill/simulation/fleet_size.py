@@ -1,13 +1,16 @@
-"""The rules whose results can turn on how many nodes there are."""
+"""The rules whose results can turn on how many nodes or targets there are."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import promql_parser as promql
 
+from pagedrill.model.selector import Selector
+from pagedrill.monitoring.prometheus.scrape_configs import Target
 from pagedrill.monitoring.promql import children, parsed
 from pagedrill.monitoring.rules import Rule, RuleSet
-from pagedrill.simulation.scrape import Stream
+from pagedrill.simulation.scrape import Job, Stream
 from pagedrill.simulation.telemetry import Telemetry
 
 # These give the same for one broken node, however many healthy ones stand beside it.
@@ -19,11 +22,42 @@ def turns_on_the_size(rule: Rule, rules: RuleSet, telemetry: Telemetry) -> bool:
     if any(len(_nodes(stream)) > 1 for stream in streams):
         return True
     about_a_node = [stream for stream in streams if _nodes(stream)]
+    return any(_mixes_nodes(grouping, about_a_node) for grouping in _groupings(rule, rules))
+
+
+def counts_unplayed_targets(
+    rule: Rule, rules: RuleSet, telemetry: Telemetry, job: Job, others: Sequence[Target]
+) -> bool:
+    """Whether one of its aggregations would put these other targets of the job in a group with a played one."""
+    for selector in rules.scraped(rule):
+        played = {
+            frozenset(each.target.scrape.labels.items()) for each in telemetry.select(selector) if each.job is job
+        }
+        names = {name for labels in played for name, _ in labels}
+        about_targets = Selector(tuple(matcher for matcher in selector.matchers if matcher.label in names))
+        selected = [target.labels.items() for target in others if about_targets.matches(target.labels)]
+        for grouping in _groupings(rule, rules):
+            if set(map(grouping.key, played)) & set(map(grouping.key, selected)):
+                return True
+    return False
+
+
+@dataclass(frozen=True)
+class _Grouping:
+    labels: frozenset[str] = frozenset()
+    is_without: bool = False
+
+    def key(self, labels: Iterable[tuple[str, str]]) -> frozenset[tuple[str, str]]:
+        return frozenset(pair for pair in labels if (pair[0] in self.labels) != self.is_without)
+
+
+def _groupings(rule: Rule, rules: RuleSet) -> list[_Grouping]:
     try:
-        aggregations = [each for step in rules.upstream(rule) for each in _aggregations(parsed(step.expression))]
+        modifiers = [each.modifier for step in rules.upstream(rule) for each in _aggregations(parsed(step.expression))]
     except (ValueError, RecursionError):  # too new or too deep for this parser
-        return bool(about_a_node)
-    return any(_mixes_nodes(aggregation, about_a_node) for aggregation in aggregations)
+        return [_Grouping()]
+    without = promql.AggModifierType.Without
+    return [_Grouping(frozenset(each.labels), each.type == without) if each else _Grouping() for each in modifiers]
 
 
 def _nodes(stream: Stream) -> set[str]:
@@ -37,13 +71,9 @@ def _aggregations(node: Any) -> Iterator[Any]:
         yield from _aggregations(child)
 
 
-def _mixes_nodes(aggregation: Any, streams: list[Stream]) -> bool:
-    modifier = aggregation.modifier
-    named = set(modifier.labels) if modifier else set()
-    is_without = bool(modifier) and modifier.type == promql.AggModifierType.Without
+def _mixes_nodes(grouping: _Grouping, streams: list[Stream]) -> bool:
     groups: dict[frozenset[tuple[str, str]], set[str]] = {}
     for stream in streams:
-        labels = stream.series.labels
-        if key := frozenset(pair for pair in labels.items() if (pair[0] in named) != is_without):
+        if key := grouping.key(stream.series.labels.items()):
             groups.setdefault(key, set()).update(_nodes(stream))
     return any(len(nodes) > 1 for nodes in groups.values()) or bool(streams and not groups)

@@ -91,20 +91,26 @@ def fleet_of(size: FleetSize, profiles: Sequence[Profile], config: PrometheusCon
 
 def _size(size: FleetSize, lists: Mapping[Profile, list[Target]]) -> tuple[int, str]:
     """Only the GPU exporter's list is sure to hold nothing but GPU nodes."""
-    per_node = {profile: targets for profile, targets in lists.items() if profile.description.runs == "node"}
-    counts = {profile: len({host_of(each) for each in targets}) for profile, targets in per_node.items() if targets}
-    most = max(counts, key=lambda profile: counts[profile], default=None)
+    hosts = {
+        profile: list(dict.fromkeys(map(host_of, targets)))
+        for profile, targets in lists.items()
+        if targets and profile.description.runs == "node"
+    }
+    first = next(iter(hosts), None)
+    is_of_gpus = bool(first and first.name == "dcgm")
     if "nodes" in size.model_fields_set:
-        if most and counts[most] > size.nodes:
-            return size.nodes, f"The job '{most.job}' lists {counts[most]} hosts, and fleet.nodes is {size.nodes}"
-        return size.nodes, ""
+        kept = len({host_of(each) for each in lists[first] if not each.lost}) if first and is_of_gpus else 0
+        more = f"The GPU exporter's job lists {kept} hosts, and fleet.nodes is {size.nodes}"
+        return size.nodes, more if kept > size.nodes else ""
     unstated = "The site does not state fleet.nodes"
-    if not most:
+    if not first:
         return size.nodes, f"{unstated}, so {size.nodes} nodes are played"
-    first = next(iter(counts))
-    count = min(len(_commonest(list(dict.fromkeys(map(host_of, per_node[first]))))), MAX_NODES)
-    is_sure = first.name == "dcgm" and count == counts[most]
-    return count, "" if is_sure else f"{unstated}, and the target lists do not settle it, so {count} nodes are played"
+    nodes = _commonest(hosts[first])
+    alike = {host for each in hosts.values() for host in each if _shape(host) == _shape(nodes[0])}
+    count = min(len(nodes), MAX_NODES)
+    if is_of_gpus and count == len(alike) == len(hosts[first]):
+        return count, ""
+    return count, f"{unstated}, and the target lists do not settle it, so {count} nodes are played"
 
 
 class _Hosts:

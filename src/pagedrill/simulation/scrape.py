@@ -212,7 +212,7 @@ class ScrapeTarget:
         name = series.labels["__name__"]
         labels = scrape.with_target_labels(series.labels, profile.settings.rename.get(name, name))
         series.labels = labels
-        series.withheld = series.withheld or scrape.cause or scrape.left_out.get(name, "")
+        series.withheld = scrape.cause or series.withheld or scrape.left_out.get(name, "")
         if scrape.config.metric_relabels:
             _relabelled(series, relabel(labels, scrape.config.metric_relabels))
         return self._written(series)

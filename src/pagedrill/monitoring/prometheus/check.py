@@ -90,7 +90,7 @@ def _judged(path: Path, tree: Map, complaint: str, promtool: Program, doubts: li
     located = re.search(r"line (\d+): (.*)", complaint)
     place = (origin_of(tree, int(located[1])) if located else None) or _culprit(path, tree, complaint, promtool)
     said = re.sub(r"cannot unmarshal (\S+) `.*?`", r"cannot unmarshal \1", located[2] if located else complaint)
-    said = re.sub(r'"\w+://[^"]*"', "the address", said)
+    said = re.sub(r'"[^" ]*(://|@)[^" ]*"', "the address", said)
     for secret in filter(None, secrets_in(tree)):
         said = said.replace(f'"{secret}"', "the secret")
     refusal = f"promtool {dotted(promtool.version)} refuses {place}: {said}"
@@ -107,7 +107,10 @@ def _culprit(path: Path, tree: Map, complaint: str, promtool: Program) -> Place:
     suspects: list[Steps] = [(key,) for key in tree]
     while suspects:
         verdicts = _complaints([_without(tree, steps) for steps in suspects], promtool)
-        if not (cleared := [steps for steps, verdict in zip(suspects, verdicts, strict=True) if not verdict]):
+        outcomes = list(zip(suspects, verdicts, strict=True))
+        # Where the file has a second fault, the complaint only changes.
+        cleared = [steps for steps, verdict in outcomes if not verdict]
+        if not (cleared := cleared or [steps for steps, verdict in outcomes if verdict != complaint]):
             break
         found = min(reversed(cleared), key=lambda steps: _first_mention(str(steps[-1]), complaint))
         suspects = list(islice((steps for steps in places if steps[:-1] == found), _MOST_TRIALS))

@@ -10,7 +10,7 @@ from pagedrill.monitoring.prometheus.target_lists import SAVE_THE_TARGETS
 from pagedrill.monitoring.prometheus_config import PrometheusConfig
 from pagedrill.monitoring.rules import Rule, RuleSet
 from pagedrill.monitoring.wrappings.notes import some
-from pagedrill.simulation.fleet_size import turns_on_the_size
+from pagedrill.simulation.fleet_size import counts_unplayed_targets, turns_on_the_size
 from pagedrill.simulation.hosts import ContractedFleet
 from pagedrill.simulation.scrape import Job
 from pagedrill.simulation.telemetry import Telemetry
@@ -59,6 +59,16 @@ class Fidelity:
                 f"{self._size_in_doubt}, and the result of {some(list(map(str, rules)), 3)} can turn on the size of "
                 "the fleet. State the real number of GPU nodes under fleet.nodes."
             )
+        for job in self._jobs:
+            others = job.discovery.unplayed if job.profile.name != "dcgm" and not self._on_the_size else []
+            counting = (
+                r for r in self._rules.alerts if counts_unplayed_targets(r, self._rules, self._telemetry, job, others)
+            )
+            if others and (rule := next(counting, None)):
+                yield (
+                    f"{rule} also counts targets of '{job.profile.job}' that are not simulated, such as that at "
+                    f"{others[0].place}. Ask for a rule on each target by itself, or drill staging."
+                )
         unsure = [str(rule) for rule in self._rules.alerts if self._config.path and self._may_fire_for_ever(rule)]
         if unsure:
             yield (
