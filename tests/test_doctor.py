@@ -55,6 +55,15 @@ def test_every_problem_is_listed_and_its_advice_mends_it(bench, doctor):
     assert len(only("PROBLEM", doctor()[1])) == 4
 
 
+def test_every_doubt_of_a_run_is_a_warning(bench, doctor):
+    bench.replace("site.yaml", "  silences: silences.json\n", "")
+    bench.replace("targets/node.yml", "    - gpu-node-004:9100\n", "")
+    _, entries = doctor()
+    warnings = " ".join(only("warning", entries))
+
+    assert "monitoring.silences" in warnings and "node gives series for only 3 of 4 nodes" in warnings
+
+
 def test_what_would_spoil_a_verdict_is_a_warning(bench, doctor):
     shutil.rmtree(bench.folder / "features")
     bench.replace("site.yaml", "as: ticket", "as: chat")

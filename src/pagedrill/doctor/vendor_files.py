@@ -23,13 +23,14 @@ from pagedrill.monitoring.version_caveats import VersionCaveats
 from pagedrill.monitoring.wrappings.notes import Notes, some
 from pagedrill.simulation.jobs import contracted_fleet, note_scraping, scrape_jobs, vendors_prometheus
 from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
+from pagedrill.targets.rehearsal.stage import Stage
 from pagedrill.targets.rehearsal.unstated import exporter_doubts
 
 _FROM_THE_VENDOR = "Mend that line if the file is yours, or ask the vendor for the file as it is deployed."
 
 
 def examine_files(chart: Chart, site: Document[Site], contract: Contract, tools: Toolset | None) -> None:
-    notes = Notes()
+    notes, today = Notes(), datetime.now(UTC).date()
     config = PrometheusConfig()
     with chart.checking("prometheus", _FROM_THE_VENDOR):
         config = vendors_prometheus(site)
@@ -47,6 +48,8 @@ def examine_files(chart: Chart, site: Document[Site], contract: Contract, tools:
         for job in (job for job in jobs if job.unscraped):
             mend = f"Correct exporters.{job.profile.name}.job, or ask the vendor to scrape it."
             chart.warn("exporters", f"{job.unscraped}, so {job.profile.name} gives no series.", mend)
+        for feed in (feed for job in jobs if (feed := job.feed()).shortfall):
+            chart.warn("exporters", f"{feed.exporter} gives series for {feed.shortfall}.", "Ask for all to be scraped.")
         notes.doubts.extend(exporter_doubts(RuleSet(rules), [job.profile for job in jobs]))
         if tools:
             caveats = VersionCaveats(RuleSet(rules), {job.interval for job in jobs}, tools.prometheus)
@@ -54,9 +57,7 @@ def examine_files(chart: Chart, site: Document[Site], contract: Contract, tools:
     silences: list[Silence] = []
     if exported := site.content.monitoring.silences:
         with chart.checking("silences", "Export them again with `amtool silence query -o json`."):
-            silences = read_silences(
-                site.file(exported, "monitoring", "silences"), contract.change_windows, datetime.now(UTC).date()
-            )
+            silences = read_silences(site.file(exported, "monitoring", "silences"), contract.change_windows, today)
             chart.ok("silences", f"{len(silences)} in force")
     with chart.checking("routing", _FROM_THE_VENDOR):
         if routing := routing_of(site, notes):
@@ -65,8 +66,14 @@ def examine_files(chart: Chart, site: Document[Site], contract: Contract, tools:
         else:
             mend = "Ask for it, and name it under monitoring.alertmanager."
             chart.warn("routing", "There is no Alertmanager config, so rules can fail but nothing can pass.", mend)
+    if tools and not chart.count("problem"):
+        # Some doubts show only once all the files are taken together.
+        with chart.checking("files", _FROM_THE_VENDOR):
+            notes.doubts.extend(Stage(site, contract, tools, today).doubts)
+    said = {entry.text for entry in chart.entries}
     for text in (*notes.doubts, *notes.assumptions):
-        chart.warn("files", text)
+        if text not in said:
+            chart.warn("files", text)
 
 
 def _rules(

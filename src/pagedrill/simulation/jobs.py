@@ -110,6 +110,3 @@ def note_scraping(jobs: Sequence[Job], config: PrometheusConfig, notes: Notes) -
     for job in jobs:
         if titles := [each.title for each in job.discovery.discovered_by if not each.is_a_missing_file]:
             notes.assumptions.append(f"Discovery by {some(titles)} is taken to find every {job.profile.name} exporter.")
-    notes.assumptions.append(
-        f"The addresses in {config.path.name} are taken to answer, and its credentials to be right."
-    )

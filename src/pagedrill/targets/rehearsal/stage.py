@@ -120,6 +120,8 @@ class Stage:
                 )
 
     def _assumptions(self) -> Iterator[str]:
+        if path := self.prometheus.path:
+            yield f"The addresses in {path.name} are taken to answer, and its credentials to be right."
         for job in self.jobs:
             yield from job.profile.assumptions
         if self.silences:
