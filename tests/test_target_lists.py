@@ -6,8 +6,12 @@ import pytest
 import yaml
 from bench import KILLED, PAGE, XID, XID_RULE
 
+from pagedrill.inputs.documents import load_document
 from pagedrill.model.errors import InputError
+from pagedrill.model.fleet import Fleet
+from pagedrill.model.site import Site
 from pagedrill.model.state import FleetState
+from pagedrill.simulation.jobs import scrape_jobs, vendors_prometheus
 from pagedrill.simulation.telemetry import Telemetry
 
 DCGM = "  - job_name: nvidia-dcgm-exporter\n"
@@ -215,6 +219,19 @@ def test_slurms_own_series_come_from_the_paths_that_are_scraped(bench, tools):
 
     assert scraped("jobs") == ["slurm_jobs_pending"]
     assert scraped("jobs", "nodes") == ["slurm_nodes_down", "slurm_jobs_pending"]
+
+
+def test_a_spare_node_gets_the_labels_of_the_real_ones_and_none_of_their_names(bench):
+    listing(bench, "gpu-node-001", env="prod", rack="r1", nodename="gpu-node-001")
+    site = load_document(Site, bench.path("site.yaml"))
+    job = scrape_jobs(site, vendors_prometheus(site), Fleet(1, 8, spare=["drill-1"]))[0]
+    labels = job.discovery.labels(job.instances[0])
+
+    assert [labels[name] for name in ("env", "rack", "nodename", "node")] == [
+        "prod",
+        "canary-rack-01",
+        *["drill-1"] * 2,
+    ]
 
 
 def test_an_unusual_port_is_a_doubt_until_the_site_states_it(bench, tools):

@@ -9,13 +9,13 @@ from pagedrill.exporters.profile import Profile, facts_of
 from pagedrill.model.durations import spoken
 from pagedrill.model.errors import InputError, Place
 from pagedrill.model.fleet import Component, Fleet
-from pagedrill.monitoring.prometheus.scrape_configs import ScrapeConfig, Target
+from pagedrill.monitoring.prometheus.scrape_configs import PARAM, ScrapeConfig, Target
 from pagedrill.monitoring.prometheus.target_lists import ADDRESS, SAVE_THE_TARGETS, Discovery, split_address
 from pagedrill.monitoring.prometheus.target_relabelling import Relabelled, relabel_target
 from pagedrill.monitoring.prometheus_config import PrometheusConfig
 from pagedrill.monitoring.wrappings.monitors import META
 from pagedrill.simulation.endpoints import Endpoint
-from pagedrill.simulation.hosts import known_names, node_of, targets_for
+from pagedrill.simulation.hosts import ABOUT_A_HOST, known_names, node_of, targets_for
 from pagedrill.simulation.made_up_targets import address_of, operators_labels, other_addresses, pod_labels
 from pagedrill.simulation.target_scrape import Scrape
 
@@ -113,7 +113,8 @@ class TargetFinder:
         ]
         if kept := self._likeliest([target for target in found if not target.lost]):
             self._compare(kept)
-        return (kept or listed or found)[:1]
+        first_on_each_path = {target.path: target for target in reversed(kept)}
+        return list(first_on_each_path.values()) or (listed or found)[:1]
 
     def _likeliest(self, targets: list[Target]) -> list[Target]:
         """Those on the exporter's own port and path, if there are any."""
@@ -172,6 +173,12 @@ class TargetFinder:
         if listed and not sources:
             first, *others = [target.listed.labels for target in listed if target.listed]
             shared = {name: value for name, value in first.items() if all(o.get(name) == value for o in others)}
+            # It must never pass for a real node or rack, even where there is only one.
+            for name in first if instance.node else ():
+                if name == "rack":
+                    shared[name] = facts_of(instance, self._fleet)["rack"]
+                elif ABOUT_A_HOST.fullmatch(name) or name == f"{PARAM}target":
+                    shared[name] = instance.node
             sources = [(listed[0].config, Discovery("", listed[0].place, labels=shared))]
         unfiltered = [(replace(s, relabels=tuple(r for r in s.relabels if not r.is_a_filter)), d) for s, d in sources]
         return [self._discovered(instance, *source) for source in unfiltered[:1]]
@@ -180,7 +187,9 @@ class TargetFinder:
         """A pod gets the Prometheus Operator's labels."""
         profile, config = self._profile, self._config
         place, honors = Place(config.path or Path(), 0), profile.description.honor_labels
-        scrape = ScrapeConfig(profile.job, place, config.scrape_interval, 0.001, honor_labels=honors)
+        scrape = ScrapeConfig(
+            profile.job, place, config.scrape_interval, timeout=config.scrape_interval, honor_labels=honors
+        )
         labels = {ADDRESS: address_of(profile, instance, self._fleet)}
         if self._site.on_kubernetes and profile.description.pod:
             labels = operators_labels(profile, instance, self._fleet)

@@ -13,7 +13,7 @@ from pagedrill.monitoring.prometheus.target_lists import ADDRESS, split_address
 from pagedrill.monitoring.prometheus_config import PrometheusConfig
 
 _NODE_NAMES = [f"__meta_kubernetes_{each}node_name" for each in ("pod_", "endpoint_", "endpointslice_endpoint_", "")]
-_ABOUT_A_HOST = re.compile(r"(?i)(.*_)?(node|host|instance|server)(_?name)?")
+ABOUT_A_HOST = re.compile(r"(?i)(.*_)?(node|host|instance|server)(_?name)?")
 _AN_IP = "an IP address"
 
 
@@ -27,7 +27,7 @@ def host_of(target: Target) -> str:
 def names_of(target: Target) -> Iterator[str]:
     """What its node may be called, likeliest first. The BMC of `dgx01` is often `dgx01-bmc.example`."""
     labels = [*target.labels.items(), *(target.listed.labels.items() if target.listed else ())]
-    labelled = [value for label, value in labels if not label.startswith("__") and _ABOUT_A_HOST.fullmatch(label)]
+    labelled = [value for label, value in labels if not label.startswith("__") and ABOUT_A_HOST.fullmatch(label)]
     hosts = [host_of(target), *(split_address(value)[0] for value in labelled)]
     yield from hosts
     for host in (host for host in hosts if _shape(host) != _AN_IP):
