@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from pagedrill.model.durations import parse_duration
-from pagedrill.monitoring.prometheus_config import load_prometheus_config
+from pagedrill.vendor.prometheus.prometheus_config import load_prometheus_config
 
 ROOT = Path(__file__).resolve().parent.parent
 PLANT = runpy.run_path(str(ROOT / "fixtures/plant.py"))

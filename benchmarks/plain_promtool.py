@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from pagedrill.monitoring.rules import Rule
+from pagedrill.vendor.rules.rule_set import Rule
 from pagedrill.simulation.scrape import Samples
-from pagedrill.targets.rehearsal.outcome import Outcome
+from pagedrill.targets.sandbox.rule_outcome import Outcome
 
 Pairs = tuple[tuple[str, str], ...]
 # Labels, start, end, and the annotations at the start. One that is firing at zero starts there, with none.

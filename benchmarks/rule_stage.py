@@ -10,16 +10,16 @@ from measure import cpu_seconds, judged, reference_with
 from plain_promtool import Span, episodes_of, run_test, write_test
 
 from pagedrill.binaries.locate import locate_tools
-from pagedrill.inputs.documents import load_agreement
+from pagedrill.files.documents import load_agreement
 from pagedrill.model.durations import HOUR
-from pagedrill.model.fault import Change, Effect, Event
-from pagedrill.model.fleet import Fleet
+from pagedrill.model.faults.fault import Change, Effect, Event
+from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.selector import Selector
-from pagedrill.model.setting import START
-from pagedrill.model.state import FleetState
+from pagedrill.model.run.circumstances import START
+from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.rehearsal.evaluation import Evaluator
-from pagedrill.targets.rehearsal.stage import Stage
+from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
+from pagedrill.targets.sandbox.loaded_site import Stage
 
 NODES = 32
 UNTIL = 2 * HOUR

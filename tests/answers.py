@@ -10,9 +10,9 @@ import pickle
 from functools import partial, partialmethod
 
 from pagedrill.binaries import process
-from pagedrill.monitoring import rule_check
-from pagedrill.targets.rehearsal import firing
-from pagedrill.targets.rehearsal.database import Database
+from pagedrill.vendor.rules import rule_check
+from pagedrill.targets.rehearsal.rules import firing
+from pagedrill.targets.rehearsal.rules.database import Database
 
 
 def keep_in(folder):

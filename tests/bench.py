@@ -14,13 +14,13 @@ import forked
 import psutil
 import yaml
 
-from pagedrill.inputs.documents import load_document
-from pagedrill.model.contract import Contract
-from pagedrill.model.setting import START, Setting
-from pagedrill.model.site import Site
+from pagedrill.files.documents import load_document
+from pagedrill.model.config.contract import Contract
+from pagedrill.model.run.circumstances import START, Setting
+from pagedrill.model.config.site import Site
 from pagedrill.plugin import steps
 from pagedrill.subject import Subject
-from pagedrill.targets.rehearsal.stage import Stage
+from pagedrill.targets.sandbox.loaded_site import Stage
 
 ROOT = Path(__file__).parent.parent
 SMALL = ROOT / "fixtures/small"

@@ -1,6 +1,6 @@
 """Seeded rules and faults for the small site. The healthy past keeps each rule steady, as a rehearsal assumes."""
 
-from pagedrill.model.fault import RESET, Change, Event
+from pagedrill.model.faults.fault import RESET, Change, Event
 
 TEMP, POWER, REPLAYS = "DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_POWER_USAGE", "DCGM_FI_DEV_PCIE_REPLAY_COUNTER"
 XID, BER = "DCGM_FI_DEV_XID_ERRORS", "Effective_BER"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 
-from pagedrill.model.fleet import Fleet
-from pagedrill.model.state import FleetState
+from pagedrill.model.faults.fleet import Fleet
+from pagedrill.model.faults.fleet_state import FleetState
 
 FLEET = Fleet(1, 1)
 [NODE], [GPU], [PORT] = (FLEET.parts(kind) for kind in ("node", "gpu", "port"))

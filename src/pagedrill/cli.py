@@ -12,14 +12,14 @@ import typer
 from pagedrill.binaries.locate import locate_tools
 from pagedrill.injection.interruptions import Interruptions, unless_ignored
 from pagedrill.injection.journal import Journal
-from pagedrill.inputs.documents import load_document, name_of
-from pagedrill.inputs.ini import configured_site
+from pagedrill.files.documents import load_document, name_of
+from pagedrill.files.ini import configured_site
 from pagedrill.model.durations import parse_duration
 from pagedrill.model.errors import DrillError, did_you_mean
-from pagedrill.model.history import LAB, REHEARSAL, STAGING
-from pagedrill.model.site import Site, VersionsAlone
-from pagedrill.model.versions import dotted, mismatches
-from pagedrill.monitoring.credentials import without_link_secrets
+from pagedrill.model.run.history import LAB, REHEARSAL, STAGING
+from pagedrill.model.config.site import Site, VersionsAlone
+from pagedrill.model.config.versions import dotted, mismatches
+from pagedrill.vendor.credentials import without_link_secrets
 
 _TARGETS = (REHEARSAL, LAB, STAGING)
 
@@ -88,8 +88,8 @@ def init(
     name: Annotated[str, typer.Option(help="What reports call the subject. Default: the vendor's folder.")] = "",
 ) -> None:
     """Write the features, a contract and a site drafted from a vendor's files; with none, the reference."""
-    from pagedrill.draft.farewell import farewell
-    from pagedrill.draft.folder import write_draft, write_reference
+    from pagedrill.init.next_steps import farewell
+    from pagedrill.init.drill_folder import write_draft, write_reference
 
     with _plain_errors():
         if not rules and (alertmanager or prometheus or name):
@@ -107,8 +107,8 @@ def doctor(
     ] = "",
 ) -> None:
     """Check the binaries, the files, the receiver mapping and access to staging. Exits with 1 on a problem."""
-    from pagedrill.doctor.examination import examine, lines_of
-    from pagedrill.doctor.findings import Chart, Entry
+    from pagedrill.doctor.checks import examine, lines_of
+    from pagedrill.doctor.checklist import Chart, Entry
 
     def show(entry: Entry) -> None:
         colour = {"warning": "yellow", "problem": "red"}.get(entry.state)
@@ -135,10 +135,10 @@ def report(
     check: Annotated[bool, typer.Option("--check", help="Only check the folder, and write nothing.")] = False,
 ) -> None:
     """Check a stored run against its manifest and its record, make any lost report again, and add the Allure report."""
-    from pagedrill.report.rebuild import newest_run, rebuild
-    from pagedrill.report.record import RECORD
+    from pagedrill.report.storage.rebuild import newest_run, rebuild
+    from pagedrill.report.storage.record import RECORD
     from pagedrill.report.terminal import verdict_line
-    from pagedrill.report.verification import verified
+    from pagedrill.report.storage.verification import verified
 
     with _plain_errors():
         if history and not history.is_dir():
@@ -170,7 +170,7 @@ def diff(
     """Say what changed between two runs. Exits with 1 on a regression, and with 2 if a run is unreadable or changed."""
     from pagedrill.report.comparison import compare
     from pagedrill.report.comparison_text import as_markdown, as_text
-    from pagedrill.report.stored import read_stored
+    from pagedrill.report.storage.stored_runs import read_stored
 
     with _plain_errors(2):
         try:

@@ -8,22 +8,22 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from pagedrill.judge import service, verdicts
-from pagedrill.judge.aftermath import no_storm, resolved_in_time
+from pagedrill.judge.after_the_page import no_storm, resolved_in_time
 from pagedrill.judge.freshness import stays_fresh
-from pagedrill.judge.hours import allowing_for_the_hour, is_excused, share_like, worst_of
+from pagedrill.judge.worst_case import allowing_for_the_hour, is_excused, share_like, worst_of
 from pagedrill.judge.naming import names_action, names_component
 from pagedrill.judge.paging import READ_BY_PEOPLE, handed_over, no_other_desk_paged, notified_in_time
 from pagedrill.judge.payload import no_prompt_leaks
 from pagedrill.judge.quiet import stayed_quiet
 from pagedrill.ledger import Ledger
-from pagedrill.model.agenda import Agenda, Due, Hush
-from pagedrill.model.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, STATED, Clause
+from pagedrill.model.run.expectations import Agenda, Due, Hush
+from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, STATED, Clause
 from pagedrill.model.errors import CannotInject, Unreproducible, did_you_mean
-from pagedrill.model.fault import NotApplicable
-from pagedrill.model.history import History
-from pagedrill.model.results import Check, Code, Duty, Finding, ScenarioPlan, ScenarioResult, Verdict
-from pagedrill.model.spelling import as_known
-from pagedrill.model.survey import ROTA_AHEAD
+from pagedrill.model.faults.fault import NotApplicable
+from pagedrill.model.run.history import History
+from pagedrill.model.run.results import Check, Code, Duty, Finding, ScenarioPlan, ScenarioResult, Verdict
+from pagedrill.model.config.spelling import as_known
+from pagedrill.model.run.service_facts import ROTA_AHEAD
 from pagedrill.script import Script
 from pagedrill.subject import GRACE, Subject
 

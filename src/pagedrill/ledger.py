@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from pagedrill.judge import verdicts
 from pagedrill.judge.coverage import rules_fired, sightings
-from pagedrill.model.contract import Contract
-from pagedrill.model.history import History
-from pagedrill.model.results import Check, Finding, ScenarioPlan, ScenarioResult, StepResult, Verdict
+from pagedrill.model.config.contract import Contract
+from pagedrill.model.run.history import History
+from pagedrill.model.run.results import Check, Finding, ScenarioPlan, ScenarioResult, StepResult, Verdict
 
 
 class Ledger:

@@ -7,17 +7,17 @@ from datetime import datetime, timedelta
 from itertools import product
 from typing import TYPE_CHECKING
 
-from pagedrill.model.agenda import Agenda
-from pagedrill.model.catalogue import HEALTHY_BASELINE
+from pagedrill.model.run.expectations import Agenda
+from pagedrill.model.faults.catalogue import HEALTHY_BASELINE
 from pagedrill.model.durations import DAY, HOUR, MINUTE, spoken
 from pagedrill.model.errors import Unreproducible
-from pagedrill.model.fault import Effect, Fault, NotApplicable
-from pagedrill.model.history import History
-from pagedrill.model.setting import NEAR_PROMPTS, Setting
+from pagedrill.model.faults.fault import Effect, Fault, NotApplicable
+from pagedrill.model.run.history import History
+from pagedrill.model.run.circumstances import NEAR_PROMPTS, Setting
 from pagedrill.subject import GRACE, Subject
 
 if TYPE_CHECKING:
-    from pagedrill.targets.live.plan import Plan
+    from pagedrill.targets.live.inject.schedule import Plan
 
 MAX_LENGTH = 7 * DAY
 MAX_PLAYINGS = 1000

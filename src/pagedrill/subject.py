@@ -10,26 +10,26 @@ from typing import TYPE_CHECKING
 
 from pagedrill.api import Cluster, Injector
 from pagedrill.binaries.locate import Say, locate_tools
-from pagedrill.inputs.digests import noting
-from pagedrill.inputs.documents import load_agreement, name_of
+from pagedrill.files.digests import noting
+from pagedrill.files.documents import load_agreement, name_of
 from pagedrill.judge.paging import deliveries_to
-from pagedrill.model.agenda import Control
-from pagedrill.model.catalogue import DOMAINS, HARMLESS
-from pagedrill.model.dossier import VendorAlert
+from pagedrill.model.run.expectations import Control
+from pagedrill.model.faults.catalogue import DOMAINS, HARMLESS
+from pagedrill.model.run.metadata import VendorAlert
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import Place, Unreproducible
-from pagedrill.model.fault import Event, Fault, NotApplicable
-from pagedrill.model.history import LAB, REHEARSAL, STAGING, History, Target
-from pagedrill.model.results import Finding
-from pagedrill.model.setting import Setting, start_on
-from pagedrill.model.state import FleetState
-from pagedrill.monitoring.alert_review import reviewed
-from pagedrill.monitoring.credentials import secrets_in
-from pagedrill.monitoring.needs import Use
-from pagedrill.monitoring.rule_needs import QUERY_OFFSET
-from pagedrill.monitoring.rules import Rule
+from pagedrill.model.faults.fault import Event, Fault, NotApplicable
+from pagedrill.model.run.history import LAB, REHEARSAL, STAGING, History, Target
+from pagedrill.model.run.results import Finding
+from pagedrill.model.run.circumstances import Setting, start_on
+from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.vendor.rules.alert_review import reviewed
+from pagedrill.vendor.credentials import secrets_in
+from pagedrill.vendor.versions.requirements import Use
+from pagedrill.vendor.versions.rule_requirements import QUERY_OFFSET
+from pagedrill.vendor.rules.rule_set import Rule
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.rehearsal.stage import Stage
+from pagedrill.targets.sandbox.loaded_site import Stage
 from pagedrill.targets.rehearsal.target import Rehearsal
 
 if TYPE_CHECKING:

@@ -14,21 +14,22 @@ import yaml
 from bench import ROOT
 
 from pagedrill.canary.exposition import instance_name
-from pagedrill.canary.protocol import ExporterStatus, Status, layout_of
+from pagedrill.canary.control_protocol import ExporterStatus, Status, layout_of
 from pagedrill.drill import Drill
-from pagedrill.injection.command import CommandMethod
+from pagedrill.injection.own_commands import CommandMethod
 from pagedrill.injection.method import Armed, Undo
 from pagedrill.injection.pushgateway import PushgatewayMethod
-from pagedrill.model.history import Audience, Feed
-from pagedrill.model.notices import Mention, Notice
-from pagedrill.model.results import ScenarioPlan
-from pagedrill.monitoring.alertmanager_api import HeldAlert
-from pagedrill.monitoring.prometheus_api import ActiveAlert, LoadedRule, Stored
+from pagedrill.model.run.history import Audience, Feed
+from pagedrill.model.run.notices import Mention, Notice
+from pagedrill.model.run.results import ScenarioPlan
+from pagedrill.clients.alertmanager_api import HeldAlert
+from pagedrill.clients.prometheus_api import ActiveAlert, LoadedRule, Stored
 from pagedrill.plugin import steps
 from pagedrill.plugin.foresight import foresee
 from pagedrill.subject import Subject
-from pagedrill.targets.live import scribe, witness
-from pagedrill.targets.live.stack import SourceInlet, Stack
+from pagedrill.targets.live.history import builder as scribe
+from pagedrill.targets.live.observe import witness
+from pagedrill.targets.live.observe.stack import SourceInlet, Stack
 
 PAGE, CHAT = Audience("infrastructure", "page"), Audience("model", "chat")
 REAL = "gpu-7"

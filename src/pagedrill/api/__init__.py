@@ -3,7 +3,7 @@
 from pagedrill.api.cluster import Cluster
 from pagedrill.api.limits import Limit
 from pagedrill.api.wordings import Circumstance, Injector, OwnCheck, check, circumstance, injector
-from pagedrill.model.consequences import (
+from pagedrill.model.faults.consequences import (
     job_dies,
     job_slows,
     job_stalls,
@@ -14,11 +14,11 @@ from pagedrill.model.consequences import (
 )
 from pagedrill.model.durations import HOUR, MINUTE
 from pagedrill.model.errors import Unreproducible
-from pagedrill.model.fault import LONG_AGO, Change, CustomerAlert, Effect, Event, Fault, NotApplicable
-from pagedrill.model.fleet import Component
-from pagedrill.model.history import History
-from pagedrill.model.quantities import Scheduling
-from pagedrill.model.results import Code, Finding
+from pagedrill.model.faults.fault import LONG_AGO, Change, CustomerAlert, Effect, Event, Fault, NotApplicable
+from pagedrill.model.faults.fleet import Component
+from pagedrill.model.run.history import History
+from pagedrill.model.faults.quantities import Scheduling
+from pagedrill.model.run.results import Code, Finding
 
 __all__ = [
     "HOUR",

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pagedrill.model.durations import DAY, MINUTE
-from pagedrill.model.fault import LONG_AGO, Change, Effect, Fault
-from pagedrill.model.fleet import Component
+from pagedrill.model.faults.fault import LONG_AGO, Change, Effect, Fault
+from pagedrill.model.faults.fleet import Component
 
 _RAMP = 10 * MINUTE
 

@@ -7,8 +7,8 @@ Each is called with the cluster (a check, with the history), then with each `{na
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from pagedrill.model.fault import Effect, Fault
-from pagedrill.model.results import Finding
+from pagedrill.model.faults.fault import Effect, Fault
+from pagedrill.model.run.results import Finding
 
 Build = Callable[..., Fault | Sequence[Fault]]
 

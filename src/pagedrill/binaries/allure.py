@@ -12,7 +12,7 @@ from pathlib import Path
 from pagedrill.binaries.cache import Programs, cache_folder, fetch_into_cache
 from pagedrill.binaries.locate import Say, setting
 from pagedrill.binaries.programs import Program, Unusable
-from pagedrill.model.versions import dotted
+from pagedrill.model.config.versions import dotted
 
 PACKAGE = "allure@3.18.0"
 HOW_TO_GET_IT = (

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pagedrill.binaries.programs import Program, Unusable
-from pagedrill.model.versions import Version, dotted, numbers
+from pagedrill.model.config.versions import Version, dotted, numbers
 
 Programs = dict[str, Program]
 Fill = Callable[[Path], None]

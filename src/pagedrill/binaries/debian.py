@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from pagedrill.binaries.programs import PROJECTS, Unusable
-from pagedrill.model.versions import Version
+from pagedrill.model.config.versions import Version
 
 _PACKAGES = {"prometheus": "prometheus", "promtool": "promtool", "alertmanager": "prometheus-alertmanager"}
 

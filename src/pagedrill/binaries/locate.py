@@ -13,7 +13,7 @@ from pagedrill.binaries.cache import Programs, cache_folder, cached_versions, fe
 from pagedrill.binaries.choice import SETTING, Choice, choices
 from pagedrill.binaries.programs import OLDEST, PROJECTS, Toolset, Unusable, inspect
 from pagedrill.model.errors import DrillError
-from pagedrill.model.versions import TITLES, Version, distance, dotted, numbers
+from pagedrill.model.config.versions import TITLES, Version, distance, dotted, numbers
 
 Say = Callable[[str], None]
 Source = Callable[[], Programs]

@@ -13,7 +13,7 @@ from typing import IO
 import requests
 
 from pagedrill.binaries.programs import PROJECTS, Unusable
-from pagedrill.model.versions import Version
+from pagedrill.model.config.versions import Version
 
 RELEASES = {"prometheus": "3.5.0", "alertmanager": "0.28.1"}
 MIRROR_SETTING = "PAGEDRILL_RELEASES_URL"

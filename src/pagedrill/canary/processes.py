@@ -12,7 +12,7 @@ from multiprocessing.process import BaseProcess
 
 from pagedrill.canary.exposition import Emulated
 from pagedrill.canary.web import Reply, Request, bound, converse, listening
-from pagedrill.model.state import FleetState
+from pagedrill.model.faults.fleet_state import FleetState
 
 _FORK = multiprocessing.get_context("fork")  # which shares the parent's memory, and starts at once
 _TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from pagedrill.monitoring.prometheus.scrape_configs import as_duration
+from pagedrill.vendor.prometheus.scrape_configs import as_duration
 from pagedrill.simulation.scrape import Job
 
 Config = dict[str, Any]

@@ -12,11 +12,11 @@ from typing import Any, NoReturn
 
 from pagedrill.canary.exposition import Emulated
 from pagedrill.canary.processes import ExporterProcess
-from pagedrill.canary.protocol import ExporterStatus, Order, Status, layout_of
+from pagedrill.canary.control_protocol import ExporterStatus, Order, Status, layout_of
 from pagedrill.canary.web import Reply, Request, address_of, converse, listening
-from pagedrill.canary.world import Showing, World
+from pagedrill.canary.shown_faults import Showing, World
 from pagedrill.model.errors import Unreproducible
-from pagedrill.model.fault import Effect
+from pagedrill.model.faults.fault import Effect
 from pagedrill.simulation.scrape import Job
 
 _TICK = 0.25

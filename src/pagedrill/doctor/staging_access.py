@@ -6,22 +6,22 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pagedrill.canary.client import CanaryClient
-from pagedrill.canary.protocol import layout_of
-from pagedrill.doctor.findings import Chart
+from pagedrill.canary.control_client import CanaryClient
+from pagedrill.canary.control_protocol import layout_of
+from pagedrill.doctor.checklist import Chart
 from pagedrill.doctor.vendor_files import warn_of_unreached_desks
 from pagedrill.injection.journal import Journal
 from pagedrill.injection.methods import build_method
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import CannotInject
-from pagedrill.model.fault import Fault
-from pagedrill.model.method_settings import MethodSettings
-from pagedrill.model.source_settings import SourceSettings, WebhookSettings
-from pagedrill.model.staging import Staging
-from pagedrill.monitoring.alertmanager_api import AlertmanagerApi
-from pagedrill.monitoring.prometheus_api import PrometheusApi
-from pagedrill.monitoring.wrappings.notes import some
-from pagedrill.pagers.sources import open_sources
+from pagedrill.model.faults.fault import Fault
+from pagedrill.model.config.method_settings import MethodSettings
+from pagedrill.model.config.source_settings import SourceSettings, WebhookSettings
+from pagedrill.model.config.staging_settings import Staging
+from pagedrill.clients.alertmanager_api import AlertmanagerApi
+from pagedrill.clients.prometheus_api import PrometheusApi
+from pagedrill.vendor.notes import some
+from pagedrill.clients.pagers.sources import open_sources
 from pagedrill.simulation.scrape import Job
 from pagedrill.subject import Subject
 

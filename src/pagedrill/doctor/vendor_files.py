@@ -4,27 +4,27 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from pagedrill.binaries.programs import Toolset
-from pagedrill.doctor.findings import Chart
-from pagedrill.draft.receivers import ReceiverDraft
-from pagedrill.draft.site_text import as_yaml
-from pagedrill.inputs.documents import Document
-from pagedrill.model.contract import Contract
+from pagedrill.doctor.checklist import Chart
+from pagedrill.init.receiver_desks import ReceiverDraft
+from pagedrill.init.site_text import as_yaml
+from pagedrill.files.documents import Document
+from pagedrill.model.config.contract import Contract
 from pagedrill.model.errors import InputError
-from pagedrill.model.site import Site
-from pagedrill.monitoring.desks import Desks, unmapped_receivers
-from pagedrill.monitoring.prometheus.sending import why_nothing_is_sent
-from pagedrill.monitoring.prometheus_config import PrometheusConfig
-from pagedrill.monitoring.routing import Routing, routing_of
-from pagedrill.monitoring.rule_check import checked, refuse_names_beyond
-from pagedrill.monitoring.rule_files import condensed, find_rule_files
-from pagedrill.monitoring.rules import Rule, RuleSet, read_rules
-from pagedrill.monitoring.silences import Silence, read_silences
-from pagedrill.monitoring.version_caveats import VersionCaveats
-from pagedrill.monitoring.wrappings.notes import Notes, some
+from pagedrill.model.config.site import Site
+from pagedrill.vendor.routing.desks import Desks, unmapped_receivers
+from pagedrill.vendor.prometheus.sending import why_nothing_is_sent
+from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
+from pagedrill.vendor.routing.alertmanager_config import Routing, routing_of
+from pagedrill.vendor.rules.rule_check import checked, refuse_names_beyond
+from pagedrill.vendor.rules.rule_files import condensed, find_rule_files
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet, read_rules
+from pagedrill.vendor.routing.silences import Silence, read_silences
+from pagedrill.vendor.versions.caveats import VersionCaveats
+from pagedrill.vendor.notes import Notes, some
 from pagedrill.simulation.jobs import contracted_fleet, note_scraping, scrape_jobs, vendors_prometheus
-from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager
-from pagedrill.targets.rehearsal.stage import Stage
-from pagedrill.targets.rehearsal.unstated import exporter_doubts
+from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
+from pagedrill.targets.sandbox.loaded_site import Stage
+from pagedrill.targets.sandbox.unstated_versions import exporter_doubts
 
 _FROM_THE_VENDOR = "Mend that line if the file is yours, or ask the vendor for the file as it is deployed."
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pagedrill.injection.transport import Transport
 from pagedrill.model.errors import Unavailable, Unreproducible
-from pagedrill.model.versions import Version
+from pagedrill.model.config.versions import Version
 
 XID = 230
 CLOCK_EVENTS = 112

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pagedrill.injection.lifeline import Route
+from pagedrill.injection.remote_lifetime import Route
 from pagedrill.injection.places import site_file
 from pagedrill.model.errors import Unavailable, Unreproducible
-from pagedrill.model.method_settings import KubernetesAccess
+from pagedrill.model.config.method_settings import KubernetesAccess
 
 _TIMEOUT = 30
 _NOT_INSTALLED = 127

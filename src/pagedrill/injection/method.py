@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from pagedrill.model.fault import Fault
+from pagedrill.model.faults.fault import Fault
 
 
 @dataclass(frozen=True)

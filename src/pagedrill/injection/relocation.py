@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pagedrill.model.errors import CannotInject
-from pagedrill.model.fault import LONG_AGO, Change, Effect, Fault
-from pagedrill.model.fleet import Component
+from pagedrill.model.faults.fault import LONG_AGO, Change, Effect, Fault
+from pagedrill.model.faults.fleet import Component
 
 # These come from the site file. Every other fact of the simulated fleet is made up.
 _EXPORTER_FACTS = ("job", "port", "customers")

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations
 
 from pagedrill.judge.diagnosis import caused_in
-from pagedrill.model.history import History
-from pagedrill.model.results import Sighting
+from pagedrill.model.run.history import History
+from pagedrill.model.run.results import Sighting
 
 
 def rules_fired(played: Iterable[History]) -> list[tuple[str, int]]:

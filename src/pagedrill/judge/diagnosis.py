@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from pagedrill.judge.rule_diagnosis import named, not_simulated, why_blind, why_nothing_fired, why_stuck
-from pagedrill.model.history import Alert, Delivery, History, Loss
-from pagedrill.model.results import Code, Finding
+from pagedrill.model.run.history import Alert, Delivery, History, Loss
+from pagedrill.model.run.results import Code, Finding
 
 NO_ROUTING = Finding(
     Code.NO_ROUTING,

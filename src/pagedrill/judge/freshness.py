@@ -1,8 +1,8 @@
 """Does the telemetry stay as fresh as promised?"""
 
 from pagedrill.model.durations import spoken
-from pagedrill.model.history import History
-from pagedrill.model.results import Code, Finding
+from pagedrill.model.run.history import History
+from pagedrill.model.run.results import Code, Finding
 
 
 def stays_fresh(history: History, max_age: float) -> Finding:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pagedrill.model.fleet import Component
-from pagedrill.model.history import Injection
+from pagedrill.model.faults.fleet import Component
+from pagedrill.model.run.history import Injection
 
 _DEVICES = ("gpu", "port", "switch", "mount", "disk", "fan", "psu", "ost", "osd", "endpoint")
 _KINDS = {"gpu": ("gpu",), "link": ("port", "switch"), "port": ("port",), "device": _DEVICES, "exporter": ("exporter",)}

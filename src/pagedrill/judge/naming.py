@@ -6,8 +6,8 @@ from pagedrill.judge.diagnosis import caused_in
 from pagedrill.judge.identities import broken_action, gives_an_action, identity
 from pagedrill.judge.paging import deliveries_to, notified_in_time
 from pagedrill.judge.rule_diagnosis import named
-from pagedrill.model.history import Alert, Delivery, History
-from pagedrill.model.results import Code, Finding
+from pagedrill.model.run.history import Alert, Delivery, History
+from pagedrill.model.run.results import Code, Finding
 
 
 def _as_text(*fields: Mapping[str, str]) -> str:

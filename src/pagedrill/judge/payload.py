@@ -2,8 +2,8 @@
 
 from pagedrill.judge.diagnosis import NO_ROUTING
 from pagedrill.judge.rule_diagnosis import named
-from pagedrill.model.history import History
-from pagedrill.model.results import Code, Finding
+from pagedrill.model.run.history import History
+from pagedrill.model.run.results import Code, Finding
 
 
 def no_prompt_leaks(history: History, label: str) -> Finding:

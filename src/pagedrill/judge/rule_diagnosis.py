@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from pagedrill.model.durations import spoken
-from pagedrill.model.history import Alert, History, Injection, Reader
-from pagedrill.model.results import Code, Finding
+from pagedrill.model.run.history import Alert, History, Injection, Reader
+from pagedrill.model.run.results import Code, Finding
 
 
 def named(rule: Alert | Reader) -> str:

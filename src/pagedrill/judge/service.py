@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from pagedrill.judge.paging import deliveries_to, notified_in_time
-from pagedrill.judge.sight import unheard
+from pagedrill.judge.blind_spots import unheard
 from pagedrill.model.durations import DAY, spoken
-from pagedrill.model.history import Delivery, History
-from pagedrill.model.notices import Gap
-from pagedrill.model.results import Code, Finding
-from pagedrill.model.survey import Kept
+from pagedrill.model.run.history import Delivery, History
+from pagedrill.model.run.notices import Gap
+from pagedrill.model.run.results import Code, Finding
+from pagedrill.model.run.service_facts import Kept
 
 
 def in_days(seconds: float) -> str:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Literal
 
 from pagedrill.judge.service import in_days
-from pagedrill.model import catalogue
-from pagedrill.model.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause, Contract
+from pagedrill.model.faults import catalogue
+from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause, Contract
 from pagedrill.model.durations import spoken
-from pagedrill.model.history import LAB, REHEARSAL, STAGING
-from pagedrill.model.results import ClauseResult, ClauseVerdict, Finding, ScenarioResult
+from pagedrill.model.run.history import LAB, REHEARSAL, STAGING
+from pagedrill.model.run.results import ClauseResult, ClauseVerdict, Finding, ScenarioResult
 
 HANDED_OVER = "hand-over"
 RANKS = ("fail", "inconclusive", "pass")

@@ -1,7 +1,7 @@
 """Which shortfalls the customer has agreed to live with. A waiver stands beside a verdict, and never changes it."""
 
-from pagedrill.model.results import ClauseResult, Run
-from pagedrill.model.statements import Waiver
+from pagedrill.model.run.results import ClauseResult, Run
+from pagedrill.model.config.attestations import Waiver
 
 
 def in_force(run: Run) -> list[Waiver]:

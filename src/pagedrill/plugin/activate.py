@@ -13,12 +13,12 @@ from pagedrill.binaries.locate import Say
 from pagedrill.binaries.machine import breakdown_behind, shortage_behind
 from pagedrill.injectors import own_folders
 from pagedrill.model.errors import Breakdown, DrillError, Unreproducible
-from pagedrill.model.history import REHEARSAL, STAGING
-from pagedrill.monitoring.credentials import without_link_secrets
+from pagedrill.model.run.history import REHEARSAL, STAGING
+from pagedrill.vendor.credentials import without_link_secrets
 from pagedrill.plugin import steps
 from pagedrill.plugin.as_of import as_of
 from pagedrill.plugin.collection import Collection
-from pagedrill.plugin.discovery import find_suite
+from pagedrill.plugin.feature_files import find_suite
 from pagedrill.plugin.entry import named_path
 from pagedrill.plugin.execution import Execution
 from pagedrill.plugin.provenance import redaction_for

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from pagedrill.model.history import REHEARSAL
+from pagedrill.model.run.history import REHEARSAL
 
 _FIRST_YEAR, _LAST_YEAR = 2020, 2100
 

@@ -14,12 +14,12 @@ from pytest_bdd import scenario
 from pytest_bdd.parser import Feature, ScenarioTemplate, Step
 from pytest_bdd.scenario import find_fixturedefs_for_step, scenario_wrapper_template_registry
 
-from pagedrill.model.catalogue import DOMAINS
+from pagedrill.model.faults.catalogue import DOMAINS
 from pagedrill.model.errors import InputError, Place, did_you_mean
-from pagedrill.model.history import STAGING
-from pagedrill.model.results import ScenarioPlan
-from pagedrill.monitoring.credentials import without_link_secrets
-from pagedrill.plugin.discovery import Suite, stable_name
+from pagedrill.model.run.history import STAGING
+from pagedrill.model.run.results import ScenarioPlan
+from pagedrill.vendor.credentials import without_link_secrets
+from pagedrill.plugin.feature_files import Suite, stable_name
 from pagedrill.plugin.entry import is_feature_file
 from pagedrill.plugin.gherkin import load_feature
 from pagedrill.plugin.inventory import STAGING_ONLY, Inventory, key_of, tags_of

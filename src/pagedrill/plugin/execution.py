@@ -12,8 +12,8 @@ from pagedrill.binaries.machine import breakdown_behind
 from pagedrill.drill import Drill
 from pagedrill.injectors import FOLDER
 from pagedrill.model.errors import Breakdown, CannotInject, NotSteady, Place, Unavailable, Unreproducible
-from pagedrill.model.fault import NotApplicable
-from pagedrill.model.results import Code, Finding, ScenarioPlan, ScenarioResult, Verdict
+from pagedrill.model.faults.fault import NotApplicable
+from pagedrill.model.run.results import Code, Finding, ScenarioPlan, ScenarioResult, Verdict
 from pagedrill.plugin.collection import Collection
 from pagedrill.report.cases import explanation
 from pagedrill.report.redaction import Redaction

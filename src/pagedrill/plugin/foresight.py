@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from pagedrill.drill import Drill
 from pagedrill.model.errors import CannotInject, Unreproducible
-from pagedrill.model.fault import NotApplicable
-from pagedrill.model.results import ScenarioPlan
+from pagedrill.model.faults.fault import NotApplicable
+from pagedrill.model.run.results import ScenarioPlan
 from pagedrill.plugin.steps import perform
 from pagedrill.script import Script
 from pagedrill.subject import Subject
-from pagedrill.targets.live.plan import Plan
+from pagedrill.targets.live.inject.schedule import Plan
 
 
 @dataclass(frozen=True)

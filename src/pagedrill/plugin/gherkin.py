@@ -11,8 +11,8 @@ from pytest_bdd.exceptions import GherkinParseError
 from pytest_bdd.gherkin_parser import GherkinDocument
 from pytest_bdd.parser import Feature, FeatureParser, ScenarioTemplate
 
-from pagedrill.inputs.text import read_text
-from pagedrill.inputs.typography import plain_gherkin
+from pagedrill.files.text import read_text
+from pagedrill.files.typography import plain_gherkin
 from pagedrill.model.errors import InputError, Place
 
 # Gherkin takes these for description and drops them, when they come before a scenario's first real step.

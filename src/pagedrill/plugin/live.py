@@ -5,13 +5,13 @@ from collections.abc import Generator, Iterator
 import pytest
 
 from pagedrill.model.durations import spoken
-from pagedrill.monitoring.credentials import without_link_secrets
+from pagedrill.vendor.credentials import without_link_secrets
 from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.execution import DRILL
 from pagedrill.plugin.foresight import Foresight, foresee
 from pagedrill.report.cases import printable
 from pagedrill.subject import Subject
-from pagedrill.targets.live.plan import Plan, Shot
+from pagedrill.targets.live.inject.schedule import Plan, Shot
 from pagedrill.targets.live.progress import roughly
 
 

@@ -11,11 +11,11 @@ import pytest
 
 import pagedrill
 from pagedrill.injectors import FOLDER, own_folders, shipped_folder, source_files
-from pagedrill.inputs.digests import digest
-from pagedrill.model.catalogue import DOMAINS
-from pagedrill.model.dossier import InputFile, Role
+from pagedrill.files.digests import digest
+from pagedrill.model.faults.catalogue import DOMAINS
+from pagedrill.model.run.metadata import InputFile, Role
 from pagedrill.plugin.collection import Collection
-from pagedrill.plugin.discovery import stable_name
+from pagedrill.plugin.feature_files import stable_name
 from pagedrill.report.redaction import Redaction
 from pagedrill.subject import Subject
 

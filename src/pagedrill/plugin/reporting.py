@@ -14,19 +14,19 @@ from pagedrill.binaries.machine import shortage_behind
 from pagedrill.drill import Drill
 from pagedrill.injection.signals import uninterrupted
 from pagedrill.judge import verdicts
-from pagedrill.model.dossier import Dossier
+from pagedrill.model.run.metadata import Dossier
 from pagedrill.model.errors import DrillError
-from pagedrill.model.history import STAGING
-from pagedrill.model.results import Code, Finding, Run, ScenarioPlan, ScenarioResult
+from pagedrill.model.run.history import STAGING
+from pagedrill.model.run.results import Code, Finding, Run, ScenarioPlan, ScenarioResult
 from pagedrill.plugin.collection import Collection
-from pagedrill.plugin.discovery import stable_name
+from pagedrill.plugin.feature_files import stable_name
 from pagedrill.plugin.entry import is_feature_file, named_path
 from pagedrill.plugin.execution import INTERRUPTED, PLANS, RESULT
 from pagedrill.plugin.provenance import input_files
 from pagedrill.report.cases import printable
-from pagedrill.report.folder import ACCEPTANCE, create_run_folder, write_run
+from pagedrill.report.storage.run_folder import ACCEPTANCE, create_run_folder, write_run
 from pagedrill.report.redaction import Redaction
-from pagedrill.report.room import remove_results, reserved_room
+from pagedrill.report.storage.disk_reserve import remove_results, reserved_room
 from pagedrill.report.terminal import summary_lines
 from pagedrill.subject import Subject
 

@@ -12,7 +12,7 @@ import pytest_bdd
 from pagedrill.api import Circumstance, Injector, OwnCheck
 from pagedrill.drill import Drill
 from pagedrill.injectors import load_definitions, shipped_folder
-from pagedrill.model.windows import next_weekly
+from pagedrill.model.config.change_windows import next_weekly
 from pagedrill.plugin.vocabulary import KEYWORDS, Defined, Wording
 
 Step = Callable[..., None]

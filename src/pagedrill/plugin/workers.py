@@ -11,9 +11,9 @@ import execnet
 import pytest
 
 import pagedrill
-from pagedrill.inputs.digests import digest
+from pagedrill.files.digests import digest
 from pagedrill.model.errors import Breakdown, DrillError
-from pagedrill.monitoring.credentials import without_link_secrets
+from pagedrill.vendor.credentials import without_link_secrets
 from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.provenance import input_files
 from pagedrill.report.cases import printable

@@ -2,7 +2,7 @@
 
 import re
 
-from pagedrill.model.results import Finding, Run, ScenarioPlan, ScenarioResult
+from pagedrill.model.run.results import Finding, Run, ScenarioPlan, ScenarioResult
 
 
 def cases(run: Run) -> list[ScenarioResult]:

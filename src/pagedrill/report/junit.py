@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from pagedrill.model.results import Run
+from pagedrill.model.run.results import Run
 from pagedrill.report.cases import cases, explanation, headline, printable
 
 _ELEMENTS = {"fail": "failure", "inconclusive": "error", "not_shown": "skipped", "out_of_scope": "skipped"}

@@ -5,7 +5,7 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from pagedrill.model.results import Run, Verdict
+from pagedrill.model.run.results import Run, Verdict
 
 _RUN_VERDICTS = ("accepted", "rejected", "incomplete")
 _CLAUSE_VERDICTS = ("pass", "fail", "not_shown")

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from pagedrill.monitoring.credentials import HIDDEN, NAME_OF_A_SECRET, without_link_secrets
+from pagedrill.vendor.credentials import HIDDEN, NAME_OF_A_SECRET, without_link_secrets
 
 Value = TypeVar("Value")
 

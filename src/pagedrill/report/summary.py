@@ -3,10 +3,10 @@
 from dataclasses import asdict
 
 from pagedrill.judge.waivers import waiver_note
-from pagedrill.model.results import Run, ScenarioResult
-from pagedrill.model.versions import dotted
-from pagedrill.report.manifest import FORMAT, as_json
-from pagedrill.report.record import history_file
+from pagedrill.model.run.results import Run, ScenarioResult
+from pagedrill.model.config.versions import dotted
+from pagedrill.report.storage.manifest import FORMAT, as_json
+from pagedrill.report.storage.record import history_file
 
 SUMMARY = "summary.json"
 

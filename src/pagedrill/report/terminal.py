@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from pagedrill.judge.waivers import waiver_note
-from pagedrill.model.results import ClauseResult, Run
+from pagedrill.model.run.results import ClauseResult, Run
 from pagedrill.report.cases import headline, printable
 from pagedrill.report.wording import DEPARTURES, other_day_warning
 

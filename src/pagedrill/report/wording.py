@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from pagedrill.model.catalogue import DOMAINS, OWN_DOMAIN, domain_of
-from pagedrill.model.dossier import Dossier
+from pagedrill.model.faults.catalogue import DOMAINS, OWN_DOMAIN, domain_of
+from pagedrill.model.run.metadata import Dossier
 
 VERDICTS = {
     "pass": "Pass",

@@ -5,9 +5,9 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from urllib.parse import parse_qs, urlsplit
 
-from pagedrill.exporters.profile import Profile
-from pagedrill.monitoring.prometheus.scrape_configs import SCHEME, Target
-from pagedrill.monitoring.prometheus.target_lists import ADDRESS, split_address
+from pagedrill.simulation.exporters.profile import Profile
+from pagedrill.vendor.prometheus.scrape_configs import SCHEME, Target
+from pagedrill.vendor.prometheus.target_lists import ADDRESS, split_address
 from pagedrill.simulation.target_scrape import Outage, Scrape
 
 _SHORTEST_TIMEOUT = 1

@@ -7,9 +7,9 @@ from typing import Any
 import promql_parser as promql
 
 from pagedrill.model.selector import Selector
-from pagedrill.monitoring.prometheus.scrape_configs import Target
-from pagedrill.monitoring.promql import children, parsed
-from pagedrill.monitoring.rules import Rule, RuleSet
+from pagedrill.vendor.prometheus.scrape_configs import Target
+from pagedrill.vendor.rules.promql import children, parsed
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 from pagedrill.simulation.scrape import Job, Stream
 from pagedrill.simulation.telemetry import Telemetry
 

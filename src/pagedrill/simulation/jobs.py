@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pagedrill.exporters.listed import listed_profiles
-from pagedrill.inputs.documents import Document
-from pagedrill.inputs.yaml_reader import load_documents
+from pagedrill.simulation.exporters.listed import listed_profiles
+from pagedrill.files.documents import Document
+from pagedrill.files.yaml_reader import load_documents
 from pagedrill.model.errors import InputError, did_you_mean
-from pagedrill.model.fleet import Fleet
-from pagedrill.model.site import Site
-from pagedrill.monitoring.prometheus.target_lists import SAVE_THE_TARGETS
-from pagedrill.monitoring.prometheus_config import Companions, PrometheusConfig, load_prometheus_config
-from pagedrill.monitoring.wrappings.folders import expanded, glance
-from pagedrill.monitoring.wrappings.manifests import Resource, is_resource, resources_in
-from pagedrill.monitoring.wrappings.notes import Notes, some
+from pagedrill.model.faults.fleet import Fleet
+from pagedrill.model.config.site import Site
+from pagedrill.vendor.prometheus.target_lists import SAVE_THE_TARGETS
+from pagedrill.vendor.prometheus.prometheus_config import Companions, PrometheusConfig, load_prometheus_config
+from pagedrill.vendor.formats.folders import expanded, glance
+from pagedrill.vendor.formats.manifests import Resource, is_resource, resources_in
+from pagedrill.vendor.notes import Notes, some
 from pagedrill.simulation.discovery import SiteFacts
 from pagedrill.simulation.hosts import ContractedFleet, fleet_of, ports_beside
 from pagedrill.simulation.scrape import Job

@@ -6,31 +6,31 @@ from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 
 from pagedrill.binaries.locate import Say
-from pagedrill.canary.client import CanaryClient
+from pagedrill.canary.control_client import CanaryClient
 from pagedrill.injection.journal import Journal
 from pagedrill.injection.methods import build_method
-from pagedrill.inputs.documents import Document
-from pagedrill.model.catalogue import DOMAINS
-from pagedrill.model.contract import Contract
+from pagedrill.files.documents import Document
+from pagedrill.model.faults.catalogue import DOMAINS
+from pagedrill.model.config.contract import Contract
 from pagedrill.model.durations import HOUR
 from pagedrill.model.errors import CannotInject, DrillError, InputError, NotSteady, Unavailable, did_you_mean
-from pagedrill.model.fault import Fault
-from pagedrill.model.history import STAGING, Audience
-from pagedrill.model.notices import Gap
-from pagedrill.model.setting import Setting
-from pagedrill.model.site import Site
-from pagedrill.model.staging import Staging
-from pagedrill.model.survey import ROTA_AHEAD, Kept
-from pagedrill.monitoring.alertmanager_api import AlertmanagerApi
-from pagedrill.monitoring.prometheus_api import PrometheusApi
-from pagedrill.pagers.opsgenie import Opsgenie
-from pagedrill.pagers.sources import open_sources
-from pagedrill.pagers.tickets import TicketSystem
+from pagedrill.model.faults.fault import Fault
+from pagedrill.model.run.history import STAGING, Audience
+from pagedrill.model.run.notices import Gap
+from pagedrill.model.run.circumstances import Setting
+from pagedrill.model.config.site import Site
+from pagedrill.model.config.staging_settings import Staging
+from pagedrill.model.run.service_facts import ROTA_AHEAD, Kept
+from pagedrill.clients.alertmanager_api import AlertmanagerApi
+from pagedrill.clients.prometheus_api import PrometheusApi
+from pagedrill.clients.pagers.opsgenie import Opsgenie
+from pagedrill.clients.pagers.sources import open_sources
+from pagedrill.clients.pagers.ticket_polling import TicketSystem
 from pagedrill.simulation.jobs import spare_fleet, vendors_prometheus
-from pagedrill.targets.live.expected import expected_of, why_invisible
-from pagedrill.targets.live.ground import Ground
-from pagedrill.targets.live.routes import ByAMethod, Routes, ThroughTheCanary
-from pagedrill.targets.live.stack import SourceInlet, Stack
+from pagedrill.targets.live.inject.expected_series import expected_of, why_invisible
+from pagedrill.targets.live.inject.live_site import Ground
+from pagedrill.targets.live.inject.method_choice import ByAMethod, Routes, ThroughTheCanary
+from pagedrill.targets.live.observe.stack import SourceInlet, Stack
 from pagedrill.targets.live.target import LiveTarget
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pagedrill.judge.waivers import waiver_note
-from pagedrill.model.catalogue import MONITOR_DEAD
-from pagedrill.model.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause
+from pagedrill.model.faults.catalogue import MONITOR_DEAD
+from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause
 from pagedrill.model.durations import spoken
-from pagedrill.model.history import BY_CANARY, LAB, REHEARSAL
-from pagedrill.model.results import Check, ClauseResult, Code, Run, ScenarioResult
+from pagedrill.model.run.history import BY_CANARY, LAB, REHEARSAL
+from pagedrill.model.run.results import Check, ClauseResult, Code, Run, ScenarioResult
 from pagedrill.report.wording import capitalised, counted, fault_name, fault_names
 
 LEVELS = {

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pagedrill.judge.waivers import is_waived
-from pagedrill.model.catalogue import CORE_DOMAINS, DOMAINS, domain_of
+from pagedrill.model.faults.catalogue import CORE_DOMAINS, DOMAINS, domain_of
 from pagedrill.model.durations import HOUR
-from pagedrill.model.results import Check, Code, Run, ScenarioResult
+from pagedrill.model.run.results import Check, Code, Run, ScenarioResult
 from pagedrill.report.acceptance.clauses import after_the_onset, how_often_untold, shortfall, went_untold
 from pagedrill.report.wording import by_domain
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from pagedrill.judge.coverage import smallest_cover
 from pagedrill.judge.scope import has_a_desk
-from pagedrill.model.catalogue import HARMLESS, TELEMETRY, domain_of
-from pagedrill.model.dossier import VendorAlert
-from pagedrill.model.results import Run, Sighting
+from pagedrill.model.faults.catalogue import HARMLESS, TELEMETRY, domain_of
+from pagedrill.model.run.metadata import VendorAlert
+from pagedrill.model.run.results import Run, Sighting
 from pagedrill.report.wording import by_domain
 
 

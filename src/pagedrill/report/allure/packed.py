@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pagedrill.model.results import Run
-from pagedrill.report.allure.results import STATUS
+from pagedrill.model.run.results import Run
+from pagedrill.report.allure.allure_results import STATUS
 from pagedrill.report.cases import cases
 
 _PACKED = re.compile(rb"""\bd\(["']([^"']+\.json)["'],\s*["']([\w+/=]*)["']\)""")

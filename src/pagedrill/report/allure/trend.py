@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from pagedrill.report.allure.results import STATUS, identity
-from pagedrill.report.stored import StoredScenario, Summary
+from pagedrill.report.allure.allure_results import STATUS, identity
+from pagedrill.report.storage.stored_runs import StoredScenario, Summary
 
 _STATUSES = ("failed", "broken", "skipped", "passed", "unknown")
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pagedrill.model.catalogue import MONITOR_DEAD
+from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.durations import spoken
-from pagedrill.model.history import Alert, Audience, Injection, Reader
-from pagedrill.report.story import Story
+from pagedrill.model.run.history import Alert, Audience, Injection, Reader
+from pagedrill.report.scenario_events import Story
 
 _MOST_RULES = 5
 _MOST_IDLE_RULES = 2

@@ -6,10 +6,10 @@ from itertools import pairwise
 from xml.etree import ElementTree
 
 from pagedrill.model.durations import HOUR, MINUTE, spoken
-from pagedrill.model.history import Injection
-from pagedrill.model.trace import Point
+from pagedrill.model.run.history import Injection
+from pagedrill.model.run.trace import Point
 from pagedrill.report.cases import printable
-from pagedrill.report.story import Story
+from pagedrill.report.scenario_events import Story
 from pagedrill.report.timeline.lanes import Lane, Moment, desk_lanes, moments, rule_lanes
 
 _WIDTH, _LEFT, _RIGHT = 900, 190, 880

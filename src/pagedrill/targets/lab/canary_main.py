@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pagedrill.binaries.machine import shortage_behind
 from pagedrill.canary.server import Addresses, Canary
-from pagedrill.inputs.documents import load_document
+from pagedrill.files.documents import load_document
 from pagedrill.model.errors import DrillError
-from pagedrill.model.site import Site
+from pagedrill.model.config.site import Site
 from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
 
 if __name__ == "__main__":

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from pagedrill.binaries.process import Server
 from pagedrill.model.durations import MINUTE, spoken
-from pagedrill.model.history import Setback
-from pagedrill.monitoring.prometheus_api import LoadedRule
-from pagedrill.monitoring.routing import Routing
-from pagedrill.monitoring.rules import Rule, RuleSet
-from pagedrill.monitoring.silences import Silence
-from pagedrill.targets.rehearsal.capture import Capture
-from pagedrill.targets.rehearsal.fidelity import Fidelity
-from pagedrill.targets.rehearsal.server_log import read_log
+from pagedrill.model.run.history import Setback
+from pagedrill.clients.prometheus_api import LoadedRule
+from pagedrill.vendor.routing.alertmanager_config import Routing
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
+from pagedrill.vendor.routing.silences import Silence
+from pagedrill.targets.sandbox.capture import Capture
+from pagedrill.targets.sandbox.fidelity import Fidelity
+from pagedrill.targets.rehearsal.routing.alertmanager_log import read_log
 
 
 @dataclass(frozen=True)

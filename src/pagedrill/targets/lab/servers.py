@@ -16,18 +16,18 @@ from pagedrill.binaries.machine import short_of
 from pagedrill.binaries.process import Running, Server, first_line_of, serve
 from pagedrill.binaries.programs import Program
 from pagedrill.canary.scrape_config import discovered, scrape_configs
-from pagedrill.inputs.yaml_tree import maps_at
-from pagedrill.inputs.yaml_writer import dump_yaml
+from pagedrill.files.yaml_tree import maps_at
+from pagedrill.files.yaml_writer import dump_yaml
 from pagedrill.model.errors import Unreproducible
-from pagedrill.model.state import FleetState
-from pagedrill.monitoring.prometheus.scrape_configs import as_duration
-from pagedrill.monitoring.rules import Rule
-from pagedrill.monitoring.wrappings.rule_forms import RuleFile
+from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.vendor.prometheus.scrape_configs import as_duration
+from pagedrill.vendor.rules.rule_set import Rule
+from pagedrill.vendor.formats.rule_forms import RuleFile
 from pagedrill.simulation.scrape import Samples, Stream
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.rehearsal.selection import LONGEST_HISTORY, LOOKBACK
-from pagedrill.targets.rehearsal.stage import Stage
-from pagedrill.targets.rehearsal.tsdb import STORAGE_FLAGS, Tsdb
+from pagedrill.targets.rehearsal.rules.selection import LONGEST_HISTORY, LOOKBACK
+from pagedrill.targets.sandbox.loaded_site import Stage
+from pagedrill.targets.rehearsal.rules.tsdb import STORAGE_FLAGS, Tsdb
 
 TOKEN_VARIABLE = "PAGEDRILL_LAB_TOKEN"
 

@@ -9,33 +9,33 @@ from pathlib import Path
 
 from pagedrill.binaries.locate import Say
 from pagedrill.binaries.programs import Toolset
-from pagedrill.canary.client import CanaryClient
+from pagedrill.canary.control_client import CanaryClient
 from pagedrill.injection.journal import Journal
-from pagedrill.inputs.documents import Document
-from pagedrill.model.contract import Contract
+from pagedrill.files.documents import Document
+from pagedrill.model.config.contract import Contract
 from pagedrill.model.durations import MINUTE
-from pagedrill.model.endpoint import Endpoint
+from pagedrill.model.config.endpoint import Endpoint
 from pagedrill.model.errors import CannotInject, InputError, NotSteady
-from pagedrill.model.fault import Fault
-from pagedrill.model.history import LAB, History
-from pagedrill.model.setting import Setting
-from pagedrill.model.site import Site
-from pagedrill.model.staging import Tenanted
-from pagedrill.model.state import FleetState
-from pagedrill.monitoring.alertmanager_api import AlertmanagerApi
-from pagedrill.monitoring.prometheus_api import PrometheusApi
-from pagedrill.monitoring.rules import Rule
+from pagedrill.model.faults.fault import Fault
+from pagedrill.model.run.history import LAB, History
+from pagedrill.model.run.circumstances import Setting
+from pagedrill.model.config.site import Site
+from pagedrill.model.config.staging_settings import Tenanted
+from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.clients.alertmanager_api import AlertmanagerApi
+from pagedrill.clients.prometheus_api import PrometheusApi
+from pagedrill.vendor.rules.rule_set import Rule
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.lab.inlet import CaptureInlet
+from pagedrill.targets.lab.inbox import CaptureInlet
 from pagedrill.targets.lab.insight import LabInsight
 from pagedrill.targets.lab.servers import TOKEN_VARIABLE, lab_canary, lab_prometheus
-from pagedrill.targets.live.ground import Ground
-from pagedrill.targets.live.routes import Routes, ThroughTheCanary
-from pagedrill.targets.live.stack import Stack
+from pagedrill.targets.live.inject.live_site import Ground
+from pagedrill.targets.live.inject.method_choice import Routes, ThroughTheCanary
+from pagedrill.targets.live.observe.stack import Stack
 from pagedrill.targets.live.target import LiveTarget
-from pagedrill.targets.rehearsal.capture import capturing
-from pagedrill.targets.rehearsal.safe_config import SafeAlertmanager, load_silences
-from pagedrill.targets.rehearsal.stage import Stage
+from pagedrill.targets.sandbox.capture import capturing
+from pagedrill.targets.sandbox.safe_config import SafeAlertmanager, load_silences
+from pagedrill.targets.sandbox.loaded_site import Stage
 
 # Each exporter on each node is a process.
 MAX_LAB_NODES = 64

@@ -7,19 +7,19 @@ from itertools import chain
 
 from pagedrill.injection.signals import uninterrupted
 from pagedrill.judge.paging import deliveries_to
-from pagedrill.judge.sight import unheard
-from pagedrill.model.agenda import Control, Due, Hush
+from pagedrill.judge.blind_spots import unheard
+from pagedrill.model.run.expectations import Control, Due, Hush
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.errors import DrillError, NotSteady, Unavailable, Unreproducible
-from pagedrill.model.history import History
-from pagedrill.targets.live.ground import Ground
-from pagedrill.targets.live.observer import Observer
-from pagedrill.targets.live.patience import Patience
-from pagedrill.targets.live.plan import Plan
-from pagedrill.targets.live.scribe import Scribe
-from pagedrill.targets.live.stack import Stack
-from pagedrill.targets.live.steady import unrest
-from pagedrill.targets.live.strike import Strike
+from pagedrill.model.run.history import History
+from pagedrill.targets.live.inject.live_site import Ground
+from pagedrill.targets.live.observe.observer import Observer
+from pagedrill.targets.live.stop_conditions import Patience
+from pagedrill.targets.live.inject.schedule import Plan
+from pagedrill.targets.live.history.builder import Scribe
+from pagedrill.targets.live.observe.stack import Stack
+from pagedrill.targets.live.observe.baseline import unrest
+from pagedrill.targets.live.inject.active_fault import Strike
 
 # What is going on, and the seconds that this playing is likely still to take.
 Report = Callable[[str, float], None]

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 from pagedrill.binaries.locate import Say
-from pagedrill.model.fault import Fault
-from pagedrill.model.history import History
-from pagedrill.model.setting import Setting
-from pagedrill.targets.live.ground import Ground
-from pagedrill.targets.live.plan import Plan, plan
+from pagedrill.model.faults.fault import Fault
+from pagedrill.model.run.history import History
+from pagedrill.model.run.circumstances import Setting
+from pagedrill.targets.live.inject.live_site import Ground
+from pagedrill.targets.live.inject.schedule import Plan, plan
 from pagedrill.targets.live.progress import Progress
 from pagedrill.targets.live.recording import Recording
-from pagedrill.targets.live.routes import Routes
-from pagedrill.targets.live.rulebook import Rulebook
-from pagedrill.targets.live.stack import Stack
+from pagedrill.targets.live.inject.method_choice import Routes
+from pagedrill.targets.live.observe.loaded_rules import Rulebook
+from pagedrill.targets.live.observe.stack import Stack
 
 
 class LiveTarget(ABC):

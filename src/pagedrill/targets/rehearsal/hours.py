@@ -8,9 +8,9 @@ from itertools import pairwise
 
 from pagedrill.model.durations import HOUR
 from pagedrill.model.errors import Unreproducible
-from pagedrill.model.history import Hour
-from pagedrill.model.windows import ChangeWindow
-from pagedrill.monitoring.calendar import Period
+from pagedrill.model.run.history import Hour
+from pagedrill.model.config.change_windows import ChangeWindow
+from pagedrill.vendor.routing.time_intervals import Period
 
 _MOST_STATES = 48
 _FURTHEST_YEARS = 50

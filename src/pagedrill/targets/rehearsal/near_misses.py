@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from pagedrill.model.history import Signal
+from pagedrill.model.run.history import Signal
 from pagedrill.model.selector import Selector
-from pagedrill.monitoring.rules import Rule, RuleSet
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 from pagedrill.simulation.telemetry import Difference, Telemetry
 
 _SIMILAR = 0.85

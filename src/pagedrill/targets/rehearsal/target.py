@@ -5,18 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from pagedrill.binaries.programs import Toolset
-from pagedrill.model.fault import Fault
-from pagedrill.model.history import Alert, Delivery, History
-from pagedrill.model.setting import Setting
-from pagedrill.monitoring.calendar import read_intervals
-from pagedrill.targets.rehearsal.audit import Routed
-from pagedrill.targets.rehearsal.evaluation import Evaluator
+from pagedrill.model.faults.fault import Fault
+from pagedrill.model.run.history import Alert, Delivery, History
+from pagedrill.model.run.circumstances import Setting
+from pagedrill.vendor.routing.time_intervals import read_intervals
+from pagedrill.targets.rehearsal.routing.flush_audit import Routed
+from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
 from pagedrill.targets.rehearsal.hours import YEAR_HOURS, Hours, Moment
-from pagedrill.targets.rehearsal.outcome import Spell
-from pagedrill.targets.rehearsal.play import Play
-from pagedrill.targets.rehearsal.router import Router
-from pagedrill.targets.rehearsal.stage import Stage
-from pagedrill.targets.rehearsal.timeline import Timelines
+from pagedrill.targets.sandbox.rule_outcome import Spell
+from pagedrill.targets.rehearsal.fault_run import Play
+from pagedrill.targets.rehearsal.routing.router import Router
+from pagedrill.targets.sandbox.loaded_site import Stage
+from pagedrill.targets.rehearsal.rules.timeline import Timelines
 
 _WORTH_A_SECOND_CORE = 512  # GPUs
 

@@ -1,0 +1,58 @@
+"""What the harness and the canary say to each other."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from pydantic import BaseModel, Field
+
+from pagedrill.model.durations import DAY
+from pagedrill.model.faults.fault import Change, Effect, Event
+from pagedrill.simulation.scrape import Job
+
+LONGEST_FAULT = 2 * DAY
+
+
+class Order(BaseModel):
+    """A fault to show for `lasts` seconds."""
+
+    lasts: float = Field(gt=0, le=LONGEST_FAULT)
+    changes: list[Change] = []
+    events: list[Event] = []
+    prompt_label: str = Field("", pattern=r"^([a-zA-Z_][a-zA-Z0-9_]*)?$")
+
+
+class ExporterStatus(BaseModel):
+    """`pid` is None while it is dead. `unscraped_for` is None if it was never scraped."""
+
+    address: str
+    port: int
+    pid: int | None
+    unscraped_for: float | None
+
+
+class Status(BaseModel):
+    """It gives spans of time rather than moments, so that the two clocks need not agree."""
+
+    layout: str
+    age: float
+    faults: dict[str, float]  # the seconds that each has left
+    exporters: dict[str, ExporterStatus]
+
+
+def order_as_json(effects: Sequence[Effect], lasts: float, prompt_label: str) -> str:
+    """Python's own JSON, because an effect can hold NaN and infinity."""
+    kinds = {"changes": Change, "events": Event}
+    lists = {key: [asdict(effect) for effect in effects if isinstance(effect, kind)] for key, kind in kinds.items()}
+    return json.dumps({**lists, "lasts": lasts, "prompt_label": prompt_label})
+
+
+def layout_of(jobs: Sequence[Job]) -> str:
+    """A digest of what is emulated. A harness that read another site file would look for other series."""
+    facts = [
+        (job.profile.name, job.profile.settings.model_dump_json(), [job.discovery.labels(i) for i in job.instances])
+        for job in jobs
+    ]
+    gpus = len(jobs[0].fleet.parts("gpu")) if jobs else 0
+    return hashlib.sha256(json.dumps([gpus, facts], sort_keys=True).encode()).hexdigest()[:16]

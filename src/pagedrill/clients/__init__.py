@@ -1,0 +1,1 @@
+"""Clients of running services: Prometheus, Alertmanager, pagers and ticket systems."""

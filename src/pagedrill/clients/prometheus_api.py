@@ -1,0 +1,159 @@
+"""Questions to a running Prometheus, or to Thanos, Mimir or VictoriaMetrics in its place."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from pagedrill.model.durations import HOUR, parse_duration
+from pagedrill.model.errors import Unavailable
+from pagedrill.model.config.staging_settings import Tenanted
+from pagedrill.model.run.service_facts import Kept
+from pagedrill.clients.http import Client, Refusal
+
+_NO_SUCH_ROUTE = (400, 404, 405, 501)
+_QUERY_OPTIONS = {
+    "thanos": {"partial_response": "false"},  # or a store that is down would read as missing data
+    "victoriametrics": {"latency_offset": "1ms", "nocache": "1"},  # or it would hide the newest 30 s
+}
+_OLD_DATA_OPTIONS = {"thanos": {"max_source_resolution": "1h"}}  # or it would read raw blocks only
+# Thanos ignores `partial_response` on these, and only warns of a ruler that it could not reach.
+_WHOLE_OR_NOTHING = ("rules", "alerts")
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A series with its samples, each a time on our clock and a value."""
+
+    labels: dict[str, str]
+    samples: list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class ActiveAlert:
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    is_firing: bool
+
+
+@dataclass(frozen=True)
+class LoadedRule:
+    name: str
+    is_alert: bool
+    expression: str
+    hold: float
+    labels: dict[str, str]
+    file: str
+    error: str
+    has_run: bool
+    annotations: dict[str, str] = field(default_factory=dict)
+    interval: float = 0
+
+
+def selector(metric: str, labels: Mapping[str, str]) -> str:
+    pairs = {"__name__": metric, **labels}
+    return "{" + ",".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in pairs.items()) + "}"
+
+
+def tenant_headers(endpoint: Tenanted) -> dict[str, str]:
+    name = {"thanos": "THANOS-TENANT", "mimir": "X-Scope-OrgID"}.get(endpoint.flavour)
+    return {name: endpoint.tenant} if name and endpoint.tenant else {}
+
+
+@contextmanager
+def readable(service: str) -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise Unavailable(f"{service} gave an answer that cannot be read.") from None
+
+
+class PrometheusApi:
+    def __init__(self, endpoint: Tenanted, folder: Path) -> None:
+        self._client = Client("Prometheus", endpoint, folder, headers=tenant_headers(endpoint))
+        self._options = _QUERY_OPTIONS.get(endpoint.flavour, {})
+        self._old_data_options = _OLD_DATA_OPTIONS.get(endpoint.flavour, {})
+        self._routes_known: set[str] = set()
+        self._prefix = ""
+        if not urlsplit(endpoint.url).path:
+            cluster = f"/select/{endpoint.tenant}/prometheus" if endpoint.tenant else ""
+            self._prefix = {"mimir": "/prometheus", "victoriametrics": cluster}.get(endpoint.flavour, "")
+
+    def query(self, expression: str, ago: float = 0, **options: str) -> list[Stored]:
+        """An instant query gives one sample for each series, and a range selector gives the raw ones."""
+        moment = {"time": f"{time.time() + self._client.skew - ago:.3f}"} if ago else {}
+        data = self._get("query", query=expression, **moment, **self._options, **options)
+        skew = self._client.skew
+        with readable("Prometheus"):
+            return [
+                Stored(
+                    dict(series["metric"]),
+                    [(float(at) - skew, float(value)) for at, value in series.get("values") or [series["value"]]],
+                )
+                for series in data["result"]
+            ]
+
+    def since(self, series: str, moment: float) -> list[Stored]:
+        return self.query(f"{series}[{max(int(time.time() - moment), 0) + 1}s]")
+
+    def rules(self) -> list[LoadedRule]:
+        """Empty where the rules run elsewhere."""
+        with readable("Prometheus"):
+            return [
+                LoadedRule(
+                    str(rule["name"]),
+                    rule["type"] == "alerting",
+                    str(rule["query"]),
+                    float(rule.get("duration") or 0),
+                    dict(rule.get("labels") or {}),
+                    str(group.get("file") or group["name"]),
+                    str(rule.get("lastError") or ""),
+                    rule.get("health") != "unknown",
+                    dict(rule.get("annotations") or {}),
+                    float(group.get("interval") or 0),
+                )
+                for group in self._optional("rules").get("groups") or ()
+                for rule in group.get("rules") or ()
+            ]
+
+    def alerts(self) -> list[ActiveAlert]:
+        with readable("Prometheus"):
+            return [
+                ActiveAlert(dict(alert["labels"]), dict(alert.get("annotations") or {}), alert["state"] == "firing")
+                for alert in self._optional("alerts").get("alerts") or ()
+                if alert["state"] in ("pending", "firing")
+            ]
+
+    def kept(self, period: float) -> Kept:
+        """A setting is only a promise, so old data is looked for too. It may have been downsampled to an hour."""
+        ago = max(period - min(period / 10, HOUR), 1)
+        found = self.query("count(count_over_time(up[2h]))", ago, **self._old_data_options)
+        setting = None
+        with readable("Prometheus"), suppress(ValueError):
+            # It can read "30d or 50GiB". The flags would not do: they read 0s when the default applies.
+            setting = parse_duration(str(self._optional("status/runtimeinfo").get("storageRetention")).split(" ")[0])
+        return Kept(bool(found), setting or None)
+
+    def _optional(self, route: str) -> Any:
+        """Not every product has every route. One that has answered before is not missing, but failing."""
+        try:
+            data = self._get(route)
+        except Refusal as refusal:
+            if refusal.status in _NO_SUCH_ROUTE and route not in self._routes_known:
+                return {}
+            raise
+        self._routes_known.add(route)
+        return data or {}
+
+    def _get(self, route: str, **parameters: str) -> Any:
+        reply = self._client.json("GET", f"{self._prefix}/api/v1/{route}", params=parameters)
+        with readable("Prometheus"):
+            if reply["status"] != "success" or reply.get("isPartial"):
+                raise Unavailable("Prometheus gave only a partial answer.")
+            if route in _WHOLE_OR_NOTHING and reply.get("warnings"):
+                raise Unavailable(f"Prometheus listed its {route} with a warning, so some may be missing.")
+            return reply["data"]

@@ -1,0 +1,51 @@
+"""Helm and Jinja templates that were shipped in place of their output.
+
+Prometheus and Alertmanager have `{{ }}` templates of their own, so only what those could never hold counts.
+"""
+
+import re
+from pathlib import Path
+
+from pagedrill.files.yaml_tree import Text, place_of
+from pagedrill.model.errors import InputError, Place
+
+_HELM = re.compile(
+    r"""\{\{(?:[^{}\n]{0,200}?(?<![\w)])\$?\.(?:Values|Release|Chart|Capabilities|Files)\.\w"""
+    r"""|-?\s*(?:include|toYaml|tpl|required)\s)"""
+)
+_JINJA = re.compile(r"\{%[-+]?\s*(?:if|for|raw|set|include|block|macro|import|from|extends)\b")
+# Go has no variable without a dot or a dollar, and none of its functions has an underscore.
+_JINJA_VARIABLE = re.compile(r"\{\{-?\s*(?:[a-z][a-z0-9]*_\w+|(?!labels\.)[a-z]\w*\.[a-z]\w*|lookup\()")
+
+# What a Go template only prints or skips.
+_INERT = re.compile(r"""\{\{-?\s*(?:/\*.{0,5000}?\*/|`[^`]{0,5000}`|"(?:[^"\\\n]|\\.)*")\s*-?\}\}""", re.DOTALL)
+
+JINJA_SUFFIXES = {".j2", ".jinja", ".jinja2"}
+JINJA = "this is a Jinja template, which is not rehearsed; ask for the file as it was rendered on the server"
+_ADVICE = {
+    _HELM: "this is a Helm template, which is not rehearsed; render it with `helm template` and the vendor's values, "
+    "and supply the output",
+    _JINJA: JINJA,
+    _JINJA_VARIABLE: JINJA,
+}
+
+
+def refuse_unrendered_text(path: Path, text: str) -> None:
+    """For a whole file."""
+    for number, line in enumerate(_active(text).split("\n"), start=1):
+        if not line.lstrip().startswith("#"):
+            _refuse(Place(path, number), line)
+
+
+def refuse_unrendered_value(path: Path, value: Text) -> None:
+    _refuse(place_of(path, value), _active(value))
+
+
+def _active(text: str) -> str:
+    return _INERT.sub(lambda inert: "\n" * inert[0].count("\n"), text)
+
+
+def _refuse(place: Place, text: str) -> None:
+    for pattern, advice in _ADVICE.items() if "{" in text else ():
+        if pattern.search(text):
+            raise InputError(place, advice)

@@ -1,0 +1,141 @@
+"""Write a folder to drill in. No file that is there already is ever changed."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+
+from pagedrill.init.dcgm_settings import FIELD_LIST
+from pagedrill.init.handover import Delivery
+from pagedrill.init.receiver_desks import CUSTOMER, PROVIDER
+from pagedrill.init.site_text import SiteDraft
+from pagedrill.injectors import starter_folder
+from pagedrill.files.documents import load_document
+from pagedrill.files.ini import settings_in, site_in
+from pagedrill.model.config.contract import Contract
+from pagedrill.model.errors import DrillError, InputError, Place, did_you_mean
+
+SITE, CONTRACT, INI = "site.yaml", "contract.yaml", "pytest.ini"
+_GENERIC_NAMES = ("", "rules", "alerts", "rules.d", "manifests", "prometheus", "monitoring")
+_OF_THE_REFERENCE = {
+    SITE: "# What is being tested: here, pagedrill's own reference monitoring. Its docs/site.md has every key.\n",
+    CONTRACT: "# What was promised. Each clause sends some faults to a desk in time, or keeps them from it.\n"
+    "# pagedrill's docs/contract.md has every key, and docs/faults.md every fault.\n",
+}
+
+
+@dataclass
+class Written:
+    """`problems` will stop a drill."""
+
+    subject: str
+    kept: list[str] = field(default_factory=list)
+    assumed: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    problems: list[InputError] = field(default_factory=list)
+
+
+def write_reference(folder: Path) -> Written:
+    own = _files_of(starter_folder() / "fixtures/reference", "**/*")
+    own |= {name: _for_editors(name) + about + own[name] for name, about in _OF_THE_REFERENCE.items()}
+    return _write(folder, own, Written("the reference monitoring"))
+
+
+def write_draft(
+    folder: Path, rules: Sequence[Path], alertmanager: Path | None, prometheus: Path | None, name: str
+) -> Written:
+    _refuse_to_overwrite(folder, [SITE])
+    for path in rules:
+        _refuse_missing(path, must_be_a_file=False)
+    for path in filter(None, [alertmanager, prometheus]):
+        _refuse_missing(path, must_be_a_file=True)
+    delivery = Delivery(rules, alertmanager, prometheus)
+    has_terms = os.path.lexists(folder / CONTRACT)
+    desks = list(load_document(Contract, folder / CONTRACT).content.desks) if has_terms else [PROVIDER, CUSTOMER]
+    name = name or _name_of(rules[0])
+    site = SiteDraft(folder, delivery, name, desks, has_terms)
+    own = {SITE: _for_editors(SITE) + site.text}
+    if not has_terms:
+        own[CONTRACT] = _for_editors(CONTRACT) + _contract(list(site.exporters.listed))
+    if site.exporters.field_list:
+        own[FIELD_LIST] = site.exporters.field_list
+    remarks = list(delivery.remarks)
+    if not (delivery.alertmanager or delivery.alertmanager_configs):
+        remarks.append(
+            "There is no Alertmanager config, so rules can fail but nothing can pass. Ask the vendor for it."
+        )
+    if any(key.startswith("versions.") for key in site.assumed):
+        remarks.append("The files name the vendor's versions. Run `pagedrill setup` in the folder to get the nearest.")
+    return _write(folder, own, Written(name, [CONTRACT] * has_terms, site.assumed, remarks, delivery.problems))
+
+
+def _refuse_missing(path: Path, must_be_a_file: bool) -> None:
+    if not os.path.exists(path):  # noqa: PTH110 (it takes any OSError for a no)
+        hint = ""
+        with suppress(OSError):
+            hint = did_you_mean(path.name, [sibling.name for sibling in path.parent.iterdir()])
+        raise InputError(Place(path, 0), f"does not exist{hint if hint.endswith('?') else ''}")
+    if not (path.is_file() or (path.is_dir() and not must_be_a_file)):
+        raise InputError(Place(path, 0), "is not a file; name the config itself")
+
+
+def _refuse_to_overwrite(folder: Path, names: Sequence[str]) -> None:
+    if taken := [name for name in names if os.path.lexists(folder / name)]:
+        raise DrillError(f"{folder / taken[0]} exists already, and nothing was written; choose another folder")
+
+
+def _name_of(rules: Path) -> str:
+    path = rules.resolve()
+    return next((each.name for each in (path, *path.parents) if each.is_dir() and each.name not in _GENERIC_NAMES), "")
+
+
+def _for_editors(name: str) -> str:
+    return f"# yaml-language-server: $schema=schemas/{Path(name).stem}.schema.json\n"
+
+
+def _contract(exporters: list[str]) -> str:
+    text = (Path(__file__).parent / "templates/contract.yaml.j2").read_text(encoding="utf-8")
+    template = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True).from_string(text)
+    return template.render(exporters=exporters)
+
+
+def _files_of(source: Path, pattern: str) -> dict[str, str]:
+    files = sorted(file for file in source.glob(pattern) if file.is_file())
+    return {file.relative_to(source).as_posix(): file.read_text(encoding="utf-8") for file in files}
+
+
+def _write(folder: Path, own: dict[str, str], written: Written) -> Written:
+    """The drill's `own` files must be these very ones. For the others, what is there will do."""
+    _refuse_to_overwrite(folder, list(own))
+    common = {".gitignore": "reports/\n"}
+    for pattern in ("features/*.feature", "schemas/*.json"):
+        common |= _files_of(starter_folder(), pattern)
+    # A new pytest.ini would hide the folder's own settings.
+    if not (settings := settings_in(folder)):
+        common[INI] = f"[pytest]\ndrill_site = {SITE}\n# The summary by clause says it all.\naddopts = -rN\n"
+    elif site_in(settings) != SITE:
+        written.remarks.append(f"{settings.name} was left alone; set drill_site to {SITE} in it, or give --drill-site.")
+    kept = [name for name in common if os.path.lexists(folder / name)]
+    written.kept += kept
+    _create(folder, {name: text for name, text in (common | own).items() if name not in kept})
+    return written
+
+
+def _create(folder: Path, files: dict[str, str]) -> None:
+    """All or none."""
+    with ExitStack() as undo:
+        try:
+            for name, text in files.items():
+                path = folder / name
+                for parent in (parent for parent in reversed(path.parents) if not os.path.lexists(parent)):
+                    parent.mkdir()
+                    undo.callback(parent.rmdir)
+                with path.open("x", encoding="utf-8") as file:
+                    undo.callback(path.unlink)
+                    file.write(text)
+        except OSError as error:
+            raise DrillError(f"{error.filename or folder} cannot be written: {error.strerror}") from None
+        undo.pop_all()

@@ -1,0 +1,137 @@
+"""Which exporters a site seems to run, and how it labels them.
+
+A guess from a rule makes that rule work, dead or not. That is why none counts until the user has confirmed it.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pagedrill.init import dcgm_settings as dcgm
+from pagedrill.init.handover import Delivery
+from pagedrill.init.guess import Guess
+from pagedrill.init.scrape_jobs import Jobs
+from pagedrill.init.rule_inputs import Usage
+from pagedrill.simulation.exporters.dcgm import DcgmProfile
+from pagedrill.simulation.exporters.profile import Profile
+from pagedrill.model.config.exporter_settings import DIALECTS, PROFILES, Exporter
+from pagedrill.model.faults.fault import Event
+from pagedrill.model.faults.fleet import Fleet
+from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.simulation.discovery import SiteFacts
+from pagedrill.simulation.scrape import Job
+
+_ALWAYS = {
+    "dcgm": "nearly every GPU cluster runs it",
+    "node": "nearly every cluster runs it",
+    "pushgateway": "the drills put the customer's model scores there",
+}
+_PREFIXES = {"dcgm": "DCGM_", "node": "node_", "ipmi": "ipmi_", "redfish": "idrac_", "infiniband": "infiniband_"}
+_PREFIXES |= {"kube_state": "kube_", "lustre": "lustre_", "ceph": "ceph_", "vllm": "vllm:", "slurm": "slurm_"}
+_OF_THE_NODE = {"node", "nodename", "node_name", "host", "hostname", "kubernetes_node", "instance_name", "machine"}
+_OF_THE_RACK = {"rack", "rack_id", "rack_name"}
+_OF_THE_SITE = {"cluster", "cluster_name", "env", "environment", "site", "region", "dc", "datacenter", "zone"}
+_NODE_IMAGE = r"node[-_]exporter:v?(\d+\.\d+\.\d+)"
+_OWN_METRICS = ("up", "ALERTS", "scrape_")
+
+
+@dataclass
+class Listed:
+    why: str
+    settings: dict[str, Guess] = field(default_factory=dict)
+
+
+class ExporterDraft:
+    def __init__(self, delivery: Delivery, usage: Usage, on_kubernetes: bool) -> None:
+        self._delivery = delivery
+        self._usage = usage
+        self._on_kubernetes = on_kubernetes
+        self._jobs = Jobs(usage, delivery.prometheus)
+        self._fleet = Fleet(1, 1)
+        self._state = FleetState(True, [Event(self._fleet.parts("gpu")[0], "xid", 79)])
+        self.field_list = ""
+        self.unscraped: dict[str, str] = {}
+        self._accounted: set[str] = set()
+        self.listed = {name: listed for name in PROFILES if (listed := self._listed(name))}
+        self.unknown_metrics = [m for m in usage.metrics if m not in self._accounted and not m.startswith(_OWN_METRICS)]
+
+    def _listed(self, name: str) -> Listed | None:
+        settings = dict(self._dialect()) if name == "slurm" else {}
+        if name == "slurm" and not settings:
+            return None
+        profile = self._profile(name, settings)
+        prefix = _PREFIXES.get(name)
+        served = self._served(profile)
+        read = {metric for metric in self._usage.metrics if metric in served or (prefix and metric.startswith(prefix))}
+        readers = self._usage.readers(read - self._accounted)  # UFM and NMX share some names
+        evidence = f"{readers[0].source} reads it" if readers else self._jobs.shows(profile)
+        job = self._jobs.guess(profile, read)
+        if not (evidence or name in _ALWAYS):
+            return None
+        # That we found no job for it is no evidence that the vendor has none.
+        if not self._jobs.is_scraped(job.value):
+            self.unscraped |= {name: f"{evidence}, but {job.why}"} if evidence else {}
+            return None
+        self._accounted |= read
+        settings["job"] = job
+        if name == "dcgm":
+            own, self.field_list = dcgm.settings(self._delivery, self._usage, self._on_kubernetes)
+            settings |= own
+        if name == "node" and (tag := self._delivery.image_tag(_NODE_IMAGE)):
+            settings["version"] = Guess(tag[0], f"the image in {tag[1].name}")
+        if name != "dcgm" and "version" not in settings and (needs := next(profile.unstated(sorted(read), ()), None)):
+            settings["version"] = Guess(
+                profile.description.version, f"the newest, since a rule needs one: {needs.cause}"
+            )
+        settings |= self._collectors(profile, read)
+        settings |= self._labels(self._profile(name, settings), read)
+        return Listed(evidence or _ALWAYS[name], settings)
+
+    def _profile(self, name: str, guesses: dict[str, Guess], **more: Any) -> Profile:
+        values = {key: guess.value for key, guess in guesses.items() if key != "fields"}
+        settings = Exporter.model_validate(values | more)
+        return DcgmProfile(settings, None, self._on_kubernetes) if name == "dcgm" else Profile(name, settings)
+
+    def _served(self, profile: Profile, switched_on: bool = False) -> set[str]:
+        series = profile.series(profile.instances(self._fleet)[0], self._fleet, self._state)
+        return {each.labels["__name__"] for each in series if not (switched_on and each.withheld)}
+
+    def _dialect(self) -> Iterator[tuple[str, Guess]]:
+        """Slurm has more exporters than those with a profile, and they share a few names by chance."""
+        read = {metric for metric in self._usage.metrics if metric.startswith(_PREFIXES["slurm"])}
+        known = {each: len(read & self._served(self._profile("slurm", {}, dialect=each))) for each in DIALECTS}
+        best = max(known, key=lambda dialect: known[dialect])
+        if known[best] > len(read) / 4:
+            yield "dialect", Guess(best, f"it has {known[best]} of the {len(read)} Slurm metrics that the rules read")
+
+    def _collectors(self, profile: Profile, read: set[str]) -> dict[str, Guess]:
+        missing = read - self._served(profile, switched_on=True)
+        wanted = [
+            family.collector
+            for family in profile.description.families
+            if family.collector in profile.description.off_by_default and missing & dict(family.readings()).keys()
+        ]
+        guess = Guess(list(dict.fromkeys(wanted)), "off by default, but the rules read them")
+        return {"collectors": guess} if wanted else {}
+
+    def _labels(self, profile: Profile, read: set[str]) -> dict[str, Guess]:
+        job = Job(profile, self._delivery.prometheus, self._fleet, SiteFacts(self._on_kubernetes))
+        streams = [stream for target in job.targets(self._state) for stream in target.streams]
+        present = {label for stream in streams for label in stream.series.labels}
+        expected = self._usage.labels_expected(read)
+        if profile.description.runs != "cluster":
+            expected = self._usage.labels_expected({"up"}) | expected
+        matchers = [matcher for _, matcher in self._usage.matchers(read) if not matcher.regex]
+        labels = {}
+        for label in expected.keys() - present:
+            if not job.discovery.may_have(label):
+                continue
+            if profile.description.runs != "cluster" and label.lower() in _OF_THE_NODE | _OF_THE_RACK:
+                labels[label] = "{rack}" if label.lower() in _OF_THE_RACK else "{node}"
+            elif label in _OF_THE_SITE and (values := Counter(m.value for m in matchers if m.label == label)):
+                labels[label] = values.most_common(1)[0][0]
+        if not labels:
+            return {}
+        why = f"{expected[min(labels)].source} expects `{min(labels)}`, which the exporter itself does not give"
+        return {"labels": Guess(dict(sorted(labels.items())), why)}

@@ -1,0 +1,124 @@
+"""What a vendor has handed over: the files that the user named, and those that lie beside the rules."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pagedrill.files.yaml_reader import load_documents
+from pagedrill.model.errors import InputError, Place
+from pagedrill.vendor.routing import templates
+from pagedrill.vendor.prometheus.prometheus_config import Companions, PrometheusConfig, load_prometheus_config
+from pagedrill.vendor.routing.alertmanager_config import Routing
+from pagedrill.vendor.rules.rule_files import NO_RULES, RuleFinder
+from pagedrill.vendor.formats.folders import expanded, glance
+from pagedrill.vendor.formats.manifests import is_resource, resources_in
+from pagedrill.vendor.notes import Notes, some
+from pagedrill.vendor.formats.prometheus_forms import holds_prometheus
+from pagedrill.vendor.formats.routing_forms import RESOURCE, holds_routing, read_routing
+
+_FIELD_LIST = re.compile(r"^ *DCGM_\w+[ \t]*,[ \t]*(gauge|counter|label) *,", re.MULTILINE)
+_ROUTING_KEYS = re.compile(r"^(route|receivers):", re.MULTILINE)
+
+
+class Delivery:
+    """Nothing here stops at a bad file: its `problems` will stop the drill, with the same words.
+
+    `found` has the site's keys for the files that nobody named, and `remarks` is what else the user should hear.
+    """
+
+    def __init__(self, rules: Sequence[Path], alertmanager: Path | None, prometheus: Path | None) -> None:
+        self.problems: list[InputError] = []
+        self.remarks: list[str] = []
+        self.found: set[str] = set()
+        finder = RuleFinder(Notes(), self.problems.append)
+        self.rule_paths = [path for path in rules if finder.add([path], is_named=False)] or list(rules)
+        self.rule_files = finder.files
+        self.resources = finder.resources
+        self.retired = finder.retired
+        if not (any(file.tree for file in self.rule_files) or self.problems):
+            raise InputError(Place(rules[0], 0), f"this {NO_RULES}")
+        named = [file for file in (alertmanager, prometheus) if file]
+        nearby = {file.resolve(): file for file in expanded([*named, *rules])}
+        self._texts = {file: glance(file) for file in nearby.values()}
+
+        self.alertmanager = alertmanager or self._the_one("alertmanager", "alertmanager|receivers", holds_routing)
+        if not (self.alertmanager or self.remarks):  # one that cannot be parsed must be named, and not missed
+            broken = [file for file, text in self._texts.items() if len(set(_ROUTING_KEYS.findall(text))) == 2]
+            self.alertmanager = broken[0] if len(broken) == 1 else None
+        self.alertmanager_configs = [
+            file
+            for file in self._holding("kind\\W+Alertmanager", _holds_operators_resources)
+            if not (self.alertmanager and file.samefile(self.alertmanager))
+        ]
+        if not self.alertmanager and not any(RESOURCE in self._texts[file] for file in self.alertmanager_configs):
+            self.alertmanager_configs = []
+        self.templates: list[Path] = []
+        self.routing: Routing | None = None
+        if main := self.alertmanager or next(iter(self.alertmanager_configs), None):
+            with self._noted():
+                self.routing = Routing(main, read_routing(main, self.alertmanager_configs, "", Notes()))
+                self.templates = self._templates_for(self.routing)
+
+        self.prometheus_file = prometheus or self._the_one("prometheus", "scrape_configs|rometheus", holds_prometheus)
+        self.prometheus = PrometheusConfig()
+        if self.prometheus_file:
+            with self._noted():
+                self.prometheus = load_prometheus_config(self.prometheus_file, Companions(self.resources))
+        self.silences = self._the_one("silences", '"endsAt"', _holds_silences)
+
+    @cached_property
+    def field_lists(self) -> list[Path]:
+        return [file for file, text in self._texts.items() if file.suffix == ".csv" and _FIELD_LIST.search(text)]
+
+    def mentions(self, name: str) -> bool:
+        return any(name in text for text in self._texts.values())
+
+    def held_field_list(self) -> str:
+        held = (file for each in self.resources if each.kind == "ConfigMap" for file in each.held_files())
+        return next((file.text for file in held if _FIELD_LIST.search(file.written)), "")
+
+    def image_tag(self, pattern: str) -> tuple[str, Path] | None:
+        matches = ((re.search(pattern, text), file) for file, text in self._texts.items())
+        return next(((match[1], file) for match, file in matches if match), None)
+
+    @contextmanager
+    def _noted(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.problems.append(error)
+
+    def _holding(self, words: str, holds: Callable[[Path, list[Any]], bool]) -> list[Path]:
+        files = []
+        for file, text in self._texts.items():
+            with suppress(InputError):
+                if re.search(words, text) and holds(file, [each for each in load_documents(file, text) if each]):
+                    files.append(file)
+        return files
+
+    def _the_one(self, key: str, words: str, holds: Callable[[Path, list[Any]], bool]) -> Path | None:
+        files = self._holding(words, holds)
+        if len(files) > 1:
+            names = some([file.name for file in files])
+            self.remarks.append(f"Several files could be monitoring.{key} ({names}); name the right one in site.yaml.")
+        elif files:
+            self.found.add(key)
+        return files[0] if len(files) == 1 else None
+
+    def _templates_for(self, routing: Routing) -> list[Path]:
+        """Those that the config names, but that do not lie where it would find them."""
+        loose = (file for file in self._texts if file.suffix in templates.SUFFIXES and "define" in self._texts[file])
+        wanted = routing.missing_templates
+        return [file for file in loose if "templates/_" not in file.as_posix() and any(map(file.match, wanted))]
+
+
+def _holds_operators_resources(path: Path, documents: list[Any]) -> bool:
+    return any(each.kind in (RESOURCE, "Alertmanager") for each in resources_in(path, filter(is_resource, documents)))
+
+
+def _holds_silences(path: Path, documents: list[Any]) -> bool:
+    listed = documents[0] if documents and isinstance(documents[0], list) else []
+    return bool(listed) and all(isinstance(item, dict) and "matchers" in item for item in listed)

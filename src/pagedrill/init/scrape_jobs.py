@@ -1,0 +1,123 @@
+"""Which scrape job an exporter has. The vendor's prometheus.yml is evidence; what their rules select is only a hope."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+
+import re2
+
+from pagedrill.init.guess import Guess
+from pagedrill.init.rule_inputs import Usage, Use
+from pagedrill.simulation.exporters.profile import Profile
+from pagedrill.model.selector import Matcher
+from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
+
+_NAMES = {
+    "dcgm": "dcgm",
+    "node": r"node.?exporter|^node$",
+    "ufm": "ufm",
+    "infiniband": r"infiniband|\bib.?exporter",
+    "nmx": "nmx",
+    "ipmi": "ipmi",
+    "redfish": "redfish|idrac",
+    "slurm": "slurm",
+    "kube_state": "kube.?state",
+    "kube_scheduler": "kube.?scheduler",
+    "lustre": "lustre",
+    "ceph": "ceph",
+    "vllm": "vllm",
+    "nim": r"\bnim\b",
+    "pushgateway": "push.?gateway",
+    "training": "^training$",
+}
+_LOOSE_NAMES = {"dcgm": "gpu|nvidia", "node": "node|host|linux", "ipmi": "bmc", "infiniband": r"\bib\b"}
+_NO_EXPORTERS = re.compile(
+    r"prometheus|alertmanager|grafana|thanos|loki|blackbox|probe|apiserver|kubelet|cadvisor|etcd|dns|federat"
+    r"|^kube-|kubernetes-nodes",
+    re.IGNORECASE,
+)
+_COMMON_PORTS = (8000, 8080)
+
+
+class Jobs:
+    def __init__(self, usage: Usage, config: PrometheusConfig) -> None:
+        self._usage = usage
+        self._config = config
+        self._of_up = [(use, matcher) for use, matcher in usage.matchers({"up"}) if matcher.label == "job"]
+
+    def shows(self, profile: Profile) -> str:
+        """What, apart from its metrics, says that the site runs this exporter."""
+        for job in self._config.jobs:
+            if self._likeness(profile, job, loosely=False):
+                return f"{self._file} scrapes '{job}'"
+        watching = (use for use, matcher in self._of_up if re.search(_NAMES[profile.name], matcher.value, re.I))
+        return next((f"{use.source} watches its job" for use in watching), "")
+
+    def guess(self, profile: Profile, metrics: Collection[str]) -> Guess:
+        wanted = [(use, matcher) for use, matcher in self._usage.matchers(metrics) if matcher.label == "job"]
+        wanted += [(use, matcher) for use, matcher in self._of_up if _name_fits(profile.name, matcher.value, False)]
+        scrapes = self._config.jobs
+        scores = {
+            job: self._likeness(profile, job, loosely=True) + any(_matches(matcher, job) for _, matcher in wanted)
+            for job in scrapes
+        }
+        if any(scores.values()):
+            return Guess(max(scores, key=lambda job: scores[job]), f"the likeliest job in {self._file}")
+        if self._config.lists_every_job:
+            if general := [job for job in scrapes if _is_general(job) and self._config.discovers(job)]:
+                return Guess(general[0], f"no job in {self._file} is named for it, but this one discovers its targets")
+            return Guess(profile.job, f"{self._file} seems not to scrape it")
+        return _from_rules(profile.job, wanted or self._loose(profile)) or Guess(profile.job, "the usual name")
+
+    def is_scraped(self, job: str) -> bool:
+        return job in self._config.jobs or not self._config.lists_every_job
+
+    @property
+    def _file(self) -> str:
+        return self._config.path.name if self._config.path else ""
+
+    def _likeness(self, profile: Profile, job: str, loosely: bool) -> int:
+        port = profile.description.port
+        on_its_port = any(target.address.endswith(f":{port}") for target in self._config.listed(job))
+        by_port = 8 * (on_its_port and port not in _COMMON_PORTS)
+        return (
+            by_port + 4 * _name_fits(profile.name, job, False) + 2 * (loosely and _name_fits(profile.name, job, True))
+        )
+
+    def _loose(self, profile: Profile) -> list[tuple[Use, Matcher]]:
+        """A site may have every node's exporters in one job."""
+        alike = [(use, matcher) for use, matcher in self._of_up if _name_fits(profile.name, matcher.value, True)]
+        general = [(use, matcher) for use, matcher in self._of_up if _is_general(matcher.value)]
+        is_the_only_job = len({matcher.value for _, matcher in self._of_up}) == 1
+        return alike or (general if is_the_only_job and profile.description.runs == "node" else [])
+
+
+def _name_fits(exporter: str, job: str, loosely: bool) -> bool:
+    if re.search(_NAMES[exporter], job, re.IGNORECASE):
+        return True
+    return loosely and _is_general(job) and bool(re.search(_LOOSE_NAMES.get(exporter, "$^"), job, re.IGNORECASE))
+
+
+def _is_general(job: str) -> bool:
+    return not (_NO_EXPORTERS.search(job) or any(re.search(name, job, re.IGNORECASE) for name in _NAMES.values()))
+
+
+def _matches(matcher: Matcher, job: str) -> bool:
+    with suppress(re2.error):
+        return matcher.matches(job)
+    return False
+
+
+def _from_rules(usual: str, wanted: list[tuple[Use, Matcher]]) -> Guess | None:
+    """The name that most of them would select."""
+    spelt = [
+        re.sub(r"\.[*+]|[()^$?\\]", "", choice) if matcher.regex else choice
+        for _, matcher in wanted
+        for choice in (matcher.value.split("|") if matcher.regex else [matcher.value])
+    ]
+    votes = Counter(name for name in dict.fromkeys([usual, *spelt]) for _, m in wanted if name and _matches(m, name))
+    for name, _ in votes.most_common(1):
+        use = next(use for use, matcher in wanted if _matches(matcher, name))
+        return Guess(name, f"{use.source} selects it; check `up` on the real Prometheus")
+    return None

@@ -1,0 +1,48 @@
+"""The Docker engine that a site names, and never the one of the environment."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import requests
+
+from pagedrill.injection.places import refuse_other_host, site_file
+from pagedrill.model.errors import Unavailable, Unreproducible
+from pagedrill.model.config.method_settings import DockerAccess
+
+_TIMEOUT = 20
+
+
+def tls_files(access: DockerAccess, folder: Path) -> list[str]:
+    """The authority, the certificate and the key; or nothing."""
+    names = ("ca", "cert", "key") if access.tls_folder else ()
+    return [site_file(folder, f"{access.tls_folder}/{name}.pem") for name in names]
+
+
+@contextmanager
+def engine(access: DockerAccess, folder: Path, node_names: Sequence[str]) -> Iterator[Any]:
+    """The SDK's client, once the engine has said that it runs on the node."""
+    import docker  # it is slow to import, and few runs need it
+
+    title = f"The Docker engine of {node_names[0]}"
+    try:
+        files = tls_files(access, folder)
+        tls = docker.tls.TLSConfig(tuple(files[1:]), ca_cert=files[0], verify=True) if files else False
+        with closing(docker.APIClient(access.docker_host, "auto", _TIMEOUT, tls)) as client:
+            refuse_other_host(title, client.info()["Name"], node_names)
+            yield client
+    except docker.errors.NotFound:
+        raise Unreproducible(f"{title} has no container {access.container}.") from None
+    except docker.errors.APIError as error:
+        raise Unreproducible(f"{title} answered with status {error.status_code}.") from None
+    except (docker.errors.DockerException, requests.RequestException):
+        raise Unavailable(f"{title} could not be reached.") from None
+
+
+def container_named(client: Any, name: str) -> Any:
+    container = client.inspect_container(name)
+    # The engine takes a name such as "dc" for the start of any container's id.
+    if name not in (container["Name"].lstrip("/"), container["Id"]):
+        raise Unreproducible(f"The Docker engine has no container {name}.")
+    return container

@@ -1,0 +1,94 @@
+"""What follows the first page: no storm of others, and word that it is over."""
+
+from pagedrill.judge.paging import deliveries_to, may_be_no_page, may_slip_through, notified_in_time
+from pagedrill.judge.rule_diagnosis import cannot_rehearse, named
+from pagedrill.judge.blind_spots import clouded, unheard
+from pagedrill.model.durations import spoken
+from pagedrill.model.run.history import History
+from pagedrill.model.run.results import Code, Finding
+
+
+def no_storm(history: History, index: int, desk: str, channel: str, within: float, most: int) -> Finding:
+    """A notification counts when it brings an alert that the desk has not had, be that only about a symptom."""
+    if not deliveries_to(history, index, desk, [channel]):
+        return notified_in_time(history, index, desk, channel, within)
+    known: set[int] = set()
+    firsts, unsure = [], []
+    for delivery in history.deliveries:
+        news = [n for n in delivery.alerts if n not in known and history.alerts[n].follows_from(index)]
+        if news and delivery.reaches(desk, [channel]):
+            known.update(news)
+            firsts.append(history.alerts[news[0]])
+            if delivery.low_urgency(desk, [channel]):
+                unsure.append(may_be_no_page(firsts[-1], delivery, desk))
+    got = (
+        f"The {desk} desk got {len(firsts)} {channel}{'s' * (len(firsts) > 1)} for {history.injections[index].summary}"
+    )
+    if len(firsts) <= most:
+        held = [alert for n, alert in enumerate(history.alerts) if n not in known and alert.follows_from(index)]
+        slipping = [doubt for alert in held if (doubt := may_slip_through([alert], desk, [channel]))]
+        if len(firsts) + len(slipping) > most:
+            return slipping[0]
+        return clouded(history, desk, [channel]) or Finding(None, f"{got}, and the contract allows {most}.")
+    if len(firsts) - len(unsure) <= most:
+        return unsure[0]
+    if len([alert for alert in firsts if not alert.limitation]) <= most:
+        return cannot_rehearse(next(alert for alert in firsts if alert.limitation))
+    names = ", ".join(dict.fromkeys(alert.name for alert in firsts))
+    remedy = "Ask for the alert about the cause to inhibit those about its effects, or for wider grouping."
+    if all(alert.labels == firsts[0].labels for alert in firsts):
+        remedy = "It is one alert that keeps resolving and firing again: ask for a longer range, or `keep_firing_for`."
+    return Finding(Code.PAGE_STORM, f"{got} ({names}), but the contract allows {most}.", remedy)
+
+
+def resolved_in_time(history: History, index: int, desk: str, channel: str, within: float, limit: float) -> Finding:
+    repaired = history.injections[index].repaired_at or 0
+    deliveries = deliveries_to(history, index, desk, [channel])
+    if not deliveries:
+        return notified_in_time(history, index, desk, channel, within)
+    told = {n: d for d in reversed(deliveries) for n in d.alerts if index in history.alerts[n].causes}
+    closings = []
+    for number, delivery in told.items():
+        alert = history.alerts[number]
+        if any(r.by_hand and number in r.alerts and r.reaches(desk, [channel]) for r in history.resolutions):
+            return Finding(
+                Code.UNSUPPORTED,
+                f"The incident for {named(alert)} was closed before the alert ended, or perhaps by a person.",
+                "Ask the desk to acknowledge a drill's incident and not to resolve it, and give staging.prometheus.",
+            )
+        closed = min(
+            (r.at for r in history.resolutions if number in r.alerts and r.reaches(desk, [channel])), default=None
+        )
+        if closed is not None and closed - repaired <= limit:
+            closings.append(closed)
+        elif alert.limitation:
+            return cannot_rehearse(alert)
+        elif doubt := unheard(history, desk, [channel]):
+            return doubt
+        elif alert.resolved_at is None or alert.resolved_at - repaired > limit:
+            return Finding(
+                Code.NEVER_RESOLVED,
+                f"{named(alert)} was still firing {spoken(limit)} after the repair.",
+                "Ask for an expression that is false once the fault is over: the increase of a counter, not its value.",
+            )
+        elif number in delivery.all_clear_in_doubt:
+            return Finding(
+                Code.UNSUPPORTED,
+                f"{named(alert)} resolved while inhibited. The all-clear then depends on when Prometheus repeats it.",
+                "Run this scenario in the lab or on staging.",
+            )
+        else:
+            when = "never" if closed is None else f"only {spoken(closed - repaired)} after the repair"
+            return Finding(
+                Code.NEVER_RESOLVED,
+                f"{named(alert)} resolved, but '{delivery.receiver}' ({delivery.route}) told the {desk} desk {when}.",
+                "Ask for `send_resolved: true`, a shorter `group_interval`, and a group that nothing else holds open.",
+            )
+    took = max(closings) - repaired
+    if took < 0 and history.injections[index].lasting:
+        return Finding(
+            Code.NEVER_RESOLVED,
+            f"{named(alert)} gave the all-clear {spoken(-took)} before the repair, while the fault was still there.",
+            "Ask for an expression that stays true for as long as the fault lasts.",
+        )
+    return Finding(None, f"The {desk} desk was told within {spoken(max(took, 0))} of the repair that it was over.")

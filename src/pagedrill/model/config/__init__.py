@@ -1,0 +1,1 @@
+"""The contract and the site file, as validated data."""

@@ -1,0 +1,145 @@
+"""Where a desk's pages and tickets can be read: one entry of the site file's `staging.sources`."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from pagedrill.model.config.endpoint import Endpoint, Url, Variable
+from pagedrill.model.errors import did_you_mean
+from pagedrill.model.config.schema import Channel, Duration, Misfit, Name, OneOrMany, OneOrManyTitles, Schema, one_of, respelt
+
+
+def _shaped(pattern: str, advice: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"write {advice}, not {str(text)!r}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _listen(text: str) -> str:
+    found = re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\]):(\d{1,5})", text, re.ASCII)
+    if not found or int(found[2]) > 65535:
+        raise ValueError("write a host and a port, such as 127.0.0.1:9751")
+    return text
+
+
+def _self_contained(query: str) -> str:
+    """It goes between brackets in a larger query, and must not reach out of them."""
+    bare = re.sub(r'"(?:[^"\\]|\\.)*"|\\.', "", query)
+    while (simpler := re.sub(r"\([^()]*\)", lambda group: group[0][1:-1], bare)) != bare:
+        bare = simpler
+    if re.search(r'["()\\]', bare):
+        raise ValueError("a bracket or a quotation mark is left open")
+    return query.strip()
+
+
+PagerDutyIds = Annotated[
+    tuple[Annotated[str, _shaped(r"[A-Z0-9]{5,}", "the id from PagerDuty's address bar, such as PT4KHLK")], ...],
+    OneOrMany,
+]
+Names = Annotated[tuple[Annotated[str, _shaped(r"[^\x00-\x1f]+", "a name on one line")], ...], OneOrManyTitles]
+
+
+class WebhookSettings(Schema):
+    kind: Literal["webhook"] = "webhook"
+    desk: Name
+    channel: Channel = Field("page", alias="as")
+    poll: Duration = 1
+    listen: Annotated[str, AfterValidator(_listen)] = "127.0.0.1:9751"
+    token_env: Variable
+
+
+class Hosted(Endpoint):
+    desk: Name
+    poll: Duration = 20
+    token_env: Variable
+
+
+class PagerDutySettings(Hosted):
+    kind: Literal["pagerduty"] = "pagerduty"
+    channel: Channel = Field("page", alias="as")
+    url: Url = "https://api.pagerduty.com"
+    services: PagerDutyIds = ()
+    teams: PagerDutyIds = ()
+    escalation_policies: PagerDutyIds = ()
+    closer: Annotated[str, _shaped(r"[!-~]+@[!-~]+", "the email address of a PagerDuty user")] = Field("", alias="from")
+
+    @model_validator(mode="after")
+    def _says_what_is_the_desks(self) -> Self:
+        if not self.services and not self.teams:
+            raise Misfit("say under 'services' or 'teams' which incidents are this desk's", "kind")
+        return self
+
+
+class OpsgenieSettings(Hosted):
+    kind: Literal["opsgenie"] = "opsgenie"
+    channel: Channel = Field("page", alias="as")
+    url: Url = "https://api.opsgenie.com"
+    responders: Names = ()
+    query: Annotated[str, AfterValidator(_self_contained)] = ""
+
+    @model_validator(mode="after")
+    def _says_what_is_the_desks(self) -> Self:
+        if not self.responders and not self.query:
+            raise Misfit("say under 'responders' or 'query' which alerts are this desk's", "kind")
+        return self
+
+
+class JiraSettings(Hosted):
+    kind: Literal["jira"] = "jira"
+    channel: Channel = Field("ticket", alias="as")
+    projects: Annotated[
+        tuple[Annotated[str, _shaped(r"[A-Z][A-Z0-9_]*", "a project's key in capitals, such as OPS")], ...],
+        OneOrMany,
+        Field(min_length=1),
+    ]
+    labels: Names = ()
+    edition: Annotated[str, one_of("edition", ("auto", "cloud", "data_center"))] = "auto"
+    close_with: str = ""
+
+    @property
+    def is_cloud(self) -> bool:
+        hosted = (urlsplit(self.url).hostname or "").endswith((".atlassian.net", ".atlassian.com", ".jira.com"))
+        return hosted if self.edition == "auto" else self.edition == "cloud"
+
+
+class ServiceNowSettings(Hosted):
+    kind: Literal["servicenow"] = "servicenow"
+    channel: Channel = Field("ticket", alias="as")
+    table: Annotated[str, _shaped(r"[a-z][a-z0-9_]*", "a table's name, such as incident")] = "incident"
+    # ServiceNow's queries have no quoting: ^ starts another term, and the prefix runs a script.
+    assignment_group: Annotated[
+        str, _shaped(r"(?i)(?!\s*javascript:)[^^\x00-\x1f]+", "a group's name or sys_id, without ^ or a script")
+    ]
+    close_with: dict[Name, str] = Field(default_factory=dict)
+
+
+AnySource = WebhookSettings | PagerDutySettings | OpsgenieSettings | JiraSettings | ServiceNowSettings
+KINDS: dict[str, type[AnySource]] = {
+    "webhook": WebhookSettings,
+    "pagerduty": PagerDutySettings,
+    "opsgenie": OpsgenieSettings,
+    "jira": JiraSettings,
+    "servicenow": ServiceNowSettings,
+}
+
+
+def _by_kind(entry: Any) -> Any:
+    if isinstance(entry, AnySource):
+        return entry
+    if not isinstance(entry, dict):
+        raise ValueError("write a mapping such as {kind: webhook, desk: infrastructure, token_env: WEBHOOK_TOKEN}")
+    entry = respelt(entry, ["kind"])
+    if entry.get("kind") is None:
+        raise Misfit(f"the key 'kind' is missing; expected one of: {', '.join(sorted(KINDS))}")
+    kind = str(entry["kind"]).lower()
+    if kind not in KINDS:
+        raise Misfit(f"unknown kind of source '{entry['kind']}'{did_you_mean(kind, KINDS)}", "kind")
+    return KINDS[kind].model_validate({**entry, "kind": kind})
+
+
+SourceSettings = Annotated[AnySource, BeforeValidator(_by_kind)]

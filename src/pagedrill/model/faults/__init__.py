@@ -1,0 +1,1 @@
+"""The simulated fleet, and the faults that can happen to it."""

@@ -1,0 +1,173 @@
+"""The physical state of a fleet over time: its healthy behaviour, with faults laid over it."""
+
+import copy
+import math
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pagedrill.model.durations import DAY
+from pagedrill.model.errors import Unreproducible
+from pagedrill.model.faults.fault import RESET, Change, Effect, Event
+from pagedrill.model.faults.fleet import Component
+from pagedrill.model.faults.quantities import QUANTITIES, healthy
+from pagedrill.model.run.circumstances import START
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Aspect = tuple[Component, str]  # one quantity of one component
+
+UPTIME = 20 * DAY
+_WOBBLE_PERIOD = 431  # prime, so that no scrape interval samples the same phase each time
+_WOBBLING = {(kind, name) for kind, quantities in QUANTITIES.items() for name, q in quantities.items() if q.wobble}
+
+
+class FleetState:
+    """Times are seconds from `start`, the first injection; the healthy past lies below zero.
+
+    A state that takes over from another is `age` seconds older, and its counters have `carried` what faults added.
+    """
+
+    def __init__(
+        self,
+        busy: bool,
+        effects: Iterable[Effect] = (),
+        start: datetime = START,
+        prompt_label: str = "",
+        age: float = 0,
+        carried: Mapping[Aspect, float] | None = None,
+    ) -> None:
+        self.uptime = UPTIME + age
+        self._age = age
+        self._carried = carried or {}
+        self.epoch = start.timestamp()
+        self.prompt_label = prompt_label
+        self._busy = busy
+        self._changes: dict[Aspect, list[Change]] = defaultdict(list)
+        self._events: dict[Aspect, list[Event]] = defaultdict(list)
+        self._sums: dict[Aspect, Floats] = {}
+        # A later change overrides an earlier one, but a sensor that reads NaN does so whatever happens to its part.
+        for effect in sorted(effects, key=lambda e: (isinstance(e, Change) and math.isnan(e.to), e.at)):
+            if isinstance(effect, Event):
+                self._events[_checked(effect.component, effect.name)].append(effect)
+            else:
+                self._changes[_checked(effect.component, effect.quantity)].append(effect)
+        self._unusual = {*self._changes, *self._events, *self._carried}
+
+    def differing(self, other: "FleetState") -> set[Aspect]:
+        """What is not laid over the two states in the same way."""
+        changed = {
+            key for key in {*self._changes, *other._changes} if self._changes.get(key) != other._changes.get(key)
+        }
+        return changed | {
+            key for key in {*self._events, *other._events} if self._events.get(key) != other._events.get(key)
+        }
+
+    def is_changed(self, component: Component, quantity: str) -> bool:
+        return (component, quantity) in self._changes
+
+    def is_usual(self, aspects: Iterable[Aspect]) -> bool:
+        return not self._unusual or self._unusual.isdisjoint(aspects)
+
+    def events(self, component: Component, name: str) -> list[tuple[Event, float]]:
+        """Each event, and when a reset wipes it."""
+        resets = [reset.at for reset in self._events.get((component, RESET), [])]
+        return [
+            (event, min((at for at in resets if at > event.at), default=math.inf))
+            for event in self._events.get((component, name), [])
+        ]
+
+    def without_xids(self, codes: Collection[int]) -> "FleetState":
+        """The fleet as it looks to an exporter that misses these codes."""
+        seen = copy.copy(self)
+        seen._events = {
+            aspect: [event for event in events if not (event.name == "xid" and event.value in codes)]
+            for aspect, events in self._events.items()
+        }
+        return seen
+
+    def xid_codes(self, node: str) -> frozenset[tuple[Component, int]]:
+        """The XIDs raised in a node. Nothing else can give an exporter a series that it never has otherwise."""
+        return frozenset(
+            (gpu, event.value)
+            for (gpu, name), events in self._events.items()
+            if name == "xid" and gpu.node == node
+            for event in events
+        )
+
+    def read(self, component: Component, quantity: str, times: Floats) -> Floats:
+        values = self._healthy(component, quantity, times)
+        for change in self._changes.get((component, quantity), []):
+            level: Floats | float = change.to
+            if change.over:
+                progress = np.clip((times - change.at) / change.over, 0, 1)
+                level = change.start * (change.to / change.start) ** progress
+            lasting = (times >= change.at) & (times < change.until)
+            values = np.where(lasting, values * level if change.relative else level, values)
+        for event, wiped in self.events(component, quantity) if quantity == "xid" else ():
+            values = np.where(times >= event.at, event.value * (times < wiped), values)
+        return values
+
+    def total(self, component: Component, quantity: str, times: Floats) -> Floats:
+        """A rate added up since boot, with its events, which is what a counter shows."""
+        mean, swing, phase = self._wave(component, quantity)
+        speed = 2 * np.pi / _WOBBLE_PERIOD
+        is_changed = self.is_changed(component, quantity) and len(times)
+        usual = np.minimum(times, 0) if is_changed else times
+        totals: Floats = mean * (usual + self.uptime) - swing / speed * np.cos(speed * usual + phase)
+        if self._carried:
+            totals += self._carried.get((component, quantity), 0)
+        if is_changed:
+            since_zero = self._running_sum(component, quantity, times.max())
+            totals += np.interp(times, np.arange(len(since_zero)), since_zero)
+        for event, wiped in self.events(component, quantity):
+            totals += event.value * ((times >= event.at) & (times < wiped))
+        return totals
+
+    def held(self, component: Component, times: Floats) -> Floats:
+        """For each time, that of the newest reading: one that has stopped `updating` serves its last."""
+        for change in self._changes.get((component, "updating"), []):
+            if not change.to:
+                times = np.where((times >= change.at) & (times < change.until), np.minimum(times, change.at), times)
+        return times
+
+    def _running_sum(self, component: Component, quantity: str, end: float) -> Floats:
+        """What a rate has added by each whole second from zero. It stands exactly still while the rate is zero."""
+        known = self._sums.get((component, quantity))
+        if known is None or len(known) <= end + 1:
+            rates = self.read(component, quantity, np.arange(0, max(end, 0) + 2, dtype=np.float64) + 0.5)
+            known = self._sums[component, quantity] = np.concatenate([[0], np.cumsum(rates)])
+        return known
+
+    def _healthy(self, component: Component, quantity: str, times: Floats) -> Floats:
+        mean, swing, phase = self._wave(component, quantity)
+        if not swing:
+            return np.full(len(times), float(mean))
+        return mean + swing * np.sin(2 * np.pi / _WOBBLE_PERIOD * times + phase)
+
+    def _wave(self, component: Component, quantity: str) -> tuple[float, float, float]:
+        usual = healthy(component.kind, quantity)
+        mean = usual.busy if self._busy else usual.idle
+        return mean, mean * usual.wobble, _phase(component, quantity) + 2 * math.pi / _WOBBLE_PERIOD * self._age
+
+
+def phases(aspects: Iterable[Aspect]) -> tuple[float, ...]:
+    """All that tells healthy components of one kind apart."""
+    return tuple([_phase(part, quantity) for part, quantity in aspects if (part.kind, quantity) in _WOBBLING])
+
+
+def _phase(component: Component, quantity: str) -> float:
+    return zlib.crc32(f"{component.node}/{component.name}/{quantity}".encode()) % 628 / 100
+
+
+def _checked(component: Component, quantity: str) -> Aspect:
+    try:
+        if quantity != RESET:
+            healthy(component.kind, quantity)
+    except ValueError as error:
+        raise Unreproducible(f"The fault cannot be injected: {error}") from None
+    return component, quantity

@@ -1,0 +1,1 @@
+"""What a run expects, what it records and what it concludes."""

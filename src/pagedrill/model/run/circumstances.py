@@ -1,0 +1,37 @@
+"""The circumstances in which a scenario's faults happen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+
+from pagedrill.model.run.expectations import Agenda
+from pagedrill.model.faults.fault import Effect
+
+# For what does not depend on the date.
+START = datetime(2025, 1, 5, 3, 0, tzinfo=UTC)
+
+# Short, and of letters and digits only, so that no cut or escaping in a notification can hide it.
+PROMPT_MARKER = "zq7pdk"
+# The kinds of component whose series could come to hold prompt text.
+NEAR_PROMPTS = ("model", "endpoint")
+
+
+def start_on(day: date) -> datetime:
+    """When a rehearsal as of that day begins."""
+    return datetime.combine(day, START.timetz())
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`background` is there with or without the faults. With no `moment`, every hour that can differ is played.
+
+    `prompt_label` is a label in which prompt text has found its way into telemetry. A `patient` scenario waits for
+    every rule that reads the faults, because it has to show that a desk stays quiet.
+    """
+
+    busy: bool = True
+    background: Sequence[Effect] = ()
+    moment: datetime | None = None
+    prompt_label: str = ""
+    patient: bool = False
+    agenda: Agenda = field(default_factory=Agenda)  # for a live target only

@@ -1,0 +1,316 @@
+"""What a target saw happen. Checks read nothing else.
+
+Times are seconds from the first injection.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from pagedrill.model.faults.fault import Fault
+from pagedrill.model.faults.fleet import Component
+from pagedrill.model.run.notices import Response
+from pagedrill.model.run.circumstances import Setting
+from pagedrill.model.run.trace import Trace
+from pagedrill.model.run.unwatched import Unwatched
+
+REHEARSAL, LAB, STAGING = "rehearsal", "lab", "staging"
+BY_CANARY = "the canary"
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A series that differs because of a fault: the witness that it really happened."""
+
+    metric: str
+    labels: dict[str, str]
+    how: Literal["appeared", "changed", "vanished"]
+    at: float
+    exporter: str = ""
+
+
+@dataclass(frozen=True)
+class Reader:
+    """An alerting rule that reads one of a fault's signals, and how far it got.
+
+    `undecided` means that it could still have fired when the longest possible rehearsal ended.
+    `unsimulated` is a metric that it also reads, and that no listed exporter's profile knows.
+    `deprived` says why a metric that it cannot do without does not reach the monitoring.
+    It is `already_firing` if another fault made it fire, and that lasts into this one.
+    """
+
+    name: str
+    source: str
+    metric: str
+    hold: float
+    pending_at: float | None = None
+    true_for: float = 0
+    undecided: bool = False
+    fires_when_healthy: bool = False
+    error: str = ""
+    unsimulated: str = ""
+    limitation: str = ""
+    deprived: str = ""
+    takes_a_change: bool = False
+    already_firing: bool = False
+    still_pending: bool = False  # when a live drill stopped watching
+
+
+@dataclass(frozen=True)
+class Injection:
+    """`unseen` says why there are no signals; `near_miss` names a rule that almost reads one.
+
+    `starved` names a rule that reads a series which the fault changes but the monitoring does not get, and `unloaded`
+    one that would read a signal if Prometheus loaded it. An `unconfirmed` one may never have taken effect.
+    """
+
+    fault: str
+    summary: str
+    subject: Component | None
+    node: Component | None
+    onset: float
+    method: str
+    signals: Sequence[Signal] = ()
+    readers: Sequence[Reader] = ()
+    unseen: str = ""
+    near_miss: str = ""
+    starved: str = ""
+    unloaded: str = ""
+    within_threshold: bool = False
+    lasting: bool = False  # it goes on until it is repaired
+    repaired_at: float | None = None
+    repeats: int | None = None
+    unconfirmed: bool = False
+    is_control: bool = False
+    trace: Trace | None = None
+    unloaded_remedy: str = ""
+    unwatched: Unwatched = field(default_factory=Unwatched)
+    unsimulated: str = ""  # names a rule that may notice it for real, through something that is not simulated
+    unsimulated_remedy: str = ""
+
+
+@dataclass(frozen=True)
+class Audience:
+    desk: str
+    channel: str
+    timeout: float = 0  # for an outside watcher
+    low_urgency: str = ""  # what the service takes for less than a page; if the channel is `page`, it only may
+
+
+class _Addressed:
+    audiences: Sequence[Audience]
+
+    def reaches(self, desk: str, channels: Collection[str]) -> bool:
+        return any(audience.desk == desk and audience.channel in channels for audience in self.audiences)
+
+    def low_urgency(self, desk: str, channels: Collection[str]) -> str:
+        """Why it may be less than it seems to that desk; or nothing, if it surely reaches it in one of these ways."""
+        own = [
+            a.low_urgency if a.channel == "page" else ""
+            for a in self.audiences
+            if a.desk == desk and a.channel in channels
+        ]
+        return min(own, default="")
+
+
+Setback = Literal[
+    "not_started",
+    "no_alertmanager",
+    "not_loaded",
+    "relabelled_away",
+    "unsent",
+    "too_brief",
+    "silenced",
+    "inhibited",
+    "muted",
+    "failed",
+    "merged",
+    "never_arrived",
+    "unheard",
+    "crowded_out",
+]
+
+
+@dataclass(frozen=True)
+class Loss(_Addressed):
+    """Why an alert notified nobody on one of its routes, and whom it was meant for.
+
+    `may_arrive_at` is when it could get through after all, as a reminder or in a lapse of its inhibition.
+    """
+
+    setback: Setback
+    receiver: str
+    route: str
+    detail: str = ""
+    audiences: Sequence[Audience] = ()
+    may_arrive_at: float | None = None
+
+
+@dataclass(frozen=True)
+class Alert:
+    """One spell of firing. `causes` indexes the injections without which it would not have fired.
+
+    An injection is in `symptom_of` instead when the alert is only about what it did downstream. Live, `doubt` says
+    why it can be neither put down to an injection nor ruled out.
+    """
+
+    name: str
+    source: str
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    fired_at: float
+    resolved_at: float | None = None
+    causes: Sequence[int] = ()
+    heartbeat: bool = False
+    limitation: str = ""
+    labels_are_faithful: bool = True
+    text_is_faithful: bool = True
+    losses: Sequence[Loss] = ()
+    symptom_of: Sequence[int] = ()
+    outlives_prometheus: float = 0
+    doubt: str = ""
+    rule_number: int | None = None  # among all rules, since two can share a name, a file name and a line
+
+    def follows_from(self, injection: int) -> bool:
+        return injection in self.causes or injection in self.symptom_of
+
+
+@dataclass(frozen=True)
+class Delivery(_Addressed):
+    """A notification that arrived. `alerts` indexes the firing alerts that it was about.
+
+    `stand_in` says how it differs from what the real receiver would get, if it does. `repeats_every` is how often it is
+    sent again while nothing changes. `margin` is how far a live source's time may be off, or how much later a rehearsed
+    one could be. For the alerts in `all_clear_in_doubt` the resolution was inhibited, and a rehearsal cannot tell when
+    a repeat of it gets through.
+    """
+
+    at: float
+    receiver: str
+    integration: str
+    route: str
+    alerts: Sequence[int]
+    text: str
+    audiences: Sequence[Audience] = ()
+    destination: str = ""
+    stand_in: str = ""
+    text_is_faithful: bool = True
+    repeats_every: float = 0
+    margin: float = 0
+    response: Response | None = None
+    all_clear_in_doubt: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Resolution(_Addressed):
+    """A notification that told a desk that these alerts are over; or, live, an incident that was closed `by_hand`."""
+
+    at: float
+    receiver: str
+    alerts: Sequence[int]
+    audiences: Sequence[Audience] = ()
+    by_hand: bool = False
+
+
+@dataclass(frozen=True)
+class Leak:
+    """A receiver that was sent the planted prompt text. If a `stand_in` was, the real one might not be."""
+
+    receiver: str
+    place: str
+    alerts: Sequence[int]
+    stand_in: str = ""
+
+
+@dataclass(frozen=True)
+class Hour:
+    """When in the week a history was played. `lasts` is how long the monitoring stays as it is at that moment.
+
+    `excused` holds the faults that a change window, open at that moment, allows to go untold.
+    """
+
+    name: str = ""
+    lasts: float | None = None
+    in_change_window: bool = False
+    excused: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Feed:
+    """How old one exporter's newest data can get. `max_age` is None when nothing collects it."""
+
+    exporter: str
+    max_age: float | None
+    basis: str
+    assumed: bool = False
+    shortfall: str = ""
+    doubt: str = ""  # why its readings may be older than their timestamps
+
+
+@dataclass(frozen=True)
+class BlindSpot(_Addressed):
+    """Desks that a live drill could not hear throughout: all of them, if it names none."""
+
+    cause: str
+    remedy: str
+    audiences: Sequence[Audience] = ()
+    is_outage: bool = True
+
+
+@dataclass(frozen=True)
+class History:
+    """`slack` is how much later a real page could be, from the phase of polls, scrapes and evaluations.
+
+    `unmeasured` says why a live drill has no `feeds`.
+    """
+
+    target: str
+    injections: Sequence[Injection]
+    observed_until: float
+    routed: bool
+    alerts: Sequence[Alert] = ()
+    deliveries: Sequence[Delivery] = ()
+    feeds: Sequence[Feed] = ()
+    slack: float = 0
+    assumptions: Sequence[str] = ()
+    resolutions: Sequence[Resolution] = ()
+    hour: Hour = field(default_factory=Hour)
+    leaks: Sequence[Leak] = ()
+    prompt_planted_in: Sequence[str] = ()
+    blind_spots: Sequence[BlindSpot] = ()
+    rules_unknown: bool = False
+    unmeasured: str = ""
+    why_not_started: str = ""  # why Prometheus would not start on its config
+
+    @property
+    def is_live(self) -> bool:
+        return self.target != REHEARSAL
+
+    @property
+    def shows_a_repair(self) -> bool:
+        return any(injection.repaired_at is not None for injection in self.injections)
+
+    @property
+    def oldest_telemetry(self) -> float:
+        return max((feed.max_age or 0 for feed in self.feeds), default=0)
+
+    @property
+    def last_hop(self) -> str:
+        """The furthest that anything caused by the faults was seen to get."""
+        drilled = {index: injection for index, injection in enumerate(self.injections) if not injection.is_control}
+        caused = {index for index, alert in enumerate(self.alerts) if drilled.keys() & alert.causes}
+        hops = {
+            "delivered": any(caused.intersection(delivery.alerts) for delivery in self.deliveries),
+            "fired": bool(caused),
+            "pending": any(r.pending_at is not None for injection in drilled.values() for r in injection.readers),
+            "witnessed": any(injection.signals for injection in drilled.values()),
+        }
+        return next((hop for hop, reached in hops.items() if reached), "injected")
+
+
+class Target(Protocol):
+    name: str
+
+    def record(self, faults: Sequence[Fault], setting: Setting, until: float) -> Sequence[History]:
+        """Inject the faults and watch until at least `until`, once for each hour at which the outcome can differ."""
+        ...

@@ -1,0 +1,246 @@
+"""Verdicts: on one check, one scenario, one clause and one run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+from pagedrill.model.faults.catalogue import DOMAINS
+from pagedrill.model.run.metadata import Dossier
+from pagedrill.model.run.history import Audience, History
+from pagedrill.model.config.versions import Mismatch, mismatches
+
+
+class Code(StrEnum):
+    """The link that broke."""
+
+    NO_SIGNAL = "no_signal"
+    STALE = "stale"
+    NO_RULE = "no_rule"
+    NEVER_TRUE = "never_true"
+    PENDING_ONLY = "pending_only"
+    RULE_ERROR = "rule_error"
+    SILENCED = "silenced"
+    INHIBITED = "inhibited"
+    MUTED = "muted"
+    DROPPED = "dropped"
+    WRONG_DESK = "wrong_desk"
+    LATE = "late"
+    NOT_PAGED = "not_paged"
+    DELIVERY_FAILED = "delivery_failed"
+    UNNAMED = "unnamed"
+    NO_TICKET = "no_ticket"
+    PAYLOAD_LEAK = "payload_leak"
+    NEVER_RESOLVED = "never_resolved"
+    PAGE_STORM = "page_storm"
+    PAGED_EXCLUSION = "paged_exclusion"
+    FALSE_PAGE = "false_page"
+    UNACKNOWLEDGED = "unacknowledged"
+    NOT_ESCALATED = "not_escalated"
+    NO_BRIDGE = "no_bridge"
+    ROTA_GAP = "rota_gap"
+    SHORT_RETENTION = "short_retention"
+    OWN_CHECK = "own_check"
+    NOT_WITNESSED = "not_witnessed"
+    NO_CONTROL = "no_control"
+    NO_ROUTING = "no_routing"
+    UNSUPPORTED = "unsupported"
+    SOURCE_UNAVAILABLE = "source_unavailable"
+    UNATTRIBUTED = "unattributed"
+    NOT_STEADY = "not_steady"
+    INTERRUPTED = "interrupted"
+    BREAKDOWN = "breakdown"
+
+
+INCONCLUSIVE = frozenset(
+    {Code.NOT_WITNESSED, Code.NO_CONTROL, Code.NO_ROUTING, Code.UNSUPPORTED, Code.INTERRUPTED}
+    | {Code.SOURCE_UNAVAILABLE, Code.UNATTRIBUTED, Code.NOT_STEADY, Code.BREAKDOWN}
+)
+
+Verdict = Literal["pass", "fail", "inconclusive", "not_shown", "out_of_scope"]
+ClauseVerdict = Literal["pass", "fail", "not_shown"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The outcome of a check. With no code it is a pass, and the message is the evidence."""
+
+    code: Code | None
+    message: str
+    remedy: str = ""
+    time_to_page: float | None = None
+    margin: float | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.code is None:
+            return "pass"
+        return "inconclusive" if self.code in INCONCLUSIVE else "fail"
+
+
+@dataclass(frozen=True)
+class Duty:
+    """What a check holds a desk to: to be `told` within the period, `quiet` for it, or `handed` the event at any time.
+
+    A `detail` is any other term about what the desk was told.
+    """
+
+    kind: Literal["told", "quiet", "handed", "detail"]
+    desk: str
+    channel: str = ""
+    period: float = 0
+
+
+@dataclass(frozen=True)
+class Check:
+    """A finding, and the term of the contract that it speaks to. `share` of the shapes and hours played went so."""
+
+    clause: str
+    fault: str
+    term: str
+    finding: Finding
+    duty: Duty | None = None
+    share: float = 1
+
+    @property
+    def took(self) -> float | None:
+        """From the onset until the desk was told, if that is what it checks and the desk was."""
+        if self.duty and self.duty.kind == "told" and self.finding.margin is not None:
+            return self.duty.period - self.finding.margin
+        return None
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One shape of a fault: the exporters whose series it changed, and the desks that it reached.
+
+    `exporters` is None if it does not come through one, as a customer's own alert does not. Those `relied_on`
+    gave what a rule that fired reads.
+    """
+
+    fault: str
+    exporters: tuple[str, ...] | None
+    reached: tuple[Audience, ...]
+    relied_on: tuple[str, ...] = ()
+
+
+@dataclass
+class StepResult:
+    text: str
+    started: float
+    stopped: float = 0
+    verdict: Verdict = "inconclusive"
+    checks: list[Check] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ScenarioPlan:
+    """What is known about a scenario before it runs."""
+
+    id: str
+    title: str
+    feature: str
+    tags: Sequence[str]
+    steps: Sequence[str]
+
+    @property
+    def faults(self) -> list[str]:
+        return [tag for tag in self.tags if tag in DOMAINS]
+
+
+@dataclass(frozen=True)
+class ScenarioResult:
+    """A scenario that is not `finished` was skipped or cut short, so none of its clauses can pass.
+
+    Of the histories that it played, the one that decided its verdict is kept, and `further` ones that show another
+    failure or the repair. The other fields cover all of them. Rules that `fired` are given by name and number.
+    """
+
+    plan: ScenarioPlan
+    faults: Sequence[str]
+    clauses: Sequence[str]
+    verdict: Verdict
+    finding: Finding
+    finished: bool = True
+    steps: Sequence[StepResult] = ()
+    history: History | None = None
+    simulated_s: float = 0
+    further: Sequence[History] = ()
+    sightings: Sequence[Sighting] = ()
+    fired: Sequence[tuple[str, int]] = ()
+    oldest_telemetry: float = 0
+    assumptions: Sequence[str] = ()
+
+    @property
+    def histories(self) -> list[History]:
+        return [self.history, *self.further] if self.history else []
+
+    @property
+    def margin(self) -> float | None:
+        return min((check.finding.margin for check in self.checks if check.finding.margin is not None), default=None)
+
+    @property
+    def checks(self) -> list[Check]:
+        return [check for step in self.steps for check in step.checks]
+
+    @property
+    def time_to_page(self) -> float | None:
+        """From the onset until the last of the desks that had to be paged was."""
+        return max((c.finding.time_to_page for c in self.checks if c.finding.time_to_page is not None), default=None)
+
+
+@dataclass(frozen=True)
+class ClauseResult:
+    """`faults` holds the verdict that the clause would get if it named only that fault."""
+
+    id: str
+    promise: str
+    verdict: ClauseVerdict
+    findings: Sequence[Finding]
+    faults: dict[str, ClauseVerdict] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Run:
+    """`doubts` are the reasons, besides its clauses, why a run cannot be accepted.
+
+    A `partial` run is one for which the user chose only some scenarios. `left_out` names the others.
+    """
+
+    subject: str
+    contract: str
+    target: str
+    verdict: Literal["accepted", "rejected", "incomplete"]
+    clauses: Sequence[ClauseResult]
+    scenarios: Sequence[ScenarioResult]
+    doubts: Sequence[str]
+    untested: Sequence[str]
+    gaps: Sequence[str]
+    tools: dict[str, str]
+    wall_s: float
+    partial: bool
+    dossier: Dossier
+    left_out: Sequence[str] = ()
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether the run was accepted, or all of the part that was asked for passed."""
+        verdicts = {scenario.verdict for scenario in self.scenarios} - {"out_of_scope"}
+        return self.verdict == "accepted" or (self.partial and verdicts == {"pass"} and not self.doubts)
+
+    @property
+    def checks(self) -> list[Check]:
+        return [check for scenario in self.scenarios for check in scenario.checks]
+
+    @property
+    def simulated_s(self) -> float:
+        return sum(scenario.simulated_s for scenario in self.scenarios)
+
+    @property
+    def version_mismatches(self) -> list[Mismatch]:
+        return mismatches(self.dossier.vendor_versions, self.tools)
+
+    @property
+    def assumptions(self) -> list[str]:
+        kept = [text for scenario in self.scenarios for history in scenario.histories for text in history.assumptions]
+        return list(dict.fromkeys([*kept, *(text for scenario in self.scenarios for text in scenario.assumptions)]))

@@ -1,1 +1,0 @@
-"""Calls to services that belong to someone else."""

@@ -1,0 +1,88 @@
+"""Put the page together. The templates escape every value, so a vendor's text stays text."""
+
+from collections import Counter
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
+
+from pagedrill.judge import scope, waivers
+from pagedrill.model.config.contract import STATED
+from pagedrill.model.durations import spoken
+from pagedrill.model.run.results import Run
+from pagedrill.report import wording
+from pagedrill.report.acceptance import fix_list as asks
+from pagedrill.report.acceptance import clauses
+from pagedrill.report.acceptance import faults
+from pagedrill.report.acceptance import monitoring
+from pagedrill.report.cases import findings, printable
+from pagedrill.report.scenario_events import Story, stories
+from pagedrill.report.timeline.svg import timeline_svg
+
+
+def acceptance_html(run: Run, fingerprint: str) -> bytes:
+    contract, rows = run.dossier.contract, clauses.clause_rows(run)
+    page = template().render(
+        run=run,
+        dossier=run.dossier,
+        contract=contract,
+        fingerprint=fingerprint,
+        other_day_warning=wording.other_day_warning(run.dossier),
+        counts=Counter(clause.verdict for clause in run.clauses),
+        numbers={scenario.plan.id: number for number, scenario in enumerate(run.scenarios, start=1)},
+        clause_numbers={clause.id: number for number, clause in enumerate(run.clauses, start=1)},
+        drilled={fault for scenario in run.scenarios if scenario.history for fault in scenario.faults},
+        asks=asks.asks(run),
+        obstacles=asks.obstacles(run),
+        clause_rows=rows,
+        levels={name: text for name, text in clauses.LEVELS.items() if any(name in row.levels for row in rows)},
+        fault_rows=faults.fault_rows(run),
+        exposures=faults.exposures(run),
+        job_gpus=faults.job_gpus(run),
+        domain_scopes=scope.domain_scopes(contract),
+        terms=scope.terms(contract),
+        deskless=scope.faults_with_no_desk(contract),
+        unattested=scope.unattested(contract, run.target),
+        alerts=monitoring.alert_review(run),
+        exporters=monitoring.exporter_review(run),
+        waivers_in_force=waivers.in_force(run),
+        wholly_waived=[clause.id for clause in run.clauses if waivers.is_wholly_waived(run, clause)],
+    )
+    return page.encode()
+
+
+@cache
+def template() -> Template:
+    environment = Environment(
+        loader=PackageLoader(__package__ or ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_without_control_characters,
+    )
+    environment.globals |= {"VERDICTS": wording.VERDICTS, "THRESHOLDS": wording.THRESHOLDS}
+    environment.globals |= {"DEPARTURES": wording.DEPARTURES, "counted": wording.counted, "tally": faults.tally}
+    environment.tests["stated_by_a_scenario"] = lambda clause: clause.startswith(STATED)
+    environment.filters |= {
+        "spoken": spoken,
+        "after_the_onset": clauses.after_the_onset,
+        "fault_name": wording.fault_name,
+        "fault_names": wording.fault_names,
+        "by_domain": wording.by_domain,
+        "by_file": monitoring.by_file,
+        "capitalised": wording.capitalised,
+        "findings": findings,
+        "stories": stories,
+        "timeline": _timeline,
+    }
+    return environment.get_template("page.html")
+
+
+def _timeline(story: Story) -> Markup:
+    return Markup(timeline_svg(story))  # it was escaped as it was serialised
+
+
+def _without_control_characters(value: object) -> object:
+    is_plain_text = isinstance(value, str) and not isinstance(value, Markup)
+    return "\n".join(map(printable, str(value).split("\n"))) if is_plain_text else value

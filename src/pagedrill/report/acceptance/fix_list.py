@@ -1,0 +1,116 @@
+"""What to ask the vendor to fix, worst first, and what stands in the way of a verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pagedrill.judge.waivers import is_waived
+from pagedrill.model.faults.catalogue import MONITOR_DEAD
+from pagedrill.model.run.results import Check, Code, Finding, Run, ScenarioResult
+from pagedrill.report.acceptance.clauses import went_untold
+
+_NO_PAGE, _NO_TICKET, _NO_MESSAGE = "No page arrives", "No ticket is opened", "The agreed message does not arrive"
+_OTHER_DESK, _OWN = "Another desk is paged too", "A check of your own fails"
+# From the worst down.
+_HARMS: dict[str, tuple[Code, ...]] = {
+    _NO_PAGE: (),
+    "Nobody answers": (Code.ROTA_GAP, Code.UNACKNOWLEDGED, Code.NOT_ESCALATED),
+    "Prompt text leaks": (Code.PAYLOAD_LEAK,),
+    "The desk is told late": (Code.LATE,),
+    _NO_TICKET: (Code.NO_TICKET,),
+    _NO_MESSAGE: (),
+    "Telemetry is stale or lost": (Code.STALE, Code.SHORT_RETENTION),
+    "The desk is disturbed for nothing": (Code.FALSE_PAGE, Code.PAGED_EXCLUSION),
+    _OTHER_DESK: (),
+    "One fault brings many pages": (Code.PAGE_STORM,),
+    "The message lacks what was agreed": (Code.UNNAMED, Code.NO_BRIDGE),
+    "The all-clear is wrong": (Code.NEVER_RESOLVED,),
+    _OWN: (Code.OWN_CHECK,),
+}
+_RANKS = {harm: rank for rank, harm in enumerate(_HARMS)}
+_HARM_OF = {code: harm for harm, codes in _HARMS.items() for code in codes}
+
+Failure = tuple[Check, ScenarioResult]
+
+
+@dataclass(frozen=True)
+class Ask:
+    """Findings that share a remedy, or do the same harm to the same faults. Each has the first scenario to show it.
+
+    `faults` holds what must be added of each, so as not to say that it fails more widely than it does.
+    """
+
+    harm: str
+    faults: dict[str, str]
+    clauses: Sequence[str]
+    findings: Sequence[tuple[Finding, ScenarioResult]]
+    is_waived: bool
+
+
+def asks(run: Run) -> list[Ask]:
+    failures = [(check, s) for s in run.scenarios for check in s.checks if check.finding.verdict == "fail"]
+    # A page that never came fails every term about it with the same finding.
+    harms: dict[tuple[Finding, str], str] = {}
+    for check, _ in sorted(failures, key=lambda failure: _RANKS[_harm(failure[0])]):
+        harms.setdefault((check.finding, check.fault), _harm(check))
+    by_remedy: dict[tuple[bool, str, str], list[Failure]] = {}
+    for check, scenario in failures:
+        finding = check.finding
+        key = is_waived(run, check.clause, check.fault), harms[finding, check.fault], finding.remedy or finding.message
+        by_remedy.setdefault(key, []).append((check, scenario))
+    by_faults: dict[tuple[bool, str, frozenset[str]], list[Failure]] = {}
+    for (waived, harm, _), group in sorted(by_remedy.items(), key=lambda item: -len(item[1])):
+        by_faults.setdefault((waived, harm, frozenset(c.fault or c.clause for c, _ in group)), []).extend(group)
+    found = [_ask(run, harm, waived, group) for (waived, harm, _), group in by_faults.items()]
+    return sorted(found, key=lambda ask: (ask.is_waived, _RANKS[ask.harm], -len(ask.faults)))
+
+
+def _harm(check: Check) -> str:
+    code, duty = check.finding.code, check.duty
+    # A heartbeat that comes too seldom is a false page, though it is a page that the clause asks for.
+    is_untold = went_untold(check) and code != Code.LATE and (code, check.fault) != (Code.FALSE_PAGE, MONITOR_DEAD)
+    if code in _HARM_OF and not is_untold:
+        return _HARM_OF[code]
+    if duty:
+        return {"page": _NO_PAGE, "ticket": _NO_TICKET}.get(duty.channel, _NO_MESSAGE)
+    return _OTHER_DESK if code == Code.WRONG_DESK else _OWN
+
+
+def _ask(run: Run, harm: str, waived: bool, group: Sequence[Failure]) -> Ask:
+    findings: dict[str, tuple[Finding, ScenarioResult]] = {}
+    for check, scenario in group:
+        findings.setdefault(check.finding.message, (check.finding, scenario))
+    # What is so at every hour need not be said again of one.
+    plain = [pair for text, pair in findings.items() if not any(text.endswith(f": {other}") for other in findings)]
+    telling = [check for check, _ in group if _harm(check) == harm]
+    faults = dict.fromkeys(check.fault for check in telling if check.fault)
+    return Ask(
+        harm=harm,
+        faults={fault: _extent(run, [check for check in telling if check.fault == fault]) for fault in faults},
+        clauses=[clause.id for clause in run.clauses if any(check.clause == clause.id for check, _ in group)],
+        findings=plain,
+        is_waived=waived,
+    )
+
+
+def _extent(run: Run, failed: Sequence[Check]) -> str:
+    arrivals = [check for check in failed if check.duty and check.duty.kind == "told"]
+    first, terms = (arrivals or failed)[0], {check.term for check in arrivals or failed}
+    desks = dict.fromkeys(check.duty.desk for check in arrivals if check.duty)
+    others = [check for check in run.checks if check.fault == first.fault and check.finding.verdict != "inconclusive"]
+    reached_another = any(c.duty and c.took is not None and c.duty.desk not in desks for c in others)
+    is_partial = any(
+        check.share < 1 or check.finding.verdict == "pass" or (went_untold(first) and not went_untold(check))
+        for check in others
+        if check.term in terms
+    )
+    return ", ".join([f"{' and '.join(desks)} desk"] * bool(desks and reached_another) + ["some cases"] * is_partial)
+
+
+def obstacles(run: Run) -> list[tuple[Finding, list[str]]]:
+    """Why clauses could be neither passed nor failed, each reason with its clauses."""
+    found: dict[Finding, list[str]] = {}
+    for clause in run.clauses:
+        for finding in clause.findings if clause.verdict != "pass" else ():
+            if finding.verdict != "fail":
+                found.setdefault(finding, []).append(clause.id)
+    return sorted(found.items(), key=lambda item: (item[0].code is None, -len(item[1])))

@@ -1,0 +1,80 @@
+"""The list of a run folder's files with their SHA-256, and the check of a folder against it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pagedrill.files.digests import digest
+from pagedrill.model.errors import InputError, Place
+
+MANIFEST = "manifest.json"
+ALLURE_PAGE = "allure-report.html"
+FORMAT = 1
+
+# Other tools read whatever lies in these, so a file that was added to one counts as a change.
+_CLOSED_FOLDERS = ("histories", "allure-results")
+
+
+@dataclass(frozen=True)
+class Mismatches:
+    altered: list[str]
+    missing: list[str]
+    added: list[str]
+
+
+def as_json(content: object, indent: int | None = 2) -> bytes:
+    return (json.dumps(content, indent=indent, ensure_ascii=False) + "\n").encode()
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(Place(path, 0), f"cannot be read: {error.strerror}") from None
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """One of a run folder's files, all of which are at format 1."""
+    try:
+        content = json.loads(read_bytes(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(Place(path, getattr(error, "lineno", 1)), "this is not valid JSON") from None
+    if not isinstance(content, dict) or "format" not in content:
+        raise InputError(Place(path), "this was not written by pagedrill: it has no 'format'")
+    if content["format"] != FORMAT:
+        cause = f"this version of pagedrill reads format {FORMAT}, not {content['format']!r}; upgrade pagedrill"
+        raise InputError(Place(path), cause)
+    return content
+
+
+def manifest_of(digests: dict[str, str]) -> bytes:
+    return as_json({"format": FORMAT, "sha256": dict(sorted(digests.items()))})
+
+
+def read_manifest(folder: Path) -> dict[str, str]:
+    listed = read_json(folder / MANIFEST).get("sha256")
+    if not isinstance(listed, dict) or not all(map(is_inside, listed)):
+        raise InputError(Place(folder / MANIFEST), "'sha256' must list files inside the run folder")
+    return listed
+
+
+def is_inside(name: str) -> bool:
+    path = PurePosixPath(name)
+    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts and "\0" not in name
+
+
+def _counts(file: Path) -> bool:
+    """Not what macOS leaves in a folder, nor a draft of a run that was killed."""
+    return file.is_file() and not (file.name.startswith((".DS_Store", "._")) or file.suffix == ".part")
+
+
+def mismatches(folder: Path, listed: dict[str, str]) -> Mismatches:
+    present = [name for name in listed if (folder / name).is_file()]
+    lying = [file for closed in _CLOSED_FOLDERS for file in sorted((folder / closed).rglob("*")) if _counts(file)]
+    lying += folder.glob(ALLURE_PAGE)
+    return Mismatches(
+        altered=[name for name in present if digest(read_bytes(folder / name)) != listed[name]],
+        missing=sorted(listed.keys() - present),
+        added=[name for file in lying if (name := file.relative_to(folder).as_posix()) not in listed],
+    )

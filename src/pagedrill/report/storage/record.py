@@ -1,0 +1,119 @@
+"""A run as it is stored: run.json and the histories. Every other file in its folder is made from these."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from pagedrill.files.digests import digest
+from pagedrill.judge.verdicts import judge_run
+from pagedrill.model.errors import InputError, Place
+from pagedrill.model.run.results import Run, ScenarioResult
+from pagedrill.report.cases import printable
+from pagedrill.report.storage.manifest import FORMAT, as_json, is_inside, read_bytes, read_json
+
+RECORD = "run.json"
+
+
+@dataclass(frozen=True)
+class Record:
+    """`seal` has the digest of each report that the run wrote. It is None in a record from before there were seals."""
+
+    as_stored: Run
+    histories: list[str]
+    seal: dict[str, str] | None
+
+    @property
+    def correction(self) -> str:
+        if self.as_stored.partial and self.as_stored.verdict == "accepted":
+            return "the record calls this run accepted, but only a part of the scenarios was run, so it is incomplete"
+        return ""
+
+    @property
+    def run(self) -> Run:
+        return replace(self.as_stored, verdict="incomplete") if self.correction else self.as_stored
+
+
+@cache
+def run_schema() -> TypeAdapter[Run]:
+    return TypeAdapter(Run)
+
+
+def is_of_the_record(name: str) -> bool:
+    return name == RECORD or name.startswith("histories/")
+
+
+def history_file(scenario: ScenarioResult, number: int = 0) -> str:
+    words = re.sub(r"[^a-z0-9]+", "-", scenario.plan.title.lower()).strip("-")[:60]
+    further = f"-{number + 1}" if number else ""
+    return f"histories/{words}-{hashlib.sha256(scenario.plan.id.encode()).hexdigest()[:8]}{further}.json"
+
+
+def record_files(run: Run) -> dict[str, bytes]:
+    """run.json holds the digest of each history, so its own digest stands for the whole record."""
+    files: dict[str, bytes] = {}
+    bare = replace(run, scenarios=[replace(scenario, history=None, further=()) for scenario in run.scenarios])
+    content = run_schema().dump_python(bare, mode="json")
+    for scenario, entry in zip(run.scenarios, content["scenarios"], strict=True):
+        own = {
+            history_file(scenario, number): as_json({"format": FORMAT, "scenario": scenario.plan.id, **asdict(history)})
+            for number, history in enumerate(scenario.histories)
+        }
+        del entry["history"], entry["further"]
+        entry["histories"] = {name: digest(data) for name, data in own.items()}
+        files |= own
+    return files | {RECORD: as_json({"format": FORMAT, **content, "reports": {}}, indent=1)}
+
+
+def with_seal(record: bytes, digests: dict[str, str]) -> bytes:
+    return as_json(json.loads(record) | {"reports": digests}, indent=1)
+
+
+def read_record(folder: Path, with_histories: bool = True) -> Record:
+    content, names = read_json(folder / RECORD), []
+    try:
+        for entry in content["scenarios"]:
+            own = entry.pop("histories")
+            names += list(own)
+            histories = [_history(folder, name, sha256) for name, sha256 in own.items() if with_histories]
+            entry["history"], entry["further"] = next(iter(histories), None), histories[1:]
+        seal = dict(content["reports"].items()) if "reports" in content else None
+        run = run_schema().validate_python(content)
+        run.dossier.contract  # noqa: B018 (it is validated when first read)
+    except ValidationError as invalid:
+        where = ".".join(map(str, invalid.errors()[0]["loc"]))
+        raise InputError(Place(folder / RECORD, 0), f"this is not the record of a run, at '{where}'") from None
+    except (LookupError, TypeError, AttributeError):
+        raise InputError(Place(folder / RECORD, 0), "this is not the record of a run") from None
+    if contradiction := next(_contradictions(run, is_whole=seal is None or not run.partial), None):
+        raise InputError(Place(folder / RECORD, 0), printable(f"it was changed: {contradiction}"))
+    return Record(run, names, seal)
+
+
+def _contradictions(run: Run, is_whole: bool) -> Iterator[str]:
+    """Each verdict follows from those below it."""
+    if run.verdict != (due := judge_run(run.clauses, run.doubts, is_whole and not run.left_out)):
+        yield f"its verdict is {run.verdict}, but its clauses and doubts make it {due}"
+    judged = {clause.id for clause in run.clauses}
+    failed = {clause.id for clause in run.clauses if clause.verdict == "fail"}
+    unpassed = {clause.id for clause in run.clauses if clause.verdict != "pass"}
+    yield from (f"clause {each.id} has no verdict" for each in run.dossier.contract.clauses if each.id not in judged)
+    for scenario in run.scenarios:
+        found = [(check.clause, check.finding.verdict) for check in scenario.checks]
+        found += [(clause, "inconclusive") for clause in scenario.clauses if not scenario.finished]
+        for clause, verdict in found:
+            if verdict != "pass" and clause not in (failed if verdict == "fail" else unpassed):
+                yield f"the verdict of clause {clause} does not follow from '{scenario.plan.title}'"
+        if scenario.verdict == "pass" and any(verdict != "pass" for _, verdict in found):
+            yield f"'{scenario.plan.title}' passes, but one of its checks does not"
+
+
+def _history(folder: Path, name: str, sha256: str) -> object:
+    if not is_inside(name) or digest(read_bytes(folder / name)) != sha256:
+        raise InputError(Place(folder / RECORD, 0), f"{name} is not the history that this run recorded")
+    return read_json(folder / name)

@@ -1,0 +1,85 @@
+"""Check a run folder: each file against the manifest, and each report against the record."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pagedrill.model.errors import DrillError
+from pagedrill.report.allure.packed import shows
+from pagedrill.report.cases import printable
+from pagedrill.report.storage.run_folder import reports_of
+from pagedrill.report.storage.manifest import ALLURE_PAGE, MANIFEST, mismatches, read_bytes, read_manifest
+from pagedrill.report.storage.record import RECORD, Record, is_of_the_record, read_record
+from pagedrill.report.storage.seal import is_sealed
+from pagedrill.report.storage.unsealed import says_the_same
+
+_MOVE_IT = "move it away to have it made again"
+
+
+@dataclass(frozen=True)
+class Verified:
+    """`reports` are as this version makes them. Those that are `sealed` lie in the folder as the run wrote them."""
+
+    record: Record
+    listed: dict[str, str]
+    reports: dict[str, bytes]
+    sealed: list[str]
+    missing: list[str]
+
+
+def verified(folder: Path, tolerate_lost_reports: bool) -> Verified:
+    if not (folder / MANIFEST).is_file():
+        cause = "does not exist" if not folder.exists() else f"has no {MANIFEST}, so it cannot be checked or rebuilt"
+        raise DrillError(f"{folder} {cause}")
+    listed = read_manifest(folder)
+    if RECORD not in listed:
+        raise DrillError(f"{folder / MANIFEST} does not list {RECORD}")
+    _refuse(folder, "manifest", list(_against_the_manifest(folder, listed, tolerate_lost_reports)))
+
+    record, fingerprint = read_record(folder), listed[RECORD]
+    reports = reports_of(record.run, fingerprint)
+    due = [name for name in reports if not record.seal or name in record.seal]
+    names = dict.fromkeys([*due, *listed, *record.histories])
+    lying = {name: read_bytes(folder / name) for name in names if (folder / name).is_file()}
+    seal = record.seal or {}
+    sealed = [name for name in seal if name in lying and is_sealed(lying[name], seal[name], fingerprint)]
+    sound = {RECORD, *record.histories, *sealed, *(name for name in reports if lying.get(name) == reports[name])}
+    others = {name: data for name, data in lying.items() if name not in sound}
+    missing = sorted(names.keys() - lying.keys())
+    complaints = list(_against_the_record(others, record, reports, fingerprint))
+    complaints += [f"{name} is not in the manifest" for name in lying if name in sound and name not in listed]
+    if not tolerate_lost_reports:
+        complaints += [f"{name} is missing" for name in missing]
+    _refuse(folder, "record", complaints)
+    return Verified(record, listed, reports, sealed, missing)
+
+
+def _refuse(folder: Path, what: str, complaints: list[str]) -> None:
+    if complaints:
+        lines = [f"{folder} no longer matches its {what}, so nothing was built:", *map(printable, complaints)]
+        raise DrillError("\n  ".join(lines))
+
+
+def _against_the_manifest(folder: Path, listed: dict[str, str], tolerate_lost_reports: bool) -> Iterator[str]:
+    found = mismatches(folder, listed)
+    for name in found.altered:
+        yield f"{name} was changed; {'restore it from a copy' if is_of_the_record(name) else _MOVE_IT}"
+    yield from (f"{name} is missing" for name in found.missing if is_of_the_record(name) or not tolerate_lost_reports)
+    yield from (f"{name} was added; move it away" for name in found.added)
+
+
+def _against_the_record(
+    files: dict[str, bytes], record: Record, reports: dict[str, bytes], fingerprint: str
+) -> Iterator[str]:
+    if record.correction:
+        reports = reports_of(record.as_stored, fingerprint)
+    for name, data in files.items():
+        if name == ALLURE_PAGE:
+            agrees = shows(data, record.run) or shows(data, record.as_stored)
+        elif name in reports:
+            agrees = record.seal is None and says_the_same(name, data, reports[name], record.as_stored)
+        else:
+            yield f"{name} is no file of this run; move it away"
+            continue
+        if not agrees:
+            yield f"{name} does not say what {RECORD} does; {_MOVE_IT}"

@@ -1,0 +1,179 @@
+"""A user's own exporter: a capture of its /metrics is the healthy state, and the site says what changes it."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from prometheus_client.parser import text_string_to_metric_families
+
+from pagedrill.simulation.exporters.description import Description
+from pagedrill.simulation.exporters.profile import Profile, Unsimulated
+from pagedrill.simulation.exporters.series import Gauge, MetricType, Quantity, Reading, Sampler, Series
+from pagedrill.simulation.exporters.terms import Probe, Term, parse_term
+from pagedrill.files.documents import Document
+from pagedrill.files.text import read_text
+from pagedrill.model.errors import InputError, Place, did_you_mean
+from pagedrill.model.config.exporter_settings import Shown
+from pagedrill.model.faults.fleet import Component, Fleet
+from pagedrill.model.selector import parse_selector
+from pagedrill.model.config.site import Site
+from pagedrill.model.faults.fleet_state import Flags, FleetState, Floats
+
+_COUNTING = re.compile(r"_(total|count|sum|bucket)$")
+_UNIX_TIMES = [(1.5e9 * unit, 2.5e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]
+
+
+@dataclass(frozen=True)
+class _Sample:
+    labels: Mapping[str, str]
+    value: float
+    type: MetricType
+
+
+@dataclass(frozen=True)
+class _Switch:
+    """The captured value, except while a term holds. Then it `reads` another, or with none is absent."""
+
+    probe: Probe
+    usual: float
+    reads: float | None
+
+    def __call__(self, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
+        holds = self.probe.holds(state, times)
+        if self.reads is None:
+            return np.full(len(times), self.usual), ~holds
+        return np.where(holds, self.reads, self.usual), np.ones(len(times), dtype=bool)
+
+
+def _sampler(shown: Shown, probe: Probe, sample: _Sample) -> Sampler:
+    if shown.when or shown.absent_when:
+        return _Switch(probe, sample.value, shown.reads)
+    reading = {"counts": shown.counts, "base": sample.value if shown.counts else 0, "scale": shown.scale}
+    return Gauge(Reading.model_validate(reading), probe, None, [])
+
+
+class CapturedProfile(Profile):
+    def __init__(self, name: str, site: Document[Site]) -> None:
+        settings = site.content.exporters[name]
+        needs = ["node.reachable"] * (settings.per == "node")
+        described = {"job": name, "port": settings.port or 9500, "runs": settings.per, "host": name, "needs": needs}
+        super().__init__(name, settings, Description.model_validate(described))
+        self._path = site.file(settings.capture, "exporters", name, "capture")
+        self._samples = list(self._read_capture())
+        if settings.captured_on and not any(
+            settings.captured_on in v for s in self._samples for v in s.labels.values()
+        ):
+            cause = f"no label in {self._path.name} holds '{settings.captured_on}'"
+            raise InputError(site.place("exporters", name, "captured_on"), cause)
+        self._shown: dict[int, tuple[Shown, Term]] = {}
+        for index, shown in enumerate(settings.series):
+            try:
+                self._shown |= self._matches(shown)
+            except ValueError as error:
+                raise InputError(site.place("exporters", name, "series", index), str(error)) from None
+        self.assumptions.append(f"The series of {self._path.name} are taken to change as the site maps them.")
+
+    def _read_capture(self) -> Iterator[_Sample]:
+        counters, seen = set(), set()
+        for number, line in enumerate(read_text(self._path).split("\n"), start=1):
+            if typed := re.match(r"#\s*TYPE\s+(\S+)\s+counter", line):
+                counters.add(typed[1])
+            if not line.strip() or line.lstrip().startswith("#"):
+                continue
+            try:
+                [[sample]] = [family.samples for family in text_string_to_metric_families(line)]
+                labels = {"__name__": sample.name, **sample.labels}
+                if not re.fullmatch(r"[a-zA-Z_:][\w:]*", sample.name):
+                    raise ValueError
+            except (ValueError, IndexError):
+                raise InputError(
+                    Place(self._path, number), 'expected a sample such as: name{label="value"} 1'
+                ) from None
+            if frozenset(labels.items()) in seen:
+                raise InputError(Place(self._path, number), "this series is here twice; keep one scrape of one target")
+            seen.add(frozenset(labels.items()))
+            counts = sample.name in counters or _COUNTING.search(sample.name)
+            yield _Sample(labels, float(sample.value), "counter" if counts else "gauge")
+        if not seen:
+            raise InputError(Place(self._path), "the capture holds no samples")
+
+    def _matches(self, shown: Shown) -> dict[int, tuple[Shown, Term]]:
+        selector = parse_selector(shown.match)
+        term = parse_term(shown.shows or shown.counts or shown.when or shown.absent_when, "node")
+        matched = [index for index, sample in enumerate(self._samples) if selector.matches(sample.labels)]
+        if not matched:
+            names = {sample.labels["__name__"] for sample in self._samples}
+            hint = "" if selector.metric in names else did_you_mean(selector.metric, names)
+            raise ValueError(f"'{shown.match}' matches nothing in {self._path.name}{hint}")
+        if shown.by and any(shown.by not in self._samples[index].labels for index in matched):
+            raise ValueError(f"'{shown.match}' matches a series that has no label '{shown.by}'")
+        if any(index in self._shown for index in matched):
+            raise ValueError(f"'{shown.match}' matches a series that an earlier entry has taken")
+        return dict.fromkeys(matched, (shown, term))
+
+    @cached_property
+    def _numbers(self) -> dict[str, list[int]]:
+        numbers: dict[str, list[int]] = {}
+        for index, sample in enumerate(self._samples):
+            numbers.setdefault(sample.labels["__name__"], []).append(index)
+        return numbers
+
+    @cached_property
+    def metrics(self) -> dict[str, set[Quantity]]:
+        quantities = {index: (term.kind, term.quantity) for index, (_, term) in self._shown.items()}
+        return {name: {quantities[n] for n in numbers if n in quantities} for name, numbers in self._numbers.items()}
+
+    def series(self, instance: Component, fleet: Fleet, state: FleetState, only: str = "") -> Iterator[Series]:
+        host = self.settings.captured_on if instance.node else ""
+        for index in self._numbers[only] if only else range(len(self._samples)):
+            sample = self._samples[index]
+            labels = {
+                name: value.replace(host, instance.node) if host and name != "__name__" else value
+                for name, value in sample.labels.items()
+            }
+            probes = list(self._probes(index, labels, instance, fleet))
+            for own, probe in probes:
+                sampler = _sampler(self._shown[index][0], probe, sample)
+                yield Series(labels | own, sampler, probe.inputs, sample.type, formula=index)
+            if not probes:
+                constant = Reading.model_validate({"base": sample.value}).bind(instance, instance, fleet)
+                moves = sample.type == "counter" or any(low < sample.value < high for low, high in _UNIX_TIMES)
+                yield Series(labels, constant, type=sample.type, guessed=moves, formula=index)
+
+    def _probes(
+        self, index: int, labels: Mapping[str, str], instance: Component, fleet: Fleet
+    ) -> Iterator[tuple[dict[str, str], Probe]]:
+        """With `by`, that label's values stand for the components: by name, or else in their order.
+
+        The first one's series are copied for any component that the capture lacks, or a fault there would go unseen.
+        """
+        if index not in self._shown:
+            return
+        shown, term = self._shown[index]
+        probe = term.about(instance, instance, fleet)
+        if not shown.by:
+            yield {}, probe
+            return
+        values = list(
+            dict.fromkeys(self._samples[n].labels[shown.by] for n in self._shown if self._shown[n][0] is shown)
+        )
+        named = {part.name or part.node: part for part in probe.parts}
+        taken = {value: named[value] for value in values if value in named} or dict(
+            zip(values, probe.parts, strict=False)
+        )
+        if (value := self._samples[index].labels[shown.by]) in taken:
+            yield {}, Probe(term, [taken[value]])
+        for name, part in named.items() if value == next(iter(taken), None) else ():
+            if part not in taken.values():
+                yield {shown.by: name}, Probe(term, [part])
+
+    def accounts_for(self, metric: str) -> bool:
+        return metric in self._numbers
+
+    def unsimulated(self, metric: str) -> Unsimulated | None:
+        if metric not in self._numbers or self.metrics[metric]:
+            return None
+        remedy = f"Say what changes it under exporters.{self.name}.series."
+        return Unsimulated(f"stands still at its value in {self._path.name}", remedy)

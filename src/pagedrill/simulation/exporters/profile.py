@@ -1,0 +1,184 @@
+"""One of a site's exporters: its description, with the site's settings applied."""
+
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from pagedrill.simulation.exporters.description import Description, Family, described
+from pagedrill.simulation.exporters.real_names import is_real
+from pagedrill.simulation.exporters.series import Quantity, Reading, Series
+from pagedrill.model.config.exporter_settings import Exporter
+from pagedrill.model.faults.fault import Change, Fault
+from pagedrill.model.faults.fleet import Component, Fleet
+from pagedrill.model.run.circumstances import NEAR_PROMPTS, PROMPT_MARKER
+from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.model.config.versions import Version, numbers
+
+_PROMPT = f"{PROMPT_MARKER} Summarise my {PROMPT_MARKER} medical record {PROMPT_MARKER}"
+
+
+@dataclass(frozen=True)
+class Unsimulated:
+    """Why a metric that may be real cannot be played, and what would settle it."""
+
+    cause: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Unstated:
+    """A key of the site that a rule depends on. One that `decides` leaves no likely answer to play."""
+
+    cause: str
+    key: str
+    decides: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.cause}, and the site does not give {self.key}"
+
+
+def facts_of(part: Component, fleet: Fleet) -> Mapping[str, str]:
+    """What a name or label of a profile may say about a component."""
+    node = fleet.parts("node", part.node)[0].facts if part.node else {}
+    return {**node, **part.facts, "name": part.name, "node": part.node}
+
+
+class Profile:
+    """`doubts` keep a run from being accepted. `why_stopped` is a defect by which the exporter gives nothing."""
+
+    def __init__(self, name: str, settings: Exporter, description: Description | None = None) -> None:
+        self.name = name
+        self.settings = settings
+        self._file = f"{name}_{settings.dialect}" if settings.dialect else name
+        self.description = description or described(self._file)
+        self.job = settings.job or self.description.job
+        self.port = str(settings.port or self.description.port)
+        self.version = numbers(settings.version or self.description.version or "0")
+        self.collection_interval = settings.collection_interval or self.description.collection_interval or 0
+        self.assumptions: list[str] = []
+        self.doubts: list[str] = []
+        self.why_stopped = ""
+        self._named = {"metric": settings.metric, "pushed_job": settings.pushed_job}
+        self._readings = [(family, self._of_this_version(family)) for family in self.description.families]
+
+    def _of_this_version(self, family: Family) -> dict[str, list[Reading]]:
+        readings: dict[str, list[Reading]] = {}
+        for metric, reading in family.readings():
+            if numbers(reading.since) <= self.version < numbers(reading.before):
+                readings.setdefault(metric.format_map(self._named), []).append(reading)
+        return readings
+
+    @cached_property
+    def metrics(self) -> dict[str, set[Quantity]]:
+        """Every name that it may serve, with all that can change a series of that name."""
+        metrics: dict[str, set[Quantity]] = {}
+        for family, by_metric in self._readings:
+            for metric, readings in by_metric.items():
+                terms = (term for reading in readings for term in reading.terms(family.each, family.served_while))
+                metrics.setdefault(metric, set()).update((term.kind, term.quantity) for term in terms)
+        return metrics
+
+    @property
+    def collectors(self) -> set[str]:
+        return {family.collector for family in self.description.families if family.collector}
+
+    def instances(self, fleet: Fleet) -> list[Component]:
+        description = self.description
+        facts = {"job": self.job, "port": self.port, "customers": "yes" * description.customers}
+        if description.runs == "cluster":
+            where = {"host": fleet.prefix + description.host, "address": "192.0.2.1" if fleet.prefix else "10.21.0.10"}
+            return [Component("exporter", "", self.name, facts | where)]
+        address = "bmc" if description.runs == "bmc" else "ip"
+        return [
+            Component("exporter", node.node, self.name, {**facts, "host": node.node, "address": node.facts[address]})
+            for node in fleet.parts("node")
+        ]
+
+    def series(self, instance: Component, fleet: Fleet, state: FleetState, only: str = "") -> Iterator[Series]:
+        """What the instance serves at some time, in this state or a healthy one. `only` is one of the `metrics`."""
+        for family, by_metric in self._readings:
+            if only and only not in by_metric:
+                continue
+            readings = [(metric, r) for metric in ([only] if only else by_metric) for r in by_metric[metric]]
+            withheld = self._switched_off(family.collector)
+            for part in [instance] if family.each == "exporter" else fleet.parts(family.each, instance.node):
+                facts = {**self._named, **facts_of(part, fleet)}
+                if family.only and any(facts.get(key) not in values for key, values in family.only.items()):
+                    continue
+                common = {label: value.format_map(facts) for label, value in family.labels.items()}
+                if holds_prompt := bool(state.prompt_label and part.kind in NEAR_PROMPTS):
+                    common[state.prompt_label] = _PROMPT
+                for metric, reading in readings:
+                    own = {label: value.format_map(facts) for label, value in reading.labels.items()}
+                    gauge = reading.bind(part, instance, fleet, family.served_while)
+                    labels = {"__name__": metric, **common, **own}
+                    kind = family.type or reading.type_of(metric)
+                    yield Series(labels, gauge, gauge.inputs, kind, withheld, False, holds_prompt, id(reading))
+
+    def shape(self, instance: Component, state: FleetState) -> Hashable:
+        """Two states with the same shape give the same list of series."""
+        return state.prompt_label if self.carries_prompts else ""
+
+    @cached_property
+    def carries_prompts(self) -> bool:
+        return any(family.each in NEAR_PROMPTS for family in self.description.families)
+
+    def _switched_off(self, collector: str) -> str:
+        optional = collector in self.description.off_by_default
+        if collector in self.settings.without or (optional and collector not in self.settings.collectors):
+            return f"the {collector} collector of the {self.name} exporter is off"
+        return ""
+
+    def accounts_for(self, metric: str) -> bool:
+        """Whether the absence of this metric is a fact about the exporter, and not a gap in its profile."""
+        return False
+
+    def claims(self, metric: str) -> bool:
+        """Whether a metric of this name can come from no other exporter."""
+        return self.accounts_for(metric) or bool(self.description.prefix and metric.startswith(self.description.prefix))
+
+    def unsimulated(self, metric: str) -> Unsimulated | None:
+        """For a metric that the site's exporter may really serve, and that this profile lacks."""
+        is_off = any(self._switched_off(collector) for collector in self.collectors & set(metric.split("_")[1:2]))
+        return (
+            self._needs_a_capture()
+            if metric not in self._first_versions and is_real(self._file, metric) and not is_off
+            else None
+        )
+
+    def _needs_a_capture(self) -> Unsimulated:
+        return Unsimulated(
+            f"is not in the profile of the {self.name} exporter",
+            "Ask for a capture of its /metrics. List the lines of that metric as an exporter of your own, with the "
+            f"job '{self.job}' and with what shows the fault under `series`.",
+        )
+
+    def _ask_for(self, key: str) -> str:
+        return f"Ask for the {key}, and give it as exporters.{self.name}.{key}."
+
+    @cached_property
+    def _first_versions(self) -> dict[str, Version]:
+        """Each metric of the profile, whatever the site's version, with the first that has it."""
+        first: dict[str, Version] = {}
+        for metric, reading in (pair for family in self.description.families for pair in family.readings()):
+            since = numbers(reading.since)
+            first[metric] = min(first.get(metric, since), since)
+        return first
+
+    def unstated(self, metrics: Collection[str], words: Collection[str]) -> Iterator[Unstated]:
+        """For a rule that reads these metrics, and has these words in its expression and its templates."""
+        for metric in metrics if not self.settings.version else ():
+            if any(since := self._first_versions.get(metric, ())):
+                cause = f"it reads {metric}, which older versions of the {self.name} exporter lack"
+                # Few sites run the very newest version.
+                yield Unstated(cause, f"exporters.{self.name}.version", decides=since == self.version)
+
+    def unnamed(self, fault: Fault) -> str:
+        """The key that names the customer's own series for this fault, if the site has left our name in place."""
+        changed = {(effect.component.kind, effect.quantity) for effect in fault.effects if isinstance(effect, Change)}
+        for metric, read in self.metrics.items() if self.description.customers else ():
+            key = "metric" if metric == self.settings.metric else "rename"
+            is_named = metric in self.settings.rename or (key == "metric" and key in self.settings.model_fields_set)
+            if read & changed and not is_named:
+                return f"exporters.{self.name}.{key}"
+        return ""

@@ -1,0 +1,118 @@
+"""One series of an exporter, and the arithmetic that makes its values from the state of the fleet."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from pagedrill.simulation.exporters.terms import Probe, Term, parse_term
+from pagedrill.model.faults.fleet import Component, Fleet
+from pagedrill.model.config.schema import Labels, OneOrMany, Schema
+from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats
+
+# The values of a series at the given times, and whether the exporter serves it at each.
+Sampler = Callable[[FleetState, Floats], tuple[Floats, Flags]]
+Terms = Annotated[tuple[str, ...], OneOrMany]
+Quantity = tuple[str, str]  # a kind of component, and one of its quantities
+MetricType = Literal["", "gauge", "counter", "histogram", "untyped"]
+
+
+@dataclass(slots=True)
+class Series:
+    """`inputs` are all that can change it. `withheld` says why it does not reach the monitoring.
+
+    A series is `guessed` when it stands still here only because nobody said what it shows. Those of one exporter
+    that have the same `formula` differ only in their inputs.
+    """
+
+    labels: Mapping[str, str]
+    sample: Sampler
+    inputs: Sequence[Aspect] = ()
+    type: MetricType = "gauge"
+    withheld: str = ""
+    guessed: bool = False
+    holds_prompt: bool = False
+    formula: Hashable = None
+
+
+class Reading(Schema):
+    """`base + scale * x + per_second * uptime`, served `while` some terms hold.
+
+    x is a term or the `time` (`shows`), or a quantity's running total (`counts`), `plus` another term. `steps` turns x
+    into a state: the value of the highest limit that it has reached. `since` and `before` are exporter versions.
+    """
+
+    base: float = 0
+    shows: str = ""
+    counts: str = ""
+    plus: str = ""
+    scale: float = 1
+    per_second: float = 0
+    steps: dict[float, float] = Field(default_factory=dict)
+    whole: bool = False
+    born_at_first: bool = False  # it has no series while it is zero
+    zero_reads: float = 0
+    sticks_at: float = np.inf
+    served_while: Terms = Field((), alias="while")
+    labels: Labels
+    type: MetricType = ""
+    since: str = "0"
+    before: str = "999"
+
+    def bind(self, part: Component, instance: Component, fleet: Fleet, also_while: Sequence[str] = ()) -> "Gauge":
+        def probe(text: str) -> Probe:
+            return parse_term(text, part.kind).about(part, instance, fleet)
+
+        source = self.counts or self.shows
+        return Gauge(
+            self,
+            probe(source) if source not in ("", "time") else None,
+            probe(self.plus) if self.plus else None,
+            [probe(text) for text in (*also_while, *self.served_while)],
+        )
+
+    def terms(self, kind: str, also_while: Sequence[str] = ()) -> Iterator[Term]:
+        """All that it reads, when it is about a component of this kind."""
+        texts = (self.counts or self.shows, self.plus, *also_while, *self.served_while)
+        return (parse_term(text, kind) for text in texts if text not in ("", "time"))
+
+    def type_of(self, metric: str) -> MetricType:
+        return self.type or ("counter" if self.counts or self.per_second or metric.endswith("_total") else "gauge")
+
+
+@dataclass(slots=True)
+class Gauge:
+    """A reading, bound to the components that it is about."""
+
+    reading: Reading
+    source: Probe | None
+    addend: Probe | None
+    conditions: list[Probe]
+
+    @property
+    def inputs(self) -> list[Aspect]:
+        return [aspect for probe in (self.source, self.addend, *self.conditions) if probe for aspect in probe.inputs]
+
+    def __call__(self, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
+        reading = self.reading
+        raw = times + state.epoch if reading.shows == "time" else np.zeros(len(times))
+        if self.source:
+            raw = self.source.total(state, times) if reading.counts else self.source.read(state, times)
+        if self.addend:
+            raw = raw + self.addend.read(state, times)
+        if reading.steps:
+            state_so_far = raw * 0  # which keeps a NaN
+            for limit, step in sorted(reading.steps.items()):
+                state_so_far = np.where(raw >= limit, step, state_so_far)
+            raw = state_so_far
+        values = np.minimum(
+            reading.base + reading.scale * raw + reading.per_second * (times + state.uptime), reading.sticks_at
+        )
+        if reading.whole:
+            values = np.floor(values + 1e-9)
+        present = values != 0 if reading.born_at_first else np.ones(len(times), dtype=bool)
+        for condition in self.conditions:
+            present &= condition.holds(state, times)
+        return np.where(values == 0, reading.zero_reads, values), present

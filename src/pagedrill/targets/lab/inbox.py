@@ -1,0 +1,99 @@
+"""The lab's capture of each receiver, read as a live source."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pagedrill.binaries.process import Running
+from pagedrill.model.errors import Unavailable
+from pagedrill.model.run.history import Audience
+from pagedrill.model.run.notices import Mention, Notice
+from pagedrill.clients.alertmanager_api import AlertmanagerApi, HeldAlert
+from pagedrill.vendor.routing.desks import Desks
+from pagedrill.vendor.routing.receivers import Integration
+from pagedrill.targets.live.observe.stack import Heard, Insight
+from pagedrill.targets.sandbox.capture import Arrival, Capture
+
+
+class CaptureInlet:
+    """Like the real service, a pager here opens one incident for a group and tells nobody of what joins it."""
+
+    poll = 0.5
+    refused = 0
+
+    def __init__(
+        self,
+        capture: Capture,
+        desks: Desks,
+        api: AlertmanagerApi,
+        insight: Insight,
+        audiences: Sequence[Audience],
+        programs: Sequence[Running],
+    ) -> None:
+        self.audiences = audiences
+        self._capture = capture
+        self._desks = desks
+        self._api = api
+        self._insight = insight
+        self._programs = programs
+        self._taken = 0
+        self._alerts: dict[str, HeldAlert] = {}
+        self._heard: list[tuple[Integration, list[str], Heard]] = []
+        self._open: dict[tuple[Integration, str], list[int]] = {}
+
+    def read(self, since: float) -> list[Heard]:
+        for program in self._programs:
+            program.check()  # now, and not when the scenario ends, which may be in hours
+        if self._capture.unreadable:
+            raise Unavailable("Alertmanager sent a notification that could not be read.")
+        for arrival in self._capture.arrivals[self._taken :]:
+            if not arrival.message.fingerprints <= self._alerts.keys():
+                self._alerts |= {alert.fingerprint: alert for alert in self._api.alerts()}
+            self._take(arrival)
+            self._taken += 1
+        return [heard for _, _, heard in self._heard]
+
+    def close(self, notice: Notice) -> None:
+        """Its incidents end with the lab."""
+
+    def _take(self, arrival: Arrival) -> None:
+        entry, message = arrival.entry, arrival.message
+        incident = entry, message.incident
+        if message.incident and not message.fingerprints:
+            self._clear(self._open.pop(incident, []), None, arrival.at)
+        elif not message.incident:
+            own = [number for number, (other, _, _) in enumerate(self._heard) if other is entry]
+            self._clear(own, message.resolved, arrival.at)
+        earlier = self._open.get(incident, []) if message.incident else []
+        news = sorted(message.fingerprints - {key for number in earlier for key in self._heard[number][1]})
+        if not news:
+            return
+        alerts = [self._alerts.get(key) for key in news]
+        mentions = [Mention(alert.labels, alert.annotations) if alert else Mention() for alert in alerts]
+        notice = Notice(str(len(self._heard)), arrival.at, arrival.at, message.text, mentions)
+        if earlier:
+            notice = replace(notice, told_at=None, untold=f"it joined an incident already open in {entry.kind}")
+        if message.incident:
+            self._open[incident] = [*earlier, len(self._heard)]
+        heard = Heard(
+            notice,
+            entry.receiver,
+            entry.kind,
+            self._desks.reached(entry, message.destinations, message.low_urgency),
+            self._insight.route_to(entry.receiver),
+            "merged",
+            entry.stand_in,
+            entry.text_is_faithful,
+            arrival.holds_prompt,
+        )
+        self._heard.append((entry, news, heard))
+
+    def _clear(self, numbers: list[int], resolved: frozenset[str] | None, at: float) -> None:
+        for number in numbers:
+            entry, keys, heard = self._heard[number]
+            mentions = [
+                replace(mention, cleared_at=mention.cleared_at or at)
+                if resolved is None or key in resolved
+                else mention
+                for key, mention in zip(keys, heard.notice.mentions, strict=True)
+            ]
+            self._heard[number] = entry, keys, replace(heard, notice=replace(heard.notice, mentions=mentions))

@@ -1,0 +1,1 @@
+"""From what a live drill observed to a history."""

@@ -1,0 +1,1 @@
+"""Which faults a live drill injects, when and how."""

@@ -1,0 +1,123 @@
+"""One fault of a live drill: what it should change, how it is recognised, and whether it is in."""
+
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from pagedrill.injection.journal import Entry
+from pagedrill.injection.method import Armed
+from pagedrill.model.faults.fleet import Component
+from pagedrill.model.run.trace import Trace
+from pagedrill.vendor.rules.rule_set import Rule
+from pagedrill.simulation.scrape import Job
+from pagedrill.targets.live.inject.expected_series import expected_of
+from pagedrill.targets.live.observe.frozen_readings import signs_of
+from pagedrill.targets.live.inject.live_site import Ground
+from pagedrill.targets.live.inject.identifiers import Marks, holds, words_for
+from pagedrill.targets.live.inject.schedule import Shot
+from pagedrill.targets.live.inject.method_choice import ByAMethod, ThroughTheCanary
+from pagedrill.targets.live.observe.loaded_rules import Rulebook
+from pagedrill.targets.live.observe.stack import Stack
+from pagedrill.targets.live.observe.witness import Witness
+
+# Beyond the longest that the plan can take, for slow sources and retries.
+_SPARE_TIME = 300
+_ABOUT_A_SCRAPE = {"scrape_samples_scraped", "scrape_samples_post_metric_relabeling", "scrape_series_added"}
+XID_COUNT = "DCGM_EXP_XID_ERRORS_COUNT"
+
+
+class Strike:
+    """Its times are Unix times. `span` is how long it is expected to be in."""
+
+    def __init__(self, shot: Shot, ground: Ground, rulebook: Rulebook, span: float, prompt_label: str = "") -> None:
+        self.shot = shot
+        self.fault = shot.fault
+        self.on_canary = isinstance(shot.route, ThroughTheCanary)
+        self.real_node = shot.real_node
+        self._prompt_label = prompt_label
+        self.jobs: Sequence[Job] = ground.jobs_on(self.real_node) if self.real_node else ground.jobs
+        # What vanishes is seldom what a rule is waiting for, so it comes last.
+        expected = expected_of(self.fault, self.jobs, span, prompt_label)
+        self.expected = sorted(expected, key=lambda each: each.signal.how == "vanished")
+        self.metrics = {each.signal.metric for each in self.expected}
+        if any(each.signal.how != "changed" for each in self.expected):
+            self.metrics |= _ABOUT_A_SCRAPE
+        self.marks = self._marks(ground)
+        self.witness = Witness(self.expected, self.marks, self.on_canary, rulebook.rules)
+        self.armed: Armed | None = None
+        self.unlike_real: dict[Rule, str] = {}  # the rules that read the canary otherwise than a real node, and how
+        self._xid_0_may_page = rulebook.is_empty or rulebook.rules.reads_metric(XID_COUNT)
+        self.canary_age = 0.0  # when it went in
+        self.injected_at: float | None = None
+        self.undone_at: float | None = None
+        self.trace: Trace | None = None
+        self._entry: Entry | None = None
+
+    @property
+    def is_in(self) -> bool:
+        return self._entry is not None
+
+    @property
+    def echo_ends(self) -> float:
+        """Until when a rule may take the undo for a fault. Zero if none can."""
+        echoes = self.armed.undo_echoes if self.armed and self._xid_0_may_page else 0
+        return self.undone_at + echoes if self.undone_at and echoes else 0
+
+    def arm(self, stack: Stack, lasts: float) -> None:
+        self.armed = self.shot.route.arm(stack, self.fault, lasts + _SPARE_TIME, self._prompt_label)
+        if (subject := self.fault.subject) and self.armed.facts:
+            subject = replace(subject, facts={**subject.facts, **self.armed.facts})
+            self.fault = self.marks.fault = replace(self.fault, subject=subject)
+            self.marks.places.update(subject.own_identifiers())
+
+    def inject(self, stack: Stack) -> None:
+        assert self.armed
+        self._entry = stack.journal.record(self.armed.undo)
+        self.injected_at = time.time()
+        self.armed.inject()
+
+    def sustain(self) -> None:
+        if self.armed and self.injected_at and self.is_in:
+            self.armed.sustain(time.time() - self.injected_at)
+
+    def undo(self, stack: Stack) -> None:
+        """If it fails, the journal keeps the entry, and the next drill refuses to start until it succeeds."""
+        if entry := self._entry:
+            self._entry, self.undone_at = None, time.time()
+            stack.journal.complete(entry)
+
+    def is_blinding(self, job: Job, target: str) -> bool:
+        """Whether the fault itself keeps this target from being fresh."""
+        struck = {effect.component for effect in self.fault.effects}
+        blinded = {
+            each.instance
+            for each in self.expected
+            if each.job.profile.name == job.profile.name
+            if each.signal.metric == "up" or each.signal.how == "vanished" or each.instance in struck
+        }
+        return self._is_one_of(blinded, job, target)
+
+    def may_hold_still(self, job: Job, target: str) -> bool:
+        """Whether the fault changes a reading by which this target is known to collect."""
+        signs = signs_of(job)
+        changed = [each for each in self.expected if each.signal.metric in (*signs.rising, *signs.wandering)]
+        return self._is_one_of({each.instance for each in changed}, job, target)
+
+    def _is_one_of(self, instances: Collection[Component], job: Job, target: str) -> bool:
+        if self.real_node:
+            return bool(instances) and self.marks.names_place(target)
+        return any(holds(target, words_for(instance, job.fleet)) for instance in instances)
+
+    def _marks(self, ground: Ground) -> Marks:
+        fault, fleet, route = self.fault, ground.fleet, self.shot.route
+        if self.real_node and isinstance(route, ByAMethod):
+            facts = {"hostname": self.real_node, "aliases": " ".join(route.method.aliases), "gpus": ""}
+            return Marks(
+                fault, Component("node", self.real_node, "", facts), {self.real_node, *route.method.aliases}, True
+            )
+        subject = fault.subject
+        nodes = fleet.related(subject, "node") if subject and (subject.node or subject.kind == "rack") else []
+        parts = {*filter(None, [subject]), *(effect.component for effect in (*fault.effects, *fault.symptoms))}
+        if self.on_canary:
+            parts |= {each.instance for each in self.expected}
+        return Marks(fault, nodes[-1] if nodes else None, {w for part in parts for w in words_for(part, fleet)}, False)

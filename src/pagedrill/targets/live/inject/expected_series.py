@@ -1,0 +1,63 @@
+"""The series that a fault should change, going by the exporter profiles."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pagedrill.model.faults.fault import Fault
+from pagedrill.model.faults.fleet import Component
+from pagedrill.model.run.history import Signal
+from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.simulation.scrape import Job, Stream
+from pagedrill.simulation.telemetry import difference
+
+
+@dataclass(frozen=True)
+class Expected:
+    """`usual` is the range of its healthy values, and `faulty` the value that lies furthest from that."""
+
+    signal: Signal
+    job: Job
+    instance: Component
+    withheld: str
+    holds_prompt: bool
+    usual: tuple[float, float]
+    faulty: float
+
+    @property
+    def is_unmistakable(self) -> bool:
+        """Whether the series itself shows the fault, with no need to trust that it went in."""
+        low, high = self.usual
+        return self.signal.how != "changed" or not low - (high - low) <= self.faulty <= high + (high - low)
+
+
+def expected_of(fault: Fault, jobs: Sequence[Job], span: float, prompt_label: str = "") -> Iterator[Expected]:
+    healthy = FleetState(True, prompt_label=prompt_label)
+    state = FleetState(True, [*fault.symptoms, *fault.effects], prompt_label=prompt_label)
+    aspects = state.differing(healthy)
+    for stream in (stream for job in jobs for stream in job.touched_by(state, aspects)):
+        if not stream.series.labels["__name__"].startswith("scrape_"):
+            yield from filter(None, [_expected(stream, state, healthy, span)])
+
+
+def _expected(stream: Stream, state: FleetState, healthy: FleetState, span: float) -> Expected | None:
+    now, otherwise = stream.sample(state, 0, span), stream.sample(healthy, 0, span)
+    if not (signal := difference(now, otherwise, stream.job.profile.name)):
+        return None
+    usual, faulty = (0.0, 0.0), 0.0
+    if signal.how == "changed":
+        usual = float(otherwise.values.min()), float(otherwise.values.max())
+        faulty = float(now.values[np.argmax(np.abs(now.values - sum(usual) / 2))])
+    series = stream.series
+    return Expected(signal, stream.job, stream.target.instance, series.withheld, series.holds_prompt, usual, faulty)
+
+
+def why_invisible(fault: Fault, expected: Iterable[Expected], jobs: Sequence[Job]) -> str:
+    reasons: dict[str, None] = {}
+    for each in expected:
+        if not each.withheld:
+            return ""
+        reasons[each.withheld] = None
+    listed = ", ".join(job.profile.name for job in jobs) or "none is listed"
+    return ("; ".join(list(reasons)[:3]) or f"no listed exporter ({listed}) shows it") if fault.effects else ""

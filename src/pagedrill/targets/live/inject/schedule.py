@@ -1,0 +1,143 @@
+"""When each fault goes in and comes out, and how long the drill watches. Times are seconds from the first fault."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pagedrill.model.run.expectations import Agenda, Control
+from pagedrill.model.durations import MINUTE
+from pagedrill.model.errors import CannotInject
+from pagedrill.model.faults.fault import LONG_AGO, Change, Effect, Fault
+from pagedrill.model.faults.fleet import Fleet
+from pagedrill.model.faults.quantities import QUANTITIES
+from pagedrill.model.run.circumstances import Setting
+from pagedrill.targets.live.inject.method_choice import ByAMethod, Route, Routes, ThroughTheCanary
+
+# What a rehearsal makes so for ever is made so this long before the fault.
+LEAD_IN = 10 * MINUTE
+# How much longer than its window an excluded event is held, while an alert about it is still on its way.
+PATIENCE = 30 * MINUTE
+_CONTROLS_TRIED = 2
+
+
+@dataclass(frozen=True)
+class Shot:
+    """One injection. Its fault counts time from `start`."""
+
+    fault: Fault
+    route: Route
+    start: float
+    repair_at: float | None = None
+    has_lead_in: bool = False
+
+    @property
+    def real_node(self) -> str:
+        return self.route.method.node if isinstance(self.route, ByAMethod) else ""
+
+    @property
+    def onset(self) -> float:
+        return self.start + self.fault.onset
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Faults are held until `least`, and until `most` while a notification is missing."""
+
+    shots: Sequence[Shot]
+    background: Shot | None
+    controls: Sequence[tuple[Control, Shot]]
+    agenda: Agenda
+    prompt_label: str
+    least: float
+    most: float
+
+    @property
+    def begins(self) -> float:
+        return min(shot.start for shot in (*self.shots, *filter(None, [self.background])))
+
+    @property
+    def longest(self) -> float:
+        """An upper bound on the time for which any fault is in."""
+        taking_up = max((due.taken_up_within for due in self.agenda.dues), default=0)
+        waiting = PATIENCE * bool(self.agenda.hushes) + sum(control.watch for control, _ in self.controls)
+        return self.most + taking_up + waiting - self.begins
+
+    @property
+    def usual(self) -> float:
+        """How long it takes when the monitoring works, with two minutes for each control and three to settle."""
+        desks = {(control.desk, control.channels) for control, _ in self.controls}
+        return self.least - self.begins + (2 * len(desks) + 3) * MINUTE
+
+
+def plan(faults: Sequence[Fault], setting: Setting, until: float, routes: Routes, fleet: Fleet) -> Plan:
+    agenda = setting.agenda
+    circumstances = [*setting.background, *(() if setting.busy else _idleness(fleet))]
+    only_canary = bool(circumstances or setting.prompt_label)
+    # Without the same run with no fault to compare with, an alert about a symptom could pass for the page.
+    owed = {due.injection for due in agenda.dues if due.within}
+    faults = [replace(fault, symptoms=()) if index in owed else fault for index, fault in enumerate(faults)]
+    shots = [_shot(fault, routes, only_canary) for fault in faults]
+    until += max(shot.onset - fault.onset for shot, fault in zip(shots, faults, strict=True))
+    needs = [
+        *(shots[due.injection].onset + due.within for due in agenda.dues),
+        *(shots[hush.injection].onset + hush.window for hush in agenda.hushes),
+        *(shot.onset + shot.fault.observe_for for shot in shots),
+        *(shot.repair_at + agenda.resolves_within for shot in shots if shot.repair_at is not None),
+    ]
+    knows_enough = any(due.within for due in agenda.dues) or agenda.hushes
+    least = max(needs) if knows_enough and not agenda.own_checks else max(until, *needs)
+    # A page that takes twice its deadline is as good as missing, and real time is dear.
+    enough = [shots[due.injection].onset + 2 * due.within if due.within else until for due in agenda.dues]
+    until = min(until, max(enough, default=until))
+    background = None
+    if circumstances:
+        standing = Fault("", "the scenario's circumstances", effects=_led_in(circumstances))
+        background = Shot(standing, ThroughTheCanary(), -LEAD_IN)
+    return Plan(
+        shots, background, _controls(agenda, routes, shots), agenda, setting.prompt_label, least, max(until, least)
+    )
+
+
+def _shot(fault: Fault, routes: Routes, only_canary: bool = False) -> Shot:
+    whole = replace(fault.before_repair or fault, repeats=fault.repeats)
+    whole = whole if fault.symptoms else replace(whole, symptoms=())
+    start = min([whole.onset, *(e.at for e in (*whole.effects, *whole.symptoms) if e.at != LONG_AGO)])
+    route, shown = routes.choose(whole.delayed(-start), only_canary)
+    shown = replace(shown, repeats=fault.repeats)
+    if all(effect.at != LONG_AGO for effect in shown.effects):
+        return Shot(shown, route, start, fault.repaired_at)
+    later = shown.delayed(LEAD_IN)
+    later = replace(later, effects=[replace(effect, at=max(effect.at, 0)) for effect in later.effects])
+    return Shot(later, route, start - LEAD_IN, fault.repaired_at, has_lead_in=True)
+
+
+def _led_in(effects: Sequence[Effect]) -> list[Effect]:
+    later = Fault("", "", effects=effects).delayed(LEAD_IN)
+    return [replace(effect, at=max(effect.at, 0)) for effect in later.effects]
+
+
+def _idleness(fleet: Fleet) -> list[Effect]:
+    return [
+        # A reading that wanders must go on wandering, or it would look frozen.
+        Change(part, quantity, usual.idle / usual.busy, LONG_AGO, relative=True)
+        if usual.wobble
+        else Change(part, quantity, usual.idle, LONG_AGO)
+        for kind, quantities in QUANTITIES.items()
+        for quantity, usual in quantities.items()
+        if usual.idle != usual.busy
+        for part in fleet.parts(kind)
+    ]
+
+
+def _controls(agenda: Agenda, routes: Routes, held: Sequence[Shot]) -> list[tuple[Control, Shot]]:
+    chosen: list[tuple[Control, Shot]] = []
+    for control in agenda.controls:
+        tried = [other for other, _ in chosen if (other.desk, other.channels) == (control.desk, control.channels)]
+        if len(tried) < _CONTROLS_TRIED and all(other.fault.id != control.fault.id for other in tried):
+            try:
+                shot = _shot(replace(control.fault, symptoms=()), routes)
+            except CannotInject:
+                continue
+            # On one real node, the two could overwrite each other, and their alerts could not be told apart.
+            if not (shot.has_lead_in or (shot.real_node and any(shot.real_node == other.real_node for other in held))):
+                chosen.append((control, shot))
+    return chosen

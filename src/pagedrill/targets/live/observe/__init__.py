@@ -1,0 +1,1 @@
+"""What a live drill reads from the running stack."""

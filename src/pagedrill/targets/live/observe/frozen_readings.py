@@ -1,0 +1,210 @@
+"""Old readings under new timestamps: how long those stood still that a working exporter cannot hold still."""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from pagedrill.model.durations import MINUTE, spoken
+from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
+from pagedrill.simulation.scrape import Job
+from pagedrill.targets.live.observe.samples import stored_since, usual_gap
+
+_LOOKBACK = 5 * MINUTE
+
+
+@dataclass(frozen=True)
+class Signs:
+    """The metrics that show an exporter to be collecting. Those that are `rising` move on an idle cluster too.
+
+    Those that are `wandering` only tend to, so they can clear a target but never accuse it; if they are `coarse`, they
+    may rest for minutes. With `per`, each value of that label can freeze by itself. A `clock` gives the time.
+    """
+
+    rising: tuple[str, ...] = ()
+    wandering: tuple[str, ...] = ()
+    per: str = ""
+    coarse: bool = False
+    clock: str = ""
+
+
+# The other exporters report states and the customer's work, which may rightly stand still for days.
+_SIGNS = {
+    "dcgm": Signs(
+        (
+            "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION",
+            "DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL",
+            "dcgm_total_energy_consumption",
+        ),
+        (
+            *("DCGM_FI_DEV_POWER_USAGE", "DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_GPU_UTIL"),
+            *("DCGM_FI_DEV_BOARD_POWER_WATTS", "DCGM_FI_DEV_GPU_TEMP_CELSIUS", "DCGM_FI_DEV_GPU_UTIL_RATIO"),
+        ),
+        per="gpu",
+    ),
+    "node": Signs(
+        ("node_time_seconds", "node_context_switches_total", "node_cpu_seconds_total"),
+        ("node_load1", "node_memory_MemAvailable_bytes"),
+        clock="node_time_seconds",
+    ),
+    # Reading the counters of a fabric is itself traffic on some of its ports.
+    "ufm": Signs(("PortXmitDataExtended", "PortRcvDataExtended", "PortXmitPktsExtended")),
+    "infiniband": Signs(
+        ("infiniband_switch_port_transmit_data_bytes_total", "infiniband_hca_port_transmit_data_bytes_total")
+    ),
+    "ipmi": Signs(
+        wandering=(
+            *("ipmi_dcmi_power_consumption_watts", "ipmi_power_watts", "ipmi_current_amperes"),
+            *("ipmi_fan_speed_rpm", "ipmi_temperature_celsius"),
+        ),
+        coarse=True,
+    ),
+    "redfish": Signs(wandering=("idrac_sensors_fan_speed", "idrac_sensors_temperature"), coarse=True),
+}
+
+
+def signs_of(job: Job) -> Signs:
+    """Under the site's names for them."""
+    signs, rename = _SIGNS.get(job.profile.name, Signs()), job.profile.settings.rename
+
+    def renamed(metrics: Sequence[str]) -> tuple[str, ...]:
+        return tuple(rename.get(metric, metric) for metric in metrics)
+
+    clock = rename.get(signs.clock, signs.clock)
+    return Signs(renamed(signs.rising), renamed(signs.wandering), signs.per, signs.coarse, clock)
+
+
+@dataclass(frozen=True)
+class Standstill:
+    """A reading was at least `age` old; or there is a `doubt`, and its age is not known."""
+
+    instance: str
+    age: float = 0
+    basis: str = ""
+    doubt: str = ""
+
+
+@dataclass
+class _Readings:
+    """Of one target or one of its GPUs: when they were sampled, and when any of them had a new value."""
+
+    instance: str
+    title: str
+    metric: str
+    times: set[float] = field(default_factory=set)
+    changes: set[float] = field(default_factory=set)
+    behind: float = 0
+
+    def add(self, samples: Sequence[tuple[float, float]]) -> None:
+        self.times.update(at for at, _ in samples)
+        self.changes.update(at for (_, before), (at, value) in pairwise(samples) if value != before)
+
+    @property
+    def gap(self) -> float:
+        return usual_gap([sorted(self.times)])
+
+    def longest_rest(self, start: float) -> float:
+        """Of those that lasted beyond `start`."""
+        last = max(self.times)
+        moments = sorted({min(self.times), *self.changes, last})
+        return max((end - begin for begin, end in pairwise(moments) if end >= min(start, last)), default=0)
+
+
+class Standstills:
+    """`targets` are the `up` series to judge, from `start` until now."""
+
+    def __init__(self, api: PrometheusApi, job: Job, targets: Collection[Stored], start: float, max_age: float) -> None:
+        self._api, self._job, self._start, self._max_age = api, job, start, max_age
+        self._signs = signs_of(job)
+        self._instances = {target.labels.get("instance", "") for target in targets}
+        # Two clusters can give one instance label, and a GPU's series change their other labels with its work.
+        self._key = sorted({name for target in targets for name in target.labels if name != "__name__"})
+
+    def __iter__(self) -> Iterator[Standstill]:
+        signs = self._signs
+        if not (signs.rising or signs.wandering):
+            return
+        rising = self._gather(signs.rising, lambda found: self._instances <= _instances(found.values()))
+        suspects = {
+            key: each for key, each in rising.items() if self._rest(each) > self._max_age or self._is_still(each)
+        }
+        lacking = self._instances - _instances(rising.values())
+
+        def all_are_cleared(found: dict[tuple[str, ...], _Readings]) -> bool:
+            resting = _instances(each for each in found.values() if self._rests_too_long(each))
+            return not suspects and lacking <= _instances(found.values()) - resting
+
+        wandering = self._gather(signs.wandering, all_are_cleared, merge=True)
+        for key, readings in rising.items():
+            others = wandering.get(key) if key in suspects else None
+            yield self._of_a_counter(readings, bool(others and others.changes and not self._rests_too_long(others)))
+        settle = (
+            f"it has no {signs.rising[0]}, which always rises" if signs.rising else "no sensor of it is sure to move"
+        )
+        for readings in wandering.values():
+            if readings.instance in lacking and self._rests_too_long(readings):
+                doubt = f"the readings of {readings.title} stood still for {spoken(self._rest(readings))}, and {settle}"
+                yield Standstill(readings.instance, doubt=doubt)
+        for instance in sorted(lacking - _instances(wandering.values())) if signs.rising else ():
+            yield Standstill(instance, doubt=f"nothing that {instance} serves has to move, since {settle}")
+
+    def _of_a_counter(self, readings: _Readings, others_moved: bool) -> Standstill:
+        rest = self._rest(readings)
+        stood = f"{readings.metric} of {readings.title} stood still for {spoken(rest)}"
+        if others_moved:
+            return Standstill(readings.instance, doubt=f"{stood}, though its other readings moved")
+        doubt = ""
+        if self._is_still(readings):
+            doubt = f"{stood}, which is as long as it has been stored"
+        elif readings.behind > self._max_age:
+            doubt = (
+                f"{readings.metric} of {readings.title} is {spoken(readings.behind)} behind, by its age or its clock"
+            )
+        return Standstill(readings.instance, rest, f"{stood} under new timestamps", doubt)
+
+    def _rest(self, readings: _Readings) -> float:
+        """A freeze that an earlier drill caused needs a poll and a scrape to end."""
+        return readings.longest_rest(self._start + self._one_reading(readings))
+
+    def _one_reading(self, readings: _Readings) -> float:
+        """The longest for which a working exporter shows the same one, with a scrape to spare."""
+        return self._job.profile.collection_interval + 2 * readings.gap
+
+    def _is_still(self, readings: _Readings) -> bool:
+        return not readings.changes and self._rest(readings) > self._one_reading(readings)
+
+    def _rests_too_long(self, readings: _Readings) -> bool:
+        if self._signs.coarse:
+            return not readings.changes and self._rest(readings) > max(self._max_age, _LOOKBACK)
+        return self._rest(readings) > self._max_age or self._is_still(readings)
+
+    def _gather(
+        self, metrics: Sequence[str], is_enough: Callable[[dict[tuple[str, ...], _Readings]], bool], merge: bool = False
+    ) -> dict[tuple[str, ...], _Readings]:
+        """Each target's first metric; or with `merge`, all that are asked for."""
+        found: dict[tuple[str, ...], _Readings] = {}
+        per, earliest = self._signs.per, self._start - self._max_age - _LOOKBACK
+        for metric in metrics:
+            if is_enough(found):
+                break
+            every = stored_since(self._api, selector(metric, {"job": self._job.profile.job}), earliest)
+            for series in sorted(every, key=lambda series: series.samples[0][0]):
+                instance, part = series.labels.get("instance", ""), series.labels.get(per, "")
+                samples = [(at, value) for at, value in series.samples if not math.isnan(value)]
+                # Hardware that lacks a counter can report it as zero.
+                if instance not in self._instances or not any(value for _, value in samples):
+                    continue
+                title = f"{per.upper()} {part} at {instance}" if part else instance
+                key = (part, *(series.labels.get(name, "") for name in self._key))
+                readings = found.setdefault(key, _Readings(instance, title, metric))
+                if readings.metric == metric and readings.times and samples[0][0] > max(readings.times):
+                    readings.changes.add(samples[0][0])  # it took over from a series with other labels
+                if merge or readings.metric == metric:
+                    readings.add(samples)
+                if metric == self._signs.clock:
+                    readings.behind = samples[-1][0] - samples[-1][1]
+        return {key: readings for key, readings in found.items() if max(readings.times) >= self._start}
+
+
+def _instances(every: Iterable[_Readings]) -> set[str]:
+    return {readings.instance for readings in every}

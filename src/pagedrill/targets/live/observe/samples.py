@@ -1,0 +1,45 @@
+"""The raw samples that Prometheus stored for a job, and the metrics to expect among them."""
+
+import time
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from statistics import median
+
+import numpy as np
+
+from pagedrill.model.durations import MINUTE
+from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.clients.prometheus_api import PrometheusApi, Stored
+from pagedrill.simulation.scrape import Job
+
+_LONGEST_QUERY = 15 * MINUTE
+
+
+def stored_since(api: PrometheusApi, series: str, start: float) -> list[Stored]:
+    """A piece at a time, so that no query over a large fleet is too big."""
+    found: dict[str, Stored] = {}
+    pieces = int((time.time() - start) // _LONGEST_QUERY) + 1
+    span = (time.time() - start) / pieces
+    began = time.time()
+    for piece in reversed(range(pieces)):
+        ago = piece and piece * span + time.time() - began
+        for part in api.query(f"{series}[{span + 30:.0f}s]", ago):
+            found.setdefault(repr(sorted(part.labels.items())), Stored(part.labels, [])).samples.extend(part.samples)
+    return [Stored(each.labels, sorted(set(each.samples))) for each in found.values()]
+
+
+def usual_gap(timelines: Iterable[Sequence[float]]) -> float:
+    """Zero if none has two samples."""
+    return median([later - earlier for times in timelines for earlier, later in pairwise(times)] or [0])
+
+
+def served_when_healthy(job: Job) -> list[str]:
+    """The metrics that its profile says a target always has, by their stored names."""
+    state = FleetState(busy=True)
+    served = (
+        series.labels["__name__"]
+        for series in (stream.series for stream in next(job.targets(state)).streams if not stream.about_the_scrape)
+        if not series.withheld and series.labels.get("job") == job.profile.job
+        if series.sample(state, np.zeros(1))[1][0]
+    )
+    return list(dict.fromkeys(served))

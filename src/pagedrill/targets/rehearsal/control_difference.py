@@ -1,0 +1,163 @@
+"""What a fault caused: the difference between the fleet with it and the same fleet without it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from pagedrill.model.faults.fault import Fault
+from pagedrill.model.faults.fleet import Component, Fleet
+from pagedrill.model.run.history import Reader, Signal
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
+from pagedrill.simulation.telemetry import Difference
+from pagedrill.targets.rehearsal.rules.evaluation import LONGEST_WATCH
+from pagedrill.targets.sandbox.fidelity import Fidelity
+from pagedrill.targets.sandbox.rule_outcome import Outcome, Spell
+
+Outcomes = Mapping[Rule, Outcome]
+Subject = frozenset[Component]
+
+
+@dataclass
+class Attribution:
+    """Alerts are compared by rule and physical subject, so a changed value or pod label makes no new alert.
+
+    `without_it` still has the scenario's other faults, and `without_any` has none.
+    """
+
+    rules: RuleSet
+    fidelity: Fidelity
+    fleet: Fleet
+    fault: Fault
+    differences: Sequence[Difference]
+    with_it: Outcomes
+    without_it: Outcomes
+    without_any: Outcomes
+    until: float
+
+    def __post_init__(self) -> None:
+        self._firing_anyway: dict[Rule, set[Subject]] = {}
+        self._runs: dict[Rule, list[tuple[float, float]]] = {}
+        self._spells_without_it: dict[Rule, dict[Subject, list[Spell]]] = {}
+
+    @cached_property
+    def signals(self) -> list[Signal]:
+        seen = [difference.signal for difference in self.differences if not difference.withheld]
+        return sorted(seen, key=lambda signal: signal.how == "vanished")
+
+    def firing_anyway(self, rule: Rule) -> set[Subject]:
+        if rule not in self._firing_anyway:
+            spells = [spell for spell in self.without_any[rule].spells if spell.start <= self.until]
+            real = [spell for spell in spells if spell.start >= 0 or not self.fidelity.is_phantom(rule, spell)]
+            self._firing_anyway[rule] = {self.fleet.subject_of(spell.labels) for spell in real}
+        return self._firing_anyway[rule]
+
+    def caused(self, rule: Rule, spell: Spell) -> bool:
+        if self.with_it[rule] is self.without_it[rule] or (spell.start < 0 and not self._reads(rule)):
+            return False
+        subject = self.fleet.subject_of(spell.labels)
+        return subject not in self.firing_anyway(rule) and not self._is_otherwise_firing(rule, subject, spell.start)
+
+    def _is_otherwise_firing(self, rule: Rule, subject: Subject, at: float) -> bool:
+        if rule not in self._spells_without_it:
+            by_subject = self._spells_without_it[rule] = {}
+            for spell in self.without_it[rule].spells:
+                by_subject.setdefault(self.fleet.subject_of(spell.labels), []).append(spell)
+        spells = [spell for spell in self._spells_without_it[rule].get(subject, []) if spell.is_firing(at)]
+        return any(not (spell.start < 0 <= at and self.fidelity.is_phantom(rule, spell)) for spell in spells)
+
+    def fired(self) -> set[Rule]:
+        return {rule for rule in self.rules.alerts if any(self.caused(rule, s) for s in self.with_it[rule].spells)}
+
+    def readers(self) -> list[Reader]:
+        rules = [rule for rule in self.rules.alerts if self.fault.effects or not self.fidelity.is_excused(rule)]
+        # The plainest rule on a series is the likeliest to have been written for the fault.
+        rules.sort(key=lambda rule: len(self.rules.selectors(rule)))
+        return [reader for rule in rules if (reader := self._reader(rule))]
+
+    def watch_until(self, patient: bool) -> float:
+        """Long enough for each pending alert to fire.
+
+        If nothing has fired yet, or quiet has to be shown, also for each range that reads the fault to fill.
+        """
+        rules = self.rules.alerts
+        patient |= not self.fired()
+        needs = [self.until]
+        for rule in rules:
+            runs = self._new_runs(rule)
+            ripe = [first + rule.hold + rule.group.interval for first, last in runs if self._is_open(rule, last)]
+            if patient and not runs and self._reads(rule):
+                ripe = [self._filled(rule)]
+            needs += [need for need in ripe if need <= LONGEST_WATCH]
+        return max(needs)
+
+    def _filled(self, rule: Rule) -> float:
+        return self.fault.onset + self.rules.reach(rule) + rule.hold + rule.group.interval
+
+    def _is_open(self, rule: Rule, last: float) -> bool:
+        return last + rule.group.interval > self.until
+
+    def _new_runs(self, rule: Rule) -> list[tuple[float, float]]:
+        if rule not in self._runs:
+            self._runs[rule] = list(self._find_new_runs(rule))
+        return self._runs[rule]
+
+    def _find_new_runs(self, rule: Rule) -> Iterator[tuple[float, float]]:
+        """The stretches in which the expression was true because of the fault; with no fault, all of them."""
+        outcome, otherwise = self.with_it[rule], self.without_it[rule]
+        is_baseline = self.fault.is_a_baseline
+        if outcome is otherwise and not is_baseline:
+            return
+        # Times as Python's own numbers, which are far cheaper to compare.
+        times, other_times = outcome.times.tolist(), otherwise.times.tolist()
+        usual: dict[Subject, set[float]] = {}
+        for series, values in otherwise.true.items() if not is_baseline else ():
+            usual.setdefault(self.fleet.subject_of(dict(series)), set()).update(map(other_times.__getitem__, values))
+        for series, values in outcome.true.items():
+            unusual = set(map(times.__getitem__, values)) - usual.get(self.fleet.subject_of(dict(series)), set())
+            for first, last in outcome.runs(series) if unusual else ():
+                if first <= self.until and any(first <= time <= last for time in unusual):
+                    yield first, min(last, self.until)
+
+    @cached_property
+    def metrics_read(self) -> dict[Rule, str]:
+        return self.rules.noticing(self.signals)
+
+    def _reads(self, rule: Rule) -> bool:
+        return rule in self.metrics_read
+
+    def _reader(self, rule: Rule) -> Reader | None:
+        runs = self._new_runs(rule)
+        if not (runs or self._reads(rule)):
+            return None
+        errors = [
+            error if step is rule else f"{step} fails: {error}"
+            for step in self.rules.upstream(rule)
+            for time, error in self.with_it[step].errors.items()
+            if self.fault.onset <= time <= self.until
+        ]
+        others = [spell for spell in self.without_it[rule].spells if 0 <= spell.start <= self.until]
+        earlier = [spell for spell in others if spell.end is None or spell.end > self.fault.onset]
+        ripe = (
+            [first + rule.hold for first, last in runs if self._is_open(rule, last)] if runs else [self._filled(rule)]
+        )
+        return Reader(
+            name=rule.name,
+            source=str(rule.place),
+            metric=self.metrics_read.get(rule, ""),
+            hold=rule.hold,
+            pending_at=min((first for first, _ in runs), default=None),
+            true_for=max((last - first for first, last in runs), default=0),
+            undecided=any(time > LONGEST_WATCH for time in ripe),
+            fires_when_healthy=any(map(self._covers_the_fault, self.firing_anyway(rule))),
+            error=errors[0] if errors else "",
+            limitation=self.fidelity.limitation(rule, self.with_it[rule], self.without_any, self.until)
+            or ("" if runs else self.fidelity.range_in_doubt(rule)),
+            unsimulated=self.fidelity.unknown_metric(rule),
+            deprived=self.fidelity.withheld_from(rule),
+            takes_a_change=any(step.query.takes_a_change for step in self.rules.upstream(rule)),
+            already_firing=any(self._covers_the_fault(self.fleet.subject_of(spell.labels)) for spell in earlier),
+        )
+
+    def _covers_the_fault(self, about: Subject) -> bool:
+        subject = self.fault.subject
+        return not about or bool(subject and any(part.node == subject.node for part in about))

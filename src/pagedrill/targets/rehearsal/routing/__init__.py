@@ -1,0 +1,1 @@
+"""From firing alerts to notifications, on the real Alertmanager."""

@@ -1,0 +1,66 @@
+"""Which alert to name for an inhibition that Alertmanager reported. Of several, it picks one at random."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pagedrill.files.yaml_tree import maps_at
+from pagedrill.vendor.routing.alertmanager_config import Routing
+from pagedrill.targets.sandbox.rule_outcome import Spell
+
+# Prometheus sends a firing alert again at its first evaluation after a minute.
+_RESENT_WITHIN = 120
+
+
+@dataclass
+class Sides:
+    """The numbers of the inhibit rules that an alert matches, on either side."""
+
+    source: set[int]
+    target: set[int]
+
+
+class Inhibitors:
+    def __init__(self, routing: Routing, spells: Sequence[Spell], sides: Sequence[Sides], lapses: bool) -> None:
+        self._lapses = lapses
+        self._equal = [rule.get("equal") or [] for rule in maps_at(routing.path, routing.tree, "inhibit_rules")]
+        self._spells = spells
+        self._sides = sides
+        self._sources: dict[tuple[int, tuple[str, ...]], list[int]] = defaultdict(list)
+        for index in sorted(range(len(spells)), key=lambda index: spells[index].start):
+            for rule in sides[index].source:
+                self._sources[self._kind(rule, index)].append(index)
+
+    def oldest(self, target: int, at: float) -> int | None:
+        """Under the first rule that applies. Two alerts that each match both its sides do not inhibit each other."""
+        own = self._sides[target]
+        for rule in sorted(own.target):
+            for index in self._sources[self._kind(rule, target)]:
+                if self._spells[index].is_firing(at) and not (rule in own.source and rule in self._sides[index].target):
+                    return index
+        return None
+
+    def may_lapse(self, target: int) -> float | None:
+        """When it could first slip through.
+
+        From 0.30 a rule remembers one source of a kind. If that ends, the others count only once they are sent again.
+        """
+        spell, own = self._spells[target], self._sides[target]
+        kinds = [[self._spells[index] for index in self._sources[self._kind(rule, target)]] for rule in own.target]
+        ends = sorted({source.end for kind in kinds for source in kind if source.end is not None})
+        for moment in (max(end, spell.start) for end in ends if self._lapses):
+            holding = [kind for kind in kinds if any(source.is_firing(moment) for source in kind)]
+            if spell.is_firing(moment) and holding and all(_is_shaken(kind, moment) for kind in holding):
+                return moment
+        return None
+
+    def _kind(self, rule: int, index: int) -> tuple[int, tuple[str, ...]]:
+        return rule, tuple(self._spells[index].labels.get(name, "") for name in self._equal[rule])
+
+
+def _is_shaken(sources: list[Spell], moment: float) -> bool:
+    """Whether one has just ended, and no other has been sent for the first time since."""
+    last_end = max((source.end for source in sources if source.end is not None and source.end <= moment), default=None)
+    if last_end is None or moment - last_end >= _RESENT_WITHIN:
+        return False
+    return not any(last_end < source.start and source.is_firing(moment) for source in sources)

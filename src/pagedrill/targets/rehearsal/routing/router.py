@@ -1,0 +1,158 @@
+"""From firing alerts to delivered notifications, through the vendor's routing on a real Alertmanager."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from pagedrill.binaries.programs import Program
+from pagedrill.model.errors import Unreproducible
+from pagedrill.model.run.circumstances import START
+from pagedrill.vendor.routing.desks import Desks
+from pagedrill.vendor.routing.receivers import Integration
+from pagedrill.vendor.routing.alertmanager_config import Route, Routing
+from pagedrill.vendor.routing.silences import Silence
+from pagedrill.targets.rehearsal.routing.flush_audit import Audit, Routed, witnesses
+from pagedrill.targets.rehearsal.routing.inhibitors import Inhibitors
+from pagedrill.targets.sandbox.messages import PARTLY_BLANK
+from pagedrill.targets.sandbox.rule_outcome import LabelSet, Spell
+from pagedrill.targets.rehearsal.routing.replay import OutOfStep, Pace, Stalled, Trace, replay
+from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
+from pagedrill.targets.rehearsal.routing.flush_schedule import Flush, Group, Schedule
+from pagedrill.targets.rehearsal.routing.route_probe import Sorter
+
+_INHIBITION_LAPSES_FROM = (0, 30)
+_GROUPS_LINGER_BEFORE = (0, 33)
+_SLOWDOWNS = (1, 3, 9, 27, 81)
+_LONGEST_REPLAY = 600
+_LEAST_PATIENCE = 20
+# Real seconds, about twice what each takes on a calm machine.
+_HALF_TICK = 0.025
+_PER_POST = 0.0002
+_PER_MESSAGE = 0.004
+_PER_EMAIL = 0.015
+_PER_ALERT_SENT = 0.0004
+
+
+class Router:
+    def __init__(
+        self, routing: Routing, desks: Desks, program: Program, scratch: Path | None, silences: Sequence[Silence] = ()
+    ) -> None:
+        self._routing = routing
+        self._desks = desks
+        self._silences = silences
+        self._version = program.vendors or program.version
+        self._safe = SafeAlertmanager(routing, program, scratch)
+        self._sorter = Sorter(routing, self._safe)
+
+    def close(self) -> None:
+        self._sorter.close()
+
+    def route(self, spells: Sequence[Spell], now: datetime = START, in_change_window: bool = False) -> Routed:
+        routed = Routed()
+        if not spells:
+            return routed
+        groups, sides = self._sorter.sort([spell.labels for spell in spells])
+        self._refuse_a_shared_record(groups)
+        inhibitors = Inhibitors(self._routing, spells, sides, lapses=self._version >= _INHIBITION_LAPSES_FROM)
+        silences = [silence for silence in self._silences if in_change_window or not silence.planned]
+        for schedule in self._schedules(spells, groups):
+            routed.add(self._replay_until_sound(schedule, inhibitors, now, silences))
+        routed.intervals = {name for own in groups for route, _ in own for name in route.intervals}
+        for losses in routed.losses.values():
+            for loss in losses:
+                if loss.setback == "failed":
+                    self._refuse_to_blame(loss.detail)
+        return routed
+
+    def _refuse_a_shared_record(self, groups: list[list[Group]]) -> None:
+        """Alertmanager files what it sent under a route's matchers, so like routes share one record.
+
+        While they hold the same alerts, that only spares the desk a second copy.
+        """
+        keys: dict[Route, str] = {self._routing.root: ""}
+        for route in self._routing.routes:
+            keys |= {child: f"{keys[route]}/{child.matchers}" for child in route.children}
+        members: dict[tuple[str, str, LabelSet], dict[Route, set[int]]] = defaultdict(lambda: defaultdict(set))
+        for index, own in enumerate(groups):
+            for route, labels in own:
+                if self._routing.receivers[route.receiver]:
+                    members[keys[route], route.receiver, labels][route].add(index)
+        for (first, alerts), *others in (sharing.items() for sharing in members.values()):
+            if other := next((route for route, held in others if held != alerts), None):
+                raise Unreproducible(
+                    f"The routes at {first.place} and {other.place} have the same matchers and receiver, so each "
+                    "overwrites the other's record of what was sent. Ask for one of them to be told apart by a matcher."
+                )
+
+    def _schedules(self, spells: Sequence[Spell], groups: list[list[Group]]) -> list[Schedule]:
+        """Routes do not affect each other, so those that cannot share a replay each get their own."""
+        inhibits = bool(self._routing.tree.get("inhibit_rules"))
+        whole = Schedule(spells, groups, inhibits)
+        if not (tangled := whole.tangled()):
+            return [whole]
+        routes = set(whole.group_by)
+        parts = [routes - tangled, *({route} for route in self._routing.routes if route in tangled)]
+        return [Schedule(spells, groups, inhibits, left_out=routes - part) for part in parts if part]
+
+    def _replay_until_sound(
+        self, schedule: Schedule, inhibitors: Inhibitors, now: datetime, silences: list[Silence]
+    ) -> Routed:
+        stalled: dict[Integration, str] = {}
+        watching = witnesses(self._routing, schedule)
+        loaded = [entry for entry in self._routing.integrations if entry not in self._routing.unloaded]
+        linger = self._version < _GROUPS_LINGER_BEFORE
+
+        def trace(pace: Pace) -> Trace:
+            while True:
+                entries = [entry for entry in loaded if entry not in stalled]
+                try:
+                    return replay(self._safe, schedule, [*entries, *watching.values()], pace, now, silences)
+                except Stalled as stall:
+                    stalled[stall.entry] = stall.error
+
+        why = f"the alerts span {schedule.ticks:,} steps, which is too many"
+        # A large fleet's messages earn their own time, so that size alone never makes a replay too long.
+        longest = _LONGEST_REPLAY + 4 * sum(map(self._work, schedule.flushes))
+        for slowdown in _SLOWDOWNS:
+            pace = self._pace(schedule, slowdown)
+            if schedule.ticks * pace.tick > longest:
+                break
+            try:
+                seen = trace(pace)
+                return Audit(self._routing, self._desks, schedule, seen, stalled, watching, inhibitors, linger).result()
+            except OutOfStep as error:
+                why = f"{error}, even at the slowest pace"
+        raise Unreproducible(f"The routing could not be replayed faithfully: {why}.")
+
+    def _pace(self, schedule: Schedule, slowdown: int) -> Pace:
+        """A tick has room for the largest post, and for the most messages that a running timer has to wait for."""
+        posts = max(sum(len(a.routes) or 1 for a in (*r.resolved, *r.firing)) for r in schedule.rounds)
+        hurried: dict[int, float] = defaultdict(float)
+        unhurried = 0.0
+        for played in schedule.rounds:
+            for flush in played.flushes:
+                if played.comes_to_rest and flush.route not in schedule.flushed_again:
+                    unhurried += self._work(flush)
+                else:
+                    hurried[flush.tick] += self._work(flush)
+        posting = round((_HALF_TICK + _PER_POST * posts) * slowdown, 3)
+        sending = round((_HALF_TICK + max(hurried.values(), default=0)) * slowdown, 3)
+        return Pace(posting, sending, _LEAST_PATIENCE + 5 * (posting + sending + unhurried))
+
+    def _work(self, flush: Flush) -> float:
+        listing = _PER_ALERT_SENT * (len(flush.firing) + len(flush.ended))
+        entries = self._routing.receivers[flush.route.receiver]
+        return sum(listing + (_PER_EMAIL if entry.kind == "email" else _PER_MESSAGE) for entry in entries)
+
+    def _refuse_to_blame(self, error: str) -> None:
+        """A template can fail here for reasons that would not hold on the vendor's own host."""
+        undefined = error == PARTLY_BLANK or re.search(r'template "[^"]*" not defined|no such template', error)
+        if undefined and self._routing.missing_templates:
+            raise Unreproducible(
+                f"A receiver uses a template from {', '.join(self._routing.missing_templates)}, which was not "
+                f"supplied; put it beside {self._routing.path.name}, or list it under monitoring.templates."
+            )
+        if why := self._safe.why_it_may_work_there(error):
+            raise Unreproducible(why)

@@ -1,0 +1,1 @@
+"""From simulated samples to firing alerts, on the real Prometheus and promtool."""

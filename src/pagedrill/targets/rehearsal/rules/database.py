@@ -1,0 +1,163 @@
+"""The samples of one timeline, and what Prometheus makes of expressions over them."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from pagedrill.model.errors import Unreproducible
+from pagedrill.model.faults.fleet_state import Floats
+from pagedrill.vendor.rules.promql import analyse
+from pagedrill.simulation.scrape import Bundle, Samples
+from pagedrill.targets.rehearsal.rules.query_server import Engine
+from pagedrill.targets.sandbox.rule_outcome import LabelSet, Result
+from pagedrill.targets.rehearsal.rules.remote_read import Shelf
+from pagedrill.targets.rehearsal.rules.steady_state import repeated, steps_to_ask
+from pagedrill.targets.rehearsal.rules.tsdb import Tsdb
+from pagedrill.targets.rehearsal.rules.protobuf import STALE_MARKER, Rows, rows_of
+
+_MOST_STEPS = 10_000  # Prometheus refuses a longer range
+_MOST_POINTS = 800_000  # of one metric in one query, which bounds its memory
+_VALUES = b',"values":[['
+
+
+class ExpressionError(Exception):
+    """The expression itself fails, as it would on the vendor's Prometheus."""
+
+
+class Database:
+    """Times are seconds from `epoch`."""
+
+    def __init__(self, engine: Engine, epoch: float) -> None:
+        self.engine = engine
+        self.has_written = False
+        self._epoch = epoch
+        self._now = int(time.time() * 1000)
+        self._series: Counter[str] = Counter()
+
+    def add(self, bundles: Iterable[Bundle], shift: float = 0) -> None:
+        """What is too large for the shelf goes into Prometheus's own storage. Queries see both."""
+
+        def left_over() -> Iterator[tuple[Mapping[str, str], Rows]]:
+            for bundle in bundles:
+                if rows := rows_of(bundle.samples, self._epoch + shift):
+                    self._series[bundle.label_sets[0]["__name__"]] += len(bundle.label_sets)
+                    if self.engine.shelf.has_room(bundle.label_sets, rows):
+                        self.engine.shelf.put(bundle.label_sets, rows)
+                    else:
+                        yield from self._the_past(bundle.label_sets, rows)
+
+        self._write(left_over())
+
+    def replace(self, metric: str, bundles: Iterable[Bundle]) -> None:
+        """These stay on the shelf whatever their size, as nothing can be taken out of Prometheus's storage."""
+        self.engine.shelf.by_metric.pop(metric, None)
+        for bundle in bundles:
+            self.engine.shelf.put(bundle.label_sets, rows_of(bundle.samples, self._epoch))
+
+    def append(self, values: Mapping[LabelSet, float], stale: Iterable[LabelSet], time: float) -> None:
+        """The result of one evaluation, later than all that these series have so far."""
+        marker = np.array([STALE_MARKER], dtype="<u8").view("<f8")
+        columns = {series: np.array([value]) for series, value in values.items()} | dict.fromkeys(stale, marker)
+        every = (Samples(dict(s), np.array([time]), column, np.array([True])) for s, column in columns.items())
+        self._write(past for each in every for past in self._the_past([each.labels], rows_of(each, self._epoch)))
+
+    def _the_past(self, label_sets: Sequence[Mapping[str, str]], rows: Rows) -> list[tuple[Mapping[str, str], Rows]]:
+        """Prometheus 2.54 and later store no sample from the future, so those go on the shelf whatever their size."""
+        past, future = rows.split(self._now)
+        if future:
+            self.engine.shelf.put(label_sets, future)
+        return [(labels, past) for labels in label_sets] if past else []
+
+    def _write(self, series: Iterator[tuple[Mapping[str, str], Rows]]) -> None:
+        if first := next(series, None):
+            self.has_written = True
+            Tsdb(self.engine.server, self._epoch).write_rows(chain([first], series))
+
+    def query_range(self, expression: str, times: Floats, step: float) -> Result:
+        """Series with the same values share one dictionary of them."""
+        times, query = times + self._epoch, analyse(expression)
+        if self.has_written or not query.timeless:
+            return self._every_step(expression, times, step)
+        first, length = round(times[0] * 1000), round(step * 1000)
+        asked, period = steps_to_ask(self.engine.shelf, query.selectors, first, length, len(times))
+        result = self._every_step(expression, times[:asked], step)
+        return repeated(result, asked, period, len(times)) if asked < len(times) else result
+
+    def _every_step(self, expression: str, times: Floats, step: float) -> Result:
+        steps = min(_MOST_STEPS, _MOST_POINTS // max(self._series.values(), default=1) + 1)
+        printed: dict[LabelSet, tuple[bytes, ...]] = {}
+        for first in range(0, len(times), steps):
+            span = {"start": times[first], "end": times[first : first + steps][-1], "step": step}
+            rest, lists = _lists_apart(self._ask("query_range", query=expression, **span))
+            for series, points in zip(_data(rest)["result"], lists, strict=True):
+                labels = frozenset(series["metric"].items())
+                printed[labels] = (*printed.get(labels, ()), points)
+        start = float(times[0])
+
+        @cache
+        def parsed(parts: tuple[bytes, ...]) -> dict[int, float]:
+            points = json.loads(b"[[" + b"],[".join(parts) + b"]]")
+            return {round((time - start) / step): float(value) for time, value in points}
+
+        return {labels: parsed(parts) for labels, parts in printed.items()}
+
+    def query(self, expression: str, time: float) -> dict[LabelSet, float]:
+        data = _data(self._ask("query", query=expression, time=time + self._epoch))
+        if data["resultType"] == "scalar":
+            return {frozenset(): float(data["result"][1])}
+        if data["resultType"] != "vector":
+            raise ExpressionError("rule result is not a vector or scalar")
+        return {frozenset(series["metric"].items()): float(series["value"][1]) for series in data["result"]}
+
+    def _ask(self, endpoint: str, **form: object) -> bytes:
+        status, body = self.request(endpoint, form)
+        if status == 200:
+            return body
+        text = body.decode(errors="replace")
+        if status in (400, 422) and "too many samples" not in text and "remote_read" not in text:
+            raise ExpressionError(_complete(body)["error"])
+        raise Unreproducible(f"Prometheus could not evaluate a rule: {text.strip()[:200]}")
+
+    def request(self, endpoint: str, form: Mapping[str, object]) -> tuple[int, bytes]:
+        reply = self.engine.server.request("POST", f"/api/v1/{endpoint}", data=form)
+        return reply.status_code, reply.content
+
+
+@contextmanager
+def empty_database(engine: Engine, epoch: float) -> Iterator[Database]:
+    """A Prometheus that has stored anything, or may have broken down, is not used again."""
+    database, reusable = Database(engine, epoch), False
+    try:
+        yield database
+        reusable = not database.has_written
+    finally:
+        engine.shelf = Shelf()
+        if not reusable:
+            engine.stop()
+
+
+def _lists_apart(reply: bytes) -> tuple[bytes, list[bytes]]:
+    """The reply without its lists of points, and those lists. Most are alike, and need to be parsed only once."""
+    start, *pieces = reply.split(_VALUES)
+    split = [piece.partition(b"]]") for piece in pieces]
+    return b"".join([start, *(rest for _, _, rest in split)]), [points for points, _, _ in split]
+
+
+def _data(reply: bytes) -> Any:
+    return _complete(reply)["data"]
+
+
+def _complete(reply: bytes) -> Any:
+    """A failed remote read is only a warning, beside a result that looks as if nothing had been scraped."""
+    content = json.loads(reply)
+    for warning in content.get("warnings") or ():
+        if not warning.startswith("PromQL "):
+            raise Unreproducible(f"Prometheus could not read the simulated samples: {warning[:200]}")
+    return content

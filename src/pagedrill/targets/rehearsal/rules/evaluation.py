@@ -1,0 +1,188 @@
+"""Run the vendor's rules over a simulated timeline, each after those that it reads."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from pagedrill.binaries.programs import Toolset
+from pagedrill.model.durations import HOUR
+from pagedrill.model.faults.fleet_state import Floats
+from pagedrill.vendor.rules.clock_rules import Clocks
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
+from pagedrill.simulation.scrape import Bundle, grid
+from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.targets.rehearsal.rules.alerts_series import METRIC, add_active_spells, alert_states
+from pagedrill.targets.rehearsal.rules.database import Database, ExpressionError, empty_database
+from pagedrill.targets.rehearsal.rules.query_server import Engine
+from pagedrill.targets.rehearsal.rules.expressions import advance_together, apply_recording_labels, record, results_of
+from pagedrill.targets.rehearsal.rules.firing import add_spells
+from pagedrill.targets.sandbox.rule_outcome import Outcome
+from pagedrill.targets.rehearsal.rules.selection import LONGEST_HISTORY, selected_samples
+
+# How long a rehearsal waits for a pending alert.
+LONGEST_WATCH = 25 * HOUR
+
+# A real scrape never falls exactly on an evaluation. If ours did, Prometheus 2 would see one more sample in each
+# range than Prometheus 3, and pass rules whose range is too short to work.
+SCRAPE_LEAD = 0.25
+_MOST_ROUNDS = 4
+
+Stage = list[Rule]  # those that advance together
+
+
+class Evaluator:
+    def __init__(
+        self,
+        rules: RuleSet,
+        external_labels: dict[str, str],
+        tools: Toolset,
+        scratch: Path | None,
+        cores: int = 1,
+        scrape_lead: float = SCRAPE_LEAD,
+    ) -> None:
+        self._rules = rules
+        self._scrape_lead = scrape_lead
+        self._engine = Engine(tools.prometheus, scratch, cores)
+        self._add_spells = partial(
+            add_spells, external_labels=external_labels, promtool=tools.promtool, scratch=scratch
+        )
+
+    def close(self) -> None:
+        self._engine.stop()
+
+    def evaluate(
+        self, alerts: list[Rule], telemetry: Telemetry, until: float, known: Mapping[Rule, Outcome]
+    ) -> dict[Rule, Outcome]:
+        """The outcomes of these alerting rules and their feeders, on top of the `known` outcomes of the others."""
+        if not alerts:
+            return dict(known)
+        starts = self._starts(alerts)
+        times = {rule: grid(start, until, rule.group.interval) for rule, start in starts.items()}
+        watchers = [rule for rule in alerts if self._rules.reads_alerts(rule)]
+        outcomes = {
+            rule: outcome for rule, outcome in known.items() if not (watchers and self._rules.reads_alerts(rule))
+        }
+        with empty_database(self._engine, telemetry.state.epoch) as database:
+            database.add(selected_samples(times, telemetry, until), shift=-self._scrape_lead)
+            plain, watching = self._apart(self._rules.stages(alerts))
+            outcomes |= self._run(self._layers(plain), times, database)
+            if watching:
+                outcomes |= self._watch(watching, times, database, outcomes, until)
+        return outcomes
+
+    def hourly_states(self, clocks: Clocks, start: datetime, hours: int) -> list[Hashable]:
+        """What the conditions on the clock give in each hour. One that filters is only true or false."""
+        if not clocks.conditions:
+            return []
+        times = grid(0, (hours - 1) * HOUR, HOUR)
+        columns: list[list[object]] = []
+        with empty_database(self._engine, start.timestamp()) as database:
+            # An expression that fails here fails as a rule too, and is reported there.
+            for rule in clocks.recordings:
+                with suppress(ExpressionError):
+                    outcome = Outcome(times, database.query_range(rule.expression, times, HOUR))
+                    apply_recording_labels(rule, outcome)
+                    record(rule, outcome, database)
+            for condition in clocks.conditions:
+                with suppress(ExpressionError):
+                    for values in database.query_range(condition, times, HOUR).values():
+                        columns.append([repr(values[h]) if len(values) == hours else h in values for h in range(hours)])
+        return list(zip(*columns, strict=True))
+
+    def _starts(self, alerts: list[Rule]) -> dict[Rule, float]:
+        """Each rule starts early enough to be in its steady state at zero, and to feed those that read it."""
+        starts = {
+            rule: -min(rule.hold + rule.keep_firing_for, LONGEST_HISTORY) - 2 * rule.group.interval for rule in alerts
+        }
+        earliest = min(starts.values()) - LONGEST_HISTORY
+        for stage in reversed(self._rules.stages(alerts)):
+            for rule in stage * 2:  # the second pass reaches those that only the stage itself reads
+                for selector in rule.query.selectors if rule in starts else ():
+                    needed = max(starts[rule] - selector.reach - rule.group.query_offset, earliest)
+                    for feeder in self._rules.recordings_read_by(selector):
+                        starts[feeder] = min(starts.get(feeder, 0), needed)
+            starts |= dict.fromkeys(stage, min(starts.get(rule, 0) for rule in stage))
+        return starts
+
+    def _apart(self, stages: list[Stage]) -> tuple[list[Stage], list[Stage]]:
+        """The stages that can run at once, and those that must wait for ALERTS."""
+        plain: list[Stage] = []
+        watching: list[Stage] = []
+        waiting: set[Rule] = set()
+        for stage in stages:
+            if any(
+                self._rules.reads_alerts(rule) or waiting.intersection(self._rules.upstream(rule)) for rule in stage
+            ):
+                watching.append(stage)
+                waiting.update(stage)
+            else:
+                plain.append(stage)
+        return plain, watching
+
+    def _layers(self, stages: list[Stage]) -> Iterator[list[Stage]]:
+        """Runs of stages of which none reads another."""
+        layer: list[Stage] = []
+        members: set[Rule] = set()
+        for stage in stages:
+            if any(members.intersection(self._rules.upstream(rule)) for rule in stage):
+                yield layer
+                layer, members = [], set()
+            layer.append(stage)
+            members.update(stage)
+        yield layer
+
+    def _run(self, layers: Iterable[list[Stage]], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
+        outcomes: dict[Rule, Outcome] = {}
+        for layer in layers:
+            alone = [rule for rule, *others in layer if not (others or self._rules.feeds_itself(rule))]
+            results = self._engine.each(lambda rule: results_of(rule, times[rule], database), alone)
+            for rule, outcome in zip(alone, results, strict=True):
+                outcomes[rule] = outcome
+                record(rule, outcome, database)
+            for stage in layer:
+                if stage[0] not in outcomes:
+                    outcomes |= advance_together(stage, times, database)
+        self._add_spells({rule: outcome for rule, outcome in outcomes.items() if rule.is_alert})
+        return outcomes
+
+    def _watch(
+        self,
+        stages: list[Stage],
+        times: dict[Rule, Floats],
+        database: Database,
+        others: dict[Rule, Outcome],
+        until: float,
+    ) -> dict[Rule, Outcome]:
+        """Rules that read ALERTS can read each other's too, so they run again until what they find stays the same."""
+        readers = [rule for stage in stages for rule in stage if rule.query.selectors_of(METRIC)]
+        start = min((times[r][0] - self._rules.reach(r) - r.group.query_offset for r in readers), default=0)
+
+        def states(reader: Rule, outcomes: dict[Rule, Outcome]) -> Iterator[Bundle]:
+            def runs_later(rule: Rule) -> bool:
+                return rule.number >= reader.number and (rule.group is reader.group or self._rules.reads_alerts(rule))
+
+            add_active_spells(outcomes, reader, self._add_spells)
+            return alert_states(reader, outcomes, runs_later, max(start, -2 * LONGEST_HISTORY), until)
+
+        def with_their_states(outcomes: dict[Rule, Outcome]) -> Iterator[list[Stage]]:
+            for stage in stages:
+                database.replace(
+                    METRIC, (bundle for rule in stage if rule in readers for bundle in states(rule, outcomes))
+                )
+                yield [stage]
+
+        def found(outcomes: dict[Rule, Outcome]) -> list[object]:
+            return [(b.label_sets, b.samples.present.tolist()) for reader in readers for b in states(reader, outcomes)]
+
+        own: dict[Rule, Outcome] = {}
+        for _ in range(_MOST_ROUNDS):
+            before, own = own, self._run(with_their_states(others | own), times, database)
+            if found(before) == found(own):
+                return own
+            if any(not rule.is_alert for stage in stages for rule in stage):  # what was recorded cannot be taken back
+                break
+        for outcome in own.values():
+            outcome.unsettled = True
+        return own

@@ -1,0 +1,85 @@
+"""The results of a rule's expression, run verbatim, and the series that a recording rule makes of them."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from pagedrill.model.faults.fleet_state import Floats
+from pagedrill.vendor.rules.rule_set import Rule
+from pagedrill.simulation.scrape import Bundle, Samples
+from pagedrill.targets.rehearsal.rules.database import Database, ExpressionError
+from pagedrill.targets.sandbox.rule_outcome import LabelSet, Outcome, Result
+
+
+def results_of(rule: Rule, times: Floats, database: Database) -> Outcome:
+    outcome = Outcome(times)
+    asked = times - rule.group.query_offset
+    stepwise = rule.query.stepwise
+    if not stepwise:
+        try:
+            outcome.true = database.query_range(rule.expression, asked, rule.group.interval)
+        except ExpressionError:
+            stepwise = True  # a range fails as a whole, while a rule fails one evaluation at a time
+    for step in range(len(times)) if stepwise else ():
+        try:
+            for series, value in database.query(rule.expression, asked[step]).items():
+                outcome.true.setdefault(series, {})[step] = value
+        except ExpressionError as error:
+            outcome.errors[float(times[step])] = str(error)
+    if not rule.is_alert:
+        apply_recording_labels(rule, outcome)
+    if rule.group.limit:
+        for step, count in Counter(step for values in outcome.true.values() for step in values).items():
+            if count > rule.group.limit:
+                outcome.fail_at(step, f"exceeded limit of {rule.group.limit} with {count} results")
+    return outcome
+
+
+def apply_recording_labels(rule: Rule, outcome: Outcome) -> None:
+    renamed: Result = {}
+    clashes: set[int] = set()
+    for series, values in outcome.true.items():
+        labels = {**dict(series), **rule.labels, "__name__": rule.name}
+        recorded = frozenset(labels.items() if all(labels.values()) else ((k, v) for k, v in labels.items() if v))
+        if earlier := renamed.get(recorded):
+            clashes |= earlier.keys() & values.keys()
+        renamed[recorded] = earlier | values if earlier else values
+    outcome.true = renamed
+    for step in clashes:
+        outcome.fail_at(step, "vector contains metrics with the same labelset after applying rule labels")
+
+
+def _bundles(outcome: Outcome) -> Iterator[Bundle]:
+    alike: dict[int, list[LabelSet]] = {}
+    for series, values in outcome.true.items():
+        alike.setdefault(id(values), []).append(series)
+    for same in alike.values():
+        values, label_sets = outcome.true[same[0]], [dict(series) for series in same]
+        dense, present = np.zeros(len(outcome.times)), np.zeros(len(outcome.times), dtype=bool)
+        dense[list(values)], present[list(values)] = list(values.values()), True
+        yield Bundle(Samples(label_sets[0], outcome.times, dense, present), label_sets)
+
+
+def record(rule: Rule, outcome: Outcome, database: Database) -> None:
+    if not rule.is_alert:
+        database.add(_bundles(outcome), shift=-rule.group.query_offset)
+        outcome.true = {}
+
+
+def advance_together(stage: list[Rule], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
+    """One evaluation at a time, in file order, each seeing only what came before it."""
+    outcomes = {rule: Outcome(times[rule]) for rule in stage}
+    latest: dict[Rule, set[LabelSet]] = {rule: set() for rule in stage}
+    turns = [(time, rule, step) for rule in stage for step, time in enumerate(times[rule])]
+    for time, rule, step in sorted(turns, key=lambda turn: (turn[0], turn[1].number)):
+        whole, now = outcomes[rule], results_of(rule, times[rule][step : step + 1], database)
+        whole.errors |= now.errors
+        values = {series: values[0] for series, values in now.true.items()}
+        if rule.is_alert:
+            for series, value in values.items():
+                whole.true.setdefault(series, {})[step] = value
+        else:
+            database.append(values, latest[rule] - values.keys(), time - rule.group.query_offset)
+            latest[rule] = set(values)
+    return outcomes

@@ -1,0 +1,103 @@
+"""Samples that Prometheus fetches by remote read as each query needs them, which costs far less than storing them."""
+
+import socket
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from http.server import BaseHTTPRequestHandler
+from operator import itemgetter
+from typing import Any
+
+import cramjam
+
+from pagedrill.model.selector import Selector
+from pagedrill.targets.rehearsal.rules.protobuf import Rows, encoded_labels, head, queries_in, time_series
+
+# Prometheus takes about 100 bytes for each sample of a reply, and the shelf 26 for each that it does not share.
+_MOST_OF_ONE_METRIC = 6_000_000
+_MOST_UNSHARED = 15_000_000
+
+Entry = tuple[bytes, Mapping[str, str], Rows]
+
+
+class Shelf:
+    def __init__(self) -> None:
+        self.by_metric: dict[str, dict[bytes, Entry]] = {}
+        self._samples: Counter[str] = Counter()
+        self._unshared = 0
+
+    def has_room(self, label_sets: Sequence[Mapping[str, str]], rows: Rows) -> bool:
+        samples = self._samples[label_sets[0]["__name__"]] + len(rows) * len(label_sets)
+        return samples <= _MOST_OF_ONE_METRIC and self._unshared + len(rows) <= _MOST_UNSHARED
+
+    def put(self, label_sets: Sequence[Mapping[str, str]], rows: Rows) -> None:
+        """Series of one metric that have the same samples."""
+        metric = label_sets[0]["__name__"]
+        self._samples[metric] += len(rows) * len(label_sets)
+        self._unshared += len(rows)
+        entries = self.by_metric.setdefault(metric, {})
+        for labels in label_sets:
+            key = encoded_labels(labels)
+            entries[key] = key, labels, entries[key][2].merged(rows) if key in entries else rows
+
+    def reply(self, request: bytes) -> bytes:
+        pieces: list[bytes | memoryview] = []
+        for query in queries_in(request):
+            result = list(self._result(*query))
+            pieces += [head(1, sum(map(len, result))), *result]
+        return b"".join(pieces)
+
+    def selected(self, selector: Selector) -> Sequence[Entry]:
+        names = filter(selector.matches_name, [selector.metric] if selector.metric else self.by_metric)
+        return selector.among(
+            [entry for name in names for entry in self.by_metric.get(name, {}).values()], itemgetter(1)
+        )
+
+    def _result(self, selector: Selector, start: int, end: int) -> Iterator[bytes | memoryview]:
+        needed = cache(lambda rows: rows.between(start, end))
+        for labels, _, rows in self.selected(selector):
+            if samples := needed(rows):
+                yield from time_series(labels, samples)
+
+
+@contextmanager
+def remote_read_server(reply: Callable[[bytes], bytes]) -> Iterator[str]:
+    """Its address, on loopback."""
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def do_POST(self) -> None:
+            request = bytes(cramjam.snappy.decompress_raw(self.rfile.read(int(self.headers["Content-Length"]))))
+            try:
+                status, body = 200, bytes(cramjam.snappy.compress_raw(reply(request)))
+            except Exception as error:  # Prometheus passes it on as a warning, which ends the scenario
+                status, body = 500, repr(error).encode()
+            self.send_response(status)
+            self.send_header("Content-Type", "application/x-protobuf")
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    def converse(connection: socket.socket, address: Any) -> None:
+        with connection, suppress(Exception):  # a request that is cut short or is not Prometheus's
+            Handler(connection, address, address)
+
+    def accept() -> None:
+        with suppress(OSError):
+            while True:
+                threading.Thread(target=converse, args=listener.accept(), daemon=True).start()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=accept, daemon=True).start()
+        try:
+            yield f"127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            with suppress(OSError):
+                listener.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,187 @@
+"""Where a rule leans on something that the rehearsal does not simulate, and so might behave otherwise for real."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from pagedrill.model.durations import DAY, spoken
+from pagedrill.model.selector import Selector
+from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.vendor.prometheus.target_lists import SAVE_THE_TARGETS
+from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
+from pagedrill.vendor.notes import some
+from pagedrill.simulation.fleet_size import counts_unplayed_targets, turns_on_the_size
+from pagedrill.simulation.hosts import ContractedFleet
+from pagedrill.simulation.scrape import Job
+from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.targets.rehearsal.rules.flapping import flapping_alert_read_by
+from pagedrill.targets.sandbox.rule_outcome import Outcome, Spell
+from pagedrill.targets.rehearsal.rules.selection import LONGEST_HISTORY
+from pagedrill.targets.sandbox.unstated_versions import undecidable
+
+
+def _asks_for_absence(selector: Selector) -> bool:
+    return selector.absence == "asked" or bool(selector.absence and selector.metric == "up")
+
+
+def _its_job(selector: Selector) -> Selector:
+    return Selector(tuple(matcher for matcher in selector.matchers if matcher.label == "job"))
+
+
+class Fidelity:
+    def __init__(
+        self,
+        rules: RuleSet,
+        jobs: list[Job],
+        fleet: ContractedFleet,
+        config: PrometheusConfig,
+        heartbeats: Sequence[str],
+    ) -> None:
+        self._rules = rules
+        self._jobs = jobs
+        self._fleet = fleet.fleet
+        self._size_in_doubt = fleet.size_in_doubt
+        self._config = config
+        self._heartbeats = heartbeats
+        self._telemetry = Telemetry(jobs, FleetState(busy=True))
+        self._undecidable = {rule: undecidable(rule, rules, [job.profile for job in jobs]) for rule in rules.alerts}
+        self._guessed: dict[Rule, str] = {}
+        self._unmodelled = {rule: list(filter(self._is_unmodelled, self._rules.scraped(rule))) for rule in rules.alerts}
+
+    @cached_property
+    def _on_the_size(self) -> list[Rule]:
+        alerts = self._rules.alerts if self._size_in_doubt else ()
+        return [rule for rule in alerts if turns_on_the_size(rule, self._rules, self._telemetry)]
+
+    def doubts(self) -> Iterator[str]:
+        if rules := self._on_the_size:
+            yield (
+                f"{self._size_in_doubt}, and the result of {some(list(map(str, rules)), 3)} can turn on the size of "
+                "the fleet. State the real number of GPU nodes under fleet.nodes."
+            )
+        for job in self._jobs:
+            others = job.discovery.unplayed if job.profile.name != "dcgm" and not self._on_the_size else []
+            counting = (
+                r for r in self._rules.alerts if counts_unplayed_targets(r, self._rules, self._telemetry, job, others)
+            )
+            if others and (rule := next(counting, None)):
+                yield (
+                    f"{rule} also counts targets of '{job.profile.job}' that are not simulated, such as that at "
+                    f"{others[0].place}. Ask for a rule on each target by itself, or drill staging."
+                )
+        unsure = [str(rule) for rule in self._rules.alerts if self._config.path and self._may_fire_for_ever(rule)]
+        if unsure:
+            yield (
+                f"No supplied file shows the series whose absence {some(unsure, 3)} asks about, so it is not played. "
+                "If they are missing, it fires for ever. Ask for the scrape config that collects them, or describe "
+                f"their exporter with a `capture`; with service discovery, {SAVE_THE_TARGETS}."
+            )
+
+    def _may_fire_for_ever(self, rule: Rule) -> bool:
+        has_a_fallback = self.reads_only_unmodelled(rule) and "vector(" in rule.expression
+        missed = (
+            each for each in self._unmodelled[rule] if _asks_for_absence(each) or (each.absence and has_a_fallback)
+        )
+        return not all(map(self._is_scraped, missed))
+
+    def _is_scraped(self, selector: Selector) -> bool:
+        """Whether it asks about a job that has a target, though its exporter is not simulated."""
+        if selector.metric == "up":
+            return bool(self._config.has_target(selector))
+        return bool((job := _its_job(selector)).matchers and self._config.has_target(job))
+
+    def _is_never_scraped(self, selector: Selector) -> bool:
+        """A series can bring a `job` label of its own only where labels are honoured, and `up` never does."""
+        if selector.metric == "up":
+            return self._config.has_target(selector) is False
+        is_free = any(
+            scrape.honor_labels or any(rule.target == "job" for rule in scrape.metric_relabels)
+            for scrape in self._config.scrapes
+        )
+        if is_free and not (selector.metric and self._telemetry.could_serve(selector.metric)):
+            return False
+        return bool((job := _its_job(selector)).matchers) and self._config.has_target(job) is False
+
+    def unmodelled_readers(self) -> list[Rule]:
+        return [rule for rule, selectors in self._unmodelled.items() if selectors]
+
+    def unknown_metric(self, rule: Rule) -> str:
+        """A metric that the rule needs, and that may exist on the real site for all that the profiles know."""
+        names = [selector.metric for selector in self._unmodelled[rule] if selector.metric and not selector.absence]
+        return next((name for name in names if not self._telemetry.could_serve(name)), "")
+
+    def range_in_doubt(self, rule: Rule) -> str:
+        """A range needs two samples, and how many it holds here may rest on an interval that is only a default."""
+        for step in self._rules.upstream(rule):
+            for selector in step.query.selectors if step.query.takes_a_change else ():
+                jobs = {stream.job for stream in self._telemetry.select(selector)}
+                if any(0 < selector.reach < 2 * job.interval and not job.interval_is_stated for job in jobs):
+                    return f"its range of {spoken(selector.reach)} is too short for the scrape interval that is assumed"
+        return ""
+
+    def withheld_from(self, rule: Rule) -> str:
+        needed = [
+            selector for selector in self._rules.scraped(rule) if not (selector.absence or selector.has_alternative)
+        ]
+        return next(filter(None, (self._telemetry.why_ungiven(selector.metric) for selector in needed)), "")
+
+    def is_excused(self, rule: Rule) -> bool:
+        """Whether the rule may be true on the healthy fleet without that saying anything about the monitoring."""
+        return rule.name in self._heartbeats or self.reads_only_unmodelled(rule)
+
+    def is_phantom(self, rule: Rule, healthy_spell: Spell) -> bool:
+        """Whether an alert fires only because a part of the real site is not simulated."""
+        asks = any(map(_asks_for_absence, self._unmodelled[rule]))
+        return self.reads_only_unmodelled(rule) or (asks and not self._fleet.subject_of(healthy_spell.labels))
+
+    def limitation(
+        self,
+        rule: Rule,
+        outcome: Outcome,
+        healthy: Mapping[Rule, Outcome],
+        until: float,
+        fires_when_healthy: bool = False,
+    ) -> str:
+        selectors = self._rules.selectors(rule)
+        if self._rules.reach(rule) > LONGEST_HISTORY:
+            return f"it reads further back than the {LONGEST_HISTORY // DAY} days of history that is simulated"
+        if any(selector.reach < 0 for selector in selectors):
+            return "it uses a negative offset"
+        if rule.queries_in_labels:
+            return "its labels call the `query` template function"
+        if outcome.unsettled or any(selector.metric == "ALERTS_FOR_STATE" for selector in selectors):
+            return "it reads the state of itself, or of another rule that reads ALERTS"
+        if flapping := flapping_alert_read_by(rule, self._rules, healthy, until):
+            return f"it reads the state of {flapping}, which comes and goes on the healthy fleet"
+        return self.shortcoming(rule, fires_when_healthy)
+
+    def shortcoming(self, rule: Rule, fires_when_healthy: bool) -> str:
+        """A limitation of the simulated fleet, which holds in real time too."""
+        if self._undecidable.get(rule):
+            return self._undecidable[rule]
+        if fires_when_healthy and (missed := [selector for selector in self._unmodelled[rule] if selector.absence]):
+            return f"it may fire only because {missed[0].metric or 'a series that it reads'} is not simulated"
+        if fires_when_healthy and rule in self._on_the_size:
+            return "it may fire only because the fleet is not played at its real size; state it under fleet.nodes"
+        if fires_when_healthy and (still := self._guessed_metric(rule)):
+            return f"it may fire only because {still} stands still at its captured value"
+        return ""
+
+    def _guessed_metric(self, rule: Rule) -> str:
+        if rule not in self._guessed:
+            streams = (
+                stream for selector in self._rules.selectors(rule) for stream in self._telemetry.select(selector)
+            )
+            self._guessed[rule] = next((stream.metric for stream in streams if stream.series.guessed), "")
+        return self._guessed[rule]
+
+    def reads_only_unmodelled(self, rule: Rule) -> bool:
+        unmodelled = self._unmodelled[rule]
+        return 0 < len(unmodelled) == len(self._rules.scraped(rule)) and any(
+            selector.absence for selector in self._rules.selectors(rule)
+        )
+
+    def _is_unmodelled(self, selector: Selector) -> bool:
+        if selector.metric == "ALERTS" or self._telemetry.select(selector) or self._is_never_scraped(selector):
+            return False
+        return not any(job.profile.accounts_for(selector.metric) for job in self._jobs)

@@ -1,0 +1,131 @@
+"""The vendor's files and the simulated fleet, loaded and checked: all that a rehearsal is played on."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+
+from pagedrill.binaries.programs import Toolset
+from pagedrill.files.documents import Document
+from pagedrill.files.yaml_tree import maps_in, texts_in
+from pagedrill.model.config.contract import Contract
+from pagedrill.model.durations import spoken
+from pagedrill.model.errors import InputError
+from pagedrill.model.run.circumstances import start_on
+from pagedrill.model.config.site import Site
+from pagedrill.vendor.rules.clock_rules import Clocks
+from pagedrill.vendor.routing.desks import Desks
+from pagedrill.vendor.prometheus.sending import why_nothing_is_sent
+from pagedrill.vendor.routing.alertmanager_config import Routing, routing_of
+from pagedrill.vendor.rules.rule_check import checked, refuse_names_beyond
+from pagedrill.vendor.rules.rule_files import find_rule_files
+from pagedrill.vendor.rules.rule_set import RuleSet, read_rules
+from pagedrill.vendor.routing.silences import Silence, read_silences
+from pagedrill.vendor.versions.caveats import VersionCaveats
+from pagedrill.vendor.notes import Notes
+from pagedrill.simulation.blind_nodes import node_to_strike
+from pagedrill.simulation.jobs import contracted_fleet, note_scraping, scrape_jobs, vendors_prometheus
+from pagedrill.targets.sandbox.fidelity import Fidelity
+from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
+from pagedrill.targets.sandbox.unsimulated import UnsimulatedRules
+from pagedrill.targets.sandbox.unstated_versions import exporter_doubts
+
+
+class Stage:
+    def __init__(self, document: Document[Site], contract: Contract, tools: Toolset, as_of: date) -> None:
+        self.site = document.content
+        monitoring = self.site.monitoring
+        if "rules" not in monitoring.model_fields_set:
+            cause = "name the vendor's rules under monitoring.rules; only --drill-target=staging can do without them"
+            raise InputError(document.place("monitoring"), cause)
+        self.start = start_on(as_of)
+        self.change_windows = contract.change_windows
+        notes = Notes()
+
+        self.prometheus = vendors_prometheus(document)
+        self.unsent = why_nothing_is_sent(self.prometheus, tools, notes)
+        self.alert_relabels = self.prometheus.alerting.relabels if self.prometheus.alerting else ()
+        contracted = contracted_fleet(document, self.prometheus)
+        self.fleet = contracted.fleet
+        self.jobs = scrape_jobs(document, self.prometheus, self.fleet)
+        notes.doubts.extend(contracted.doubts)
+        note_scraping(self.jobs, self.prometheus, notes)
+
+        files = checked(find_rule_files(document, self.prometheus, notes), tools.promtool, notes)
+        self.rule_files = [file for file in files if not file.unloaded]
+        rules = list(read_rules(files, self.prometheus))
+        self.rules = RuleSet(rule for rule in rules if not rule.unloaded)
+        self.unloaded_rules = RuleSet(rule for rule in rules if rule.unloaded)
+        self.clocks = Clocks(self.rules)
+        self.fidelity = Fidelity(self.rules, self.jobs, contracted, self.prometheus, self.site.heartbeats)
+        profiles = [job.profile for job in self.jobs]
+        self.unsimulated = UnsimulatedRules(self.rules, profiles, self.site, self.prometheus.jobs)
+        notes.doubts.extend(exporter_doubts(self.rules, profiles))
+
+        self.silences: list[Silence] = []
+        if monitoring.silences:
+            exported = document.file(monitoring.silences, "monitoring", "silences")
+            self.silences = read_silences(exported, contract.change_windows, as_of)
+
+        self.routing: tuple[Routing, Desks] | None = None
+        if routing := routing_of(document, notes):
+            safe = SafeAlertmanager(routing, tools.alertmanager, None)
+            safe.check(self.silences)
+            notes.doubts.extend(safe.doubts())
+            refuse_names_beyond(tools.alertmanager, self.rule_files, notes)
+            self.routing = routing, Desks(document, contract, routing)
+        self.struck_node = self._struck_node(notes)
+        intervals = {scrape.interval for job in self.jobs for scrapes in job.scrapes.values() for scrape in scrapes}
+        self.caveats = VersionCaveats(self.rules, intervals, tools.prometheus)
+        self.assumptions = list(dict.fromkeys([*notes.assumptions, *self._assumptions()]))
+        self.doubts = list(dict.fromkeys([*notes.doubts, *self._doubts(), *self.caveats.doubts]))
+
+    def _struck_node(self, notes: Notes) -> int:
+        """The second, unless a silence names others and not it, or another is scraped worse."""
+        silences = [silence for silence in self.silences if self.routing and not silence.planned]
+        nodes = self.fleet.parts("node")
+        ports = [int(port) for port in {each.facts["port"] for job in self.jobs for each in job.instances}]
+        named = [node for node in nodes if any(silence.names(node, ports) for silence in silences)]
+        usual = nodes[:2][-1]
+        struck, doubts = node_to_strike(self.jobs, (usual if usual in named or not named else named[0]).node)
+        notes.doubts.extend(doubts)
+        return [node.node for node in nodes].index(struck) + 1
+
+    def _doubts(self) -> Iterator[str]:
+        config = self.prometheus
+        yield from self.fidelity.doubts()
+        if self.routing and not self.site.monitoring.silences:
+            yield (
+                "No export of silences was supplied, and one of them could hold back a page. Ask for the output of "
+                "`amtool silence query -o json`, and name it under monitoring.silences."
+            )
+        if not config.path:
+            yield "No supplied file shows that alerts are sent. Ask for the `alerting` section of prometheus.yml."
+        elif not config.alerting and not config.sources[0].refusal:
+            yield (
+                f"{config.path.name} sends its series to a separate ruler, and nothing shows how that runs the rules "
+                "or where it sends alerts. Ask for its config, and name it under monitoring.ruler."
+            )
+        texts: list[str] = [*texts_in(self.routing[0].tree if self.routing else None)]
+        texts += [name for rule in self.alert_relabels for name in rule.reads]
+        keys = {key for section in maps_in(self.routing[0].tree if self.routing else None) for key in section}
+        for name, ask in config.unknown_labels.items():
+            if name in keys or any(re.search(rf"(^|[{{,]\s*){re.escape(name)}\s*([=!]|$)", text) for text in texts):
+                yield f"The routing reads the external label `{name}`, whose value no supplied file shows. {ask}"
+        if config.retention and (rule := max(self.rules.alerts, key=self.rules.reach, default=None)):
+            kept, place = config.retention
+            if self.rules.reach(rule) > kept:
+                yield (
+                    f"{rule} reads {spoken(self.rules.reach(rule))} back, and Prometheus keeps only {spoken(kept)} "
+                    f"({place}). Ask for a longer retention, or a shorter range."
+                )
+
+    def _assumptions(self) -> Iterator[str]:
+        if path := self.prometheus.path:
+            yield f"The addresses in {path.name} are taken to answer, and its credentials to be right."
+        for job in self.jobs:
+            yield from job.profile.assumptions
+        if self.silences:
+            struck = self.fleet.parts("node")[: self.struck_node][-1]
+            yield f"Faults strike {struck}, so no silence on another host is met."
+        if any(re.search(r"\bminute\s*\(", rule.expression) for rule in self.rules.alerts):
+            yield "Rules that read the minute are rehearsed from the start of an hour only."

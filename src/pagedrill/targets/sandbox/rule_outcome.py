@@ -1,0 +1,54 @@
+"""What became of one rule over a timeline."""
+
+from dataclasses import dataclass, field
+
+from pagedrill.model.faults.fleet_state import Floats
+
+LabelSet = frozenset[tuple[str, str]]
+Result = dict[LabelSet, dict[int, float]]  # each series' values, by the index of the time asked for
+
+
+@dataclass(frozen=True)
+class Spell:
+    """One alert firing without a break. One that starts before zero was already firing on the healthy fleet."""
+
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    start: float
+    end: float | None = None
+
+    def is_firing(self, at: float) -> bool:
+        return (self.start < 0 or self.start <= at) and (self.end is None or self.end > at)
+
+
+@dataclass
+class Outcome:
+    """`true` holds the expression's results at each of `times`; `errors` holds why an evaluation gave none.
+
+    A recording rule's results are dropped once other rules can read them.
+    """
+
+    times: Floats
+    true: Result = field(default_factory=dict)
+    errors: dict[float, str] = field(default_factory=dict)
+    spells: list[Spell] = field(default_factory=list)
+    active: list[Spell] | None = None  # pending or firing, if some rule reads that
+    unsettled: bool = False  # it reads ALERTS, and kept changing what it read
+
+    def runs(self, series: LabelSet) -> list[tuple[float, float]]:
+        """The first and last evaluation of each stretch in which a series was in the result."""
+        steps = self.true[series]
+        firsts = sorted(step for step in steps if step - 1 not in steps)
+        lasts = sorted(step for step in steps if step + 1 not in steps)
+        return [(float(self.times[first]), float(self.times[last])) for first, last in zip(firsts, lasts, strict=True)]
+
+    def fail_at(self, step: int, error: str) -> None:
+        """A failed evaluation yields nothing at all."""
+        self.errors[float(self.times[step])] = error
+        for series, values in list(self.true.items()):
+            values.pop(step, None)
+            if not values:
+                del self.true[series]
+
+    def present_at(self, step: int) -> set[LabelSet]:
+        return {series for series, values in self.true.items() if step in values}

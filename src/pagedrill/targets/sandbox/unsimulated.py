@@ -1,0 +1,104 @@
+"""Rules that may notice a fault on the real site, through a metric that is not simulated here.
+
+The metric must be one that can exist there, and it must be about that fault. Any other rule changes no verdict.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import cached_property
+
+from pagedrill.simulation.exporters.profile import Profile, Unsimulated
+from pagedrill.simulation.exporters.topics import is_about
+from pagedrill.model.faults.fault import Fault
+from pagedrill.model.run.history import History
+from pagedrill.model.selector import Selector
+from pagedrill.model.config.site import Site
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
+from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.targets.sandbox.unstated_versions import undecidable
+
+_A_SLIP = 0.92  # as alike as two names are that differ by a letter or two
+_SAY_WHERE = ("__name__", "job", "instance")
+_BUILT_IN = ("up", "ALERTS", "ALERTS_FOR_STATE")
+_CAPTURE = "a capture of its /metrics, with what shows the fault under `series`"
+
+
+class UnsimulatedRules:
+    """`scraped_jobs` are the names of the jobs in the vendor's scrape config."""
+
+    def __init__(self, rules: RuleSet, profiles: Sequence[Profile], site: Site, scraped_jobs: Collection[str]) -> None:
+        self._rules = rules
+        self._profiles = profiles
+        self._list_is_assumed = "exporters" in site.assumed
+        self._unlisted_jobs = sorted(set(scraped_jobs) - {profile.job for profile in profiles})
+
+    def meant_for(
+        self, fault: Fault, telemetry: Telemetry, changed: Collection[str], fired: Collection[Rule]
+    ) -> tuple[str, str]:
+        """The first such rule and what would settle it. `changed` are the simulated metrics that show the fault."""
+        for rule in self._rules.alerts if not fault.alerts else ():
+            selectors = self._rules.scraped(rule) if rule not in fired else []
+            for selector in selectors:
+                for gap in self._gaps(rule, selector, fault, telemetry):
+                    return f"{rule} reads {selector.metric}, which may show {fault.summary} but {gap.cause}", gap.remedy
+            if any(s.metric in changed for s in selectors) and (why := self._undecidable[rule]):
+                return f"{rule} cannot be played faithfully: {why}", "Ask for it, and state it in the site file."
+        return "", ""
+
+    def noted_in(self, history: History, faults: Sequence[Fault], telemetry: Telemetry) -> History:
+        """For the lab, whose exporters lack the same metrics."""
+        injections = list(history.injections)
+        for index, (fault, injection) in enumerate(zip(faults, history.injections, strict=False)):
+            sources = {alert.source for alert in history.alerts if index in alert.causes}
+            fired = [rule for rule in self._rules.alerts if str(rule.place) in sources]
+            rule, remedy = self.meant_for(fault, telemetry, {signal.metric for signal in injection.signals}, fired)
+            injections[index] = replace(injection, unsimulated=rule, unsimulated_remedy=remedy)
+        return replace(history, injections=injections)
+
+    @cached_property
+    def _undecidable(self) -> dict[Rule, str]:
+        return {rule: undecidable(rule, self._rules, self._profiles) for rule in self._rules.alerts}
+
+    def _gaps(self, rule: Rule, selector: Selector, fault: Fault, telemetry: Telemetry) -> Iterator[Unsimulated]:
+        metric = selector.metric
+        if not metric or metric in _BUILT_IN:
+            return
+        names = [metric, *(m.value for m in selector.matchers if m.label not in _SAY_WHERE and not m.negated)]
+        struck = fault.subject.name if fault.subject and fault.subject.kind == "exporter" else ""
+        real = {profile: gap for profile in self._profiles if (gap := profile.unsimulated(metric))}
+        for profile, gap in real.items():
+            is_captured = metric in profile.metrics
+            if struck not in ("", profile.name) or (telemetry.why_ungiven(metric) is None and not is_captured):
+                continue
+            # Every series of an exporter goes away with it.
+            is_missed = bool(struck) and selector.absence == "asked" and not is_captured
+            if is_missed or is_about(fault, *names, profile.description.about):
+                yield gap
+        if not (real or struck or telemetry.could_serve(metric)):
+            for gap in self._elsewhere(selector, fault):
+                if is_about(fault, *names, rule.name) and not self._is_wrong(metric):
+                    yield gap
+
+    def _elsewhere(self, selector: Selector, fault: Fault) -> Iterator[Unsimulated]:
+        """Where a name that no listed exporter is known to have could still come from."""
+        for profile in self._profiles:
+            if key := profile.unnamed(fault):
+                cause = f"has no standard name, and may be the site's own for what the {profile.name} exporter serves"
+                yield Unsimulated(cause, f"Give the site's name for that series under {key}.")
+        jobs = [m for m in selector.matchers if m.label == "job" and not m.negated]
+        for job in self._unlisted_jobs:
+            if selector.metric.split("_")[0].lower() in job.lower() or (jobs and selector.allows("job", job)):
+                cause = f"is not simulated, as the site lists no exporter for the scrape job '{job}'"
+                yield Unsimulated(cause, f"List it under `exporters`: by its name, or as {_CAPTURE}.")
+        if self._list_is_assumed:
+            yield Unsimulated(
+                "is not simulated, and the list of exporters is only assumed",
+                f"If an exporter gives it, list that as {_CAPTURE}. Then remove `exporters` from `assumed`.",
+            )
+
+    def _is_wrong(self, metric: str) -> bool:
+        """Whether the name claims to be of a listed exporter that does not have it, or is a slip for one of those."""
+        served = [name for profile in self._profiles for name in profile.metrics]
+        claimed = any(profile.claims(metric) for profile in self._profiles)
+        return claimed or bool(get_close_matches(metric, served, 1, _A_SLIP))
