@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from pagedrill.vendor.rules.rule_set import Rule
 from pagedrill.simulation.scrape import Samples
 from pagedrill.targets.sandbox.rule_outcome import Outcome
+from pagedrill.vendor.rules.rule_set import Rule
 
 Pairs = tuple[tuple[str, str], ...]
 # Labels, start, end, and the annotations at the start. One that is firing at zero starts there, with none.
@@ -121,12 +121,12 @@ def episodes_of(outcomes: Mapping[Rule, Outcome], until: float) -> set[Episode]:
     """The rehearsal's result, in the same form."""
     return {
         (
-            tuple(sorted(spell.labels.items())),
-            max(spell.start, 0),
-            spell.end if spell.end is not None and spell.end <= until else None,
-            tuple(sorted(spell.annotations.items())) if spell.start > 0 else (),
+            tuple(sorted(episode.labels.items())),
+            max(episode.start, 0),
+            episode.end if episode.end is not None and episode.end <= until else None,
+            tuple(sorted(episode.annotations.items())) if episode.start > 0 else (),
         )
         for outcome in outcomes.values()
-        for spell in outcome.spells
-        if spell.start <= until and (spell.end is None or spell.end > 0)
+        for episode in outcome.episodes
+        if episode.start <= until and (episode.end is None or episode.end > 0)
     }

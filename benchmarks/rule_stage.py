@@ -12,14 +12,14 @@ from plain_promtool import Span, episodes_of, run_test, write_test
 from pagedrill.binaries.locate import locate_tools
 from pagedrill.files.documents import load_agreement
 from pagedrill.model.durations import HOUR
+from pagedrill.model.faults.circumstances import START
 from pagedrill.model.faults.fault import Change, Effect, Event
 from pagedrill.model.faults.fleet import Fleet
-from pagedrill.model.selector import Selector
-from pagedrill.model.run.circumstances import START
 from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.model.selector import Selector
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
-from pagedrill.targets.sandbox.loaded_site import Stage
+from pagedrill.targets.sandbox.loaded_site import LoadedSite
 
 NODES = 32
 UNTIL = 2 * HOUR
@@ -52,24 +52,24 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         site, contract = load_agreement(reference_with(NODES, folder / "site"), None)
-        stage = Stage(site, contract.content, tools, START.date())
-        state, labels = FleetState(True, faults(stage.fleet)), stage.prometheus.external_labels
+        loaded = LoadedSite(site, contract.content, tools, START.date())
+        state, labels = FleetState(True, faults(loaded.fleet)), loaded.prometheus.external_labels
 
         started = cpu_seconds()
         # promtool can store samples only on its own steps, so here the rehearsal does the same.
-        evaluator = Evaluator(stage.rules, labels, tools, folder, scrape_lead=0)
-        outcomes = evaluator.evaluate(stage.rules.alerts, telemetry := Telemetry(stage.jobs, state), UNTIL, {})
+        evaluator = Evaluator(loaded.rules, labels, tools, folder, scrape_lead=0)
+        outcomes = evaluator.evaluate(loaded.rules.alerts, telemetry := Telemetry(loaded.jobs, state), UNTIL, {})
         evaluator.close()
         our_cpu, ours = cpu_seconds() - started, episodes_of(outcomes, UNTIL)
         print(f"rule stage: {our_cpu:.1f} CPU s, {len(ours)} episodes, Prometheus {tools.versions()['prometheus']}")
 
-        selectors = [selector for rule in stage.rules.alerts for selector in stage.rules.selectors(rule)]
+        selectors = [selector for rule in loaded.rules.alerts for selector in loaded.rules.selectors(rule)]
         streams = dict.fromkeys(
             s for each in ([Selector()] if every_series else selectors) for s in telemetry.select(each)
         )
         files = sorted(folder.glob("site/rules/*.yml"))
         groups = [group for file in files for group in yaml.safe_load(file.read_text())["groups"]]
-        span = Span(-HISTORY, UNTIL, stage.prometheus.evaluation_interval)
+        span = Span(-HISTORY, UNTIL, loaded.prometheus.evaluation_interval)
         write_test(folder, groups, (stream.sample(state, -HISTORY, UNTIL) for stream in streams), span, labels)
         started = cpu_seconds()
         theirs = run_test(tools.promtool.path, folder, span)

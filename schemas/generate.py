@@ -8,12 +8,12 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from pagedrill.model import schema as shared
-from pagedrill.model.faults.catalogue import DOMAINS
+from pagedrill.model.config import schema as shared
+from pagedrill.model.config.change_windows import WEEKDAYS
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.exporter_settings import PROFILES
 from pagedrill.model.config.site import Site
-from pagedrill.model.config.change_windows import WEEKDAYS
+from pagedrill.model.faults.catalogue import DOMAINS
 
 HERE = Path(__file__).parent
 _TEXT = {"type": ["string", "number", "boolean"]}  # values stay as typed, so `id: 2.10` is text

@@ -10,9 +10,9 @@ import pickle
 from functools import partial, partialmethod
 
 from pagedrill.binaries import process
-from pagedrill.vendor.rules import rule_check
 from pagedrill.targets.rehearsal.rules import firing
 from pagedrill.targets.rehearsal.rules.database import Database
+from pagedrill.vendor.rules import rule_check
 
 
 def keep_in(folder):
@@ -53,17 +53,17 @@ def _run(answers, command, folder):
 
 
 def _request(database, answers, ask, endpoint, form):
-    """A Prometheus that has stored samples holds more than the shelf shows, so it is always asked."""
+    """A Prometheus that has stored samples holds more than the remote-read store shows, so it is always asked."""
     if database.has_written:
         return ask(database, endpoint, form)
-    shelf = database.engine.shelf
+    remote_read = database.query_server.remote_read
     digests = database.__dict__.setdefault("digests", {})
-    for metric, entries in shelf.by_metric.items():
+    for metric, entries in remote_read.by_metric.items():
         contents = [(labels, rows) for labels, _, rows in entries.values()]
         if digests.get(metric, ([], ""))[0] != contents:
             digests[metric] = contents, hashlib.sha256(b"|".join(a + b.encoded for a, b in contents)).hexdigest()
-    samples = sorted(digests[metric][1] for metric in shelf.by_metric)
-    file = answers / _hash(database.engine.program, samples, endpoint, form)
+    samples = sorted(digests[metric][1] for metric in remote_read.by_metric)
+    file = answers / _hash(database.query_server.program, samples, endpoint, form)
     if not (answer := _recall(file)):
         answer = ask(database, endpoint, form)
         if answer[0] < 500 and b"remote_read" not in answer[1]:

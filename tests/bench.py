@@ -16,11 +16,11 @@ import yaml
 
 from pagedrill.files.documents import load_document
 from pagedrill.model.config.contract import Contract
-from pagedrill.model.run.circumstances import START, Setting
 from pagedrill.model.config.site import Site
+from pagedrill.model.faults.circumstances import START, Circumstances
 from pagedrill.plugin import steps
 from pagedrill.subject import Subject
-from pagedrill.targets.sandbox.loaded_site import Stage
+from pagedrill.targets.sandbox.loaded_site import LoadedSite
 
 ROOT = Path(__file__).parent.parent
 SMALL = ROOT / "fixtures/small"
@@ -186,8 +186,8 @@ class Bench:
     def history(self, injector, until=600, **values):
         """Record one fault without pytest."""
         subject = self.subject()
-        return subject.record([INJECTORS[injector].build(subject.cluster, **values)], Setting(), until)[0]
+        return subject.record([INJECTORS[injector].build(subject.cluster, **values)], Circumstances(), until)[0]
 
-    def stage(self, tools, as_of=AS_OF):
+    def loaded(self, tools, as_of=AS_OF):
         site = load_document(Site, self.path("site.yaml"))
-        return Stage(site, load_document(Contract, self.path("contract.yaml")).content, tools, as_of)
+        return LoadedSite(site, load_document(Contract, self.path("contract.yaml")).content, tools, as_of)

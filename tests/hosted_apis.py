@@ -9,8 +9,8 @@ from urllib.parse import parse_qs, urlsplit
 
 from pydantic import TypeAdapter
 
-from pagedrill.model.config.source_settings import SourceSettings
 from pagedrill.clients.pagers.sources import open_sources
+from pagedrill.model.config.source_settings import SourceSettings
 
 T0 = 1_800_000_000
 SECRET = "s3cret-t0ken"

@@ -1,11 +1,11 @@
 """Work that every drill would repeat, and that a fork server can do once for them all."""
 
 from pagedrill.binaries import locate
+from pagedrill.plugin import activate, live, reporting, steps  # noqa: F401 (these import all the rest)
+from pagedrill.report.acceptance import acceptance_page as page
+from pagedrill.report.storage import record
 from pagedrill.simulation.exporters import dcgm
 from pagedrill.simulation.exporters.description import data_file, described
-from pagedrill.plugin import activate, live, reporting, steps  # noqa: F401 (these import all the rest)
-from pagedrill.report.storage import record
-from pagedrill.report.acceptance import acceptance_page as page
 from pagedrill.targets import staging  # noqa: F401
 
 

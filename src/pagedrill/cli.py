@@ -10,15 +10,15 @@ from typing import Annotated
 import typer
 
 from pagedrill.binaries.locate import locate_tools
-from pagedrill.injection.interruptions import Interruptions, unless_ignored
-from pagedrill.injection.journal import Journal
 from pagedrill.files.documents import load_document, name_of
 from pagedrill.files.ini import configured_site
+from pagedrill.injection.interruptions import Interruptions, unless_ignored
+from pagedrill.injection.journal import Journal
+from pagedrill.model.config.site import Site, VersionsAlone
+from pagedrill.model.config.versions import dotted, mismatches
 from pagedrill.model.durations import parse_duration
 from pagedrill.model.errors import DrillError, did_you_mean
 from pagedrill.model.run.history import LAB, REHEARSAL, STAGING
-from pagedrill.model.config.site import Site, VersionsAlone
-from pagedrill.model.config.versions import dotted, mismatches
 from pagedrill.vendor.credentials import without_link_secrets
 
 _TARGETS = (REHEARSAL, LAB, STAGING)
@@ -88,14 +88,14 @@ def init(
     name: Annotated[str, typer.Option(help="What reports call the subject. Default: the vendor's folder.")] = "",
 ) -> None:
     """Write the features, a contract and a site drafted from a vendor's files; with none, the reference."""
-    from pagedrill.init.next_steps import farewell
     from pagedrill.init.drill_folder import write_draft, write_reference
+    from pagedrill.init.next_steps import next_steps
 
     with _plain_errors():
         if not rules and (alertmanager or prometheus or name):
             raise DrillError("give the vendor's rules too, with --rules; with no option, init writes the reference")
         written = write_draft(folder, rules, alertmanager, prometheus, name) if rules else write_reference(folder)
-    typer.echo(without_link_secrets("\n".join(farewell(folder, written))))
+    typer.echo(without_link_secrets("\n".join(next_steps(folder, written))))
 
 
 @app.command()
@@ -107,8 +107,8 @@ def doctor(
     ] = "",
 ) -> None:
     """Check the binaries, the files, the receiver mapping and access to staging. Exits with 1 on a problem."""
+    from pagedrill.doctor.checklist import Checklist, Entry
     from pagedrill.doctor.checks import examine, lines_of
-    from pagedrill.doctor.checklist import Chart, Entry
 
     def show(entry: Entry) -> None:
         colour = {"warning": "yellow", "problem": "red"}.get(entry.state)
@@ -118,9 +118,9 @@ def doctor(
     with _plain_errors(2):
         if target not in ("", *_TARGETS):
             raise DrillError(f"--target: there is no '{target}'{did_you_mean(target, _TARGETS)}")
-    chart = Chart(show)
-    examine(chart, site, contract, target)
-    problems, warnings = chart.count("problem"), chart.count("warning")
+    checklist = Checklist(show)
+    examine(checklist, site, contract, target)
+    problems, warnings = checklist.count("problem"), checklist.count("warning")
     typer.echo(f"\n{'Not ready' if problems else 'Ready'} to drill. Problems: {problems}. Warnings: {warnings}.")
     raise typer.Exit(int(problems > 0))
 
@@ -137,8 +137,8 @@ def report(
     """Check a stored run against its manifest and its record, make any lost report again, and add the Allure report."""
     from pagedrill.report.storage.rebuild import newest_run, rebuild
     from pagedrill.report.storage.record import RECORD
-    from pagedrill.report.terminal import verdict_line
     from pagedrill.report.storage.verification import verified
+    from pagedrill.report.terminal import verdict_line
 
     with _plain_errors():
         if history and not history.is_dir():

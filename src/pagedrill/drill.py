@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING
 from pagedrill.judge import service, verdicts
 from pagedrill.judge.after_the_page import no_storm, resolved_in_time
 from pagedrill.judge.freshness import stays_fresh
-from pagedrill.judge.worst_case import allowing_for_the_hour, is_excused, share_like, worst_of
 from pagedrill.judge.naming import names_action, names_component
 from pagedrill.judge.paging import READ_BY_PEOPLE, handed_over, no_other_desk_paged, notified_in_time
 from pagedrill.judge.payload import no_prompt_leaks
 from pagedrill.judge.quiet import stayed_quiet
+from pagedrill.judge.worst_case import allowing_for_the_hour, is_excused, share_like, worst_of
 from pagedrill.ledger import Ledger
-from pagedrill.model.run.expectations import Agenda, Due, Hush
 from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, STATED, Clause
 from pagedrill.model.errors import CannotInject, Unreproducible, did_you_mean
+from pagedrill.model.faults.expectations import Expectations, ExpectedNotification, ExpectedQuiet
 from pagedrill.model.faults.fault import NotApplicable
 from pagedrill.model.run.history import History
-from pagedrill.model.run.results import Check, Code, Duty, Finding, ScenarioPlan, ScenarioResult, Verdict
-from pagedrill.model.config.spelling import as_known
+from pagedrill.model.run.results import Check, Code, Finding, Obligation, ScenarioPlan, ScenarioResult, Verdict
 from pagedrill.model.run.service_facts import ROTA_AHEAD
+from pagedrill.model.spelling import as_known
 from pagedrill.script import Script
 from pagedrill.subject import GRACE, Subject
 
@@ -79,8 +79,8 @@ class Drill:
         for index, clause, desk in self._covered():
             if verdicts.can_resolve(clause, self.script.fault_ids[index]):
                 judge = partial(resolved_in_time, limit=clause.resolves_within)
-                due = Due(index, desk, (clause.main_channel,), clause.within, resolves=True)
-                self.script.need(Agenda((due,), resolves_within=clause.resolves_within))
+                due = ExpectedNotification(index, desk, (clause.main_channel,), clause.within, resolves=True)
+                self.script.need(Expectations((due,), resolves_within=clause.resolves_within))
                 repaired = self.script.histories(repairing=index)
                 self._of_the_page(index, clause, desk, verdicts.resolution_term(desk), judge, repaired)
 
@@ -149,7 +149,7 @@ class Drill:
                 raise Unreproducible(f"The check '{self.ledger.current_step}' returned no Finding.")
             return finding
 
-        self.script.need(Agenda(own_checks=True))
+        self.script.need(Expectations(own_checks=True))
         self._check(self._own_clause_id, "", self.ledger.current_step, checked)
 
     def own_assertion_failed(self, said: str) -> None:
@@ -193,9 +193,9 @@ class Drill:
 
     def _notified(self, index: int, clause: Clause, desk: str, channel: str) -> None:
         judge = partial(notified_in_time, index=index, desk=desk, channel=channel, within=clause.within)
-        self.script.need(Agenda((Due(index, desk, (channel,), clause.within),)))
-        duty = Duty("told", desk, channel, clause.within)
-        self._owed(index, clause, verdicts.notification_term(desk, channel), judge, duty)
+        self.script.need(Expectations((ExpectedNotification(index, desk, (channel,), clause.within),)))
+        obligation = Obligation("told", desk, channel, clause.within)
+        self._owed(index, clause, verdicts.notification_term(desk, channel), judge, obligation)
 
     def _taken_up(self, index: int, clause: Clause, desk: str) -> None:
         """Only a real pager has people behind it."""
@@ -206,27 +206,29 @@ class Drill:
         }
         for key, term in verdicts.response_terms(clause, desk).items() if self.subject.staging else ():
             longest = max(clause.acknowledged_within, clause.escalates_within)
-            self.script.need(Agenda((Due(index, desk, (clause.main_channel,), clause.within, longest),)))
+            self.script.need(
+                Expectations((ExpectedNotification(index, desk, (clause.main_channel,), clause.within, longest),))
+            )
             self._of_the_page(index, clause, desk, term, judges[key])
 
     def _handed_over(self, index: int, clause: Clause) -> None:
         """It has no deadline, so a route that is muted at some hours only delays it."""
         judge = partial(handed_over, index=index, desk=clause.handed_to)
-        self.script.need(Agenda((Due(index, clause.handed_to, READ_BY_PEOPLE),)))
+        self.script.need(Expectations((ExpectedNotification(index, clause.handed_to, READ_BY_PEOPLE),)))
         judged = [(h, h.injections[index].summary, judge(h).code) for h in self.script.histories()]
         told = {case for _, case, code in judged if code is None}
         counted = [history for history, case, code in judged if not (code == Code.MUTED and case in told)]
-        duty = Duty("handed", clause.handed_to)
-        self._check(clause.id, self.script.fault_ids[index], verdicts.HANDED_OVER, judge, counted, duty)
+        obligation = Obligation("handed", clause.handed_to)
+        self._check(clause.id, self.script.fault_ids[index], verdicts.HANDED_OVER, judge, counted, obligation)
 
     def _quiet(self, index: int, clause: Clause, desk: str) -> None:
-        self.script.need(Agenda(hushes=(Hush(index, desk, clause.forbids, clause.quiet_for),)))
+        self.script.need(Expectations(quiets=(ExpectedQuiet(index, desk, clause.forbids, clause.quiet_for),)))
         control = partial(self.subject.control, desk, clause.forbids)
         judge = partial(
             stayed_quiet, index=index, desk=desk, channels=clause.forbids, window=clause.quiet_for, control=control
         )
-        duty = Duty("quiet", desk, clause.forbids[0], clause.quiet_for)
-        self._check(clause.id, self.script.fault_ids[index], verdicts.quiet_term(desk), judge, duty=duty)
+        obligation = Obligation("quiet", desk, clause.forbids[0], clause.quiet_for)
+        self._check(clause.id, self.script.fault_ids[index], verdicts.quiet_term(desk), judge, obligation=obligation)
 
     def _of_the_page(
         self,
@@ -238,12 +240,18 @@ class Drill:
         histories: Sequence[History] = (),
     ) -> None:
         """A term about the clause's main notification to the desk."""
-        self.script.need(Agenda((Due(index, desk, (clause.main_channel,), clause.within),)))
+        self.script.need(Expectations((ExpectedNotification(index, desk, (clause.main_channel,), clause.within),)))
         bound = partial(judge, index=index, desk=desk, channel=clause.main_channel, within=clause.within)
-        self._owed(index, clause, term, bound, Duty("detail", desk, clause.main_channel), histories)
+        self._owed(index, clause, term, bound, Obligation("detail", desk, clause.main_channel), histories)
 
     def _owed(
-        self, index: int, clause: Clause, term: str, judge: Judge, duty: Duty, histories: Sequence[History] = ()
+        self,
+        index: int,
+        clause: Clause,
+        term: str,
+        judge: Judge,
+        obligation: Obligation,
+        histories: Sequence[History] = (),
     ) -> None:
         """Something that a desk is owed. If a change window excuses it throughout, the term itself is not shown."""
         histories = histories or self.script.histories()
@@ -253,7 +261,7 @@ class Drill:
         def fairly(history: History) -> Finding:
             return allowing_for_the_hour(history, index, clause.within, judge(history))
 
-        self._check(clause.id, self.script.fault_ids[index], term, fairly, histories, duty)
+        self._check(clause.id, self.script.fault_ids[index], term, fairly, histories, obligation)
 
     def _check(
         self,
@@ -262,9 +270,9 @@ class Drill:
         term: str,
         judge: Judge,
         histories: Sequence[History] = (),
-        duty: Duty | None = None,
+        obligation: Obligation | None = None,
     ) -> None:
         if judged := [(history, judge(history)) for history in histories or self.script.histories()]:
             history, finding = worst_of(judged)
             share = share_like(finding, fault, judged)
-            self.ledger.add(Check(clause, fault, term, self.subject.with_a_caveat(finding), duty, share), history)
+            self.ledger.add(Check(clause, fault, term, self.subject.with_a_caveat(finding), obligation, share), history)

@@ -7,17 +7,17 @@ from datetime import datetime, timedelta
 from itertools import product
 from typing import TYPE_CHECKING
 
-from pagedrill.model.run.expectations import Agenda
-from pagedrill.model.faults.catalogue import HEALTHY_BASELINE
 from pagedrill.model.durations import DAY, HOUR, MINUTE, spoken
 from pagedrill.model.errors import Unreproducible
+from pagedrill.model.faults.catalogue import HEALTHY_BASELINE
+from pagedrill.model.faults.circumstances import NEAR_PROMPTS, Circumstances
+from pagedrill.model.faults.expectations import Expectations
 from pagedrill.model.faults.fault import Effect, Fault, NotApplicable
 from pagedrill.model.run.history import History
-from pagedrill.model.run.circumstances import NEAR_PROMPTS, Setting
 from pagedrill.subject import GRACE, Subject
 
 if TYPE_CHECKING:
-    from pagedrill.targets.live.inject.schedule import Plan
+    from pagedrill.targets.live.inject.schedule import Schedule
 
 MAX_LENGTH = 7 * DAY
 MAX_PLAYINGS = 1000
@@ -31,11 +31,11 @@ _ENOUGH_TO_NOTIFY = 10 * MINUTE
 class Script:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
-        self.setting = Setting()
+        self.setting = Circumstances()
         self._cases: list[list[Fault]] = []  # for each When step, the faults that it plays in turn
         self._watch = 0.0
         self._played: dict[int | None, list[History]] = {}
-        self._agenda = Agenda()
+        self._expectations = Expectations()
         self.is_foreseeing = False  # it only notes what the checks will need
         self.was_played = False
 
@@ -108,15 +108,15 @@ class Script:
         self._watch = max(self._watch, after_onset)
         self.setting = replace(self.setting, patient=self.setting.patient or patiently)
 
-    def need(self, agenda: Agenda) -> None:
-        self._agenda = self._agenda.joined(agenda)
+    def need(self, expectations: Expectations) -> None:
+        self._expectations = self._expectations.joined(expectations)
 
     def expect(self, foreseen: "Script") -> None:
         """Start with all that the same steps were seen to need, so that one playing serves every check."""
-        self._agenda = foreseen._agenda
+        self._expectations = foreseen._expectations
         self.watch_for(foreseen._watch, foreseen.setting.patient)
 
-    def live_plans(self) -> list["Plan"]:
+    def live_plans(self) -> list["Schedule"]:
         live = self._subject.live
         return [live.plan(*playing) for playing in self._playings(None)] if live and self.was_played else []
 
@@ -134,12 +134,12 @@ class Script:
         self._played[repairing] = histories
         return histories
 
-    def _playings(self, repairing: int | None) -> Iterator[tuple[Sequence[Fault], Setting, float]]:
+    def _playings(self, repairing: int | None) -> Iterator[tuple[Sequence[Fault], Circumstances, float]]:
         steps = self._cases or [[Fault(HEALTHY_BASELINE, "a healthy cluster")]]
         steps = [[self._repaired(f) for f in cases] if n == repairing else cases for n, cases in enumerate(steps)]
         setting = self.setting
         if self._subject.live:
-            setting = self._subject.with_controls(replace(setting, agenda=self._agenda.within(len(steps))))
+            setting = self._subject.with_controls(replace(setting, expectations=self._expectations.within(len(steps))))
         if (count := math.prod(map(len, steps))) > MAX_PLAYINGS:
             raise Unreproducible(f"Its When steps give {count:,} cases, over the limit of {MAX_PLAYINGS:,}; split it.")
         for faults in product(*steps):

@@ -13,24 +13,24 @@ from pagedrill.binaries.locate import Say, locate_tools
 from pagedrill.files.digests import noting
 from pagedrill.files.documents import load_agreement, name_of
 from pagedrill.judge.paging import deliveries_to
-from pagedrill.model.run.expectations import Control
-from pagedrill.model.faults.catalogue import DOMAINS, HARMLESS
-from pagedrill.model.run.metadata import VendorAlert
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import Place, Unreproducible
+from pagedrill.model.faults.catalogue import DOMAINS, HARMLESS
+from pagedrill.model.faults.circumstances import Circumstances, start_on
+from pagedrill.model.faults.expectations import Control
 from pagedrill.model.faults.fault import Event, Fault, NotApplicable
-from pagedrill.model.run.history import LAB, REHEARSAL, STAGING, History, Target
-from pagedrill.model.run.results import Finding
-from pagedrill.model.run.circumstances import Setting, start_on
 from pagedrill.model.faults.fleet_state import FleetState
-from pagedrill.vendor.rules.alert_review import reviewed
+from pagedrill.model.run.history import LAB, REHEARSAL, STAGING, History, Target
+from pagedrill.model.run.metadata import VendorAlert
+from pagedrill.model.run.results import Finding
+from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.targets.rehearsal.target import Rehearsal
+from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.vendor.credentials import secrets_in
+from pagedrill.vendor.rules.alert_review import reviewed
+from pagedrill.vendor.rules.rule_set import Rule
 from pagedrill.vendor.versions.requirements import Use
 from pagedrill.vendor.versions.rule_requirements import QUERY_OFFSET
-from pagedrill.vendor.rules.rule_set import Rule
-from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.sandbox.loaded_site import Stage
-from pagedrill.targets.rehearsal.target import Rehearsal
 
 if TYPE_CHECKING:
     from pagedrill.targets.live.target import LiveTarget
@@ -69,7 +69,7 @@ class Subject:
         self.site_file, self.site = site_file, document.content
         self.name = name_of(document)
         self.contract_file, self.contract, self.terms = promised.path, promised.content, promised.tree
-        self._stage: Stage | None = None
+        self._loaded: LoadedSite | None = None
         self.target: Target
         self.live: LiveTarget | None = None
         self.staging: StagingCluster | None = None
@@ -79,21 +79,21 @@ class Subject:
             from pagedrill.targets import staging
 
             self.target = self.live = self.staging = staging.StagingCluster(document, self.contract, self.name, say)
-            fleet, jobs, struck_node = self.live.ground.fleet, self.live.ground.jobs, 2
+            fleet, jobs, struck_node = self.live.live_site.fleet, self.live.live_site.jobs, 2
         else:
             tools = locate_tools(say, self.site.versions.stated)
             self.versions = tools.versions()
-            self._stage = stage = Stage(document, self.contract, tools, self.as_of)
-            fleet, jobs, struck_node = stage.fleet, stage.jobs, stage.struck_node
+            self._loaded = loaded = LoadedSite(document, self.contract, tools, self.as_of)
+            fleet, jobs, struck_node = loaded.fleet, loaded.jobs, loaded.struck_node
             if target == LAB:
                 from pagedrill.targets.lab.target import Lab
 
-                if stage.prometheus.query_offset and not QUERY_OFFSET.works_on(tools.prometheus.version):
-                    raise Use(QUERY_OFFSET, Place(stage.prometheus.path or site_file, 0)).error(tools.prometheus)
-                self.target = self.live = Lab(document, self.contract, stage, tools, scratch, say)
+                if loaded.prometheus.query_offset and not QUERY_OFFSET.works_on(tools.prometheus.version):
+                    raise Use(QUERY_OFFSET, Place(loaded.prometheus.path or site_file, 0)).error(tools.prometheus)
+                self.target = self.live = Lab(document, self.contract, loaded, tools, scratch, say)
             else:
-                self.target = Rehearsal(stage, tools, scratch)
-        self.nodes = len(fleet.parts("node")) if self._stage else self.site.fleet.nodes
+                self.target = Rehearsal(loaded, tools, scratch)
+        self.nodes = len(fleet.parts("node")) if self._loaded else self.site.fleet.nodes
         self.cluster = Cluster(
             fleet,
             [instance for job in jobs for instance in job.instances],
@@ -110,10 +110,10 @@ class Subject:
     def secrets(self) -> list[str]:
         """Those in the vendor's files, and those that the site has the drill read from its environment."""
         found = [os.environ.get(name, "") for name in _variables(self.site.model_dump())]
-        if stage := self._stage:
-            trees = [stage.routing and stage.routing[0].tree, *(file.tree for file in stage.rule_files)]
-            found += [*stage.prometheus.secrets, *secrets_in(trees)]
-        return found + list(self.live.ground.config.secrets if self.live else ())
+        if loaded := self._loaded:
+            trees = [loaded.routing and loaded.routing[0].tree, *(file.tree for file in loaded.rule_files)]
+            found += [*loaded.prometheus.secrets, *secrets_in(trees)]
+        return found + list(self.live.live_site.config.secrets if self.live else ())
 
     @property
     def doubts(self) -> list[str]:
@@ -125,12 +125,12 @@ class Subject:
         doubts = [
             doubt for job in self._jobs if emulated or job.profile.settings.version for doubt in job.profile.doubts
         ]
-        doubts = self._stage.doubts if self._stage else [*(self.staging.doubts if self.staging else ()), *doubts]
+        doubts = self._loaded.doubts if self._loaded else [*(self.staging.doubts if self.staging else ()), *doubts]
         return [*doubts, unconfirmed] if guesses else doubts
 
     def with_a_caveat(self, finding: Finding) -> Finding:
         """A failure may be the doing of a version that is not the vendor's, or of a guess about a receiver it names."""
-        finding = self._stage.caveats.softened(finding) if self._stage else finding
+        finding = self._loaded.caveats.softened(finding) if self._loaded else finding
         keys = (key.partition(".") for key in self.site.assumed if finding.verdict == "fail")
         for name in (name for section, _, name in keys if section == "receivers" and f"'{name}'" in finding.message):
             return replace(finding, remedy=f"First confirm whom '{name}' reaches, which is a guess. {finding.remedy}")
@@ -139,10 +139,10 @@ class Subject:
     def vendor_alerts(self) -> list[VendorAlert] | None:
         """From the vendor's files or, on staging, from the Prometheus that a scenario asked."""
         source: Callable[[Rule], str]
-        if self._stage:
-            rules, source = self._stage.rules, lambda rule: str(rule.place)
-        elif self.live and not self.live.rulebook.is_empty:
-            rules, source = self.live.rulebook.rules, self.live.rulebook.source
+        if self._loaded:
+            rules, source = self._loaded.rules, lambda rule: str(rule.place)
+        elif self.live and not self.live.loaded_rules.is_empty:
+            rules, source = self.live.loaded_rules.rules, self.live.loaded_rules.source
         else:
             return None
         # Some of DCGM's series are born with the first XID.
@@ -155,7 +155,7 @@ class Subject:
         if self.live:
             self._histories.clear()
 
-    def record(self, faults: Sequence[Fault], setting: Setting, until: float) -> Sequence[History]:
+    def record(self, faults: Sequence[Fault], setting: Circumstances, until: float) -> Sequence[History]:
         key = repr((tuple(faults), setting, float(until)))
         if key not in self._histories:
             self._histories[key] = self.target.record(faults, setting, until)
@@ -180,23 +180,23 @@ class Subject:
             self._controls[key] = next((f.id for f in candidates if self._reaches(f, desk, channels)), "")
         return self._controls[key]
 
-    def with_controls(self, setting: Setting) -> Setting:
+    def with_controls(self, setting: Circumstances) -> Circumstances:
         """Live controls are those that the contract sends to that very desk, on another node than the event's."""
         cluster = self.cluster.elsewhere() if len(self.cluster.fleet.parts("node")) > 1 else self.cluster
         controls = [
             Control(desk, channels, fault, fault.onset + 2 * (clause.within or clause.quiet_for))
-            for desk, channels in dict.fromkeys((hush.desk, hush.channels) for hush in setting.agenda.hushes)
+            for desk, channels in dict.fromkeys((quiet.desk, quiet.channels) for quiet in setting.expectations.quiets)
             for fault in self._candidates(desk, cluster)
             for clause in self.contract.mentioning(fault.id)
             if clause.handed_to == desk
             or (clause.covers and desk in clause.desks and set(clause.requires) & {*channels})
         ]
         controls.sort(key=lambda control: (control.fault.id != "gpu_xid", control.fault.id not in _LIKELY_CONTROLS))
-        return replace(setting, agenda=replace(setting.agenda, controls=tuple(controls)))
+        return replace(setting, expectations=replace(setting.expectations, controls=tuple(controls)))
 
     def _reaches(self, fault: Fault, desk: str, channels: Collection[str]) -> bool:
         with suppress(Unreproducible):
-            histories = self.record([fault], Setting(), self.window(fault))
+            histories = self.record([fault], Circumstances(), self.window(fault))
             return any(deliveries_to(history, 0, desk, channels) for history in histories)
         return False
 

@@ -12,9 +12,9 @@ from bench import INJECTORS, ROOT
 from prometheus_client.parser import text_string_to_metric_families
 from rigs.vendor import call, canary, command, until, use_brisk_site
 
-from pagedrill.canary.exposition import Emulated
 from pagedrill.canary.control_protocol import order_as_json
-from pagedrill.canary.shown_faults import Showing, World
+from pagedrill.canary.exposition import Emulated
+from pagedrill.canary.shown_faults import Showing, ShownFaults
 from pagedrill.model.faults.fault import Change, Event
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.faults.fleet_state import FleetState
@@ -130,20 +130,20 @@ def test_every_exporter_serves_what_a_rehearsal_would_store():
 @pytest.mark.parametrize("seed", range(5))
 def test_a_links_counters_never_jump_or_fall_as_faults_come_and_go(seed):
     chance, link, now = random.Random(seed), Component("port", "canary-2", "mlx5_0"), 1_800_000_000.0
-    world = World(now)
+    shown = ShownFaults(now)
 
     def totals():
-        at = np.array([now - world.state.epoch])
-        return np.array([world.state.total(link, quantity, at)[0] for quantity in ("throughput", "symbol_errors")])
+        at = np.array([now - shown.state.epoch])
+        return np.array([shown.state.total(link, quantity, at)[0] for quantity in ("throughput", "symbol_errors")])
 
     for _ in range(30):
         earlier = totals()
         now += chance.randrange(1, 900)
         before, name = totals(), chance.choice("ab")
         effects = [Change(link, "throughput", 0.5, relative=True), Change(link, "symbol_errors", 3, chance.random())]
-        if name in world.showing:
-            world.repair(name, now)
+        if name in shown.showing:
+            shown.repair(name, now)
         else:
-            world.show(name, Showing(effects, now, now + 10**6))
+            shown.show(name, Showing(effects, now, now + 10**6))
 
         assert (before >= earlier).all() and totals() == pytest.approx(before, rel=1e-12)

@@ -13,9 +13,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import responses
 
+from pagedrill.clients.http import Client, Refusal
 from pagedrill.model.config.endpoint import Endpoint
 from pagedrill.model.errors import DrillError, Unavailable
-from pagedrill.clients.http import Client, Refusal
 
 URL = "https://api.example.com"
 

@@ -6,9 +6,9 @@ import pytest
 import responses
 from hosted_apis import SECRET, T0, StandIn, listing, nodes, stamp
 
+from pagedrill.clients.pagers.hosted import moment
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.notices import Response
-from pagedrill.clients.pagers.hosted import moment
 
 
 class Opsgenie(StandIn):

@@ -8,11 +8,11 @@ import pytest
 import responses
 from bench import ROOT
 
-from pagedrill.model.durations import DAY
-from pagedrill.model.errors import Unavailable
-from pagedrill.model.config.staging_settings import Tenanted
 from pagedrill.clients.alertmanager_api import AlertmanagerApi
 from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
+from pagedrill.model.config.staging_settings import Tenanted
+from pagedrill.model.durations import DAY
+from pagedrill.model.errors import Unavailable
 from pagedrill.subject import Subject
 from pagedrill.targets.live.observe.sample_ages import measured_feed
 

@@ -10,11 +10,11 @@ import pytest
 import requests
 
 from pagedrill.binaries.programs import alertmanager
+from pagedrill.clients.pagers.sources import open_sources
 from pagedrill.files.documents import load_document
-from pagedrill.model.errors import DrillError, InputError, Unavailable
 from pagedrill.model.config.schema import Schema
 from pagedrill.model.config.source_settings import SourceSettings, WebhookSettings
-from pagedrill.clients.pagers.sources import open_sources
+from pagedrill.model.errors import DrillError, InputError, Unavailable
 
 HEAD = b"POST /infra HTTP/1.1\r\nAuthorization: Bearer infra-token\r\n"
 

@@ -11,7 +11,7 @@ from bench import BER, EVAL_ALERT, IDLE, KILLED, XID
 
 from pagedrill.api import Change, CustomerAlert, Fault
 from pagedrill.model.errors import InputError
-from pagedrill.model.run.circumstances import Setting
+from pagedrill.model.faults.circumstances import Circumstances
 from reports import pagedrill
 
 CORPUS = Path(os.environ.get("PAGEDRILL_CORPUS", ""))
@@ -61,7 +61,7 @@ def test_cps_gpu_cluster(bench, vendor):
 
     subject = bench.subject()
     work = Fault("own", "work", effects=[Change(subject.cluster.gpu(), "utilisation", 0.99)])
-    [history] = subject.record([work], Setting(busy=False), 600)
+    [history] = subject.record([work], Circumstances(busy=False), 600)
     assert caused(history) == [("GPUHighUtilization", 300, None)]
 
     vendor(["cps-gpu-cluster"], {"dcgm": {"version": "3.4.0"}})
@@ -101,7 +101,7 @@ def test_slurm_exporter(bench, vendor):
 
     def route(**labels):
         alert = CustomerAlert({"alertname": "Test", **labels})
-        [history] = subject.record([Fault("own", "an alert", alerts=[alert])], Setting(), 60)
+        [history] = subject.record([Fault("own", "an alert", alerts=[alert])], Circumstances(), 60)
         return told(history) | {loss.receiver for alert in history.alerts for loss in alert.losses}, history
 
     assert route(sla_type="availability")[0] == {"default"}
@@ -143,7 +143,7 @@ def test_awesome_prometheus_alerts(bench, vendor):
 
     assert bench.scenario(IDLE)["code"] == "false_page"
     subject = bench.subject()
-    [history] = subject.record([Fault("healthy_baseline", "")], Setting(busy=False), 60)
+    [history] = subject.record([Fault("healthy_baseline", "")], Circumstances(busy=False), 60)
     assert {alert.name for alert in history.alerts} == {"HostMemoryIsUnderutilized", "HostCpuIsUnderutilized"}
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 from bench import INJECTORS, PAGE, XID_RULE
 
-from pagedrill.model.run.circumstances import Setting
+from pagedrill.model.faults.circumstances import Circumstances
 from pagedrill.subject import Subject
 
 NOW = datetime.now(UTC)
@@ -15,7 +15,7 @@ NOW = datetime.now(UTC)
 def paged(bench, as_of=None):
     """Whether a fatal XID is delivered, at each moment that is played."""
     subject = Subject(bench.path("site.yaml"), None, [], print, as_of=as_of)
-    histories = subject.record([INJECTORS["report_xid"].build(subject.cluster, code=79)], Setting(), 120)
+    histories = subject.record([INJECTORS["report_xid"].build(subject.cluster, code=79)], Circumstances(), 120)
     return [any(history.alerts[n].causes for d in history.deliveries for n in d.alerts) for history in histories]
 
 
@@ -47,7 +47,7 @@ def test_a_silence_that_has_ended_since_it_was_exported_is_over(bench, tools):
     def in_force(ends, as_of=None):
         silence = {"status": {"state": "active"}, "startsAt": "2020-01-01T00:00:00Z", "endsAt": ends.isoformat()}
         bench.write("silences.json", json.dumps([silence | {"matchers": [{"name": "a", "value": "b"}]}]))
-        return bool(bench.stage(tools, as_of or datetime.now(UTC).date()).silences)
+        return bool(bench.loaded(tools, as_of or datetime.now(UTC).date()).silences)
 
     assert [in_force(NOW - timedelta(seconds=1)), in_force(NOW + timedelta(days=1))] == [False, True]
     assert in_force(NOW - timedelta(days=1), as_of=date(2021, 1, 1))

@@ -7,14 +7,14 @@ import yaml
 from bench import PAGE, ROOT, XID
 from installation import Installation
 
-from pagedrill.model.faults.catalogue import DEFAULT_THRESHOLDS, DOMAINS
-from pagedrill.model.config.contract import NAMEABLE, Clause, Contract
-from pagedrill.model.config.exporter_settings import PROFILES, Exporter
-from pagedrill.model.run.results import Code
-from pagedrill.model.config.site import FleetSize, Monitoring, Site
-from pagedrill.model.config.staging_settings import CanarySite, Staging, Tenanted
 from pagedrill.model.config.attestations import Attestation, Waiver
 from pagedrill.model.config.change_windows import ChangeWindow
+from pagedrill.model.config.contract import NAMEABLE, Clause, Contract
+from pagedrill.model.config.exporter_settings import PROFILES, Exporter
+from pagedrill.model.config.site import FleetSize, Monitoring, Site
+from pagedrill.model.config.staging_settings import CanarySite, Staging, Tenanted
+from pagedrill.model.faults.catalogue import DEFAULT_THRESHOLDS, DOMAINS
+from pagedrill.model.run.results import Code
 from pagedrill.plugin.steps import INJECTORS, WORDINGS
 from pagedrill.subject import Subject
 

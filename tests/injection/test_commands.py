@@ -15,11 +15,11 @@ from rigs.sshd import sshd
 from rigs.state import own_journal  # noqa: F401
 
 from pagedrill.files.documents import load_document
+from pagedrill.model.config.method_settings import MethodSettings
+from pagedrill.model.config.schema import Schema
 from pagedrill.model.errors import CannotInject, InputError, NotSteady, Unavailable, Unreproducible
 from pagedrill.model.faults.fault import Change, Event
 from pagedrill.model.faults.fleet import Component
-from pagedrill.model.config.method_settings import MethodSettings
-from pagedrill.model.config.schema import Schema
 
 XID = "a GPU reports XID {code:d}"
 IDLE = {"method": "command", "node": NODE, "inject": "true", "undo": "true"}

@@ -14,14 +14,14 @@ from rigs.gpus import Gpus, script
 from rigs.sshd import sshd
 from rigs.state import own_journal  # noqa: F401
 
-from pagedrill.simulation.exporters.dcgm_names import field_ids
-from pagedrill.simulation.exporters.description import data_file
 from pagedrill.injection import nvml_probe
 from pagedrill.injection.hostengine import FIELDS, HOLD
 from pagedrill.injection.journal import Journal
-from pagedrill.model.errors import CannotInject, NotSteady, Unavailable, Unreproducible
 from pagedrill.model.config.exporter_settings import Exporter
+from pagedrill.model.errors import CannotInject, NotSteady, Unavailable, Unreproducible
 from pagedrill.model.faults.fault import Change
+from pagedrill.simulation.exporters.dcgm_names import field_ids
+from pagedrill.simulation.exporters.description import data_file
 
 XID = "a GPU reports XID {code:d}"
 BRAKE, NVLINK = "a GPU's power brake engages", "a GPU's NVLink starts to corrupt traffic"

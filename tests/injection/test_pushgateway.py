@@ -8,11 +8,11 @@ from rigs.pushgateway import pushgateway
 from rigs.state import own_journal  # noqa: F401
 from scrapes import parsed, simulated
 
-from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.injection.journal import Journal
 from pagedrill.injection.pushgateway import GROUP_LABEL
-from pagedrill.model.errors import NotSteady, Unreproducible
 from pagedrill.model.config.exporter_settings import Exporter
+from pagedrill.model.errors import NotSteady, Unreproducible
+from pagedrill.simulation.exporters.profile import Profile
 
 BAD_SCORE = "a model's evaluation score collapses"
 

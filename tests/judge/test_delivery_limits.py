@@ -12,8 +12,8 @@ from pagedrill.judge.quiet import stayed_quiet
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.run.history import Alert, Audience, Delivery, Feed, History, Injection
 from pagedrill.model.run.results import Code
-from pagedrill.targets.sandbox.rule_outcome import Spell
 from pagedrill.targets.rehearsal.routing.router import Router
+from pagedrill.targets.sandbox.rule_outcome import Episode
 
 DESK = "infrastructure"
 WEBHOOK = {"webhook_configs": [{"url": "https://pager.example/hook"}]}
@@ -32,7 +32,7 @@ def receiver(kind, **keys):
 
 
 def spell(name, start, end=None, **labels):
-    return Spell({"alertname": name, **labels}, {}, start, end)
+    return Episode({"alertname": name, **labels}, {}, start, end)
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def played(bench, tools):
 
     def play(spells, receiver=WEBHOOK, route=None, vendors=(), mapping=None, **sections):
         bench.routing(receiver, route, mapping, **sections)
-        router = Router(*bench.stage(tools).routing, replace(tools.alertmanager, vendors=vendors), None)
+        router = Router(*bench.loaded(tools).routing, replace(tools.alertmanager, vendors=vendors), None)
         routed = router.route(spells)
         router.close()
         alerts = [

@@ -8,10 +8,10 @@ from wrappings import dump, encoded
 
 from pagedrill.files.documents import load_agreement
 from pagedrill.files.typography import plain_yaml
-from pagedrill.model.errors import InputError, Unreproducible
 from pagedrill.model.config.attestations import Waiver
-from pagedrill.vendor.rules.promql import analyse
+from pagedrill.model.errors import InputError, Unreproducible
 from pagedrill.vendor.formats import folders
+from pagedrill.vendor.rules.promql import analyse
 
 # The file, some of its text, and another way to type that.
 SAME = [
@@ -92,14 +92,14 @@ def test_a_field_list_that_would_accuse_the_vendor_by_a_slip_is_refused(bench, t
     bench.write("dcgm-fields.csv", text)
 
     with pytest.raises(InputError, match=says):
-        bench.stage(tools)
+        bench.loaded(tools)
 
 
 def test_a_large_text_cannot_be_multiplied_by_aliases(bench, tools):
     bench.write("rules/a.yml", f"groups: [&a {'x' * 2**20}, {'*a, ' * 40}]")
 
     with pytest.raises(InputError, match="too large once aliases are expanded"):
-        bench.stage(tools)
+        bench.loaded(tools)
 
 
 def test_a_compressed_config_cannot_grow_past_the_limit_on_a_file(bench, tools):
@@ -107,14 +107,14 @@ def test_a_compressed_config_cannot_grow_past_the_limit_on_a_file(bench, tools):
     bench.write("alertmanager.yml", dump({"kind": "Secret", "data": {"alertmanager.yaml.gz": packed}}))
 
     with pytest.raises(InputError, match="over the limit of 32 MB"):
-        bench.stage(tools)
+        bench.loaded(tools)
 
 
 def test_a_folder_with_too_many_files_is_refused(bench, tools, monkeypatch):
     monkeypatch.setattr(folders, "MAX_FILES", 3)
 
     with pytest.raises(InputError, match="holds over 3 files"):
-        bench.stage(tools)
+        bench.loaded(tools)
 
 
 @pytest.mark.parametrize("terms", [1500, 20_000])

@@ -11,9 +11,9 @@ from bench import ROOT, SMALL
 from pagedrill.files import yaml_reader
 from pagedrill.files.documents import load_document
 from pagedrill.model.config.contract import Contract
+from pagedrill.model.config.site import Site
 from pagedrill.model.durations import DAY, HOUR, parse_duration
 from pagedrill.model.errors import InputError
-from pagedrill.model.config.site import Site
 from pagedrill.plugin.vocabulary import Wording
 from pagedrill.report.storage.record import read_record
 
@@ -206,7 +206,7 @@ def test_a_stored_run_keeps_terms_that_would_now_be_refused(tmp_path):
     record["dossier"]["terms"] |= {"retention": {"at_least": "13M"}, "freshness": None}
     record["dossier"]["terms"]["clauses"][0] |= {"max_pages": "1.000", "names": None}
     (folder / "run.json").write_text(json.dumps(record))
-    stored = read_record(folder).run.dossier.contract
+    stored = read_record(folder).run.metadata.contract
 
     assert (stored.retention.at_least, stored.freshness, stored.clauses[0].max_pages) == (13 * 60, None, 1)
 

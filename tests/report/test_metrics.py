@@ -9,12 +9,21 @@ from pathlib import Path
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from pagedrill.model.run.metadata import Dossier
-from pagedrill.model.run.results import Check, ClauseResult, Code, Finding, Run, ScenarioPlan, ScenarioResult, StepResult
+from pagedrill.model.run.metadata import RunMetadata
+from pagedrill.model.run.results import (
+    Check,
+    ClauseResult,
+    Code,
+    Finding,
+    Run,
+    ScenarioPlan,
+    ScenarioResult,
+    StepResult,
+)
 from pagedrill.report.metrics import metrics_text
 
-PAGE = Path(__file__).parent.parent / "docs/nightly.md"
-DOSSIER = Dossier(1_799_999_959, {}, 4, 8)
+PAGE = Path(__file__).parents[2] / "docs/nightly.md"
+METADATA = RunMetadata(1_799_999_959, {}, 4, 8)
 
 
 def scenario(id, *findings):
@@ -31,7 +40,7 @@ def run(subject="acme", empty=False):
     ]
     clauses = [ClauseResult("2.1", "", "fail", []), ClauseResult("5.1", "", "not_shown", [])]
     parts = ([], []) if empty else (clauses, scenarios)
-    return Run(subject, "contract", "staging", "rejected", *parts, [], [], [], {}, 41.5, False, DOSSIER)
+    return Run(subject, "contract", "staging", "rejected", *parts, [], [], [], {}, 41.5, False, METADATA)
 
 
 def samples(text):
@@ -84,7 +93,7 @@ def test_the_documented_rules_fire_on_a_failed_or_missing_drill(tools, tmp_path)
             "promql_expr_test": [{"expr": expr, "eval_time": at, "exp_samples": firing}],
         }
 
-    rejected = metrics_text(replace(run(), dossier=replace(DOSSIER, started_at=-41.5)))
+    rejected = metrics_text(replace(run(), metadata=replace(METADATA, started_at=-41.5)))
     cases = [case(rejected, "2h", failed), case(rejected, "30h", failed, missing), case(b"", "2h", missing)]
     tests = {"rule_files": ["rules.yml"], "evaluation_interval": "5m", "tests": cases}
     (tmp_path / "tests.yml").write_text(json.dumps(tests))

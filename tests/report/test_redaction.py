@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from bench import ROOT, XID, XID_RULE
 
-from pagedrill.vendor.credentials import secrets_in
 from pagedrill.report.redaction import Redaction
+from pagedrill.vendor.credentials import secrets_in
 from reports import Page, everything_written, pagedrill, words
 
 SECRETS = {

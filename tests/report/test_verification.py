@@ -157,7 +157,9 @@ def test_a_sealed_report_still_checks_and_stays_when_pagedrill_would_write_it_ot
     rejected, tmp_path, monkeypatch
 ):
     folder = shutil.copytree(rejected, tmp_path / "run")
-    monkeypatch.setattr("pagedrill.report.storage.run_folder.acceptance_html", lambda run, fingerprint: b"a later layout")
+    monkeypatch.setattr(
+        "pagedrill.report.storage.run_folder.acceptance_html", lambda run, fingerprint: b"a later layout"
+    )
 
     assert [pagedrill("report", folder, option).exit_code for option in ("--no-allure", "--check")] == [0, 0]
     assert (folder / "acceptance.html").read_bytes() == (rejected / "acceptance.html").read_bytes()

@@ -9,15 +9,15 @@ from subprocess import PIPE, Popen
 from pydantic import TypeAdapter
 
 from pagedrill.api import Cluster, Injector
-from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.injection.journal import Journal
 from pagedrill.injection.methods import build_method
 from pagedrill.injectors import load_definitions, shipped_folder
-from pagedrill.model.faults.catalogue import DEFAULT_THRESHOLDS
-from pagedrill.model.errors import CannotInject
 from pagedrill.model.config.exporter_settings import Exporter
-from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.config.method_settings import MethodSettings
+from pagedrill.model.errors import CannotInject
+from pagedrill.model.faults.catalogue import DEFAULT_THRESHOLDS
+from pagedrill.model.faults.fleet import Fleet
+from pagedrill.simulation.exporters.profile import Profile
 
 FLEET = Fleet(4, 8)
 _EXPORTERS = [

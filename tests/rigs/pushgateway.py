@@ -2,9 +2,8 @@
 
 from contextlib import contextmanager
 
-from test_real_exporters import program
-
 from pagedrill.binaries.process import serve
+from rigs.debian_exporters import program
 
 
 @contextmanager

@@ -13,23 +13,23 @@ from types import SimpleNamespace
 import yaml
 from bench import ROOT
 
-from pagedrill.canary.exposition import instance_name
 from pagedrill.canary.control_protocol import ExporterStatus, Status, layout_of
+from pagedrill.canary.exposition import instance_name
+from pagedrill.clients.alertmanager_api import HeldAlert
+from pagedrill.clients.prometheus_api import ActiveAlert, LoadedRule, Stored
 from pagedrill.drill import Drill
-from pagedrill.injection.own_commands import CommandMethod
 from pagedrill.injection.method import Armed, Undo
+from pagedrill.injection.own_commands import CommandMethod
 from pagedrill.injection.pushgateway import PushgatewayMethod
 from pagedrill.model.run.history import Audience, Feed
 from pagedrill.model.run.notices import Mention, Notice
 from pagedrill.model.run.results import ScenarioPlan
-from pagedrill.clients.alertmanager_api import HeldAlert
-from pagedrill.clients.prometheus_api import ActiveAlert, LoadedRule, Stored
 from pagedrill.plugin import steps
 from pagedrill.plugin.foresight import foresee
 from pagedrill.subject import Subject
-from pagedrill.targets.live.history import builder as scribe
+from pagedrill.targets.live.history import builder
 from pagedrill.targets.live.observe import witness
-from pagedrill.targets.live.observe.stack import SourceInlet, Stack
+from pagedrill.targets.live.observe.stack import SourceInbox, Stack
 
 PAGE, CHAT = Audience("infrastructure", "page"), Audience("model", "chat")
 REAL = "gpu-7"
@@ -77,7 +77,7 @@ class Cluster:
         monkeypatch.setattr(time, "sleep", lambda seconds: setattr(self, "now", self.now + max(seconds, _STEP)))
         monkeypatch.setattr(witness.Witness, "look", _sees_everything)
         monkeypatch.setattr(witness.Witness, "look_before", lambda *_: None)
-        monkeypatch.setattr(scribe, "measured_feed", lambda *_: Feed("dcgm", 10, ""))
+        monkeypatch.setattr(builder, "measured_feed", lambda *_: Feed("dcgm", 10, ""))
         self._armed = Armed(Undo("command", "", {}), lambda: self.injected.append(self.now))
         for method in (CommandMethod, PushgatewayMethod):
             monkeypatch.setattr(method, "arm", lambda *_: self._armed)
@@ -85,7 +85,7 @@ class Cluster:
         self.journal = SimpleNamespace(record=lambda undo: "entry", complete=self._undo, recover=list)
         self.subject.staging.journal = self.journal
         self.subject.staging._opened = Stack(
-            inlets=[self._inlet(audience) for audience in (PAGE, CHAT)],
+            inboxes=[self._inbox(audience) for audience in (PAGE, CHAT)],
             journal=self.journal,
             prometheus=self._prometheus() if has_api else None,
             alertmanager=SimpleNamespace(alerts=self._held) if has_api else None,
@@ -161,7 +161,7 @@ class Cluster:
         ]
 
     def _prometheus(self):
-        jobs = self.subject.live.ground.jobs
+        jobs = self.subject.live.live_site.jobs
         targets = [job.discovery.labels(instance) for job in jobs for instance in job.instances]
         up = [Stored(labels, [(0, 1)]) for labels in (*targets, {"instance": f"{REAL}:9400"})]
         rules = {each.name: each for each in self.incidents if each.rule}.values()
@@ -177,7 +177,7 @@ class Cluster:
         return SimpleNamespace(rules=lambda: loaded, alerts=alerts, query=lambda *_: up, since=lambda *_: [])
 
     def _canary(self):
-        jobs = self.subject.live.ground.jobs
+        jobs = self.subject.live.live_site.jobs
         names = [instance_name(instance) for job in jobs for instance in job.instances]
         exporters = {
             name: ExporterStatus(address=f"drill.example:{port}", port=port, pid=None, unscraped_for=1)
@@ -194,7 +194,7 @@ class Cluster:
 
         return SimpleNamespace(endpoint=self.subject.site.canary, folder=Path(), show=show, status=status)
 
-    def _inlet(self, audience):
+    def _inbox(self, audience):
         def notices(since):
             for each in (each for each in self.incidents if audience in each.tells):
                 at = self._time_of(each, each.tells[audience])
@@ -206,7 +206,7 @@ class Cluster:
                     yield replace(notice, **each.notice)
 
         source = SimpleNamespace(notices=notices, close=lambda notice: self.closed.append(notice.id))
-        return SourceInlet(audience.desk, "pagerduty", source, (audience,), 5)
+        return SourceInbox(audience.desk, "pagerduty", source, (audience,), 5)
 
 
 def _sees_everything(self, api, injected_at):

@@ -51,13 +51,13 @@ def receiver(name, kind, send_resolved):
     return {"name": name, f"{kind}_configs": [entry | {"send_resolved": send_resolved}]}
 
 
-def play(program, config, spells, seconds):
+def play(program, config, episodes, seconds):
     with _listening() as (address, requests):
         with alertmanager(program, json.dumps(config).replace(ADDRESS, address)) as server:
             began = time.time()
             for second in range(0, seconds + 1, STEP):
                 time.sleep(max(began + second - time.time(), 0))
-                assert server.request("POST", "/api/v2/alerts", json=_as_prometheus_sends(spells, second, began)).ok
+                assert server.request("POST", "/api/v2/alerts", json=_as_prometheus_sends(episodes, second, began)).ok
                 if time.time() > began + second + TOLERANCE:
                     raise Unpunctual(f"the alerts of second {second} were posted late")
             log = server.log().splitlines()
@@ -68,19 +68,19 @@ def play(program, config, spells, seconds):
         raise Unpunctual("a notification did not get through at once")
     flushes = [(_odd_second(_stamp(line) - began), line) for line in log if "msg=flushing" in line]
     if program.version < (0, 33):
-        heard.horizon = _first_use_of_a_lingering_group(flushes, spells)
+        heard.horizon = _first_use_of_a_lingering_group(flushes, episodes)
     return heard
 
 
-def _as_prometheus_sends(spells, second, began):
+def _as_prometheus_sends(episodes, second, began):
     """What fires is sent again and again. A resolution is repeated only after a minute, which no case lasts."""
 
-    def alert(spell, ends):
-        starts, ends = (datetime.fromtimestamp(began + at, UTC).isoformat() for at in (spell.start, ends))
-        return {"labels": spell.labels, "annotations": spell.annotations, "startsAt": starts, "endsAt": ends}
+    def alert(episode, ends):
+        starts, ends = (datetime.fromtimestamp(began + at, UTC).isoformat() for at in (episode.start, ends))
+        return {"labels": episode.labels, "annotations": episode.annotations, "startsAt": starts, "endsAt": ends}
 
-    ended = [alert(spell, second) for spell in spells if spell.end == second]
-    return ended + [alert(spell, second + 240) for spell in spells if spell.is_firing(second)]
+    ended = [alert(episode, second) for episode in episodes if episode.end == second]
+    return ended + [alert(episode, second + 240) for episode in episodes if episode.is_firing(second)]
 
 
 def _as_people_hear(requests):
@@ -106,12 +106,12 @@ def _as_people_hear(requests):
     return heard
 
 
-def _first_use_of_a_lingering_group(flushes, spells):
+def _first_use_of_a_lingering_group(flushes, episodes):
     emptied, horizon = {}, float("inf")
     for second, line in flushes:
         group = re.search(r'aggrGroup=("(?:[^"\\]|\\.)*"|\S+)', line)[1]
         if (since := emptied.pop(group, None)) is not None and since // SWEEP == second // SWEEP:
-            horizon = min(horizon, *(spell.start for spell in spells if spell.start > since), second)
+            horizon = min(horizon, *(episode.start for episode in episodes if episode.start > since), second)
         if "[active]" not in line:
             emptied[group] = second
     return horizon

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from scrapes import invented, parsed, readings, simulated
 
+from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.simulation.exporters.dcgm import DcgmProfile
 from pagedrill.simulation.exporters.profile import Profile
-from pagedrill.model.config.exporter_settings import Exporter
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,10 @@ import pytest
 from bench import KILLED, XID
 from scrapes import GPU, simulated
 
-from pagedrill.simulation.exporters.dcgm import DcgmProfile
-from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.model.faults.fault import Change, Event
+from pagedrill.simulation.exporters.dcgm import DcgmProfile
+from pagedrill.simulation.exporters.profile import Profile
 
 TEMP, POWER = "DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_POWER_USAGE"
 HEALTH = "DCGM_EXP_GPU_HEALTH_STATUS"

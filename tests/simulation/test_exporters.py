@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from scrapes import FLEET, GPU, NODE, PORT, simulated
 
-from pagedrill.simulation.exporters.dcgm import DcgmProfile
-from pagedrill.simulation.exporters.description import data_file
-from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.model.config.exporter_settings import PROFILES, Exporter
 from pagedrill.model.faults.fault import LONG_AGO, Change, Event
 from pagedrill.model.faults.fleet import Fleet
-from pagedrill.model.faults.quantities import Scheduling
 from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.model.faults.quantities import Scheduling
+from pagedrill.simulation.exporters.dcgm import DcgmProfile
+from pagedrill.simulation.exporters.description import data_file
+from pagedrill.simulation.exporters.profile import Profile
 
 DIALECTS = ("vpenso", "slinky", "native")
 

@@ -3,22 +3,16 @@
 PAGEDRILL_NODE_EXPORTER, PAGEDRILL_IPMI_EXPORTER and PAGEDRILL_PUSHGATEWAY name other builds to compare with.
 """
 
-import os
 import re
-import shutil
-import tempfile
-from pathlib import Path
 
 import pytest
+from rigs.debian_exporters import program
 from scrapes import FLEET, NODE, PORT, invented, parsed, readings, simulated
 
-from pagedrill.binaries.debian import Apt
-from pagedrill.binaries.locate import cache_folder
 from pagedrill.binaries.process import run, serve
-from pagedrill.binaries.programs import Unusable
-from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.model.faults.fault import Change
+from pagedrill.simulation.exporters.profile import Profile
 
 NFS_MOUNT, FAN, PSU = FLEET.parts("mount")[-1], FLEET.parts("fan")[0], FLEET.parts("psu")[0]
 
@@ -31,25 +25,6 @@ COUNTERS = """symbol_error link_downed link_error_recovery local_link_integrity_
 ROCE_COUNTERS = """np_cnp_sent rp_cnp_handled np_ecn_marked_roce_packets roce_adp_retrans out_of_sequence
     packet_seq_err local_ack_timeout_err out_of_buffer"""
 COUNTED = 1000
-
-
-def program(name):
-    if chosen := os.environ.get(f"PAGEDRILL_{name.upper().replace('-', '_')}"):
-        return Path(chosen).resolve()
-    package = f"prometheus-{name}"
-    cached = cache_folder() / "test-exporters" / package
-    if not cached.exists():
-        if not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
-            pytest.skip(f"there is no apt-get to download {package} with")
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cached.parent) as folder:
-            apt = Apt(Path(folder), print)
-            try:
-                apt.extract(package)
-            except Unusable as error:
-                pytest.skip(str(error))
-            (apt.root / "usr/bin" / package).rename(cached)
-    return cached
 
 
 def write(root, files):

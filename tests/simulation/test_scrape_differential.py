@@ -13,11 +13,11 @@ import yaml
 from pagedrill.binaries.process import serve
 from pagedrill.canary.exposition import Emulated
 from pagedrill.files.documents import load_document
-from pagedrill.model.durations import parse_duration
 from pagedrill.model.config.site import Site
+from pagedrill.model.durations import parse_duration
 from pagedrill.model.faults.fleet_state import FleetState
-from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
+from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 
 NODES, CASES = 3, 60
 LABELS = [{"env": "prod"}, {"env": "test"}, {"gpu": "all"}, {"exported_gpu": "x"}, {"device": "d"}, {"tier": ""}]

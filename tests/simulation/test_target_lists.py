@@ -7,9 +7,9 @@ import yaml
 from bench import KILLED, PAGE, XID, XID_RULE
 
 from pagedrill.files.documents import load_document
+from pagedrill.model.config.site import Site
 from pagedrill.model.errors import InputError
 from pagedrill.model.faults.fleet import Fleet
-from pagedrill.model.config.site import Site
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.jobs import scrape_jobs, vendors_prometheus
 from pagedrill.simulation.telemetry import Telemetry
@@ -26,17 +26,17 @@ def listing(bench, dcgm, node=None, **labels):
         bench.write(f"targets/{name}.yml", yaml.safe_dump([{"targets": targets, "labels": labels}]))
 
 
-def missed(stage):
+def missed(loaded):
     """By exporter, the nodes that give no series."""
     found = {
         job.profile.name: [each.node for each, scrapes in job.scrapes.items() if all(s.outage for s in scrapes)]
-        for job in stage.jobs
+        for job in loaded.jobs
     }
     return {name: nodes for name, nodes in found.items() if nodes}
 
 
-def nodes(stage):
-    return " ".join(node.node for node in stage.fleet.parts("node"))
+def nodes(loaded):
+    return " ".join(node.node for node in loaded.fleet.parts("node"))
 
 
 @pytest.mark.parametrize(
@@ -57,11 +57,11 @@ def nodes(stage):
 )
 def test_listed_hosts_are_matched_with_the_nodes(bench, tools, dcgm, node, names, gaps):
     listing(bench, dcgm, node)
-    stage = bench.stage(tools)
+    loaded = bench.loaded(tools)
 
-    assert (nodes(stage), missed(stage)) == (names or "gpu-node-001 gpu-node-002 gpu-node-003 gpu-node-004", gaps)
-    assert all(node == nodes(stage).split()[stage.struck_node - 1] for found in gaps.values() for node in found)
-    assert stage.doubts == []
+    assert (nodes(loaded), missed(loaded)) == (names or "gpu-node-001 gpu-node-002 gpu-node-003 gpu-node-004", gaps)
+    assert all(node == nodes(loaded).split()[loaded.struck_node - 1] for found in gaps.values() for node in found)
+    assert loaded.doubts == []
 
 
 def test_a_page_that_gives_the_listed_address_names_the_node(bench):
@@ -72,17 +72,17 @@ def test_a_page_that_gives_the_listed_address_names_the_node(bench):
 
 def test_a_list_of_other_hosts_than_the_site_states_is_a_doubt(bench, tools):
     bench.set("site.yaml", fleet={"nodes": 4, "hostnames": "dgx##"})
-    [doubt] = bench.stage(tools).doubts
+    [doubt] = bench.loaded(tools).doubts
 
     assert "lists gpu-node-001 (dcgm.yml:2) and not dgx01" in doubt
 
 
 def test_a_gap_in_one_job_is_struck_and_a_gap_elsewhere_in_another_is_a_doubt(bench, tools):
     listing(bench, "gpu-node-001 gpu-node-002 gpu-node-003", "gpu-node-001 gpu-node-002 gpu-node-004")
-    stage = bench.stage(tools)
+    loaded = bench.loaded(tools)
 
-    assert [job.feed().shortfall.partition(":")[0] for job in stage.jobs[:2]] == ["only 3 of 4 nodes"] * 2
-    assert (stage.struck_node, ["of gpu-node-003 than of gpu-node-004" in doubt for doubt in stage.doubts]) == (
+    assert [job.feed().shortfall.partition(":")[0] for job in loaded.jobs[:2]] == ["only 3 of 4 nodes"] * 2
+    assert (loaded.struck_node, ["of gpu-node-003 than of gpu-node-004" in doubt for doubt in loaded.doubts]) == (
         4,
         [True],
     )
@@ -104,7 +104,7 @@ def test_faults_strike_the_node_that_is_scraped_worst(bench, tools, labels, rela
     )
     bench.replace("prometheus.yml", DCGM, DCGM + relabelling)
 
-    assert bench.stage(tools).struck_node == 4
+    assert bench.loaded(tools).struck_node == 4
 
 
 @pytest.mark.parametrize(
@@ -120,25 +120,25 @@ def test_faults_strike_the_node_that_is_scraped_worst(bench, tools, labels, rela
 def test_a_target_file_that_gives_nothing_is_named(bench, tools, text, said):
     bench.write("targets/dcgm.yml", text)
 
-    assert said in bench.stage(tools).jobs[0].unscraped
+    assert said in bench.loaded(tools).jobs[0].unscraped
 
 
 def test_a_target_file_is_found_by_the_end_of_its_path_and_asked_for_if_missing(bench, tools):
     bench.replace("prometheus.yml", "targets/dcgm.yml", "/etc/prometheus/targets/dcgm*.yml")
-    assert bench.stage(tools).doubts == []
+    assert bench.loaded(tools).doubts == []
 
     bench.path("targets/dcgm.yml").unlink()
-    stage = bench.stage(tools)
-    assert (missed(stage), ["were not supplied" in doubt for doubt in stage.doubts]) == ({}, [True])
+    loaded = bench.loaded(tools)
+    assert (missed(loaded), ["were not supplied" in doubt for doubt in loaded.doubts]) == ({}, [True])
 
 
 def test_scrape_configs_in_other_files_are_read_or_asked_for(bench, tools):
     config = yaml.safe_load(bench.path("prometheus.yml").read_text())
     bench.set("prometheus.yml", scrape_configs=config["scrape_configs"][1:], scrape_config_files=["jobs/*.yml"])
-    assert "'jobs/*.yml'" in str(bench.stage(tools).doubts)
+    assert "'jobs/*.yml'" in str(bench.loaded(tools).doubts)
 
     bench.write("jobs/gpu.yml", yaml.safe_dump({"scrape_configs": [config["scrape_configs"][0] | {"sample_limit": 9}]}))
-    assert "`sample_limit: 9` (gpu.yml:" in bench.stage(tools).jobs[0].unscraped
+    assert "`sample_limit: 9` (gpu.yml:" in bench.loaded(tools).jobs[0].unscraped
 
 
 def test_two_scrapes_of_one_target_add_up(bench):
@@ -185,10 +185,10 @@ def test_two_scrapes_of_one_target_add_up(bench):
 def test_a_setting_of_a_scrape_is_applied_or_doubted(bench, tools, added, settings, outage, doubt):
     bench.replace("prometheus.yml", NODE, f"{NODE}    {added}\n")
     bench.set("site.yaml", exporters={"node": {"job": "node-exporter", **settings}})
-    stage = bench.stage(tools)
-    doubts = [text for text in stage.doubts if "absence" not in text]
+    loaded = bench.loaded(tools)
+    doubts = [text for text in loaded.doubts if "absence" not in text]
 
-    assert stage.jobs[0].usual_scrape.outage == outage
+    assert loaded.jobs[0].usual_scrape.outage == outage
     assert [doubt in text for text in doubts] == ([True] if doubt else [])
 
 
@@ -205,7 +205,7 @@ def test_relabelling_that_sends_every_scrape_to_one_host_gives_one_node(bench, t
         "target_label: node\n      - {target_label: __address__, replacement: 'a:9400'}\n",
     )
 
-    assert missed(bench.stage(tools))["dcgm"] == ["gpu-node-002", "gpu-node-003", "gpu-node-004"]
+    assert missed(bench.loaded(tools))["dcgm"] == ["gpu-node-002", "gpu-node-003", "gpu-node-004"]
 
 
 def test_slurms_own_series_come_from_the_paths_that_are_scraped(bench, tools):
@@ -214,7 +214,7 @@ def test_slurms_own_series_come_from_the_paths_that_are_scraped(bench, tools):
         jobs = [{"job_name": page, "metrics_path": f"/metrics/{page}", "static_configs": target} for page in pages]
         bench.set("prometheus.yml", scrape_configs=jobs)
         bench.set("site.yaml", exporters={"slurm": {"job": pages[0], "dialect": "native"}})
-        telemetry = Telemetry(bench.stage(tools).jobs, FleetState(busy=True))
+        telemetry = Telemetry(bench.loaded(tools).jobs, FleetState(busy=True))
         return [name for name in ("slurm_nodes_down", "slurm_jobs_pending") if telemetry.why_ungiven(name) is None]
 
     assert scraped("jobs") == ["slurm_jobs_pending"]
@@ -237,7 +237,7 @@ def test_a_spare_node_gets_the_labels_of_the_real_ones_and_none_of_their_names(b
 def test_an_unusual_port_is_a_doubt_until_the_site_states_it(bench, tools):
     bench.replace("targets/dcgm.yml", "002:9400", "002:9401")
 
-    assert ["exporters.dcgm.port" in doubt for doubt in bench.stage(tools).doubts] == [True]
+    assert ["exporters.dcgm.port" in doubt for doubt in bench.loaded(tools).doubts] == [True]
 
 
 @pytest.mark.parametrize(
@@ -255,9 +255,9 @@ def test_a_filter_on_discovered_targets_counts_only_if_it_reads_what_is_known(
     config = f"    dns_sd_configs: [{{names: [gpus]}}]\n    relabel_configs: [{{{rule}, action: keep}}]\n"
     bench.replace("prometheus.yml", DCGM, f"{DCGM}{config}  - job_name: other\n")
     bench.set("site.yaml", exporters={"dcgm": {"job": "nvidia-dcgm-exporter", "version": "4.8.2"}})
-    stage = bench.stage(tools)
+    loaded = bench.loaded(tools)
 
-    assert (bool(stage.jobs[0].unscraped), "monitoring.targets" in str(stage.doubts)) == (is_dropped, is_doubted)
+    assert (bool(loaded.jobs[0].unscraped), "monitoring.targets" in str(loaded.doubts)) == (is_dropped, is_doubted)
 
 
 def test_a_saved_reply_of_the_targets_stands_in_for_discovery(bench, tools):
@@ -265,10 +265,10 @@ def test_a_saved_reply_of_the_targets_stands_in_for_discovery(bench, tools):
     found = [{"__address__": f"gpu-node-00{number}:9400"} for number in (1, 2, 4)]
     active = [{"scrapePool": "nvidia-dcgm-exporter", "discoveredLabels": labels, "health": "up"} for labels in found]
     bench.write("targets.json", json.dumps({"status": "success", "data": {"activeTargets": active}}))
-    assert missed(bench.stage(tools)) == {}
+    assert missed(bench.loaded(tools)) == {}
 
     bench.replace("site.yaml", "monitoring:\n", "monitoring:\n  targets: targets.json\n")
-    assert missed(bench.stage(tools)) == {"dcgm": ["gpu-node-003"]}
+    assert missed(bench.loaded(tools)) == {"dcgm": ["gpu-node-003"]}
 
 
 @pytest.mark.parametrize(
@@ -291,9 +291,9 @@ def test_the_size_of_the_fleet_is_a_doubt_only_where_a_rule_can_turn_on_it(
         file.unlink()
     bench.set("site.yaml", fleet=fleet)
     bench.rules(rule)
-    stage = bench.stage(tools)
+    loaded = bench.loaded(tools)
 
-    assert (len(stage.fleet.parts("node")), "fleet.nodes" in str(stage.doubts)) == (played, is_doubted)
+    assert (len(loaded.fleet.parts("node")), "fleet.nodes" in str(loaded.doubts)) == (played, is_doubted)
 
 
 @pytest.mark.parametrize(
@@ -331,27 +331,27 @@ def test_other_hosts_in_a_job_are_a_doubt_only_for_a_rule_that_counts_them(bench
     bench.replace("targets/node.yml", "- targets:\n", "- targets:\n    - login:9100\n")
     bench.rules({"alert": "Down", "expr": expression})
 
-    assert ["such as that at node.yml:2" in doubt for doubt in bench.stage(tools).doubts] == [True] * is_doubted
+    assert ["such as that at node.yml:2" in doubt for doubt in bench.loaded(tools).doubts] == [True] * is_doubted
 
 
 def test_a_scrape_interval_of_a_millisecond_is_refused_at_once(bench, tools):
     line = bench.replace("prometheus.yml", DCGM, f"{DCGM}    scrape_interval: 1ms\n") + 1
 
     with pytest.raises(InputError, match=f"prometheus.yml:{line}: a drill plays no scrape interval below"):
-        bench.stage(tools)
+        bench.loaded(tools)
 
 
 def test_listed_nodes_beyond_the_stated_size_must_be_scraped_like_the_rest(bench, tools):
     listing(bench, " ".join(f"gpu-node-00{number}" for number in range(1, 7)))
     bench.rules(XID_RULE)
-    assert bench.stage(tools).doubts == []
+    assert bench.loaded(tools).doubts == []
 
     bench.replace(
         "prometheus.yml",
         "&node_label\n",
         "&node_label\n      - {source_labels: [__address__], regex: .*6:.*, action: drop}\n",
     )
-    assert ["fleet.nodes" in doubt for doubt in bench.stage(tools).doubts] == [True]
+    assert ["fleet.nodes" in doubt for doubt in bench.loaded(tools).doubts] == [True]
 
 
 def test_a_node_that_is_in_no_list_fails_with_the_line_of_its_job(bench):

@@ -3,6 +3,8 @@
 from pagedrill.api.cluster import Cluster
 from pagedrill.api.limits import Limit
 from pagedrill.api.wordings import Circumstance, Injector, OwnCheck, check, circumstance, injector
+from pagedrill.model.durations import HOUR, MINUTE
+from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.consequences import (
     job_dies,
     job_slows,
@@ -12,12 +14,10 @@ from pagedrill.model.faults.consequences import (
     node_goes_silent,
     node_powers_off,
 )
-from pagedrill.model.durations import HOUR, MINUTE
-from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fault import LONG_AGO, Change, CustomerAlert, Effect, Event, Fault, NotApplicable
 from pagedrill.model.faults.fleet import Component
-from pagedrill.model.run.history import History
 from pagedrill.model.faults.quantities import Scheduling
+from pagedrill.model.run.history import History
 from pagedrill.model.run.results import Code, Finding
 
 __all__ = [

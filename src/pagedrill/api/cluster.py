@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from pagedrill.api.limits import Limit
-from pagedrill.model.faults.catalogue import DEFAULT_FATAL_XIDS, DEFAULT_THRESHOLDS
 from pagedrill.model.errors import Unreproducible, did_you_mean
+from pagedrill.model.faults.catalogue import DEFAULT_FATAL_XIDS, DEFAULT_THRESHOLDS
 from pagedrill.model.faults.fault import NotApplicable
 from pagedrill.model.faults.fleet import Component, Fleet
 

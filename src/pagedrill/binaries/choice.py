@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 
 from pagedrill.binaries.programs import OLDEST
-from pagedrill.model.errors import DrillError, did_you_mean
 from pagedrill.model.config.versions import TITLES, Version, dotted, read_version
+from pagedrill.model.errors import DrillError, did_you_mean
 
 SETTING = "PAGEDRILL_VERSIONS"
 # The pairs that pagedrill is tested on.

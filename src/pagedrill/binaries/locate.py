@@ -12,8 +12,8 @@ from pagedrill.binaries import debian, upstream
 from pagedrill.binaries.cache import Programs, cache_folder, cached_versions, fetch_beside_others, fetch_into_cache
 from pagedrill.binaries.choice import SETTING, Choice, choices
 from pagedrill.binaries.programs import OLDEST, PROJECTS, Toolset, Unusable, inspect
-from pagedrill.model.errors import DrillError
 from pagedrill.model.config.versions import TITLES, Version, distance, dotted, numbers
+from pagedrill.model.errors import DrillError
 
 Say = Callable[[str], None]
 Source = Callable[[], Programs]

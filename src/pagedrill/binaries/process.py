@@ -14,8 +14,8 @@ from typing import IO, Any
 
 import requests
 
-from pagedrill.binaries.machine import breakdown_behind, need_room, short_of
 from pagedrill.binaries.child_lifetime import tethered
+from pagedrill.binaries.machine import breakdown_behind, need_room, short_of
 from pagedrill.model.errors import Breakdown, Unreproducible
 
 _START_TIMEOUT = 60

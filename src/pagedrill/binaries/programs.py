@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pagedrill.binaries.process import Server, run, serve
-from pagedrill.model.errors import Unreproducible
 from pagedrill.model.config.versions import Version, dotted
+from pagedrill.model.errors import Unreproducible
 
 OLDEST: dict[str, Version] = {"prometheus": (2, 42), "promtool": (2, 42), "alertmanager": (0, 25)}
 

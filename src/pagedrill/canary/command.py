@@ -12,10 +12,10 @@ import yaml
 from pagedrill.canary.scrape_config import discovered, scrape_configs
 from pagedrill.canary.server import Addresses, Canary, emulated, target_group
 from pagedrill.canary.web import address_of
-from pagedrill.files.documents import Document
-from pagedrill.model.errors import DrillError
-from pagedrill.model.config.site import Site
 from pagedrill.clients.http import secret
+from pagedrill.files.documents import Document
+from pagedrill.model.config.site import Site
+from pagedrill.model.errors import DrillError
 from pagedrill.simulation.jobs import scrape_jobs, spare_fleet, vendors_prometheus
 from pagedrill.simulation.scrape import Job
 

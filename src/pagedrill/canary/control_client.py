@@ -6,10 +6,10 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from pagedrill.canary.control_protocol import Status, order_as_json
+from pagedrill.clients.http import Client
 from pagedrill.model.config.endpoint import Endpoint
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.faults.fault import Effect
-from pagedrill.clients.http import Client
 
 
 class CanaryClient:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from pagedrill.vendor.prometheus.scrape_configs import as_duration
 from pagedrill.simulation.scrape import Job
+from pagedrill.vendor.prometheus.scrape_configs import as_duration
 
 Config = dict[str, Any]
 

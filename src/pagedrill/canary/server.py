@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from pagedrill.canary.control_protocol import ExporterStatus, Order, Status, layout_of
 from pagedrill.canary.exposition import Emulated
 from pagedrill.canary.processes import ExporterProcess
-from pagedrill.canary.control_protocol import ExporterStatus, Order, Status, layout_of
+from pagedrill.canary.shown_faults import Showing, ShownFaults
 from pagedrill.canary.web import Reply, Request, address_of, converse, listening
-from pagedrill.canary.shown_faults import Showing, World
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fault import Effect
 from pagedrill.simulation.scrape import Job
@@ -53,7 +53,7 @@ class Canary:
         self._discovery = listening(addresses.listen, addresses.port(0))
         self.control_port: int = self._control.getsockname()[1]
         self.discovery_port: int = self._discovery.getsockname()[1]
-        self.world = World(math.floor(time.time()))
+        self.shown = ShownFaults(math.floor(time.time()))
         self.processes = [
             ExporterProcess(exporter, addresses.listen, addresses.port(offset))
             for offset, exporter in enumerate(emulated(jobs), start=1)
@@ -73,17 +73,17 @@ class Canary:
 
     def _keep_in_step(self) -> None:
         now = _now()
-        self.world.expire(now)
+        self.shown.expire(now)
         for process in self.processes:
             ours = [end for other in self.processes for end in other.parents_ends]
-            process.follow(self.world.state, now, [self._control, self._discovery, *ours])
+            process.follow(self.shown.state, now, [self._control, self._discovery, *ours])
 
     def _list_targets(self, request: Request) -> Reply:
         listed = [p for p in self.processes if request.path == f"/targets/{p.exporter.job.profile.name}"]
         groups = [
             target_group(process.exporter, self._advertised, process.port)
             for process in listed
-            if process.exporter.is_discovered(self.world.state, _now())
+            if process.exporter.is_discovered(self.shown.state, _now())
         ]
         return Reply(200 if listed else 404, json.dumps(groups).encode())
 
@@ -95,7 +95,7 @@ class Canary:
         if not (named := re.fullmatch(r"/faults/([\w-]{1,64})", request.path)) or request.method == "GET":
             return Reply(404)
         if request.method == "DELETE":
-            self.world.repair(named[1], _now())
+            self.shown.repair(named[1], _now())
             return Reply(200)
         try:
             order = Order.model_validate(json.loads(request.read_body()))
@@ -103,7 +103,7 @@ class Canary:
             if not all(0 <= effect.at < math.inf for effect in effects):
                 raise ValueError("an effect must lie in the future")
             now = _now()
-            self.world.show(named[1], Showing(effects, now, now + order.lasts, order.prompt_label))
+            self.shown.show(named[1], Showing(effects, now, now + order.lasts, order.prompt_label))
         except (ValueError, TypeError, RecursionError, Unreproducible):
             return Reply(400)
         return Reply(200)
@@ -112,8 +112,8 @@ class Canary:
         now = time.time()
         return Status(
             layout=self._layout,
-            age=now - self.world.origin,
-            faults={name: showing.expires - now for name, showing in self.world.showing.items()},
+            age=now - self.shown.origin,
+            faults={name: showing.expires - now for name, showing in self.shown.showing.items()},
             exporters={
                 p.exporter.name: ExporterStatus(
                     address=address_of(self._advertised, p.port),

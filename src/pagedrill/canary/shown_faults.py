@@ -20,7 +20,7 @@ class Showing:
     prompt_label: str = ""
 
 
-class World:
+class ShownFaults:
     """Each change starts a new state, whose zero is that moment: the exporters poll at once, as in a rehearsal.
 
     Counters carry on from where they stood, or a rule would see a reset that no fault caused.

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from pagedrill.model.faults.fault import CustomerAlert
-from pagedrill.model.config.staging_settings import Tenanted
-from pagedrill.clients.prometheus_api import readable, tenant_headers
 from pagedrill.clients.http import Client
+from pagedrill.clients.prometheus_api import readable, tenant_headers
+from pagedrill.model.config.staging_settings import Tenanted
+from pagedrill.model.faults.fault import CustomerAlert
 
 
 @dataclass(frozen=True)

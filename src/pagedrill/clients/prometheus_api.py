@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from pagedrill.clients.http import Client, Refusal
+from pagedrill.model.config.staging_settings import Tenanted
 from pagedrill.model.durations import HOUR, parse_duration
 from pagedrill.model.errors import Unavailable
-from pagedrill.model.config.staging_settings import Tenanted
 from pagedrill.model.run.service_facts import Kept
-from pagedrill.clients.http import Client, Refusal
 
 _NO_SUCH_ROUTE = (400, 404, 405, 501)
 _QUERY_OPTIONS = {

@@ -19,7 +19,7 @@ class Entry:
     mend: str = ""
 
 
-class Chart:
+class Checklist:
     """Each entry is shown at once, since a running cluster can be slow to answer."""
 
     def __init__(self, show: Callable[[Entry], None]) -> None:

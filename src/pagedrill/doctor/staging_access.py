@@ -8,98 +8,102 @@ from pathlib import Path
 
 from pagedrill.canary.control_client import CanaryClient
 from pagedrill.canary.control_protocol import layout_of
-from pagedrill.doctor.checklist import Chart
+from pagedrill.clients.alertmanager_api import AlertmanagerApi
+from pagedrill.clients.pagers.sources import open_sources
+from pagedrill.clients.prometheus_api import PrometheusApi
+from pagedrill.doctor.checklist import Checklist
 from pagedrill.doctor.vendor_files import warn_of_unreached_desks
 from pagedrill.injection.journal import Journal
 from pagedrill.injection.methods import build_method
-from pagedrill.model.durations import MINUTE
-from pagedrill.model.errors import CannotInject
-from pagedrill.model.faults.fault import Fault
 from pagedrill.model.config.method_settings import MethodSettings
 from pagedrill.model.config.source_settings import SourceSettings, WebhookSettings
 from pagedrill.model.config.staging_settings import Staging
-from pagedrill.clients.alertmanager_api import AlertmanagerApi
-from pagedrill.clients.prometheus_api import PrometheusApi
-from pagedrill.vendor.notes import some
-from pagedrill.clients.pagers.sources import open_sources
+from pagedrill.model.durations import MINUTE
+from pagedrill.model.errors import CannotInject
+from pagedrill.model.faults.fault import Fault
 from pagedrill.simulation.scrape import Job
 from pagedrill.subject import Subject
+from pagedrill.vendor.notes import some
 
 
-def examine_staging(chart: Chart, subject: Subject) -> None:
+def examine_staging(checklist: Checklist, subject: Subject) -> None:
     settings, folder = subject.site.staging, subject.site_file.parent
     assert settings and subject.staging
-    with chart.checking("journal"):
+    with checklist.checking("journal"):
         for undo in Journal(subject.name).pending():
-            chart.fail("journal", "An earlier drill left a fault in place.", f"Run `pagedrill recover` to {undo}.")
-    _servers(chart, settings, folder)
+            checklist.fail("journal", "An earlier drill left a fault in place.", f"Run `pagedrill recover` to {undo}.")
+    _servers(checklist, settings, folder)
     if settings.uses_canary:
         mend = "Start it with `pagedrill canary`, and check canary.url and the variable that canary.token_env names."
-        with chart.checking("canary", mend):
-            _canary(chart, CanaryClient(subject.site.canary, folder), subject.staging.ground.jobs)
+        with checklist.checking("canary", mend):
+            _canary(checklist, CanaryClient(subject.site.canary, folder), subject.staging.live_site.jobs)
     for name, source in settings.sources.items():
-        with chart.checking("sources", _mend(f"staging.sources.{name}", source.token_env)):
-            _source(chart, name, source, folder)
+        with checklist.checking("sources", _mend(f"staging.sources.{name}", source.token_env)):
+            _source(checklist, name, source, folder)
     heard = {(source.desk, source.channel) for source in settings.sources.values()}
-    warn_of_unreached_desks(chart, "sources", subject.contract, heard)
+    warn_of_unreached_desks(checklist, "sources", subject.contract, heard)
     faults = list(subject.default_faults())
     for pattern, methods in settings.inject.items():
         for method in (method for method in methods if method.method not in ("canary", "none")):
-            with chart.checking("injection", f"Check staging.inject.{pattern}; docs/injection.md says what it needs."):
-                _method(chart, method, [fault for fault in faults if fnmatchcase(fault.id, pattern)], subject)
+            with checklist.checking(
+                "injection", f"Check staging.inject.{pattern}; docs/injection.md says what it needs."
+            ):
+                _method(checklist, method, [fault for fault in faults if fnmatchcase(fault.id, pattern)], subject)
 
 
 def _mend(key: str, variable: str | None) -> str:
     return f"Check the address and certificates under {key}" + (f", and export {variable}." if variable else ".")
 
 
-def _servers(chart: Chart, settings: Staging, folder: Path) -> None:
+def _servers(checklist: Checklist, settings: Staging, folder: Path) -> None:
     if not settings.prometheus:
         text = "Without it, a missing page cannot be explained and freshness cannot be measured."
-        chart.warn("prometheus", f"The site gives no staging.prometheus. {text}", "Ask for read access to its API.")
+        checklist.warn("prometheus", f"The site gives no staging.prometheus. {text}", "Ask for read access to its API.")
     else:
-        with chart.checking("prometheus", _mend("staging.prometheus", settings.prometheus.token_env)):
+        with checklist.checking("prometheus", _mend("staging.prometheus", settings.prometheus.token_env)):
             api = PrometheusApi(settings.prometheus, folder)
             if jobs := api.query("count by (job) (up)"):
-                chart.ok("prometheus", f"it answers, and shows {len(jobs)} jobs and {len(api.rules())} rules")
+                checklist.ok("prometheus", f"it answers, and shows {len(jobs)} jobs and {len(api.rules())} rules")
             else:
-                chart.fail("prometheus", "It answers, but has no `up` series.", "Check its 'flavour' and 'tenant'.")
+                checklist.fail("prometheus", "It answers, but has no `up` series.", "Check its 'flavour' and 'tenant'.")
     if not settings.alertmanager:
         text = "Without it, the customer's own alerts cannot be drilled."
-        chart.warn("alertmanager", f"The site gives no staging.alertmanager. {text}", "Ask for access to its API.")
+        checklist.warn("alertmanager", f"The site gives no staging.alertmanager. {text}", "Ask for access to its API.")
     else:
-        with chart.checking("alertmanager", _mend("staging.alertmanager", settings.alertmanager.token_env)):
+        with checklist.checking("alertmanager", _mend("staging.alertmanager", settings.alertmanager.token_env)):
             held = AlertmanagerApi(settings.alertmanager, folder).alerts()
-            chart.ok("alertmanager", f"it answers, and holds {len(held)} alerts")
+            checklist.ok("alertmanager", f"it answers, and holds {len(held)} alerts")
 
 
-def _canary(chart: Chart, client: CanaryClient, jobs: Sequence[Job]) -> None:
+def _canary(checklist: Checklist, client: CanaryClient, jobs: Sequence[Job]) -> None:
     status = client.status()
     if status.layout != layout_of(jobs):
-        chart.fail("canary", "It was started on other exporters or nodes than the site has now.", "Restart it.")
+        checklist.fail("canary", "It was started on other exporters or nodes than the site has now.", "Restart it.")
     elif idle := [name for name, exporter in status.exporters.items() if exporter.unscraped_for is None]:
         mend = "Hand the vendor the output of `pagedrill canary --print-only`."
-        chart.fail("canary", f"It answers, but nothing has scraped {some(idle)}.", mend)
+        checklist.fail("canary", f"It answers, but nothing has scraped {some(idle)}.", mend)
     else:
-        chart.ok("canary", f"it answers, and its {len(status.exporters)} exporters have been scraped")
+        checklist.ok("canary", f"it answers, and its {len(status.exporters)} exporters have been scraped")
 
 
-def _source(chart: Chart, name: str, settings: SourceSettings, folder: Path) -> None:
+def _source(checklist: Checklist, name: str, settings: SourceSettings, folder: Path) -> None:
     with open_sources({name: settings}, folder) as sources:
         if isinstance(settings, WebhookSettings):
-            chart.ok("sources", f"{name} can listen at {settings.listen}; only a drill shows that the vendor calls it")
+            checklist.ok(
+                "sources", f"{name} can listen at {settings.listen}; only a drill shows that the vendor calls it"
+            )
         else:
             sources[name].notices(time.time())
-            chart.ok("sources", f"{name} ({settings.kind}) can be read")
+            checklist.ok("sources", f"{name} ({settings.kind}) can be read")
 
 
-def _method(chart: Chart, settings: MethodSettings, faults: list[Fault], subject: Subject) -> None:
+def _method(checklist: Checklist, settings: MethodSettings, faults: list[Fault], subject: Subject) -> None:
     """Arming makes all of a drill's own checks, and changes nothing."""
     method = build_method(settings, subject.site_file.parent, subject.site.exporters)
     about = f"{method.name} on {method.node}" if method.node else method.name
     for fault in faults:
         with suppress(CannotInject):
             method.arm(method.shown(fault), MINUTE)
-            chart.ok("injection", f"{about} is ready for {fault.id}")
+            checklist.ok("injection", f"{about} is ready for {fault.id}")
             return
-    chart.warn("injection", f"{about} was not tried: it shows none of its shipped faults in their usual form.")
+    checklist.warn("injection", f"{about} was not tried: it shows none of its shipped faults in their usual form.")

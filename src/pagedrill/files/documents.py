@@ -16,10 +16,10 @@ from pagedrill.files.typography import plain_yaml
 from pagedrill.files.yaml_reader import load_map
 from pagedrill.files.yaml_tree import Map, line_of
 from pagedrill.model.config.contract import Contract
-from pagedrill.model.errors import InputError, InputErrors, Place, did_you_mean, key_alone
 from pagedrill.model.config.schema import FromAFile, Misfit, Schema
 from pagedrill.model.config.site import Site
-from pagedrill.model.config.spelling import folded
+from pagedrill.model.errors import InputError, InputErrors, Place, did_you_mean, key_alone
+from pagedrill.model.spelling import folded
 
 Content = TypeVar("Content", bound=Schema)
 

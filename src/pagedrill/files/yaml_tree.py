@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from pagedrill.model.durations import parse_duration
 from pagedrill.model.errors import InputError, Place
-from pagedrill.model.config.spelling import as_known
+from pagedrill.model.spelling import as_known
 
 
 class Located:

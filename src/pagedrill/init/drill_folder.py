@@ -8,13 +8,13 @@ from pathlib import Path
 
 import jinja2
 
+from pagedrill.files.documents import load_document
+from pagedrill.files.ini import settings_in, site_in
 from pagedrill.init.dcgm_settings import FIELD_LIST
 from pagedrill.init.handover import Delivery
 from pagedrill.init.receiver_desks import CUSTOMER, PROVIDER
 from pagedrill.init.site_text import SiteDraft
 from pagedrill.injectors import starter_folder
-from pagedrill.files.documents import load_document
-from pagedrill.files.ini import settings_in, site_in
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.errors import DrillError, InputError, Place, did_you_mean
 

@@ -9,17 +9,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pagedrill.init import dcgm_settings as dcgm
-from pagedrill.init.handover import Delivery
 from pagedrill.init.guess import Guess
-from pagedrill.init.scrape_jobs import Jobs
+from pagedrill.init.handover import Delivery
 from pagedrill.init.rule_inputs import Usage
-from pagedrill.simulation.exporters.dcgm import DcgmProfile
-from pagedrill.simulation.exporters.profile import Profile
+from pagedrill.init.scrape_jobs import Jobs
 from pagedrill.model.config.exporter_settings import DIALECTS, PROFILES, Exporter
 from pagedrill.model.faults.fault import Event
 from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.discovery import SiteFacts
+from pagedrill.simulation.exporters.dcgm import DcgmProfile
+from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.simulation.scrape import Job
 
 _ALWAYS = {

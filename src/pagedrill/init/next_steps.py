@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pagedrill.init.drill_folder import CONTRACT, SITE, Written
-from pagedrill.vendor.rules.rule_files import condensed
-from pagedrill.vendor.notes import some
 from pagedrill.report.cases import printable
+from pagedrill.vendor.notes import some
+from pagedrill.vendor.rules.rule_files import condensed
 
 
-def farewell(folder: Path, written: Written) -> Iterator[str]:
+def next_steps(folder: Path, written: Written) -> Iterator[str]:
     yield printable(f"Wrote a drill of {written.subject} in {folder}.")
     if written.kept:
         yield printable(f"Kept what was there already: {some(written.kept)}.")

@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from pagedrill.init.guess import Guess
 from pagedrill.files.yaml_tree import texts_in
-from pagedrill.model.durations import DAY, MINUTE, spoken
+from pagedrill.init.guess import Guess
 from pagedrill.model.config.site import HEARTBEAT, NO_DESK
-from pagedrill.vendor.routing.receivers import PAGERS, Integration
+from pagedrill.model.durations import DAY, MINUTE, spoken
 from pagedrill.vendor.routing.alertmanager_config import Route, Routing
+from pagedrill.vendor.routing.receivers import PAGERS, Integration
 
 PROVIDER, CUSTOMER = "infrastructure", "model"
 

@@ -9,8 +9,8 @@ import re2
 
 from pagedrill.init.guess import Guess
 from pagedrill.init.rule_inputs import Usage, Use
-from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.model.selector import Matcher
+from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 
 _NAMES = {

@@ -7,19 +7,19 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from pagedrill.init.handover import Delivery
+from pagedrill.files.yaml_tree import is_false, is_true
 from pagedrill.init.exporters import ExporterDraft
 from pagedrill.init.guess import Guess
+from pagedrill.init.handover import Delivery
 from pagedrill.init.receiver_desks import ReceiverDraft
 from pagedrill.init.rule_inputs import Usage
 from pagedrill.init.vendor_versions import guess_versions
-from pagedrill.files.yaml_tree import is_false, is_true
 from pagedrill.model.config.exporter_settings import PROFILES
 from pagedrill.model.config.site import FleetSize
 from pagedrill.model.config.versions import TITLES
-from pagedrill.vendor.notes import some
 from pagedrill.report.cases import printable
 from pagedrill.simulation.hosts import host_of
+from pagedrill.vendor.notes import some
 
 _QUICK_FLEET = 32
 _WIDTH = 116

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from pagedrill.init.handover import Delivery
 from pagedrill.init.guess import Guess
+from pagedrill.init.handover import Delivery
 from pagedrill.model.config.versions import TITLES, dotted, read_version
 
 

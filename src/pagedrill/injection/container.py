@@ -10,9 +10,9 @@ from pagedrill.injection.docker_engine import container_named, engine
 from pagedrill.injection.method import Armed, Undo
 from pagedrill.injection.relocation import keeping_the_repair, refuse_unless_exporter_stops, relocated
 from pagedrill.injection.signals import uninterrupted
+from pagedrill.model.config.method_settings import DockerSettings
 from pagedrill.model.errors import NotSteady, Unreproducible
 from pagedrill.model.faults.fault import Fault
-from pagedrill.model.config.method_settings import DockerSettings
 
 # The engine carries out a request whose sender has died, and reports a death a moment after it.
 SETTLING_TIME = 1.0

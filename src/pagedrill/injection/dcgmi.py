@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from pagedrill.injection.hostengine import CLOCK_EVENTS, FIELDS, HOLD, XID, Field, HostEngine
 from pagedrill.injection.gpu_inventory import idle_gpu
+from pagedrill.injection.hostengine import CLOCK_EVENTS, FIELDS, HOLD, XID, Field, HostEngine
 from pagedrill.injection.method import Armed, Undo
 from pagedrill.injection.relocation import keeping_the_repair, relocated, subject_of, unrepaired
 from pagedrill.injection.transport import Transport
-from pagedrill.model.errors import CannotInject, NotSteady, Unreproducible
 from pagedrill.model.config.exporter_settings import Exporter
+from pagedrill.model.config.method_settings import DcgmiSettings
+from pagedrill.model.config.versions import numbers
+from pagedrill.model.errors import CannotInject, NotSteady, Unreproducible
 from pagedrill.model.faults.fault import Change, Effect, Event, Fault
 from pagedrill.model.faults.fleet import Component
-from pagedrill.model.config.method_settings import DcgmiSettings
-from pagedrill.model.faults.quantities import healthy
 from pagedrill.model.faults.fleet_state import FleetState
-from pagedrill.model.config.versions import numbers
+from pagedrill.model.faults.quantities import healthy
 
 _REFRESH_EVERY = 10
 # dcgm-exporter's defaults: how often it polls, and how long it counts an event.

@@ -8,8 +8,8 @@ from typing import Any
 import requests
 
 from pagedrill.injection.places import refuse_other_host, site_file
-from pagedrill.model.errors import Unavailable, Unreproducible
 from pagedrill.model.config.method_settings import DockerAccess
+from pagedrill.model.errors import Unavailable, Unreproducible
 
 _TIMEOUT = 20
 

@@ -11,9 +11,9 @@ from typing import Any
 from pagedrill.injection.kubectl import Kubectl
 from pagedrill.injection.method import Armed, Undo
 from pagedrill.injection.relocation import keeping_the_repair, refuse_unless_exporter_stops, relocated
+from pagedrill.model.config.method_settings import GpuOperatorSettings, KubernetesAccess
 from pagedrill.model.errors import NotSteady, Unreproducible
 from pagedrill.model.faults.fault import Fault
-from pagedrill.model.config.method_settings import GpuOperatorSettings, KubernetesAccess
 
 # Any other label, such as gpu.deploy.operands, would take the driver or the device plugin off the node too.
 _EXPORTERS_LABEL = re.compile(r"nvidia\.com/gpu\.deploy\.dcgm-exporter[\w-]*")

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from pagedrill.injection.transport import Transport
-from pagedrill.model.errors import Unavailable, Unreproducible
 from pagedrill.model.config.versions import Version
+from pagedrill.model.errors import Unavailable, Unreproducible
 
 XID = 230
 CLOCK_EVENTS = 112

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pagedrill.injection.remote_lifetime import Route
 from pagedrill.injection.places import site_file
-from pagedrill.model.errors import Unavailable, Unreproducible
+from pagedrill.injection.remote_lifetime import Route
 from pagedrill.model.config.method_settings import KubernetesAccess
+from pagedrill.model.errors import Unavailable, Unreproducible
 
 _TIMEOUT = 30
 _NOT_INSTALLED = 127

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from pagedrill.injection.own_commands import CommandMethod
 from pagedrill.injection.container import DockerMethod
 from pagedrill.injection.dcgmi import DcgmiMethod
 from pagedrill.injection.gpu_operator import GpuOperatorMethod
 from pagedrill.injection.method import Method
+from pagedrill.injection.own_commands import CommandMethod
 from pagedrill.injection.pushgateway import PushgatewayMethod
 from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.model.config.method_settings import (

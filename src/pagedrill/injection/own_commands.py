@@ -10,10 +10,10 @@ from typing import Any
 from pagedrill.injection.method import Armed, Undo
 from pagedrill.injection.relocation import keeping_the_repair, relocated, subject_of
 from pagedrill.injection.transport import Transport
+from pagedrill.model.config.method_settings import CommandSettings
 from pagedrill.model.errors import CannotInject, NotSteady
 from pagedrill.model.faults.fault import Change, Effect, Event, Fault
 from pagedrill.model.faults.fleet import Component
-from pagedrill.model.config.method_settings import CommandSettings
 
 _SPANS_NODES = ("rack", "switch")
 _NAME_IS_MADE_UP = ("ost", "osd", "model", "endpoint", "job")

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
+from pagedrill.clients.http import Client
 from pagedrill.injection.method import Armed, Undo
 from pagedrill.injection.relocation import keeping_the_repair, relocated, subject_of, unrepaired
 from pagedrill.injection.signals import uninterrupted
 from pagedrill.model.config.endpoint import Endpoint
-from pagedrill.model.errors import CannotInject, DrillError, NotSteady, Unreproducible
 from pagedrill.model.config.exporter_settings import Exporter
-from pagedrill.model.faults.fault import Change, Fault
 from pagedrill.model.config.method_settings import PushgatewaySettings
+from pagedrill.model.errors import CannotInject, DrillError, NotSteady, Unreproducible
+from pagedrill.model.faults.fault import Change, Fault
 from pagedrill.model.faults.fleet_state import FleetState
-from pagedrill.clients.http import Client
 
 GROUP_LABEL = "pagedrill"
 NAME_LABELS = {"model": "model", "job": "workload"}

@@ -8,10 +8,10 @@ from typing import Any, Self
 
 from pagedrill.injection.docker_engine import container_named, engine, tls_files
 from pagedrill.injection.kubectl import Kubectl
-from pagedrill.injection.remote_lifetime import Finished, Route
 from pagedrill.injection.places import is_called, refuse_other_host, site_file
-from pagedrill.model.errors import NotSteady, Unreproducible
+from pagedrill.injection.remote_lifetime import Finished, Route
 from pagedrill.model.config.method_settings import DockerExec, KubectlExec, Local, Reach, Ssh
+from pagedrill.model.errors import NotSteady, Unreproducible
 
 # A shared connection could belong to another host, and would outlive the harness.
 _SSH_OPTIONS = """BatchMode=yes StrictHostKeyChecking=yes ConnectTimeout=10 ServerAliveInterval=5 ServerAliveCountMax=3

@@ -4,14 +4,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from pagedrill.clients.http import Client
+from pagedrill.injection import container, dcgmi, gpu_operator
 from pagedrill.injection import own_commands as command
-from pagedrill.injection import container
-from pagedrill.injection import dcgmi
-from pagedrill.injection import gpu_operator
 from pagedrill.injection.method import Undo
 from pagedrill.model.config.endpoint import Endpoint
 from pagedrill.model.errors import Unreproducible
-from pagedrill.clients.http import Client
 
 
 def _request(arguments: Mapping[str, Any]) -> None:

@@ -1,8 +1,8 @@
 """What follows the first page: no storm of others, and word that it is over."""
 
+from pagedrill.judge.blind_spots import clouded, unheard
 from pagedrill.judge.paging import deliveries_to, may_be_no_page, may_slip_through, notified_in_time
 from pagedrill.judge.rule_diagnosis import cannot_rehearse, named
-from pagedrill.judge.blind_spots import clouded, unheard
 from pagedrill.model.durations import spoken
 from pagedrill.model.run.history import History
 from pagedrill.model.run.results import Code, Finding

@@ -2,10 +2,10 @@
 
 from pagedrill.judge.diagnosis import NO_ROUTING, explain_loss
 from pagedrill.judge.rule_diagnosis import named
+from pagedrill.model.config.site import HEARTBEAT
 from pagedrill.model.durations import spoken
 from pagedrill.model.run.history import Alert, Delivery, History
 from pagedrill.model.run.results import Code, Finding
-from pagedrill.model.config.site import HEARTBEAT
 
 _ASK = "Ask for an alert that always fires, routed to an outside service that pages when it stops."
 

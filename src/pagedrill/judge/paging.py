@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from pagedrill.judge.blind_spots import clouded, unattributed, unheard, unheard_pager
 from pagedrill.judge.diagnosis import NO_ROUTING, caused_in, why_not_notified
 from pagedrill.judge.heartbeat import watcher_pages_in_time
 from pagedrill.judge.rule_diagnosis import cannot_rehearse, named, not_simulated, unconfirmed
-from pagedrill.judge.blind_spots import clouded, unattributed, unheard, unheard_pager
-from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.durations import MINUTE, spoken
+from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.history import Alert, Delivery, History
 from pagedrill.model.run.results import Code, Finding
 

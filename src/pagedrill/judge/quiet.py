@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Collection
 
+from pagedrill.judge.blind_spots import clouded, pending_unseen, route_unseen
 from pagedrill.judge.paging import may_be_no_page, may_slip_through, not_witnessed
 from pagedrill.judge.rule_diagnosis import cannot_rehearse, named, not_simulated
-from pagedrill.judge.blind_spots import clouded, pending_unseen, route_unseen
-from pagedrill.model.faults.catalogue import HEALTHY_BASELINE, PLANNED_MAINTENANCE
 from pagedrill.model.durations import spoken
+from pagedrill.model.faults.catalogue import HEALTHY_BASELINE, PLANNED_MAINTENANCE
 from pagedrill.model.run.history import Alert, History
 from pagedrill.model.run.results import Code, Finding
 

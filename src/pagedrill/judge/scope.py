@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pagedrill.judge.service import in_days
-from pagedrill.model.faults.catalogue import CORE_DOMAINS, DOMAINS, HARMLESS, THRESHOLD_OF
+from pagedrill.model.config.change_windows import ChangeWindow
 from pagedrill.model.config.contract import ON_CALL, RETENTION, WORDED_TERMS, Contract
 from pagedrill.model.durations import spoken
+from pagedrill.model.faults.catalogue import CORE_DOMAINS, DOMAINS, HARMLESS, THRESHOLD_OF
 from pagedrill.model.run.history import STAGING
-from pagedrill.model.config.change_windows import ChangeWindow
 
 
 @dataclass(frozen=True)

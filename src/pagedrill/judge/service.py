@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from pagedrill.judge.paging import deliveries_to, notified_in_time
 from pagedrill.judge.blind_spots import unheard
+from pagedrill.judge.paging import deliveries_to, notified_in_time
 from pagedrill.model.durations import DAY, spoken
 from pagedrill.model.run.history import Delivery, History
 from pagedrill.model.run.notices import Gap

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Literal
 
 from pagedrill.judge.service import in_days
-from pagedrill.model.faults import catalogue
 from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause, Contract
 from pagedrill.model.durations import spoken
+from pagedrill.model.faults import catalogue
 from pagedrill.model.run.history import LAB, REHEARSAL, STAGING
 from pagedrill.model.run.results import ClauseResult, ClauseVerdict, Finding, ScenarioResult
 

@@ -1,12 +1,12 @@
 """Which shortfalls the customer has agreed to live with. A waiver stands beside a verdict, and never changes it."""
 
-from pagedrill.model.run.results import ClauseResult, Run
 from pagedrill.model.config.attestations import Waiver
+from pagedrill.model.run.results import ClauseResult, Run
 
 
 def in_force(run: Run) -> list[Waiver]:
     """On the day of the run, so that its report reads the same whenever it is built."""
-    return [waiver for waiver in run.dossier.contract.waivers if waiver.is_in_force(run.dossier.started.date())]
+    return [waiver for waiver in run.metadata.contract.waivers if waiver.is_in_force(run.metadata.started.date())]
 
 
 def is_waived(run: Run, clause: str, fault: str) -> bool:
@@ -19,7 +19,7 @@ def is_wholly_waived(run: Run, clause: ClauseResult) -> bool:
 
 
 def waiver_note(run: Run, clause: ClauseResult) -> str:
-    own = [waiver for waiver in run.dossier.contract.waivers if waiver.clause == clause.id]
+    own = [waiver for waiver in run.metadata.contract.waivers if waiver.clause == clause.id]
     if clause.verdict == "pass" or not own:
         return ""
     short = ["", *(fault for fault, verdict in clause.faults.items() if verdict != "pass")]

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from decimal import Decimal
 
-from pagedrill.model.config.units import NUMBER, read_number
+from pagedrill.model.units import NUMBER, read_number
 
 MINUTE = 60
 HOUR = 60 * MINUTE

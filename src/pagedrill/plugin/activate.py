@@ -14,19 +14,19 @@ from pagedrill.binaries.machine import breakdown_behind, shortage_behind
 from pagedrill.injectors import own_folders
 from pagedrill.model.errors import Breakdown, DrillError, Unreproducible
 from pagedrill.model.run.history import REHEARSAL, STAGING
-from pagedrill.vendor.credentials import without_link_secrets
 from pagedrill.plugin import steps
 from pagedrill.plugin.as_of import as_of
 from pagedrill.plugin.collection import Collection
-from pagedrill.plugin.feature_files import find_suite
 from pagedrill.plugin.entry import named_path
 from pagedrill.plugin.execution import Execution
+from pagedrill.plugin.feature_files import find_suite
 from pagedrill.plugin.provenance import redaction_for
 from pagedrill.plugin.scratch import scratch_folder, temporary_files_in
 from pagedrill.plugin.workers import Workers, basis_of, limit_restarts, refuse_another_basis, stop
 from pagedrill.report.cases import printable
 from pagedrill.subject import Subject
 from pagedrill.targets.rehearsal.target import Rehearsal
+from pagedrill.vendor.credentials import without_link_secrets
 
 
 def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:

@@ -14,16 +14,16 @@ from pytest_bdd import scenario
 from pytest_bdd.parser import Feature, ScenarioTemplate, Step
 from pytest_bdd.scenario import find_fixturedefs_for_step, scenario_wrapper_template_registry
 
-from pagedrill.model.faults.catalogue import DOMAINS
 from pagedrill.model.errors import InputError, Place, did_you_mean
+from pagedrill.model.faults.catalogue import DOMAINS
 from pagedrill.model.run.history import STAGING
 from pagedrill.model.run.results import ScenarioPlan
-from pagedrill.vendor.credentials import without_link_secrets
-from pagedrill.plugin.feature_files import Suite, stable_name
 from pagedrill.plugin.entry import is_feature_file
+from pagedrill.plugin.feature_files import Suite, stable_name
 from pagedrill.plugin.gherkin import load_feature
 from pagedrill.plugin.inventory import STAGING_ONLY, Inventory, key_of, tags_of
 from pagedrill.plugin.steps import WORDINGS
+from pagedrill.vendor.credentials import without_link_secrets
 
 # Of pytest's default for `norecursedirs`. A list that lacks any of them is the user's own choice.
 _PYTESTS_OWN = {"*.egg", "_darcs", "build", "CVS", "dist", "venv", "{arch}"}

@@ -122,7 +122,9 @@ class Execution:
             if report.failed and (safe := self._redacted.of_secrets(report.longreprtext)) != report.longreprtext:
                 report.longrepr = safe
         if result:
-            vars(report).update(drill_result=RESULT.dump_json(result).decode(), drill_verdict=result.verdict)
+            vars(report).update(
+                drill_result=RESULT.dump_json(result, by_alias=True).decode(), drill_verdict=result.verdict
+            )
             vars(report)["drill_was_compared"] = "drill_basis" in getattr(item.config, "workerinput", {})
         return report
 

@@ -10,7 +10,7 @@ from pagedrill.model.run.results import ScenarioPlan
 from pagedrill.plugin.steps import perform
 from pagedrill.script import Script
 from pagedrill.subject import Subject
-from pagedrill.targets.live.inject.schedule import Plan
+from pagedrill.targets.live.inject.schedule import Schedule
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Foresight:
     """`obstacle` says why the scenario will inject nothing, if it will not."""
 
     script: Script
-    plans: Sequence[Plan] = ()
+    plans: Sequence[Schedule] = ()
     obstacle: str = ""
 
     @property

@@ -8,9 +8,9 @@ from pathlib import Path
 from pytest_bdd.parser import ScenarioTemplate
 
 from pagedrill.injectors import starter_folder
+from pagedrill.model.errors import InputError
 from pagedrill.model.faults.catalogue import DOMAINS
 from pagedrill.model.run.metadata import Departure
-from pagedrill.model.errors import InputError
 from pagedrill.plugin.feature_files import stable_name
 from pagedrill.plugin.gherkin import load_feature
 from pagedrill.plugin.steps import is_redefined

@@ -5,14 +5,14 @@ from collections.abc import Generator, Iterator
 import pytest
 
 from pagedrill.model.durations import spoken
-from pagedrill.vendor.credentials import without_link_secrets
 from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.execution import DRILL
 from pagedrill.plugin.foresight import Foresight, foresee
 from pagedrill.report.cases import printable
 from pagedrill.subject import Subject
-from pagedrill.targets.live.inject.schedule import Plan, Shot
+from pagedrill.targets.live.inject.schedule import Schedule, TimedFault
 from pagedrill.targets.live.progress import roughly
+from pagedrill.vendor.credentials import without_link_secrets
 
 
 class LiveRun:
@@ -73,20 +73,20 @@ def _described(foreseen: Foresight) -> Iterator[str]:
     if not foreseen.plans:
         yield f"Injects nothing. {foreseen.obstacle}".strip()
     for plan in foreseen.plans:
-        for shot in filter(None, (plan.background, *plan.shots)):
-            yield f"at {spoken(shot.start - plan.begins)}: {_shot(shot)}"
-        for number, (control, shot) in enumerate(plan.controls):
+        for timed in filter(None, (plan.background, *plan.timed_faults)):
+            yield f"at {spoken(timed.start - plan.begins)}: {_timed(timed)}"
+        for number, (control, timed) in enumerate(plan.controls):
             when = "if need be" if number else "then"
-            yield f"{when}, as a control for the {control.desk} desk: {_shot(shot)}"
+            yield f"{when}, as a control for the {control.desk} desk: {_timed(timed)}"
         yield f"{_who(plan)}about {roughly(plan.usual)}"
 
 
-def _shot(shot: Shot) -> str:
-    return f"{shot.fault.summary}, by {shot.route.name}"
+def _timed(timed: TimedFault) -> str:
+    return f"{timed.fault.summary}, by {timed.route.name}"
 
 
-def _who(plan: Plan) -> str:
-    told = [f"{each.desk} ({each.channels[0]})" for each in plan.agenda.dues if each.within]
-    told += [each.desk for each in plan.agenda.dues if not each.within]
+def _who(plan: Schedule) -> str:
+    told = [f"{each.desk} ({each.channels[0]})" for each in plan.expectations.notifications if each.within]
+    told += [each.desk for each in plan.expectations.notifications if not each.within]
     told += [f"{control.desk} ({control.channels[0]})" for control, _ in plan.controls]
     return f"notifies {', '.join(dict.fromkeys(told))}; " * bool(told)

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import pagedrill
-from pagedrill.injectors import FOLDER, own_folders, shipped_folder, source_files
 from pagedrill.files.digests import digest
+from pagedrill.injectors import FOLDER, own_folders, shipped_folder, source_files
 from pagedrill.model.faults.catalogue import DOMAINS
 from pagedrill.model.run.metadata import InputFile, Role
 from pagedrill.plugin.collection import Collection
@@ -38,7 +38,7 @@ def input_files(config: pytest.Config, subject: Subject, collection: Collection)
 
 def _is_ours(path: Path) -> bool:
     """The exporter profiles are a part of the tool."""
-    return path.is_relative_to(_PACKAGE / "exporters")
+    return path.is_relative_to(_PACKAGE / "simulation/exporters")
 
 
 def _drill_files(config: pytest.Config, subject: Subject, collection: Collection) -> Iterator[tuple[Role, str, Path]]:

@@ -14,19 +14,19 @@ from pagedrill.binaries.machine import shortage_behind
 from pagedrill.drill import Drill
 from pagedrill.injection.signals import uninterrupted
 from pagedrill.judge import verdicts
-from pagedrill.model.run.metadata import Dossier
 from pagedrill.model.errors import DrillError
 from pagedrill.model.run.history import STAGING
+from pagedrill.model.run.metadata import RunMetadata
 from pagedrill.model.run.results import Code, Finding, Run, ScenarioPlan, ScenarioResult
 from pagedrill.plugin.collection import Collection
-from pagedrill.plugin.feature_files import stable_name
 from pagedrill.plugin.entry import is_feature_file, named_path
 from pagedrill.plugin.execution import INTERRUPTED, PLANS, RESULT
+from pagedrill.plugin.feature_files import stable_name
 from pagedrill.plugin.provenance import input_files
 from pagedrill.report.cases import printable
-from pagedrill.report.storage.run_folder import ACCEPTANCE, create_run_folder, write_run
 from pagedrill.report.redaction import Redaction
 from pagedrill.report.storage.disk_reserve import remove_results, reserved_room
+from pagedrill.report.storage.run_folder import ACCEPTANCE, create_run_folder, write_run
 from pagedrill.report.terminal import summary_lines
 from pagedrill.subject import Subject
 
@@ -44,7 +44,7 @@ class Reporting:
         self._collection = collection
         self._began = time.monotonic()
         fleet = subject.site.fleet
-        self._dossier = Dossier(
+        self._metadata = RunMetadata(
             started_at=round(time.time(), 3),
             terms=subject.terms,
             nodes=subject.nodes,
@@ -140,7 +140,7 @@ class Reporting:
         broke = self._interrupted or session.exitstatus == pytest.ExitCode.INTERNAL_ERROR
         try:
             with uninterrupted():  # half of the files would disagree with the other half
-                self._dossier = replace(self._dossier, alerts=self._subject.vendor_alerts())
+                self._metadata = replace(self._metadata, alerts=self._subject.vendor_alerts())
                 self._run = self._judge([_UNFINISHED] if broke else [])
                 write_run(self._run, self._folder)
         except KeyboardInterrupt:
@@ -198,7 +198,7 @@ class Reporting:
             tools=self._versions,
             wall_s=time.monotonic() - self._began,
             partial=bool(left_out) or (verdict != "accepted" and self._asks_for_a_part()),
-            dossier=self._dossier,
+            metadata=self._metadata,
             left_out=left_out,
         )
         return self._redacted(run)

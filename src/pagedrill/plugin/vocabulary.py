@@ -8,10 +8,10 @@ from pytest_bdd import parsers
 
 from pagedrill.api import Circumstance, Injector, OwnCheck
 from pagedrill.injectors import Definition
+from pagedrill.model.config.change_windows import known_zone, time_of_day, weekday
 from pagedrill.model.config.contract import NAMEABLE
 from pagedrill.model.durations import DAY, parse_duration
 from pagedrill.model.errors import DrillError
-from pagedrill.model.config.change_windows import known_zone, time_of_day, weekday
 
 KEYWORDS = {Circumstance: "given", Injector: "when", OwnCheck: "then"}
 # Any injector's wording may follow a delay, a change of node, or both.

@@ -13,11 +13,11 @@ import pytest
 import pagedrill
 from pagedrill.files.digests import digest
 from pagedrill.model.errors import Breakdown, DrillError
-from pagedrill.vendor.credentials import without_link_secrets
 from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.provenance import input_files
 from pagedrill.report.cases import printable
 from pagedrill.subject import Subject
+from pagedrill.vendor.credentials import without_link_secrets
 
 # What a verdict rests on, by name: the digest of each file, and the version of each program.
 Basis = dict[str, str]

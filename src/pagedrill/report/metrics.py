@@ -29,7 +29,7 @@ def metrics_text(run: Run) -> bytes:
 
     put_verdict("run", run.verdict, _RUN_VERDICTS)
     put("run_succeeded", "1 if the run was accepted, or all of the chosen part passed.", run.succeeded)
-    put("run_finished_timestamp_seconds", "When the run ended, in Unix time.", run.dossier.started_at + run.wall_s)
+    put("run_finished_timestamp_seconds", "When the run ended, in Unix time.", run.metadata.started_at + run.wall_s)
     put("run_duration_seconds", "How long the run took.", run.wall_s)
     for clause in run.clauses:
         put_verdict("clause", clause.verdict, _CLAUSE_VERDICTS, clause=clause.id)

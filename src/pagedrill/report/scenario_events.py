@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pagedrill.judge.quiet import counts_against
-from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.durations import spoken
+from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.history import Alert, Delivery, History, Injection
 from pagedrill.model.run.results import Check, Code, ScenarioResult
 
@@ -14,7 +14,7 @@ _REPAIR = ", then its repair"
 
 
 @dataclass(frozen=True)
-class Story:
+class ScenarioEvents:
     scenario: ScenarioResult
     history: History
 
@@ -45,7 +45,7 @@ class Story:
     @cached_property
     def duties(self) -> list[tuple[Injection, Check]]:
         """Each check of what a desk is owed, with the injection that it is about."""
-        checks = [check for check in self.scenario.checks if check.duty and check.duty.kind != "detail"]
+        checks = [check for check in self.scenario.checks if check.obligation and check.obligation.kind != "detail"]
         return [
             (injection, check) for check in checks for injection in self.injections if injection.fault == check.fault
         ]
@@ -73,9 +73,9 @@ class Story:
         return f"{to}, {when}, through {delivery.receiver} ({delivery.integration}){control}"
 
 
-def stories(scenario: ScenarioResult) -> list[Story]:
+def stories(scenario: ScenarioResult) -> list[ScenarioEvents]:
     """If it passed, a playing that goes on to the repair shows all that the same playing without one does."""
-    found = [Story(scenario, history) for history in scenario.histories]
-    if scenario.verdict == "pass" and len({story.caption.replace(_REPAIR, "") for story in found}) == 1:
+    found = [ScenarioEvents(scenario, history) for history in scenario.histories]
+    if scenario.verdict == "pass" and len({events.caption.replace(_REPAIR, "") for events in found}) == 1:
         return found[-1:]
     return found

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 
 from pagedrill.judge.waivers import waiver_note
-from pagedrill.model.run.results import Run, ScenarioResult
 from pagedrill.model.config.versions import dotted
+from pagedrill.model.run.results import Run, ScenarioResult
 from pagedrill.report.storage.manifest import FORMAT, as_json
 from pagedrill.report.storage.record import history_file
 
@@ -12,7 +12,7 @@ SUMMARY = "summary.json"
 
 
 def summary_json(run: Run) -> bytes:
-    departures = run.dossier.departures
+    departures = run.metadata.departures
     summary = {
         "format": FORMAT,
         "subject": run.subject,
@@ -20,8 +20,8 @@ def summary_json(run: Run) -> bytes:
         "target": run.target,
         "contract": run.contract,
         "partial": run.partial,
-        "started_at": run.dossier.started.isoformat(timespec="milliseconds"),
-        "as_of": run.dossier.as_of and run.dossier.as_of.isoformat(),
+        "started_at": run.metadata.started.isoformat(timespec="milliseconds"),
+        "as_of": run.metadata.as_of and run.metadata.as_of.isoformat(),
         "wall_s": round(run.wall_s, 1),
         "simulated_s": _number(run.simulated_s),
         "clauses": [
@@ -42,7 +42,7 @@ def summary_json(run: Run) -> bytes:
         "gaps": run.gaps,
         "assumptions": run.assumptions,
         "tools": run.tools,
-        "vendor_versions": run.dossier.vendor_versions,
+        "vendor_versions": run.metadata.vendor_versions,
         "version_mismatches": [
             {
                 "tool": mismatch.project,
@@ -53,7 +53,7 @@ def summary_json(run: Run) -> bytes:
             }
             for mismatch in run.version_mismatches
         ],
-        "inputs": [asdict(file) for file in run.dossier.inputs],
+        "inputs": [asdict(file) for file in run.metadata.inputs],
     }
     return as_json(summary)
 

@@ -47,7 +47,7 @@ def summary_lines(run: Run, width: int) -> Iterator[Line]:
     yield from section("Assumed:", run.assumptions)
     yield from section(f"Not tested {_BY[run.target]}:", run.untested)
     yield from section("Not the vendor's versions:", list(map(str, run.version_mismatches)))
-    departures = Counter(departure.how for departure in run.dossier.departures or ())
+    departures = Counter(departure.how for departure in run.metadata.departures or ())
     yield from section(
         "Of the scenarios that pagedrill ships (the report names them):",
         [f"{number} {DEPARTURES[how]}" for how, number in departures.items()],
@@ -55,14 +55,14 @@ def summary_lines(run: Run, width: int) -> Iterator[Line]:
     yield from section(f"Left out, so this is not a whole run ({len(run.left_out)}):", _a_few(run.left_out))
     yield from section("Why this run cannot be accepted as it stands:", run.doubts)
     yield "", ""
-    yield from wrapped(other_day_warning(run.dossier), "", "yellow")
+    yield from wrapped(other_day_warning(run.metadata), "", "yellow")
     yield from wrapped(verdict_line(run), "", _COLOURS.get(run.verdict, "yellow"))
 
 
 def verdict_line(run: Run) -> str:
     passed = sum(clause.verdict == "pass" for clause in run.clauses)
     part = "; all of the chosen part passed" if run.succeeded and run.verdict != "accepted" else ""
-    day = f" as of {run.dossier.another_day}" if run.dossier.another_day else ""
+    day = f" as of {run.metadata.another_day}" if run.metadata.another_day else ""
     return printable(f"{run.subject}: {run.verdict.upper()}{day} ({passed} of {len(run.clauses)} clauses passed{part})")
 
 

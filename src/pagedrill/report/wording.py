@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from pagedrill.model.faults.catalogue import DOMAINS, OWN_DOMAIN, domain_of
-from pagedrill.model.run.metadata import Dossier
+from pagedrill.model.run.metadata import RunMetadata
 
 VERDICTS = {
     "pass": "Pass",
@@ -82,10 +82,10 @@ DEPARTURES = {
 }
 
 
-def other_day_warning(dossier: Dossier) -> str:
-    if not (day := dossier.another_day):
+def other_day_warning(metadata: RunMetadata) -> str:
+    if not (day := metadata.another_day):
         return ""
-    ran = dossier.started.date()
+    ran = metadata.started.date()
     which = "past" if day < ran else "future"
     return f"Rehearsed as of {day}, a {which} day. This says nothing about the day on which it ran, {ran}."
 

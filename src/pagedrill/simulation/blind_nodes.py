@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from pagedrill.simulation.exporters.series import Series
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.simulation.exporters.series import Series
 from pagedrill.simulation.scrape import Job, ScrapeTarget
 
 

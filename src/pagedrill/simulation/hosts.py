@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pagedrill.simulation.exporters.profile import Profile
-from pagedrill.model.faults.fleet import Fleet, host_names
 from pagedrill.model.config.site import MAX_NODES, FleetSize
+from pagedrill.model.faults.fleet import Fleet, host_names
+from pagedrill.simulation.exporters.profile import Profile
+from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 from pagedrill.vendor.prometheus.scrape_configs import PARAM, Target
 from pagedrill.vendor.prometheus.target_lists import ADDRESS, split_address
-from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 
 _NODE_NAMES = [f"__meta_kubernetes_{each}node_name" for each in ("pod_", "endpoint_", "endpointslice_endpoint_", "")]
 ABOUT_A_HOST = re.compile(r"(?i)(.*_)?(node|host|instance|server)(_?name)?")

@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pagedrill.simulation.exporters.listed import listed_profiles
 from pagedrill.files.documents import Document
 from pagedrill.files.yaml_reader import load_documents
+from pagedrill.model.config.site import Site
 from pagedrill.model.errors import InputError, did_you_mean
 from pagedrill.model.faults.fleet import Fleet
-from pagedrill.model.config.site import Site
-from pagedrill.vendor.prometheus.target_lists import SAVE_THE_TARGETS
-from pagedrill.vendor.prometheus.prometheus_config import Companions, PrometheusConfig, load_prometheus_config
+from pagedrill.simulation.discovery import SiteFacts
+from pagedrill.simulation.exporters.listed import listed_profiles
+from pagedrill.simulation.hosts import ContractedFleet, fleet_of, ports_beside
+from pagedrill.simulation.scrape import Job
 from pagedrill.vendor.formats.folders import expanded, glance
 from pagedrill.vendor.formats.manifests import Resource, is_resource, resources_in
 from pagedrill.vendor.notes import Notes, some
-from pagedrill.simulation.discovery import SiteFacts
-from pagedrill.simulation.hosts import ContractedFleet, fleet_of, ports_beside
-from pagedrill.simulation.scrape import Job
+from pagedrill.vendor.prometheus.prometheus_config import Companions, PrometheusConfig, load_prometheus_config
+from pagedrill.vendor.prometheus.target_lists import SAVE_THE_TARGETS
 
 ABOUT_SCRAPING = re.compile(
     r"""(?m)^[ \t-]*["']?kind["']?: *["']?(ServiceMonitor|PodMonitor|ScrapeConfig|Service|DaemonSet|Namespace)\b"""

@@ -1,10 +1,10 @@
 """What service discovery would say of an exporter, where no file lists its target."""
 
+from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.simulation.exporters.description import Pod
 from pagedrill.simulation.exporters.profile import Profile, facts_of
-from pagedrill.model.faults.fleet import Component, Fleet
-from pagedrill.vendor.prometheus.target_lists import ADDRESS
 from pagedrill.vendor.formats.monitors import META
+from pagedrill.vendor.prometheus.target_lists import ADDRESS
 
 
 def address_of(profile: Profile, instance: Component, fleet: Fleet) -> str:

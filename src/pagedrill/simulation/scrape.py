@@ -6,19 +6,19 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from pagedrill.simulation.exporters.profile import Profile
-from pagedrill.simulation.exporters.series import Quantity, Series
-from pagedrill.simulation.exporters.terms import parse_term
 from pagedrill.model.durations import spoken
 from pagedrill.model.errors import Place, Unreproducible
 from pagedrill.model.faults.fleet import Component, Fleet
-from pagedrill.model.run.history import Feed
 from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats, phases
-from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
-from pagedrill.vendor.prometheus.relabel import relabel
+from pagedrill.model.run.history import Feed
 from pagedrill.simulation.discovery import SiteFacts, TargetFinder
+from pagedrill.simulation.exporters.profile import Profile
+from pagedrill.simulation.exporters.series import Quantity, Series
+from pagedrill.simulation.exporters.terms import parse_term
 from pagedrill.simulation.limits import Limits
 from pagedrill.simulation.target_scrape import Scrape
+from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
+from pagedrill.vendor.prometheus.relabel import relabel
 
 MAX_STEPS = 2_000_000
 

@@ -8,10 +8,10 @@ from typing import Literal
 
 import numpy as np
 
-from pagedrill.model.run.history import Signal
-from pagedrill.model.selector import Matcher, Selector
 from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState
+from pagedrill.model.run.history import Signal
 from pagedrill.model.run.trace import LEAD, Point, Trace, thinned
+from pagedrill.model.selector import Matcher, Selector
 from pagedrill.simulation.scrape import Bundle, Job, Samples, Stream
 
 

@@ -7,30 +7,30 @@ from fnmatch import fnmatchcase
 
 from pagedrill.binaries.locate import Say
 from pagedrill.canary.control_client import CanaryClient
-from pagedrill.injection.journal import Journal
-from pagedrill.injection.methods import build_method
-from pagedrill.files.documents import Document
-from pagedrill.model.faults.catalogue import DOMAINS
-from pagedrill.model.config.contract import Contract
-from pagedrill.model.durations import HOUR
-from pagedrill.model.errors import CannotInject, DrillError, InputError, NotSteady, Unavailable, did_you_mean
-from pagedrill.model.faults.fault import Fault
-from pagedrill.model.run.history import STAGING, Audience
-from pagedrill.model.run.notices import Gap
-from pagedrill.model.run.circumstances import Setting
-from pagedrill.model.config.site import Site
-from pagedrill.model.config.staging_settings import Staging
-from pagedrill.model.run.service_facts import ROTA_AHEAD, Kept
 from pagedrill.clients.alertmanager_api import AlertmanagerApi
-from pagedrill.clients.prometheus_api import PrometheusApi
 from pagedrill.clients.pagers.opsgenie import Opsgenie
 from pagedrill.clients.pagers.sources import open_sources
 from pagedrill.clients.pagers.ticket_polling import TicketSystem
+from pagedrill.clients.prometheus_api import PrometheusApi
+from pagedrill.files.documents import Document
+from pagedrill.injection.journal import Journal
+from pagedrill.injection.methods import build_method
+from pagedrill.model.config.contract import Contract
+from pagedrill.model.config.site import Site
+from pagedrill.model.config.staging_settings import Staging
+from pagedrill.model.durations import HOUR
+from pagedrill.model.errors import CannotInject, DrillError, InputError, NotSteady, Unavailable, did_you_mean
+from pagedrill.model.faults.catalogue import DOMAINS
+from pagedrill.model.faults.circumstances import Circumstances
+from pagedrill.model.faults.fault import Fault
+from pagedrill.model.run.history import STAGING, Audience
+from pagedrill.model.run.notices import Gap
+from pagedrill.model.run.service_facts import ROTA_AHEAD, Kept
 from pagedrill.simulation.jobs import spare_fleet, vendors_prometheus
-from pagedrill.targets.live.inject.expected_series import expected_of, why_invisible
-from pagedrill.targets.live.inject.live_site import Ground
-from pagedrill.targets.live.inject.method_choice import ByAMethod, Routes, ThroughTheCanary
-from pagedrill.targets.live.observe.stack import SourceInlet, Stack
+from pagedrill.targets.live.inject.method_choice import ByAMethod, MethodChoice, ThroughTheCanary
+from pagedrill.targets.live.live_site import LiveSite
+from pagedrill.targets.live.observe.expected_series import expected_of, why_invisible
+from pagedrill.targets.live.observe.stack import SourceInbox, Stack
 from pagedrill.targets.live.target import LiveTarget
 
 
@@ -41,10 +41,10 @@ class StagingCluster(LiveTarget):
             raise InputError(document.place(), "there is no 'staging' section; see docs/staging.md")
         self._settings: Staging = site.staging
         _refuse_unknown_names(document, site.staging, contract)
-        ground = Ground(STAGING, document, contract, vendors_prometheus(document), spare_fleet(site))
-        super().__init__(ground, Routes(self._listed, bool(site.staging.alertmanager), self._invisible), say)
+        live_site = LiveSite(STAGING, document, contract, vendors_prometheus(document), spare_fleet(site))
+        super().__init__(live_site, MethodChoice(self._listed, bool(site.staging.alertmanager), self._invisible), say)
         self.journal = Journal(name)
-        self._inlets: list[SourceInlet] = []
+        self._inboxes: list[SourceInbox] = []
         self._opened: Stack | None = None
 
     @contextmanager
@@ -58,19 +58,19 @@ class StagingCluster(LiveTarget):
                     raise DrillError(f"an earlier drill left a fault in place. {failure}")
                 say(f"completed the undo of an earlier drill: {summary}")
             sources = held.enter_context(open_sources(settings.sources, folder))
-            self._inlets = [
-                SourceInlet(name, each.kind, sources[name], (Audience(each.desk, each.channel),), each.poll)
+            self._inboxes = [
+                SourceInbox(name, each.kind, sources[name], (Audience(each.desk, each.channel),), each.poll)
                 for name, each in settings.sources.items()
             ]
             self._opened = Stack(
-                inlets=self._inlets,
+                inboxes=self._inboxes,
                 journal=self.journal,
                 prometheus=PrometheusApi(settings.prometheus, folder) if settings.prometheus else None,
                 alertmanager=AlertmanagerApi(settings.alertmanager, folder) if settings.alertmanager else None,
-                canary=CanaryClient(self.ground.site.canary, folder) if settings.uses_canary else None,
+                canary=CanaryClient(self.live_site.site.canary, folder) if settings.uses_canary else None,
                 receivers={
                     receiver: [Audience(role.desk, role.channel) for role in roles if role.desk != "none"]
-                    for receiver, roles in self.ground.site.receivers.items()
+                    for receiver, roles in self.live_site.site.receivers.items()
                 },
                 poll=settings.poll,
                 settle=settings.settle,
@@ -88,7 +88,7 @@ class StagingCluster(LiveTarget):
         """What no scenario could show of the real nodes, for want of a key."""
         settings = self._settings
         is_stated = "expect_nodes" in settings.model_fields_set
-        if settings.prometheus and not is_stated and (settings.uses_canary or self.ground.contract.freshness):
+        if settings.prometheus and not is_stated and (settings.uses_canary or self.live_site.contract.freshness):
             return [
                 "Nothing says how many real nodes Prometheus must have data for, so it could lack any or all of them. "
                 "Give staging.expect_nodes, which is 0 if this stack watches only the canary."
@@ -107,30 +107,30 @@ class StagingCluster(LiveTarget):
 
     def on_call_gaps(self, desk: str) -> list[Gap] | None:
         now = datetime.now(UTC).timestamp()
-        pagers = [inlet.source for inlet in self._inlets if Audience(desk, "page") in inlet.audiences]
+        pagers = [inbox.source for inbox in self._inboxes if Audience(desk, "page") in inbox.audiences]
         rotas = [gaps for source in pagers if (gaps := source.on_call_gaps(now, now + ROTA_AHEAD)) is not None]
         return [gap for gaps in rotas for gap in gaps] if rotas else None
 
     def _lags(self) -> dict[Audience, float]:
-        lags = [(inlet.source.lag, inlet) for inlet in self._inlets if isinstance(inlet.source, TicketSystem)]
-        return {each: lag for lag, inlet in sorted(lags, key=lambda pair: pair[0]) for each in inlet.audiences}
+        lags = [(inbox.source.lag, inbox) for inbox in self._inboxes if isinstance(inbox.source, TicketSystem)]
+        return {each: lag for lag, inbox in sorted(lags, key=lambda pair: pair[0]) for each in inbox.audiences}
 
     def _why_unproven(self, audience: Audience) -> str:
         """The other kinds of source refuse a name that the service does not know."""
-        for inlet in self._inlets:
+        for inbox in self._inboxes:
             try:
                 if (
-                    audience in inlet.audiences
-                    and isinstance(inlet.source, Opsgenie)
-                    and not inlet.source.has_ever_matched()
+                    audience in inbox.audiences
+                    and isinstance(inbox.source, Opsgenie)
+                    and not inbox.source.has_ever_matched()
                 ):
-                    return f"No alert in Opsgenie has ever matched the source '{inlet.name}', so it may be mistyped."
+                    return f"No alert in Opsgenie has ever matched the source '{inbox.name}', so it may be mistyped."
             except Unavailable as error:
                 return str(error)
         return ""
 
     def _listed(self, fault: str) -> list[ThroughTheCanary | ByAMethod]:
-        folder, exporters = self._document.path.parent, self.ground.site.exporters
+        folder, exporters = self._document.path.parent, self.live_site.site.exporters
         return [
             ThroughTheCanary() if each.method == "canary" else ByAMethod(build_method(each, folder, exporters))
             for each in self._settings.methods_for(fault)
@@ -138,18 +138,18 @@ class StagingCluster(LiveTarget):
         ]
 
     def _invisible(self, fault: Fault) -> str:
-        jobs = self.ground.jobs
+        jobs = self.live_site.jobs
         reason = why_invisible(fault, expected_of(fault, jobs, fault.onset + HOUR / 4), jobs)
         return reason and f"The canary cannot show {fault.summary}: {reason}."
 
-    def _refuse_hour(self, faults: Sequence[Fault], setting: Setting) -> None:
-        windows = self.ground.contract.change_windows
+    def _refuse_hour(self, faults: Sequence[Fault], setting: Circumstances) -> None:
+        windows = self.live_site.contract.change_windows
         moments = [setting.moment, datetime.now(UTC)] if setting.moment else []
         if moments and not all(any(window.closing_after(moment) for window in windows) for moment in moments):
             raise CannotInject("A running cluster cannot be taken to the hour of the week that this scenario asks for.")
 
     @contextmanager
-    def _stack(self, setting: Setting) -> Iterator[Stack]:
+    def _stack(self, setting: Circumstances) -> Iterator[Stack]:
         assert self._opened
         if failures := [failure for _, failure in self.journal.recover() if failure]:
             raise NotSteady(f"Nothing was injected, because an earlier fault is still in place. {failures[0]}")
@@ -159,7 +159,7 @@ class StagingCluster(LiveTarget):
         settings = self._settings
         if settings.uses_canary:
             yield "In a real fault, the real exporters are taken to change their series as the canary does."
-            yield from (text for job in self.ground.jobs for text in job.profile.assumptions)
+            yield from (text for job in self.live_site.jobs for text in job.profile.assumptions)
         if hooks := [name for name, source in settings.sources.items() if source.kind == "webhook"]:
             yield f"A call to a webhook ({', '.join(hooks)}) is taken for what its desk really gets."
 

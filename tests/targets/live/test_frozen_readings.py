@@ -12,11 +12,11 @@ from rigs.scripted import Cluster
 from rigs.state import own_journal  # noqa: F401
 from rigs.vendor import XID
 
+from pagedrill.clients.prometheus_api import Stored
 from pagedrill.judge.freshness import stays_fresh
 from pagedrill.model.run.history import STAGING, History
-from pagedrill.clients.prometheus_api import Stored
 from pagedrill.subject import Subject
-from pagedrill.targets.live.history import builder as scribe
+from pagedrill.targets.live.history import builder
 from pagedrill.targets.live.observe.sample_ages import measured_feed
 
 NOW, MAX_AGE = 1.8e9, 120
@@ -99,7 +99,7 @@ def jobs(tmp_path_factory):
     site["exporters"] = {"dcgm": {"version": "4.8.2"}, "node": {}, "ufm": {}, "ipmi": {}}
     site["staging"] = {"allow_nodes": ["canary-1", "canary-2"], "sources": sources}
     (path := tmp_path_factory.mktemp("site") / "site.yaml").write_text(yaml.safe_dump(site))
-    return {job.profile.name: job for job in Subject(path, None, [], print, target=STAGING).live.ground.jobs}
+    return {job.profile.name: job for job in Subject(path, None, [], print, target=STAGING).live.live_site.jobs}
 
 
 @pytest.fixture
@@ -133,7 +133,7 @@ def test_a_drill_exempts_only_the_node_whose_gpu_it_froze(tmp_path, monkeypatch)
         exempt.extend((job.profile.name, host) for host in ("canary-1", "canary-2") if may_stand_still(job, host))
 
     staged = Cluster(tmp_path, monkeypatch, [])
-    monkeypatch.setattr(scribe, "measured_feed", note)
+    monkeypatch.setattr(builder, "measured_feed", note)
     staged.drill("a GPU falls off the bus, and its readings freeze", "the contracted desk is paged in time")
 
     assert exempt == [("dcgm", "canary-2")]

@@ -7,9 +7,9 @@ import pytest
 from rigs.scripted import CHAT, CONTROL, PAGE, REAL, Cluster, Incident, commanded
 from rigs.state import own_journal  # noqa: F401
 
+from pagedrill.clients.pagers.opsgenie import Opsgenie
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.history import Audience
-from pagedrill.clients.pagers.opsgenie import Opsgenie
 from pagedrill.targets.live.observe.witness import Witness
 
 XID, EVAL, HOT = "a GPU reports XID 79", "a model's evaluation score collapses", "a GPU overheats"
@@ -152,8 +152,8 @@ BOTH = {"up": 15, TEMPERATURE: 15}
 def test_a_page_for_the_canary_counts_only_if_real_nodes_are_stored_alike(cluster, fault, incident, real, stack, cause):
     staged = cluster(incident).with_stack(**stack)
     staged.stores(real)
-    ground = staged.subject.live.ground
-    ground.contract = ground.contract.model_copy(update={"freshness": None})
+    live_site = staged.subject.live.live_site
+    live_site.contract = live_site.contract.model_copy(update={"freshness": None})
 
     says(staged.drill(fault, PAGED), cause and "unsupported", cause or "")
 

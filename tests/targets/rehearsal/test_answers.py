@@ -6,18 +6,18 @@ import pytest
 
 from pagedrill.simulation.scrape import Bundle, Samples
 from pagedrill.targets.rehearsal.rules.database import Database, ExpressionError, empty_database
-from pagedrill.targets.rehearsal.rules.query_server import Engine
+from pagedrill.targets.rehearsal.rules.query_server import QueryServer
 
 
 def test_prometheus_is_asked_only_a_new_question(tools, tmp_path, monkeypatch):
     asked, request = [], Database.request
     monkeypatch.setattr(Database, "request", lambda *arguments: asked.append(1) or request(*arguments))
     monkeypatch.setattr(Database, "request", answers.remembering(tmp_path))
-    engine = Engine(tools.prometheus, None)
+    query_server = QueryServer(tools.prometheus, None)
 
     def ask(value, expression):
         samples = Samples({"__name__": "x"}, np.zeros(1), np.array([value]), np.array([True]))
-        with empty_database(engine, 1e9) as database:
+        with empty_database(query_server, 1e9) as database:
             database.add([Bundle(samples, [samples.labels])])
             return *database.query(expression, 0).values(), len(asked)
 

@@ -12,9 +12,9 @@ from rigs import unscaled
 from rigs.unscaled import STEP, SWEEP, Heard, Unpunctual
 
 from pagedrill.model.errors import Unreproducible
-from pagedrill.targets.sandbox.rule_outcome import Spell
-from pagedrill.targets.rehearsal.routing.router import Router
 from pagedrill.targets.rehearsal.routing.flush_schedule import Schedule
+from pagedrill.targets.rehearsal.routing.router import Router
+from pagedrill.targets.sandbox.rule_outcome import Episode
 
 VALUES = {"alertname": "XYZ", "team": "ab", "node": "123"}
 RECEIVERS = ["r0", "r1", "r2", "r3"]
@@ -28,7 +28,7 @@ AT_ONCE = 25
 @dataclass
 class Case:
     config: dict
-    spells: list
+    episodes: list
 
 
 def random_case(seed):
@@ -39,7 +39,7 @@ def random_case(seed):
         "receivers": [unscaled.receiver(name, dice.choice(kinds), dice.random() < 0.7) for name in RECEIVERS],
         "inhibit_rules": [random_inhibition(dice) for _ in range(dice.randrange(3))],
     }
-    return Case(config, random_spells(dice))
+    return Case(config, random_episodes(dice))
 
 
 def random_route(dice, depth):
@@ -82,17 +82,17 @@ def random_inhibition(dice):
     }
 
 
-def random_spells(dice):
+def random_episodes(dice):
     # Most cases start all the alerts of their first act before they end any, so that no group lingers in it.
     orderly = dice.random() < 0.7
-    spells = []
+    episodes = []
     for values in dice.sample(list(itertools.product(*VALUES.values())), dice.randint(3, 8)):
         first = [dice.choice(ACTS[0][:4]), dice.choice(ACTS[0][4:])] if orderly else dice.sample(ACTS[0], 4)
         changes = sorted(first[: dice.choice([0, 1, 2, 2, 2, 4])] + dice.sample(ACTS[1], dice.choice([0, 1, 1, 2, 3])))
         labels = dict(zip(VALUES, values, strict=True))
         for start, end in itertools.zip_longest(changes[::2], changes[1::2]):
-            spells.append(Spell(labels, {"id": "".join(values)}, start, end))
-    return spells
+            episodes.append(Episode(labels, {"id": "".join(values)}, start, end))
+    return episodes
 
 
 def in_real_time(tools, cases):
@@ -102,7 +102,7 @@ def in_real_time(tools, cases):
         time.sleep(place * 0.3)
         for _ in range(3):
             try:
-                return unscaled.play(tools.alertmanager, case.config, case.spells, SECONDS)
+                return unscaled.play(tools.alertmanager, case.config, case.episodes, SECONDS)
             except Unpunctual as error:
                 excuse = error
         pytest.skip(f"This machine is too busy to keep time: {excuse}.")
@@ -124,8 +124,8 @@ def replayed(bench, tools, case):
     """What the replay says was heard, and the alerts whose all-clear it says that it cannot know."""
     bench.write("alertmanager.yml", yaml.safe_dump(case.config))
     bench.set("site.yaml", receivers=dict.fromkeys(RECEIVERS, "none"))
-    routed = Router(*bench.stage(tools).routing, tools.alertmanager, None).route(case.spells)
-    ids = [spell.annotations["id"] for spell in case.spells]
+    routed = Router(*bench.loaded(tools).routing, tools.alertmanager, None).route(case.episodes)
+    ids = [episode.annotations["id"] for episode in case.episodes]
     pages, chats = routed.deliveries, {each["name"] for each in case.config["receivers"] if "slack_configs" in each}
     words = [word for word in routed.resolutions if word.receiver not in chats]
     heard = Heard(
@@ -160,9 +160,9 @@ def test_a_few_random_cases_agree_and_a_wrong_replay_would_not(bench, tools, mon
     assert (tally.disagreed, tally.declined) == ({}, [])
     assert tally.agreed > 50
 
-    uninhibited = Case(cases[73].config | {"inhibit_rules": []}, cases[73].spells)
+    uninhibited = Case(cases[73].config | {"inhibit_rules": []}, cases[73].episodes)
     assert compare(bench, tools, {73: uninhibited}, truths).disagreed
-    late = Case(cases[11].config, [replace(spell, start=spell.start + 1) for spell in cases[11].spells])
+    late = Case(cases[11].config, [replace(episode, start=episode.start + 1) for episode in cases[11].episodes])
     assert compare(bench, tools, {11: late}, truths).disagreed
     monkeypatch.setattr(Schedule, "tangled", lambda schedule: set())
     assert compare(bench, tools, {11: cases[11]}, truths).disagreed
@@ -171,7 +171,7 @@ def test_a_few_random_cases_agree_and_a_wrong_replay_would_not(bench, tools, mon
 def test_the_oracle_refuses_a_run_in_which_a_timer_races_a_post(tools):
     config = {"route": {"receiver": "r0", "group_wait": "2s"}, "receivers": [unscaled.receiver("r0", "webhook", True)]}
     with pytest.raises(Unpunctual):
-        unscaled.play(tools.alertmanager, config, [Spell({"alertname": "X"}, {"id": "X"}, 0)], seconds=4)
+        unscaled.play(tools.alertmanager, config, [Episode({"alertname": "X"}, {"id": "X"}, 0)], seconds=4)
 
 
 @pytest.mark.slow

@@ -9,12 +9,9 @@ from plain_promtool import Aborted, Span, episodes_of, run_test, write_test
 from random_rules import TEMP
 
 from pagedrill.model.errors import Unreproducible
+from pagedrill.model.faults.circumstances import START
 from pagedrill.model.faults.fault import Change
-from pagedrill.model.run.circumstances import START
-from pagedrill.targets.rehearsal.rules import promtool_batches as crowds
-from pagedrill.targets.rehearsal.rules import database
-from pagedrill.targets.rehearsal.rules import evaluation
-from pagedrill.targets.rehearsal.rules import remote_read as shelf
+from pagedrill.targets.rehearsal.rules import database, evaluation, promtool_batches, remote_read
 from pagedrill.targets.rehearsal.rules.timeline import Timelines
 
 UNTIL = 600
@@ -34,14 +31,18 @@ class Pair:
         monitoring = {"rules": ["rules"], "prometheus": "prometheus.yml"}
         self.bench.set("site.yaml", monitoring=monitoring, fleet={"nodes": nodes, "gpus_per_node": 8})
         self.bench.groups(*self.groups)
-        self.stage = self.bench.stage(self.tools)
-        self.gpus = self.stage.fleet.parts("gpu")
+        self.loaded = self.bench.loaded(self.tools)
+        self.gpus = self.loaded.fleet.parts("gpu")
 
     def ours(self, effects):
-        stage = self.stage
-        evaluator = evaluation.Evaluator(stage.rules, stage.prometheus.external_labels, self.tools, self.bench.scratch)
+        loaded = self.loaded
+        evaluator = evaluation.Evaluator(
+            loaded.rules, loaded.prometheus.external_labels, self.tools, self.bench.scratch
+        )
         try:
-            self.timeline = Timelines(stage.rules, [], stage.jobs, evaluator, START).of(effects, True, START, UNTIL, "")
+            self.timeline = Timelines(loaded.rules, [], loaded.jobs, evaluator, START).of(
+                effects, True, START, UNTIL, ""
+            )
         finally:
             evaluator.close()
         return episodes_of(self.timeline.outcomes, UNTIL)
@@ -49,9 +50,9 @@ class Pair:
     def promtools(self):
         """Each series is sampled on its own, so this also checks that those which share samples may."""
         state = self.timeline.telemetry.state
-        streams = [stream for job in self.stage.jobs for target in job.targets(state) for stream in target.streams]
+        streams = [stream for job in self.loaded.jobs for target in job.targets(state) for stream in target.streams]
         series = [s.sample(state, self.span.start, UNTIL) for s in streams if s.metric in random_rules.METRICS]
-        write_test(self.bench.folder, self.groups, series, self.span, self.stage.prometheus.external_labels)
+        write_test(self.bench.folder, self.groups, series, self.span, self.loaded.prometheus.external_labels)
         return run_test(self.tools.promtool.path, self.bench.folder, self.span)
 
     def random(self, seed):
@@ -59,13 +60,13 @@ class Pair:
         version = self.tools.promtool.version
         keys = ["query_offset"] * (version >= (2, 53)) + ["labels"] * (version >= (3, 0))
         self.load(random_rules.groups(rng, keys), rng.choice([15, 30, 60]))
-        return self.ours(random_rules.effects(rng, self.stage.fleet, self.stage.jobs, UNTIL))
+        return self.ours(random_rules.effects(rng, self.loaded.fleet, self.loaded.jobs, UNTIL))
 
     def one(self, rule, **group):
         self.load([{"name": "only", "rules": [{"alert": "Only", **rule}], **group}])
 
-    def heat(self, *spells):
-        return [Change(self.gpus[gpu], "temperature", to, at, until=until) for gpu, to, at, until in spells]
+    def heat(self, *episodes):
+        return [Change(self.gpus[gpu], "temperature", to, at, until=until) for gpu, to, at, until in episodes]
 
 
 @pytest.fixture
@@ -76,11 +77,11 @@ def pair(bench, tools):
 @pytest.mark.parametrize("seed", [*QUICK, *(pytest.param(n, marks=pytest.mark.slow) for n in range(len(QUICK), 60))])
 def test_random_rules_on_a_random_timeline(pair, seed, monkeypatch):
     if seed % 2:  # take the paths that only a large fleet takes
-        monkeypatch.setattr(crowds, "FEW_SERIES", 1)
-        monkeypatch.setattr(crowds, "MOST_SERIES", 3)
+        monkeypatch.setattr(promtool_batches, "FEW_SERIES", 1)
+        monkeypatch.setattr(promtool_batches, "MOST_SERIES", 3)
         monkeypatch.setattr(database, "_MOST_POINTS", 300)
     if seed % 4 == 3:
-        monkeypatch.setattr(shelf, "_MOST_UNSHARED", 1500)
+        monkeypatch.setattr(remote_read, "_MOST_UNSHARED", 1500)
     ours = pair.random(seed)
 
     assert len(ours) >= 3
@@ -90,7 +91,7 @@ def test_random_rules_on_a_random_timeline(pair, seed, monkeypatch):
 
 def test_the_comparison_notices_a_range_query_that_pins_the_end(pair, monkeypatch):
     pair.one({"expr": f"{TEMP} @ end() > 80"})
-    [rule] = pair.stage.rules.alerts
+    [rule] = pair.loaded.rules.alerts
     monkeypatch.setitem(rule.query.__dict__, "stepwise", False)
 
     assert pair.ours(pair.heat((0, 90, 100, 200))) != pair.promtools()
@@ -129,7 +130,7 @@ def test_the_query_function_changes_only_text_and_that_text_is_marked(pair):
     [ours], [promtools] = pair.ours(pair.heat((0, 90, 100, 200))), pair.promtools()
 
     assert (ours[:3], promtools[3]) == (promtools[:3], (("gpus", "16"),))
-    assert pair.stage.rules.alerts[0].queries_in_annotations
+    assert pair.loaded.rules.alerts[0].queries_in_annotations
 
 
 def test_a_group_limit_is_first_exceeded_when_promtool_says(pair):
@@ -158,7 +159,7 @@ def test_more_alerts_than_promtool_takes_at_once(pair):
 )
 def test_samples_that_prometheus_cannot_fetch_never_look_like_a_quiet_fleet(pair, monkeypatch, expression):
     pair.one({"expr": expression.format(TEMP)})
-    monkeypatch.setattr(shelf.Shelf, "reply", lambda *_: 1 / 0)
+    monkeypatch.setattr(remote_read.RemoteReadStore, "reply", lambda *_: 1 / 0)
 
     with pytest.raises(Unreproducible, match="ZeroDivisionError"):
         pair.ours([])

@@ -11,7 +11,7 @@ def rules_only(bench):
     bench.set("site.yaml", monitoring={"rules": ["rules"], "prometheus": "prometheus.yml"})
 
 
-def spells(history):
+def episodes(history):
     return sorted((alert.name, alert.fired_at, alert.resolved_at) for alert in history.alerts)
 
 
@@ -21,7 +21,7 @@ def test_for_keep_firing_for_and_each_groups_interval_apply(bench):
         {"name": "slow", "interval": "2m", "rules": [{"alert": "Slow", "expr": COUNT, "for": "50s"}]},
     )
 
-    assert spells(bench.history("report_xid")) == [("Held", 60, 360), ("Slow", 120, 360)]
+    assert episodes(bench.history("report_xid")) == [("Held", 60, 360), ("Slow", 120, 360)]
 
 
 def test_recording_rules_feed_alerts_across_groups_and_go_stale(bench):
@@ -32,7 +32,7 @@ def test_recording_rules_feed_alerts_across_groups_and_go_stale(bench):
     )
     history = bench.history("report_xid")
 
-    [first, second] = spells(history)
+    [first, second] = episodes(history)
     assert (first, second[:2]) == (("First", 0, 300), ("Second", 0))
     assert history.alerts[0].labels["via"] == "b"
 
@@ -40,7 +40,7 @@ def test_recording_rules_feed_alerts_across_groups_and_go_stale(bench):
 def test_a_rule_that_reads_a_later_rule_of_its_group_is_one_evaluation_behind(bench):
     bench.rules({"alert": "Behind", "expr": "xid:any"}, {"record": "xid:any", "expr": COUNT})
 
-    assert spells(bench.history("report_xid")) == [("Behind", 15, 315)]
+    assert episodes(bench.history("report_xid")) == [("Behind", 15, 315)]
 
 
 def test_a_recording_rule_can_feed_itself(bench):
@@ -48,7 +48,7 @@ def test_a_recording_rule_can_feed_itself(bench):
         {"record": "xid:latched", "expr": f"{COUNT} or xid:latched"}, {"alert": "Latched", "expr": "xid:latched"}
     )
 
-    assert spells(bench.history("report_xid")) == [("Latched", 0, None)]
+    assert episodes(bench.history("report_xid")) == [("Latched", 0, None)]
 
 
 def test_a_rule_can_read_alerts(bench):
@@ -58,7 +58,7 @@ def test_a_rule_can_read_alerts(bench):
         {"alert": "Echo", "expr": 'ALERTS{alertname="Cause", alertstate="firing"}'},
     )
 
-    assert spells(bench.history("report_xid")) == [("Cause", 60, 300), ("Echo", 60, 300), ("Soon", 0, 60)]
+    assert episodes(bench.history("report_xid")) == [("Cause", 60, 300), ("Echo", 60, 300), ("Soon", 0, 60)]
 
 
 def test_a_rule_that_holds_itself_up_through_alerts_proves_nothing(bench):
@@ -115,7 +115,7 @@ def test_a_page_that_rests_on_the_past_of_a_flapping_alert_proves_nothing(bench)
 def test_at_end_means_each_evaluation_and_not_the_end_of_the_rehearsal(bench):
     bench.rules({"alert": "Pinned", "expr": "DCGM_EXP_XID_ERRORS_COUNT @ end() > 0"})
 
-    assert spells(bench.history("report_xid")) == [("Pinned", 0, 300)]
+    assert episodes(bench.history("report_xid")) == [("Pinned", 0, 300)]
 
 
 def test_a_killed_exporters_series_go_stale_at_once_unless_they_carry_timestamps(bench):
@@ -124,8 +124,8 @@ def test_a_killed_exporters_series_go_stale_at_once_unless_they_carry_timestamps
         {"alert": "Fabric", "expr": "absent(Effective_BER)"},
     )
 
-    assert spells(bench.history("kill_gpu_exporter")) == [("Gpu", 0, None)]
-    assert spells(bench.history("kill_fabric_exporter")) == [("Fabric", 270, None)]
+    assert episodes(bench.history("kill_gpu_exporter")) == [("Gpu", 0, None)]
+    assert episodes(bench.history("kill_fabric_exporter")) == [("Fabric", 270, None)]
 
 
 def test_one_failing_rule_leaves_the_others_running(bench):
@@ -134,7 +134,7 @@ def test_one_failing_rule_leaves_the_others_running(bench):
     bench.rules({**clash, "labels": flattened}, XID_RULE)
     history = bench.history("report_xid")
 
-    assert spells(history) == [("Xid", 0, None)]
+    assert episodes(history) == [("Xid", 0, None)]
     assert "same labelset" in history.injections[0].readers[-1].error
 
 
@@ -194,5 +194,5 @@ def test_only_the_first_document_of_a_plain_file_is_loaded(bench, tools):
     history = bench.history("report_xid")
 
     assert not history.alerts
-    [rule] = bench.stage(tools).unloaded_rules.alerts
+    [rule] = bench.loaded(tools).unloaded_rules.alerts
     assert rule.unloaded.why.endswith("only the first document of that file, and this one starts on line 3")

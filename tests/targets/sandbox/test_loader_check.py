@@ -9,8 +9,8 @@ from bench import EVAL_ALERT, XID
 
 from pagedrill.binaries.process import ExitedAtStart
 from pagedrill.binaries.programs import alertmanager
+from pagedrill.targets.sandbox import loader_check
 from pagedrill.vendor.routing.routing_keys import KNOWN
-from pagedrill.targets.sandbox import loader_check as whole_config
 
 KEY = "routing_key_file: /etc/alertmanager/secrets/pagerduty-routing-key"
 HOOK = "url: https://heartbeat.example/training-cluster"
@@ -26,7 +26,7 @@ def stating(tools, *version):
 
 def edited(bench, tools, old, new):
     line = bench.replace("alertmanager.yml", old, new)
-    return line, bench.stage(tools)
+    return line, bench.loaded(tools)
 
 
 @pytest.mark.parametrize(
@@ -51,12 +51,12 @@ def edited(bench, tools, old, new):
     ],
 )
 def test_a_config_that_would_not_load_is_stopped_at_its_line(bench, tools, old, new, below, said):
-    line, stage = edited(bench, tools, old, new)
-    refusal = stage.routing[0].refusal
+    line, loaded = edited(bench, tools, old, new)
+    refusal = loaded.routing[0].refusal
 
     assert (str(refusal.place), said in refusal.cause) == (f"alertmanager.yml:{line + below}", True), refusal
-    assert any(refusal.cause in doubt for doubt in stage.doubts)
-    assert SECRET[:6] not in str(stage.doubts)
+    assert any(refusal.cause in doubt for doubt in loaded.doubts)
+    assert SECRET[:6] not in str(loaded.doubts)
 
 
 def test_such_a_run_is_rejected_though_the_broken_receiver_is_not_the_pager(bench):
@@ -84,9 +84,9 @@ def test_such_a_run_is_rejected_though_the_broken_receiver_is_not_the_pager(benc
     ],
 )
 def test_what_a_vendor_withholds_is_stood_in_for(bench, tools, old, new):
-    _, stage = edited(bench, tools, old, new)
+    _, loaded = edited(bench, tools, old, new)
 
-    assert (stage.routing[0].refusal, stage.doubts) == (None, [])
+    assert (loaded.routing[0].refusal, loaded.doubts) == (None, [])
 
 
 @pytest.mark.parametrize(
@@ -104,10 +104,10 @@ def test_what_a_vendor_withholds_is_stood_in_for(bench, tools, old, new):
     ],
 )
 def test_what_the_files_do_not_settle_is_a_doubt(bench, tools, old, new, said):
-    _, stage = edited(bench, tools, old, new)
-    [doubt] = stage.doubts
+    _, loaded = edited(bench, tools, old, new)
+    [doubt] = loaded.doubts
 
-    assert (stage.routing[0].refusal, said in doubt) == (None, True), doubt
+    assert (loaded.routing[0].refusal, said in doubt) == (None, True), doubt
     assert re.match(r"At alertmanager\.yml:\d+, ", doubt)
 
 
@@ -119,28 +119,28 @@ def test_a_relay_that_the_site_names_is_no_doubt(bench, tools):
 
 def test_only_the_vendors_own_version_accuses(bench, tools):
     bench.replace("alertmanager.yml", KEY, "class: gpu")
-    other = bench.stage(stating(tools, 0, 27))
+    other = bench.loaded(stating(tools, 0, 27))
 
     assert other.routing[0].refusal is None
     assert "no finding against the vendor" in other.doubts[0]
-    assert bench.stage(stating(tools, *tools.alertmanager.version)).routing[0].refusal
+    assert bench.loaded(stating(tools, *tools.alertmanager.version)).routing[0].refusal
 
 
 def test_a_key_that_is_newer_than_any_list_is_a_doubt(bench, tools):
-    _, stage = edited(bench, stating(tools, 0, 99), HOOK, f"{HOOK}{MORE}http_config: {{quic: true}}")
+    _, loaded = edited(bench, stating(tools, 0, 99), HOOK, f"{HOOK}{MORE}http_config: {{quic: true}}")
 
-    assert stage.routing[0].refusal is None
-    assert ["does not know what 'quic' does" in doubt for doubt in stage.doubts] == [True]
+    assert loaded.routing[0].refusal is None
+    assert ["does not know what 'quic' does" in doubt for doubt in loaded.doubts] == [True]
 
 
 def test_the_loader_gets_no_secret_and_no_outside_address_and_never_listens(bench, tools, monkeypatch):
-    real, configs = whole_config.alertmanager, []
-    monkeypatch.setattr(whole_config, "alertmanager", lambda p, text, *a: configs.append(text) or real(p, text, *a))
+    real, configs = loader_check.alertmanager, []
+    monkeypatch.setattr(loader_check, "alertmanager", lambda p, text, *a: configs.append(text) or real(p, text, *a))
     oauth2 = {"client_id": "a", "client_secret": SECRET, "token_url": "https://login.example/token"}
     hook = {"url": f"https://me:{SECRET}@hooks.example/{SECRET}", "http_config": {"oauth2": oauth2}}
     bench.routing({"webhook_configs": [hook], "pagerduty_configs": [{"routing_key": SECRET}]})
 
-    assert bench.stage(tools).doubts == []
+    assert bench.loaded(tools).doubts == []
     [config] = configs
     assert not re.search(rf"{SECRET}|(login|hooks)\.example|mail\.example:25", config)
     assert yaml.safe_load(config)["templates"] == ["pagedrill-full-stop"]

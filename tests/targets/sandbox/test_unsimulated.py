@@ -7,19 +7,19 @@ from bench import EVAL_METRIC, INJECTORS, PAGE, XID, XID_RULE
 from rigs.vendor import use_brisk_site
 
 from pagedrill.api import Cluster
-from pagedrill.simulation.exporters.topics import is_about, topics
 from pagedrill.files.documents import load_document
+from pagedrill.model.config.site import Site
 from pagedrill.model.faults.catalogue import DEFAULT_FATAL_XIDS, DOMAINS
 from pagedrill.model.faults.fault import Change, Fault, NotApplicable
 from pagedrill.model.faults.fleet import Fleet
-from pagedrill.model.config.site import Site
 from pagedrill.model.faults.fleet_state import FleetState
-from pagedrill.vendor.rules.rule_files import find_rule_files
-from pagedrill.vendor.rules.rule_set import RuleSet, read_rules
-from pagedrill.vendor.notes import Notes
+from pagedrill.simulation.exporters.topics import is_about, topics
 from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.sandbox.unsimulated import UnsimulatedRules
+from pagedrill.vendor.notes import Notes
+from pagedrill.vendor.rules.rule_files import find_rule_files
+from pagedrill.vendor.rules.rule_set import RuleSet, read_rules
 
 NTP = "abs(node_ntp_offset_seconds) > 0.05"
 DCGM = {"version": "4.8.2", "job": "nvidia-dcgm-exporter", "fields": "dcgm-fields.csv"}

@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
+from pagedrill.clients.http import Client
+from pagedrill.clients.pagers.incident import Case
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.notices import Gap, Notice
-from pagedrill.clients.pagers.incident import Case
-from pagedrill.clients.http import Client
 
 Row = dict[str, Any]
 PAGE = 100

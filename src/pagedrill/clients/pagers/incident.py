@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from pagedrill.model.run.notices import Mention, Notice, Response
 from pagedrill.clients.pagers.content import Content
+from pagedrill.model.run.notices import Mention, Notice, Response
 
 # Alerts that arrive this soon after the first, and before anyone is told, make one page with it.
 _TOGETHER = 60

@@ -3,9 +3,9 @@
 from abc import abstractmethod
 from collections.abc import Iterable
 
-from pagedrill.clients.pagers.incident import Case
-from pagedrill.clients.pagers.hosted import HostedSource, Row
 from pagedrill.clients.http import Client
+from pagedrill.clients.pagers.hosted import HostedSource, Row
+from pagedrill.clients.pagers.incident import Case
 
 MOST_INCIDENTS = 200
 # How long a log may trail its incident, and how often an older incident that looks unchanged is read again.

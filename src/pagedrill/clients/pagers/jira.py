@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from pagedrill.model.durations import MINUTE
-from pagedrill.model.errors import Unavailable
-from pagedrill.model.config.source_settings import JiraSettings
+from pagedrill.clients.http import Client
 from pagedrill.clients.pagers.content import read_description
 from pagedrill.clients.pagers.hosted import PAGE, Row, moment, quoted, segment
 from pagedrill.clients.pagers.ticket_polling import Ticket, TicketSystem
-from pagedrill.clients.http import Client
+from pagedrill.model.config.source_settings import JiraSettings
+from pagedrill.model.durations import MINUTE
+from pagedrill.model.errors import Unavailable
 
 _FIELDS = "summary,description,created,updated,resolutiondate,status,project,labels"
 _INLINE = {"text", "mention", "emoji", "status", "inlineCard", "date"}

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pagedrill.model.errors import Unavailable
-from pagedrill.model.run.notices import Response
-from pagedrill.model.config.source_settings import OpsgenieSettings
-from pagedrill.clients.pagers.incident import Case
+from pagedrill.clients.http import Client
 from pagedrill.clients.pagers.content import read_description
 from pagedrill.clients.pagers.hosted import PAGE, Row, moment, quoted, segment
+from pagedrill.clients.pagers.incident import Case
 from pagedrill.clients.pagers.incident_polling import Pager
-from pagedrill.clients.http import Client
+from pagedrill.model.config.source_settings import OpsgenieSettings
+from pagedrill.model.errors import Unavailable
+from pagedrill.model.run.notices import Response
 
 # Opsgenie publishes no list of a recipient's states, so one that is not here is neither a page nor silence.
 _SENT = {"sent", "delivered", "notified"}

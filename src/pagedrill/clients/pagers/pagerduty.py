@@ -6,16 +6,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pagedrill.clients.http import Client
+from pagedrill.clients.pagers.content import Content, read_details
+from pagedrill.clients.pagers.hosted import PAGE, Row, moment, segment
+from pagedrill.clients.pagers.incident import Case
+from pagedrill.clients.pagers.incident_polling import Pager
+from pagedrill.clients.pagers.pagerduty_log import IncidentLog, entry_time
+from pagedrill.model.config.source_settings import PagerDutySettings
 from pagedrill.model.durations import DAY
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.notices import Gap
-from pagedrill.model.config.source_settings import PagerDutySettings
-from pagedrill.clients.pagers.incident import Case
-from pagedrill.clients.pagers.content import Content, read_details
-from pagedrill.clients.pagers.hosted import PAGE, Row, moment, segment
-from pagedrill.clients.pagers.incident_polling import Pager
-from pagedrill.clients.pagers.pagerduty_log import IncidentLog, entry_time
-from pagedrill.clients.http import Client
 
 _SHOWN = ("source_origin", "source_component", "service_group", "event_class")
 

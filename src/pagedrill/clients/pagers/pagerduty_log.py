@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
-from pagedrill.model.run.notices import Response
 from pagedrill.clients.pagers.hosted import Row, moment
+from pagedrill.model.run.notices import Response
 
 # PagerDuty's schema does not list the statuses of a notification, so any other is neither a page nor silence.
 _ARRIVED = ("success", "delivered")

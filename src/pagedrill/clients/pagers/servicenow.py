@@ -6,12 +6,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from pagedrill.model.errors import Unavailable
-from pagedrill.model.config.source_settings import ServiceNowSettings
+from pagedrill.clients.http import Client
 from pagedrill.clients.pagers.content import read_description
 from pagedrill.clients.pagers.hosted import PAGE, Row, moment, segment
 from pagedrill.clients.pagers.ticket_polling import Ticket, TicketSystem
-from pagedrill.clients.http import Client
+from pagedrill.model.config.source_settings import ServiceNowSettings
+from pagedrill.model.errors import Unavailable
 
 _FIELDS = (
     "sys_id,number,short_description,description,assignment_group,active,state,"

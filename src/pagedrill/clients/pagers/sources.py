@@ -5,15 +5,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from pagedrill.model.run.notices import Source
-from pagedrill.model.config.source_settings import SourceSettings, WebhookSettings
+from pagedrill.clients.http import secret
 from pagedrill.clients.pagers.jira import Jira
-from pagedrill.clients.pagers.webhook_server import listen
 from pagedrill.clients.pagers.opsgenie import Opsgenie
 from pagedrill.clients.pagers.pagerduty import PagerDuty
 from pagedrill.clients.pagers.servicenow import ServiceNow
 from pagedrill.clients.pagers.webhook import Webhook
-from pagedrill.clients.http import secret
+from pagedrill.clients.pagers.webhook_server import listen
+from pagedrill.model.config.source_settings import SourceSettings, WebhookSettings
+from pagedrill.model.run.notices import Source
 
 _HOSTED: dict[str, Callable[[str, Any, Path], Source]] = {
     "pagerduty": PagerDuty,

@@ -6,11 +6,11 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pagedrill.model.durations import MINUTE
-from pagedrill.clients.pagers.incident import Case
+from pagedrill.clients.http import Client
 from pagedrill.clients.pagers.content import Content
 from pagedrill.clients.pagers.hosted import HostedSource
-from pagedrill.clients.http import Client
+from pagedrill.clients.pagers.incident import Case
+from pagedrill.model.durations import MINUTE
 
 
 @dataclass(frozen=True)

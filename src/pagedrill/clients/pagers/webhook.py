@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from pagedrill.clients.pagers.content import Alert, plain_text, read_alert
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.notices import Mention, Notice
-from pagedrill.clients.pagers.content import Alert, plain_text, read_alert
 
 _GRACE = 0.5
 

@@ -12,8 +12,8 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import unquote
 
-from pagedrill.model.errors import DrillError
 from pagedrill.clients.pagers.webhook import Webhook
+from pagedrill.model.errors import DrillError
 
 LARGEST_BODY = 16 * 2**20
 LONGEST_CALL = 10.0

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, StringConstraints
 
-from pagedrill.model.faults.catalogue import expand
 from pagedrill.model.config.schema import Faults, Name, Schema
+from pagedrill.model.faults.catalogue import expand
 
 _DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %m %Y", "%m %d %Y")
 

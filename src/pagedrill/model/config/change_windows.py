@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from pagedrill.model.faults.catalogue import expand
+from pagedrill.model.config.schema import Faults, Misfit, Schema, WindowLength, listed
 from pagedrill.model.durations import DAY, spoken
 from pagedrill.model.errors import did_you_mean
-from pagedrill.model.config.schema import Faults, Misfit, Schema, WindowLength, listed
-from pagedrill.model.config.spelling import folded
+from pagedrill.model.faults.catalogue import expand
+from pagedrill.model.spelling import folded
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SETS_OF_DAYS = {

@@ -5,13 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from pagedrill.model.faults.catalogue import (
-    DEFAULT_FATAL_XIDS,
-    DEFAULT_THRESHOLDS,
-    HEALTHY_BASELINE,
-    as_catalogued,
-    expand,
-)
+from pagedrill.model.config.attestations import Attestation, Waiver
+from pagedrill.model.config.change_windows import ChangeWindow
 from pagedrill.model.config.contract_consistency import Draft, texts_of
 from pagedrill.model.config.schema import (
     Channel,
@@ -30,10 +25,15 @@ from pagedrill.model.config.schema import (
     one_of,
     respelt,
 )
-from pagedrill.model.config.spelling import as_known, folded
-from pagedrill.model.config.attestations import Attestation, Waiver
 from pagedrill.model.config.thresholds import Threshold, in_their_units
-from pagedrill.model.config.change_windows import ChangeWindow
+from pagedrill.model.faults.catalogue import (
+    DEFAULT_FATAL_XIDS,
+    DEFAULT_THRESHOLDS,
+    HEALTHY_BASELINE,
+    as_catalogued,
+    expand,
+)
+from pagedrill.model.spelling import as_known, folded
 
 FRESHNESS = "freshness"
 PAYLOAD = "payload"

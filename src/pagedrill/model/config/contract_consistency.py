@@ -6,10 +6,10 @@ It works on the terms as they were written, so that a bad value in one place hid
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pagedrill.model.faults.catalogue import as_catalogued, expand, fault_meant, in_catalogue
-from pagedrill.model.errors import did_you_mean
 from pagedrill.model.config.schema import Misfit, listed
-from pagedrill.model.config.spelling import folded
+from pagedrill.model.errors import did_you_mean
+from pagedrill.model.faults.catalogue import as_catalogued, expand, fault_meant, in_catalogue
+from pagedrill.model.spelling import folded
 
 Section = dict[str, Any]
 

@@ -5,9 +5,19 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from pagedrill.model.errors import did_you_mean
-from pagedrill.model.config.schema import Duration, LabelName, Labels, MetricName, Misfit, Name, OneOrMany, Schema, one_of
+from pagedrill.model.config.schema import (
+    Duration,
+    LabelName,
+    Labels,
+    MetricName,
+    Misfit,
+    Name,
+    OneOrMany,
+    Schema,
+    one_of,
+)
 from pagedrill.model.config.versions import numbers
+from pagedrill.model.errors import did_you_mean
 
 # The exporters that have a profile, and the settings that only they have.
 PROFILES: dict[str, set[str]] = {

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pagedrill.model.config.endpoint import Endpoint
-from pagedrill.model.errors import did_you_mean
 from pagedrill.model.config.schema import Duration, Misfit, Name, OneOrMany, Schema, one_of, respelt
+from pagedrill.model.errors import did_you_mean
 
 # The forms of gpu_lost, host_memory_errors and clock_drift.
 VARIANTS = ("reported", "silent", "frozen", "correctable", "uncorrectable", "fast", "slow")

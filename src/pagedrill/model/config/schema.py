@@ -7,11 +7,11 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
-from pagedrill.model.faults.catalogue import as_catalogued
 from pagedrill.model.durations import DAY, WEEK, YEAR, parse_duration, refuse_minutes_for_months
 from pagedrill.model.errors import did_you_mean, key_alone
-from pagedrill.model.config.spelling import as_known, names_in
-from pagedrill.model.config.units import plain_count
+from pagedrill.model.faults.catalogue import as_catalogued
+from pagedrill.model.spelling import as_known, names_in
+from pagedrill.model.units import plain_count
 
 LABEL_NAME = r"[a-zA-Z_][a-zA-Z0-9_]*"
 

@@ -8,11 +8,22 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from pagedrill.model.config.exporter_settings import PROFILES, Exporter, refuse_misfit
-from pagedrill.model.faults.fleet import DEFAULT_HOSTNAMES
-from pagedrill.model.config.schema import CHANNELS, Duration, Edition, Labels, Misfit, Name, OneOrMany, Schema, one_of, respelt
-from pagedrill.model.config.spelling import as_known
+from pagedrill.model.config.schema import (
+    CHANNELS,
+    Duration,
+    Edition,
+    Labels,
+    Misfit,
+    Name,
+    OneOrMany,
+    Schema,
+    one_of,
+    respelt,
+)
 from pagedrill.model.config.staging_settings import CanarySite, Staging
 from pagedrill.model.config.versions import dotted, read_version
+from pagedrill.model.faults.fleet import DEFAULT_HOSTNAMES
+from pagedrill.model.spelling import as_known
 
 MAX_NODES = 4096
 HEARTBEAT = "heartbeat"

@@ -7,8 +7,18 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pagedrill.model.config.endpoint import Endpoint, Url, Variable
+from pagedrill.model.config.schema import (
+    Channel,
+    Duration,
+    Misfit,
+    Name,
+    OneOrMany,
+    OneOrManyTitles,
+    Schema,
+    one_of,
+    respelt,
+)
 from pagedrill.model.errors import did_you_mean
-from pagedrill.model.config.schema import Channel, Duration, Misfit, Name, OneOrMany, OneOrManyTitles, Schema, one_of, respelt
 
 
 def _shaped(pattern: str, advice: str) -> AfterValidator:

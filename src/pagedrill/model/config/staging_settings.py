@@ -5,12 +5,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from pagedrill.model.faults.catalogue import as_catalogued
-from pagedrill.model.durations import MINUTE
 from pagedrill.model.config.endpoint import Endpoint, Url, Variable
 from pagedrill.model.config.method_settings import CanarySettings, Host, MethodSettings
 from pagedrill.model.config.schema import Duration, Misfit, Name, OneOrMany, Schema, one_of, respelt
 from pagedrill.model.config.source_settings import SourceSettings
+from pagedrill.model.durations import MINUTE
+from pagedrill.model.faults.catalogue import as_catalogued
 
 CANARY_TOKEN = "PAGEDRILL_CANARY_TOKEN"
 FLAVOURS = ("prometheus", "thanos", "mimir", "victoriametrics")

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from pagedrill.model.faults.catalogue import DEFAULT_THRESHOLDS, THRESHOLD_RANGES
 from pagedrill.model.durations import parse_duration
-from pagedrill.model.config.units import NUMBER, read_celsius, read_number, read_share
+from pagedrill.model.faults.catalogue import DEFAULT_THRESHOLDS, THRESHOLD_RANGES
+from pagedrill.model.units import NUMBER, read_celsius, read_number, read_share
 
 
 def _read_seconds(text: str) -> float:

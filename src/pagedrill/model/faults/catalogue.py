@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from pagedrill.model.errors import did_you_mean
-from pagedrill.model.config.spelling import folded
+from pagedrill.model.spelling import folded
 
 HEALTHY_BASELINE = "healthy_baseline"
 PLANNED_MAINTENANCE = "planned_maintenance"

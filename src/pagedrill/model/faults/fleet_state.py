@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from pagedrill.model.durations import DAY
 from pagedrill.model.errors import Unreproducible
+from pagedrill.model.faults.circumstances import START
 from pagedrill.model.faults.fault import RESET, Change, Effect, Event
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.faults.quantities import QUANTITIES, healthy
-from pagedrill.model.run.circumstances import START
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]

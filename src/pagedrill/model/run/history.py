@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from pagedrill.model.faults.circumstances import Circumstances
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.run.notices import Response
-from pagedrill.model.run.circumstances import Setting
 from pagedrill.model.run.trace import Trace
 from pagedrill.model.run.unwatched import Unwatched
 
@@ -148,7 +148,7 @@ class Loss(_Addressed):
 
 @dataclass(frozen=True)
 class Alert:
-    """One spell of firing. `causes` indexes the injections without which it would not have fired.
+    """One episode of firing. `causes` indexes the injections without which it would not have fired.
 
     An injection is in `symptom_of` instead when the alert is only about what it did downstream. Live, `doubt` says
     why it can be neither put down to an injection nor ruled out.
@@ -311,6 +311,6 @@ class History:
 class Target(Protocol):
     name: str
 
-    def record(self, faults: Sequence[Fault], setting: Setting, until: float) -> Sequence[History]:
+    def record(self, faults: Sequence[Fault], setting: Circumstances, until: float) -> Sequence[History]:
         """Inject the faults and watch until at least `until`, once for each hour at which the outcome can differ."""
         ...

@@ -42,7 +42,7 @@ class Departure:
 
 
 @dataclass(frozen=True)
-class Dossier:
+class RunMetadata:
     """`terms` is the contract file as it was written. `alerts` is None if the vendor's rules could not be read.
 
     `as_of` is the day from which a rehearsal's clock ran. `departures` is None in a record that did not look for any.

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal
 
-from pagedrill.model.faults.catalogue import DOMAINS
-from pagedrill.model.run.metadata import Dossier
-from pagedrill.model.run.history import Audience, History
+from pydantic import Field
+
 from pagedrill.model.config.versions import Mismatch, mismatches
+from pagedrill.model.faults.catalogue import DOMAINS
+from pagedrill.model.run.history import Audience, History
+from pagedrill.model.run.metadata import RunMetadata
 
 
 class Code(StrEnum):
@@ -79,7 +81,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Duty:
+class Obligation:
     """What a check holds a desk to: to be `told` within the period, `quiet` for it, or `handed` the event at any time.
 
     A `detail` is any other term about what the desk was told.
@@ -99,14 +101,14 @@ class Check:
     fault: str
     term: str
     finding: Finding
-    duty: Duty | None = None
+    obligation: Annotated[Obligation | None, Field(alias="duty")] = None
     share: float = 1
 
     @property
     def took(self) -> float | None:
         """From the onset until the desk was told, if that is what it checks and the desk was."""
-        if self.duty and self.duty.kind == "told" and self.finding.margin is not None:
-            return self.duty.period - self.finding.margin
+        if self.obligation and self.obligation.kind == "told" and self.finding.margin is not None:
+            return self.obligation.period - self.finding.margin
         return None
 
 
@@ -219,7 +221,7 @@ class Run:
     tools: dict[str, str]
     wall_s: float
     partial: bool
-    dossier: Dossier
+    metadata: Annotated[RunMetadata, Field(alias="dossier")]
     left_out: Sequence[str] = ()
 
     @property
@@ -238,7 +240,7 @@ class Run:
 
     @property
     def version_mismatches(self) -> list[Mismatch]:
-        return mismatches(self.dossier.vendor_versions, self.tools)
+        return mismatches(self.metadata.vendor_versions, self.tools)
 
     @property
     def assumptions(self) -> list[str]:

@@ -11,29 +11,26 @@ from pagedrill.model.config.contract import STATED
 from pagedrill.model.durations import spoken
 from pagedrill.model.run.results import Run
 from pagedrill.report import wording
-from pagedrill.report.acceptance import fix_list as asks
-from pagedrill.report.acceptance import clauses
-from pagedrill.report.acceptance import faults
-from pagedrill.report.acceptance import monitoring
+from pagedrill.report.acceptance import clauses, faults, fix_list, monitoring
 from pagedrill.report.cases import findings, printable
-from pagedrill.report.scenario_events import Story, stories
+from pagedrill.report.scenario_events import ScenarioEvents, stories
 from pagedrill.report.timeline.svg import timeline_svg
 
 
 def acceptance_html(run: Run, fingerprint: str) -> bytes:
-    contract, rows = run.dossier.contract, clauses.clause_rows(run)
+    contract, rows = run.metadata.contract, clauses.clause_rows(run)
     page = template().render(
         run=run,
-        dossier=run.dossier,
+        metadata=run.metadata,
         contract=contract,
         fingerprint=fingerprint,
-        other_day_warning=wording.other_day_warning(run.dossier),
+        other_day_warning=wording.other_day_warning(run.metadata),
         counts=Counter(clause.verdict for clause in run.clauses),
         numbers={scenario.plan.id: number for number, scenario in enumerate(run.scenarios, start=1)},
         clause_numbers={clause.id: number for number, clause in enumerate(run.clauses, start=1)},
         drilled={fault for scenario in run.scenarios if scenario.history for fault in scenario.faults},
-        asks=asks.asks(run),
-        obstacles=asks.obstacles(run),
+        asks=fix_list.asks(run),
+        obstacles=fix_list.obstacles(run),
         clause_rows=rows,
         levels={name: text for name, text in clauses.LEVELS.items() if any(name in row.levels for row in rows)},
         fault_rows=faults.fault_rows(run),
@@ -79,8 +76,8 @@ def template() -> Template:
     return environment.get_template("page.html")
 
 
-def _timeline(story: Story) -> Markup:
-    return Markup(timeline_svg(story))  # it was escaped as it was serialised
+def _timeline(events: ScenarioEvents) -> Markup:
+    return Markup(timeline_svg(events))  # it was escaped as it was serialised
 
 
 def _without_control_characters(value: object) -> object:

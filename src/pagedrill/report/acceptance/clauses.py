@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pagedrill.judge.waivers import waiver_note
-from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause
 from pagedrill.model.durations import spoken
+from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.history import BY_CANARY, LAB, REHEARSAL
 from pagedrill.model.run.results import Check, ClauseResult, Code, Run, ScenarioResult
 from pagedrill.report.wording import capitalised, counted, fault_name, fault_names
@@ -51,7 +51,7 @@ def clause_rows(run: Run) -> list[ClauseRow]:
 
 
 def _row(run: Run, result: ClauseResult) -> ClauseRow:
-    clause = run.dossier.contract.clause(result.id)
+    clause = run.metadata.contract.clause(result.id)
     scenarios = [scenario for scenario in run.scenarios if any(check.clause == result.id for check in scenario.checks)]
     checks = [check for scenario in scenarios for check in scenario.checks if check.clause == result.id]
     return ClauseRow(
@@ -75,7 +75,9 @@ def _margin(result: ClauseResult, checks: Sequence[Check]) -> float | None:
 
 
 def went_untold(check: Check) -> bool:
-    return bool(check.duty and check.duty.kind == "told" and check.finding.verdict == "fail" and check.took is None)
+    return bool(
+        check.obligation and check.obligation.kind == "told" and check.finding.verdict == "fail" and check.took is None
+    )
 
 
 def how_often_untold(checks: Sequence[Check]) -> str:
@@ -86,8 +88,8 @@ def how_often_untold(checks: Sequence[Check]) -> str:
 
 def shortfall(check: Check) -> str:
     """A failed check in a few words, unless it is about the arrival of a message."""
-    if check.duty and check.duty.kind in ("quiet", "handed"):
-        return f"needless {check.duty.channel}" if check.duty.kind == "quiet" else "not handed over"
+    if check.obligation and check.obligation.kind in ("quiet", "handed"):
+        return f"needless {check.obligation.channel}" if check.obligation.kind == "quiet" else "not handed over"
     if check.finding.code == Code.UNNAMED and (name := re.match(r"naming of the (\w+)", check.term)):
         return f"no {name[1]} named"
     return _SHORTFALLS.get(check.finding.code) or f"{check.term} failed"
@@ -117,14 +119,14 @@ def _measured(result: ClauseResult, checks: Sequence[Check], scenarios: Sequence
     if slowest := max((c for c in checks if c.took is not None), key=lambda check: check.took or 0, default=None):
         which = "Slowest that came" if untold else "Slowest"
         yield f"{which}: {after_the_onset(slowest.took or 0)} ({fault_name(slowest.fault)})"
-    explained = {check.finding for check in checks if check.duty and check.duty.kind == "told"}
+    explained = {check.finding for check in checks if check.obligation and check.obligation.kind == "told"}
     for term in dict.fromkeys(check.term for check in failed if check.finding not in explained):
         own = [check for check in failed if check.term == term and check.finding not in explained]
         names = fault_names(dict.fromkeys(check.fault for check in own if check.fault))
         yield f"{capitalised(shortfall(own[0]))}: {names}" if names else own[0].finding.message
-    quiet = [c for c in checks if c.duty and c.duty.kind == "quiet" and c.finding.verdict == "pass"]
+    quiet = [c for c in checks if c.obligation and c.obligation.kind == "quiet" and c.finding.verdict == "pass"]
     if result.verdict == "pass" and not slowest:
-        period = min((check.duty.period for check in quiet if check.duty), default=0)
+        period = min((check.obligation.period for check in quiet if check.obligation), default=0)
         yield (
             f"Quiet for {spoken(period)} or more in {counted(len(scenarios), 'scenario')}, and a control got through"
             if quiet
@@ -140,13 +142,13 @@ def _measured(result: ClauseResult, checks: Sequence[Check], scenarios: Sequence
 
 def _never_told(checks: Sequence[Check]) -> Iterator[str]:
     untold = list(filter(went_untold, checks))
-    is_dual = len({check.duty.desk for check in checks if check.duty}) > 1
+    is_dual = len({check.obligation.desk for check in checks if check.obligation}) > 1
     channels: dict[tuple[str, str], list[str]] = {}
-    for duty in dict.fromkeys(check.duty for check in untold if check.duty):
-        owed = [check for check in checks if check.duty == duty]
+    for obligation in dict.fromkeys(check.obligation for check in untold if check.obligation):
+        owed = [check for check in checks if check.obligation == obligation]
         faults = {check.fault: [c for c in owed if c.fault == check.fault] for check in owed if went_untold(check)}
         named = ", ".join(f"{fault_name(fault)}{how_often_untold(own)}" for fault, own in faults.items())
-        channels.setdefault((f" to {duty.desk}" * is_dual, named), []).append(duty.channel)
+        channels.setdefault((f" to {obligation.desk}" * is_dual, named), []).append(obligation.channel)
     in_time = " in time" * any(check.finding.code == Code.LATE for check in untold)
     yield from (f"No {' or '.join(own)}{to}{in_time}: {named}" for (to, named), own in channels.items())
 
@@ -158,7 +160,7 @@ def _weakest_pass(result: ClauseResult, scenarios: Sequence[ScenarioResult]) -> 
 
 
 def _freshness_margin(run: Run, result: ClauseResult, scenarios: Sequence[ScenarioResult]) -> float | None:
-    promised = run.dossier.contract.freshness
+    promised = run.metadata.contract.freshness
     if not (promised and scenarios) or result.verdict == "not_shown":
         return None
     margin = promised.max_age - max(scenario.oldest_telemetry for scenario in scenarios)

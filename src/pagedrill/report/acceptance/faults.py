@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pagedrill.judge.waivers import is_waived
-from pagedrill.model.faults.catalogue import CORE_DOMAINS, DOMAINS, domain_of
 from pagedrill.model.durations import HOUR
+from pagedrill.model.faults.catalogue import CORE_DOMAINS, DOMAINS, domain_of
 from pagedrill.model.run.results import Check, Code, Run, ScenarioResult
 from pagedrill.report.acceptance.clauses import after_the_onset, how_often_untold, shortfall, went_untold
 from pagedrill.report.wording import by_domain
@@ -45,7 +45,7 @@ class Exposure:
 
 
 def fault_rows(run: Run) -> dict[str, list[FaultRow]]:
-    faults = by_domain([*DOMAINS, *run.dossier.contract.own_faults])
+    faults = by_domain([*DOMAINS, *run.metadata.contract.own_faults])
     return {domain: [_row(run, fault) for fault in own] for domain, own in faults.items()}
 
 
@@ -63,15 +63,15 @@ def _row(run: Run, fault: str) -> FaultRow:
         fault=fault,
         verdict=min(verdicts.values(), key=_WORST_FIRST.index) if verdicts else UNCONTRACTED,
         clauses=list(verdicts),
-        cells=[_cell(run, fault, desk, checks, scenarios) for desk in run.dossier.contract.desks],
+        cells=[_cell(run, fault, desk, checks, scenarios) for desk in run.metadata.contract.desks],
         is_waived=bool(short) and all(is_waived(run, clause, fault) for clause in short),
         scenario=next(iter(failing or scenarios), None),
     )
 
 
 def _cell(run: Run, fault: str, desk: str, checks: Sequence[Check], scenarios: Sequence[ScenarioResult]) -> Cell:
-    own = [check for check in checks if check.duty and check.duty.desk == desk]
-    clauses = [c.id for c in run.dossier.contract.mentioning(fault) if desk in (*c.desks, c.handed_to)]
+    own = [check for check in checks if check.obligation and check.obligation.desk == desk]
+    clauses = [c.id for c in run.metadata.contract.mentioning(fault) if desk in (*c.desks, c.handed_to)]
     sightings = [sighting for scenario in scenarios for sighting in scenario.sightings if sighting.fault == fault]
     got = sorted({audience.channel for each in sightings for audience in each.reached if audience.desk == desk})
     if not clauses:
@@ -86,25 +86,27 @@ def _cell(run: Run, fault: str, desk: str, checks: Sequence[Check], scenarios: S
 
 
 def _outcomes(checks: Sequence[Check]) -> Iterator[str]:
-    duties = [(check.duty, check) for check in checks if check.duty]
-    for channel in dict.fromkeys(duty.channel for duty, _ in duties if duty.kind == "told"):
-        own = [check for duty, check in duties if (duty.kind, duty.channel) == ("told", channel)]
+    duties = [(check.obligation, check) for check in checks if check.obligation]
+    for channel in dict.fromkeys(obligation.channel for obligation, _ in duties if obligation.kind == "told"):
+        own = [check for obligation, check in duties if (obligation.kind, obligation.channel) == ("told", channel)]
         late = any(check.finding.code == Code.LATE for check in own)
         if any(map(went_untold, own)):
             yield f"no {channel}{' in time' * late}{how_often_untold(own)}"
         elif times := [check.took for check in own if check.took is not None]:
             yield f"{channel} {'late, ' * late}{after_the_onset(max(times))}"
-    told = {check.finding for duty, check in duties if duty.kind == "told"}
+    told = {check.finding for obligation, check in duties if obligation.kind == "told"}
     failed = [check for check in checks if check.finding.verdict == "fail" and check.finding not in told]
     yield from map(shortfall, failed)
     if not (told or failed):
         yield from (
-            {"quiet": "stayed quiet", "handed": "told"}[duty.kind] for duty, _ in duties if duty.kind != "detail"
+            {"quiet": "stayed quiet", "handed": "told"}[obligation.kind]
+            for obligation, _ in duties
+            if obligation.kind != "detail"
         )
 
 
 def job_gpus(run: Run) -> int:
-    return run.dossier.job_gpus or run.dossier.nodes * run.dossier.gpus_per_node
+    return run.metadata.job_gpus or run.metadata.nodes * run.metadata.gpus_per_node
 
 
 def exposures(run: Run) -> list[Exposure]:
@@ -123,18 +125,18 @@ def _worst_first(exposure: Exposure) -> tuple[bool, float]:
 
 
 def _is_a_contracted_page(run: Run, check: Check) -> bool:
-    is_a_page = check.duty and (check.duty.kind, check.duty.channel) == ("told", "page")
-    return bool(is_a_page and run.dossier.contract.clause(check.clause)) and (
+    is_a_page = check.obligation and (check.obligation.kind, check.obligation.channel) == ("told", "page")
+    return bool(is_a_page and run.metadata.contract.clause(check.clause)) and (
         went_untold(check) or check.took is not None
     )
 
 
 def _exposure(fault: str, pages: Sequence[Check], gpus: int) -> Exposure:
     """Of a dual page, the first to arrive ends the wait."""
-    allowed = gpus * min(check.duty.period for check in pages if check.duty) / HOUR
+    allowed = gpus * min(check.obligation.period for check in pages if check.obligation) / HOUR
     by_desk: dict[str, list[float]] = {}
     for check in pages:
-        by_desk.setdefault(check.duty.desk if check.duty else "", []).append(
+        by_desk.setdefault(check.obligation.desk if check.obligation else "", []).append(
             math.inf if check.took is None else check.took
         )
     if (took := min(map(max, by_desk.values()))) == math.inf:

@@ -65,13 +65,13 @@ def asks(run: Run) -> list[Ask]:
 
 
 def _harm(check: Check) -> str:
-    code, duty = check.finding.code, check.duty
+    code, obligation = check.finding.code, check.obligation
     # A heartbeat that comes too seldom is a false page, though it is a page that the clause asks for.
     is_untold = went_untold(check) and code != Code.LATE and (code, check.fault) != (Code.FALSE_PAGE, MONITOR_DEAD)
     if code in _HARM_OF and not is_untold:
         return _HARM_OF[code]
-    if duty:
-        return {"page": _NO_PAGE, "ticket": _NO_TICKET}.get(duty.channel, _NO_MESSAGE)
+    if obligation:
+        return {"page": _NO_PAGE, "ticket": _NO_TICKET}.get(obligation.channel, _NO_MESSAGE)
     return _OTHER_DESK if code == Code.WRONG_DESK else _OWN
 
 
@@ -93,11 +93,11 @@ def _ask(run: Run, harm: str, waived: bool, group: Sequence[Failure]) -> Ask:
 
 
 def _extent(run: Run, failed: Sequence[Check]) -> str:
-    arrivals = [check for check in failed if check.duty and check.duty.kind == "told"]
+    arrivals = [check for check in failed if check.obligation and check.obligation.kind == "told"]
     first, terms = (arrivals or failed)[0], {check.term for check in arrivals or failed}
-    desks = dict.fromkeys(check.duty.desk for check in arrivals if check.duty)
+    desks = dict.fromkeys(check.obligation.desk for check in arrivals if check.obligation)
     others = [check for check in run.checks if check.fault == first.fault and check.finding.verdict != "inconclusive"]
-    reached_another = any(c.duty and c.took is not None and c.duty.desk not in desks for c in others)
+    reached_another = any(c.obligation and c.took is not None and c.obligation.desk not in desks for c in others)
     is_partial = any(
         check.share < 1 or check.finding.verdict == "pass" or (went_untold(first) and not went_untold(check))
         for check in others

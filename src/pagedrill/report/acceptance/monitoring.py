@@ -33,7 +33,7 @@ class ExporterReview:
 
 
 def alert_review(run: Run) -> AlertReview | None:
-    if (alerts := run.dossier.alerts) is None:
+    if (alerts := run.metadata.alerts) is None:
         return None
     fired = {rule for scenario in run.scenarios for rule in scenario.fired}
     return AlertReview(
@@ -55,7 +55,7 @@ def by_file(alerts: Sequence[VendorAlert]) -> dict[str, list[tuple[VendorAlert, 
 
 
 def exporter_review(run: Run) -> ExporterReview:
-    contract, exporters = run.dossier.contract, run.dossier.exporters
+    contract, exporters = run.metadata.contract, run.metadata.exporters
     sightings = [each for s in run.scenarios for each in s.sightings if each.exporters is not None]
     sightings = [each for each in sightings if _needs_an_exporter(each.fault)]
     domains = by_domain(each.fault for each in sightings)

@@ -10,8 +10,8 @@ from pagedrill.binaries.allure import run_allure
 from pagedrill.binaries.programs import Program, Unusable
 from pagedrill.model.run.results import Run
 from pagedrill.report.allure import trend
-from pagedrill.report.allure.packed import shows
 from pagedrill.report.allure.allure_results import CATEGORIES, allure_results
+from pagedrill.report.allure.packed import shows
 from pagedrill.report.cases import printable
 from pagedrill.report.storage.stored_runs import Summary
 

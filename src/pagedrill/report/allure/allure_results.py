@@ -36,7 +36,7 @@ def allure_results(run: Run) -> dict[str, bytes]:
     """The files by name. The same run always gives the same bytes."""
     files: dict[str, str] = {}
     for scenario in cases(run):
-        name = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{run.dossier.started_at} {scenario.plan.id}"))
+        name = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{run.metadata.started_at} {scenario.plan.id}"))
         attachments = []
         for number, (title, kind, suffix, content) in enumerate(_attachments(scenario)):
             files[source := f"{name}-{number}-attachment.{suffix}"] = content
@@ -52,10 +52,10 @@ def _environment(run: Run) -> dict[str, str]:
     """Only a few lines: Allure opens on its first result, and would scroll the verdict out of sight to show it."""
     tools = ", ".join(f"{name} {version}" for name, version in run.tools.items() if name != "promtool")
     about = {"subject": run.subject, "verdict": run.verdict, "target": run.target, "tools": tools}
-    if run.dossier.another_day:
-        about["as_of"] = str(run.dossier.another_day)
+    if run.metadata.another_day:
+        about["as_of"] = str(run.metadata.another_day)
     if run.version_mismatches:
-        about["vendor"] = ", ".join(f"{name} {version}" for name, version in run.dossier.vendor_versions.items())
+        about["vendor"] = ", ".join(f"{name} {version}" for name, version in run.metadata.vendor_versions.items())
     return {key: printable(value) for key, value in about.items()}
 
 
@@ -86,8 +86,8 @@ def _result(run: Run, scenario: ScenarioResult) -> dict[str, object]:
         # Given as HTML because Allure would read a plain description as Markdown.
         "descriptionHtml": "".join(f"<p>{html.escape(line)}</p>" for line in lines),
         "stage": "finished",
-        "start": _milliseconds(steps[0].started if steps else run.dossier.started_at),
-        "stop": _milliseconds(steps[-1].stopped if steps else run.dossier.started_at),
+        "start": _milliseconds(steps[0].started if steps else run.metadata.started_at),
+        "stop": _milliseconds(steps[-1].stopped if steps else run.metadata.started_at),
         "labels": [{"name": name, "value": printable(value)} for name, value in labels],
         "steps": [*map(_step, steps), *({"name": text, "status": "skipped"} for text in plan.steps[len(steps) :])],
     }
@@ -100,7 +100,7 @@ def _group(run: Run, scenario: ScenarioResult) -> tuple[str, str]:
     domain = domain_of(faults[0]) if faults else scenario.plan.feature
     if not (ids := [*(check.clause for check in deciding), *scenario.clauses]):
         return domain, "No clause"
-    clause = run.dossier.contract.clause(ids[0])
+    clause = run.metadata.contract.clause(ids[0])
     title = f": {clause.title}" if clause and clause.title else ""
     # Its scenarios can all be green while something that it needs was never checked, or failed in another's scenario.
     verdict = next((each.verdict for each in run.clauses if each.id == ids[0]), "pass")
@@ -119,7 +119,7 @@ def _step(step: StepResult) -> dict[str, object]:
 
 
 def _attachments(scenario: ScenarioResult) -> Iterator[tuple[str, str, str, str]]:
-    for story in stories(scenario):
-        yield f"Timeline: {story.caption}", "image/svg+xml", "svg", timeline_svg(story)
-        for delivery in story.deliveries[:_MOST_MESSAGES]:
-            yield capitalised(story.heading(delivery)), "text/plain", "txt", delivery.text or "(empty)"
+    for events in stories(scenario):
+        yield f"Timeline: {events.caption}", "image/svg+xml", "svg", timeline_svg(events)
+        for delivery in events.deliveries[:_MOST_MESSAGES]:
+            yield capitalised(events.heading(delivery)), "text/plain", "txt", delivery.text or "(empty)"

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pagedrill.report.storage.run_folder import ACCEPTANCE, METRICS
 from pagedrill.report.storage.manifest import MANIFEST
 from pagedrill.report.storage.record import RECORD
+from pagedrill.report.storage.run_folder import ACCEPTANCE, METRICS
 from pagedrill.report.summary import SUMMARY
 
 _RESERVE = 2**16

@@ -10,12 +10,12 @@ from pagedrill.model.errors import DrillError
 from pagedrill.model.run.results import Run
 from pagedrill.report.allure.allure_page import allure_page
 from pagedrill.report.cases import printable
-from pagedrill.report.storage.run_folder import ACCEPTANCE, write_files
 from pagedrill.report.storage.manifest import ALLURE_PAGE, MANIFEST
 from pagedrill.report.storage.record import is_of_the_record
+from pagedrill.report.storage.run_folder import ACCEPTANCE, write_files
 from pagedrill.report.storage.stored_runs import Summary, runs_in
-from pagedrill.report.summary import SUMMARY
 from pagedrill.report.storage.verification import verified
+from pagedrill.report.summary import SUMMARY
 
 _LONGEST_TREND = 20
 
@@ -59,4 +59,4 @@ def rebuild(folder: Path, say: Say, earlier_runs: Path | None = None, with_allur
 
 def _earlier(run: Run, parent: Path) -> list[Summary]:
     alike = [other for other in runs_in(parent) if (other.subject, other.target) == (run.subject, run.target)]
-    return [other for other in alike if other.started_at < run.dossier.started][-_LONGEST_TREND:]
+    return [other for other in alike if other.started_at < run.metadata.started][-_LONGEST_TREND:]

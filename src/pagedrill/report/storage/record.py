@@ -58,7 +58,7 @@ def record_files(run: Run) -> dict[str, bytes]:
     """run.json holds the digest of each history, so its own digest stands for the whole record."""
     files: dict[str, bytes] = {}
     bare = replace(run, scenarios=[replace(scenario, history=None, further=()) for scenario in run.scenarios])
-    content = run_schema().dump_python(bare, mode="json")
+    content = run_schema().dump_python(bare, mode="json", by_alias=True)
     for scenario, entry in zip(run.scenarios, content["scenarios"], strict=True):
         own = {
             history_file(scenario, number): as_json({"format": FORMAT, "scenario": scenario.plan.id, **asdict(history)})
@@ -84,7 +84,7 @@ def read_record(folder: Path, with_histories: bool = True) -> Record:
             entry["history"], entry["further"] = next(iter(histories), None), histories[1:]
         seal = dict(content["reports"].items()) if "reports" in content else None
         run = run_schema().validate_python(content)
-        run.dossier.contract  # noqa: B018 (it is validated when first read)
+        run.metadata.contract  # noqa: B018 (it is validated when first read)
     except ValidationError as invalid:
         where = ".".join(map(str, invalid.errors()[0]["loc"]))
         raise InputError(Place(folder / RECORD, 0), f"this is not the record of a run, at '{where}'") from None
@@ -102,7 +102,7 @@ def _contradictions(run: Run, is_whole: bool) -> Iterator[str]:
     judged = {clause.id for clause in run.clauses}
     failed = {clause.id for clause in run.clauses if clause.verdict == "fail"}
     unpassed = {clause.id for clause in run.clauses if clause.verdict != "pass"}
-    yield from (f"clause {each.id} has no verdict" for each in run.dossier.contract.clauses if each.id not in judged)
+    yield from (f"clause {each.id} has no verdict" for each in run.metadata.contract.clauses if each.id not in judged)
     for scenario in run.scenarios:
         found = [(check.clause, check.finding.verdict) for check in scenario.checks]
         found += [(clause, "inconclusive") for clause in scenario.clauses if not scenario.finished]

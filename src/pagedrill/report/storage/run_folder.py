@@ -11,8 +11,8 @@ from pagedrill.model.run.results import Run
 from pagedrill.report.acceptance.acceptance_page import acceptance_html
 from pagedrill.report.allure.allure_results import allure_results
 from pagedrill.report.junit import junit_xml
-from pagedrill.report.storage.manifest import MANIFEST, manifest_of, read_manifest
 from pagedrill.report.metrics import metrics_text
+from pagedrill.report.storage.manifest import MANIFEST, manifest_of, read_manifest
 from pagedrill.report.storage.record import RECORD, record_files, with_seal
 from pagedrill.report.storage.seal import BLANK, stamped
 from pagedrill.report.summary import SUMMARY, summary_json

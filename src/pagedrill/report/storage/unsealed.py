@@ -11,8 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from pagedrill.files.digests import digest
 from pagedrill.model.run.results import Run
 from pagedrill.report.cases import printable
-from pagedrill.report.storage.run_folder import ACCEPTANCE, METRICS
 from pagedrill.report.storage.manifest import as_json
+from pagedrill.report.storage.run_folder import ACCEPTANCE, METRICS
 from pagedrill.report.summary import SUMMARY
 
 # What such a summary lacks. A key that is added to the summary is added here.

@@ -7,9 +7,9 @@ from pathlib import Path
 from pagedrill.model.errors import DrillError
 from pagedrill.report.allure.packed import shows
 from pagedrill.report.cases import printable
-from pagedrill.report.storage.run_folder import reports_of
 from pagedrill.report.storage.manifest import ALLURE_PAGE, MANIFEST, mismatches, read_bytes, read_manifest
 from pagedrill.report.storage.record import RECORD, Record, is_of_the_record, read_record
+from pagedrill.report.storage.run_folder import reports_of
 from pagedrill.report.storage.seal import is_sealed
 from pagedrill.report.storage.unsealed import says_the_same
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.durations import spoken
+from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.history import Alert, Audience, Injection, Reader
-from pagedrill.report.scenario_events import Story
+from pagedrill.report.scenario_events import ScenarioEvents
 
 _MOST_RULES = 5
 _MOST_IDLE_RULES = 2
@@ -47,15 +47,15 @@ class Lane:
     remark: str = ""
 
 
-def moments(story: Story) -> list[Moment]:
-    found = [moment for injection in story.injections for moment in _course(injection)]
-    found += [Moment(each.onset, "injection", "control") for each in story.history.injections if each.is_control]
+def moments(events: ScenarioEvents) -> list[Moment]:
+    found = [moment for injection in events.injections for moment in _course(injection)]
+    found += [Moment(each.onset, "injection", "control") for each in events.history.injections if each.is_control]
     found += [
-        Moment(injection.onset + check.duty.period, "deadline", f"deadline {spoken(check.duty.period)}")
-        for injection, check in story.duties
-        if check.duty and check.duty.kind == "told"
+        Moment(injection.onset + check.obligation.period, "deadline", f"deadline {spoken(check.obligation.period)}")
+        for injection, check in events.duties
+        if check.obligation and check.obligation.kind == "told"
     ]
-    if not any(moment.at <= 0 and moment.kind == "injection" for moment in found) and story.onset > 5:
+    if not any(moment.at <= 0 and moment.kind == "injection" for moment in found) and events.onset > 5:
         found.append(Moment(0, "injection", "ramp begins"))
     return sorted(dict.fromkeys(found), key=lambda moment: moment.at)
 
@@ -67,15 +67,15 @@ def _course(injection: Injection) -> Iterator[Moment]:
         yield Moment(injection.repaired_at, "repair", "repaired")
 
 
-def rule_lanes(story: Story, end: float) -> list[Lane]:
-    readers = {reader.source: reader for injection in story.injections for reader in injection.readers}
+def rule_lanes(events: ScenarioEvents, end: float) -> list[Lane]:
+    readers = {reader.source: reader for injection in events.injections for reader in injection.readers}
     by_rule: dict[tuple[str, str], list[Alert]] = {}
-    for alert in sorted(story.alerts.values(), key=lambda alert: (not alert.causes, alert.fired_at)):
+    for alert in sorted(events.alerts.values(), key=lambda alert: (not alert.causes, alert.fired_at)):
         by_rule.setdefault((alert.name, alert.source), []).append(alert)
     lanes = [_fired(name, alerts, readers.get(source), end) for (name, source), alerts in by_rule.items()]
     idle = [reader for reader in readers.values() if (reader.name, reader.source) not in by_rule]
     lanes += [_only_pending(reader) for reader in idle if reader.pending_at is not None]
-    if not any(alert.causes for alert in story.alerts.values()):
+    if not any(alert.causes for alert in events.alerts.values()):
         never = [reader for reader in idle if reader.pending_at is None and reader.metric][:_MOST_IDLE_RULES]
         lanes += [Lane(r.name, remark="fails to evaluate" if r.error else "never true") for r in never]
     if len(lanes) > _MOST_RULES:
@@ -95,55 +95,63 @@ def _only_pending(reader: Reader) -> Lane:
     return Lane(reader.name, [Span(start, start + reader.true_for, "pending")], remark="never fired")
 
 
-def desk_lanes(story: Story) -> list[Lane]:
+def desk_lanes(events: ScenarioEvents) -> list[Lane]:
     lanes: dict[tuple[str, str], Lane] = {}
 
     def lane_of(desk: str, channel: str) -> Lane:
         return lanes.setdefault((desk, channel), Lane(f"{desk}: {channel}" if channel else desk))
 
-    for injection, check in story.duties:
-        if (duty := check.duty) and duty.kind == "quiet":
-            lane_of(duty.desk, duty.channel).spans.append(Span(injection.onset, injection.onset + duty.period, "quiet"))
-        elif duty and duty.kind == "told":
-            marks = lane_of(duty.desk, duty.channel).marks
+    for injection, check in events.duties:
+        if (obligation := check.obligation) and obligation.kind == "quiet":
+            lane_of(obligation.desk, obligation.channel).spans.append(
+                Span(injection.onset, injection.onset + obligation.period, "quiet")
+            )
+        elif obligation and obligation.kind == "told":
+            marks = lane_of(obligation.desk, obligation.channel).marks
             if injection.fault == MONITOR_DEAD and check.took is not None:
                 marks.append(Mark(check.took, "plain", f"the watcher would page by {spoken(check.took)}"))
-    for delivery in story.deliveries:
+    for delivery in events.deliveries:
         for audience in delivery.audiences or [Audience("no desk", "")]:
-            about = [number for number in delivery.alerts if number in story.alerts]
-            lane_of(audience.desk, audience.channel).marks.append(_arrival(story, delivery.at, about, audience))
-    for resolution in story.history.resolutions:
-        for audience in resolution.audiences if story.alerts.keys() & resolution.alerts else ():
+            about = [number for number in delivery.alerts if number in events.alerts]
+            lane_of(audience.desk, audience.channel).marks.append(_arrival(events, delivery.at, about, audience))
+    for resolution in events.history.resolutions:
+        for audience in resolution.audiences if events.alerts.keys() & resolution.alerts else ():
             lane_of(audience.desk, audience.channel).marks.append(Mark(resolution.at, "over", "all-clear"))
-    for duty in (check.duty for _, check in story.duties):
-        if duty and duty.kind == "handed" and not any(desk == duty.desk for desk, _ in lanes):
-            lane_of(duty.desk, "")
+    for obligation in (check.obligation for _, check in events.duties):
+        if obligation and obligation.kind == "handed" and not any(desk == obligation.desk for desk, _ in lanes):
+            lane_of(obligation.desk, "")
     for lane in lanes.values():
         lane.marks = sorted(dict.fromkeys(lane.marks), key=lambda mark: mark.at)
         if not lane.marks:
-            lane.remark = "nothing arrived" if story.history.routed else "no routing was given"
+            lane.remark = "nothing arrived" if events.history.routed else "no routing was given"
     return list(lanes.values())
 
 
-def _arrival(story: Story, at: float, about: Sequence[int], audience: Audience) -> Mark:
+def _arrival(events: ScenarioEvents, at: float, about: Sequence[int], audience: Audience) -> Mark:
     """It is timed from the onset of the last fault that it is about. Only the first about a fault can be late."""
-    if story.is_of_a_control(about):
+    if events.is_of_a_control(about):
         return Mark(at, "plain", "control")
-    injection = max(_causes(story, about), key=lambda each: each.onset, default=None)
-    latest = max((each.onset for each in story.injections if each.onset <= at), default=story.onset)
+    injection = max(_causes(events, about), key=lambda each: each.onset, default=None)
+    latest = max((each.onset for each in events.injections if each.onset <= at), default=events.onset)
     took = at - (injection.onset if injection else latest)
-    own = [check.duty for each, check in story.duties if check.duty and (each is injection or not injection)]
-    duties = [duty for duty in own if duty.desk == audience.desk and duty.channel in ("", audience.channel)]
-    if any(duty.kind == "quiet" for duty in duties):
+    own = [
+        check.obligation for each, check in events.duties if check.obligation and (each is injection or not injection)
+    ]
+    duties = [
+        obligation
+        for obligation in own
+        if obligation.desk == audience.desk and obligation.channel in ("", audience.channel)
+    ]
+    if any(obligation.kind == "quiet" for obligation in duties):
         return Mark(at, "bad", spoken(took))
-    earlier = [d for d in story.deliveries if d.at < at and d.reaches(audience.desk, [audience.channel])]
-    if not (duties and injection) or any(injection in _causes(story, each.alerts) for each in earlier):
+    earlier = [d for d in events.deliveries if d.at < at and d.reaches(audience.desk, [audience.channel])]
+    if not (duties and injection) or any(injection in _causes(events, each.alerts) for each in earlier):
         return Mark(at, "plain", spoken(took))
-    if all(duty.kind == "handed" or took <= duty.period for duty in duties):
+    if all(obligation.kind == "handed" or took <= obligation.period for obligation in duties):
         return Mark(at, "good", spoken(took))
     return Mark(at, "bad", f"late: {spoken(took)}")
 
 
-def _causes(story: Story, alerts: Sequence[int]) -> list[Injection]:
-    history = story.history
+def _causes(events: ScenarioEvents, alerts: Sequence[int]) -> list[Injection]:
+    history = events.history
     return [history.injections[index] for number in alerts for index in history.alerts[number].causes]

@@ -9,7 +9,7 @@ from pagedrill.model.durations import HOUR, MINUTE, spoken
 from pagedrill.model.run.history import Injection
 from pagedrill.model.run.trace import Point
 from pagedrill.report.cases import printable
-from pagedrill.report.scenario_events import Story
+from pagedrill.report.scenario_events import ScenarioEvents
 from pagedrill.report.timeline.lanes import Lane, Moment, desk_lanes, moments, rule_lanes
 
 _WIDTH, _LEFT, _RIGHT = 900, 190, 880
@@ -23,14 +23,14 @@ _SPANS = {"pending": ("#f6dc9c", _INK), "firing": ("#48566b", "#fff"), "quiet": 
 _MARKS = {"good": "#17703a", "bad": "#b3261e", "plain": _FAINT, "over": "#17703a"}
 
 
-def timeline_svg(story: Story) -> str:
-    lines, desks = moments(story), desk_lanes(story)
-    times = [story.history.observed_until, *(m.at for m in lines), *(m.at for lane in desks for m in lane.marks)]
-    picture = _Picture(max(*times, 10), story.onset, story.caption)
+def timeline_svg(events: ScenarioEvents) -> str:
+    lines, desks = moments(events), desk_lanes(events)
+    times = [events.history.observed_until, *(m.at for m in lines), *(m.at for lane in desks for m in lane.marks)]
+    picture = _Picture(max(*times, 10), events.onset, events.caption)
     picture.headings(lines)
-    for injection in [each for each in story.injections if each.repeats is None]:
+    for injection in [each for each in events.injections if each.repeats is None]:
         picture.signal(injection)
-    for lane in (*rule_lanes(story, story.history.observed_until), *desks):
+    for lane in (*rule_lanes(events, events.history.observed_until), *desks):
         picture.lane(lane)
     return picture.finished(lines)
 

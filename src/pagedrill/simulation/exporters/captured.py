@@ -8,18 +8,18 @@ from functools import cached_property
 import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 
+from pagedrill.files.documents import Document
+from pagedrill.files.text import read_text
+from pagedrill.model.config.exporter_settings import Shown
+from pagedrill.model.config.site import Site
+from pagedrill.model.errors import InputError, Place, did_you_mean
+from pagedrill.model.faults.fleet import Component, Fleet
+from pagedrill.model.faults.fleet_state import Flags, FleetState, Floats
+from pagedrill.model.selector import parse_selector
 from pagedrill.simulation.exporters.description import Description
 from pagedrill.simulation.exporters.profile import Profile, Unsimulated
 from pagedrill.simulation.exporters.series import Gauge, MetricType, Quantity, Reading, Sampler, Series
 from pagedrill.simulation.exporters.terms import Probe, Term, parse_term
-from pagedrill.files.documents import Document
-from pagedrill.files.text import read_text
-from pagedrill.model.errors import InputError, Place, did_you_mean
-from pagedrill.model.config.exporter_settings import Shown
-from pagedrill.model.faults.fleet import Component, Fleet
-from pagedrill.model.selector import parse_selector
-from pagedrill.model.config.site import Site
-from pagedrill.model.faults.fleet_state import Flags, FleetState, Floats
 
 _COUNTING = re.compile(r"_(total|count|sum|bucket)$")
 _UNIX_TIMES = [(1.5e9 * unit, 2.5e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]

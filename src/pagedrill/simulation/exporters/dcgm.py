@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
+from pagedrill.files.documents import load_document
+from pagedrill.model.config.exporter_settings import Exporter
+from pagedrill.model.config.schema import Schema
+from pagedrill.model.config.versions import dotted, numbers
+from pagedrill.model.faults.fleet import Component, Fleet
+from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats
 from pagedrill.simulation.exporters import dcgm_views
 from pagedrill.simulation.exporters.dcgm_field_list import LABEL, TEXTS, FieldList, Row, read_field_list
 from pagedrill.simulation.exporters.dcgm_names import field_ids
 from pagedrill.simulation.exporters.description import data_file
 from pagedrill.simulation.exporters.profile import Profile, Unsimulated, Unstated, facts_of
 from pagedrill.simulation.exporters.series import Quantity, Reading, Sampler, Series
-from pagedrill.files.documents import load_document
-from pagedrill.model.config.exporter_settings import Exporter
-from pagedrill.model.faults.fleet import Component, Fleet
-from pagedrill.model.config.schema import Schema
-from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats
-from pagedrill.model.config.versions import dotted, numbers
 
 _DRIVER_LABELS = ("DCGM_FI_DRIVER_VERSION", "DCGM_FI_SYSTEM_DRIVER_VERSION")
 _HPC_JOB_LABEL = (3, 4, 2)

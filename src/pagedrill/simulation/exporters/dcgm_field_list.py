@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pagedrill.simulation.exporters.dcgm_names import OWN_PREFIX, field_ids, is_surely_unknown
 from pagedrill.files.text import read_text
-from pagedrill.model.errors import InputError, Place, did_you_mean
 from pagedrill.model.config.versions import Version, dotted
+from pagedrill.model.errors import InputError, Place, did_you_mean
+from pagedrill.simulation.exporters.dcgm_names import OWN_PREFIX, field_ids, is_surely_unknown
 
 LABEL = "label"
 # The fields whose value is text, by id, with what they read here.

@@ -3,8 +3,8 @@
 import csv
 from functools import cache
 
-from pagedrill.simulation.exporters.description import data_file
 from pagedrill.model.config.versions import Version, numbers
+from pagedrill.simulation.exporters.description import data_file
 
 NEWEST_LISTED = (4, 8, 4)
 # The exporter's own metrics are in its source and not in DCGM's, and no later source was read.

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from pagedrill.simulation.exporters.series import Sampler
+from pagedrill.model.config.versions import Version
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.faults.fleet_state import Flags, FleetState, Floats
-from pagedrill.model.config.versions import Version
+from pagedrill.simulation.exporters.series import Sampler
 
 Variants = Iterable[tuple[dict[str, str], Sampler]]
 

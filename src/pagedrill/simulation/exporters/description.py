@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from pagedrill.simulation.exporters.series import MetricType, Reading, Terms
 from pagedrill.files.documents import load_document
 from pagedrill.model.config.schema import Duration, Labels, Schema
+from pagedrill.simulation.exporters.series import MetricType, Reading, Terms
 
 
 def _readings(value: Any) -> Any:

@@ -1,13 +1,13 @@
 """The exporters that a site lists. No other exists."""
 
+from pagedrill.files.documents import Document
+from pagedrill.model.config.site import Site
+from pagedrill.model.errors import InputError, did_you_mean
+from pagedrill.model.faults.fleet import Fleet
+from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.exporters.captured import CapturedProfile
 from pagedrill.simulation.exporters.dcgm import DcgmProfile
 from pagedrill.simulation.exporters.profile import Profile
-from pagedrill.files.documents import Document
-from pagedrill.model.errors import InputError, did_you_mean
-from pagedrill.model.faults.fleet import Fleet
-from pagedrill.model.config.site import Site
-from pagedrill.model.faults.fleet_state import FleetState
 
 
 def listed_profiles(site: Document[Site], fleet: Fleet) -> list[Profile]:

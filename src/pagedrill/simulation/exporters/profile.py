@@ -4,15 +4,15 @@ from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from pagedrill.model.config.exporter_settings import Exporter
+from pagedrill.model.config.versions import Version, numbers
+from pagedrill.model.faults.circumstances import NEAR_PROMPTS, PROMPT_MARKER
+from pagedrill.model.faults.fault import Change, Fault
+from pagedrill.model.faults.fleet import Component, Fleet
+from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.exporters.description import Description, Family, described
 from pagedrill.simulation.exporters.real_names import is_real
 from pagedrill.simulation.exporters.series import Quantity, Reading, Series
-from pagedrill.model.config.exporter_settings import Exporter
-from pagedrill.model.faults.fault import Change, Fault
-from pagedrill.model.faults.fleet import Component, Fleet
-from pagedrill.model.run.circumstances import NEAR_PROMPTS, PROMPT_MARKER
-from pagedrill.model.faults.fleet_state import FleetState
-from pagedrill.model.config.versions import Version, numbers
 
 _PROMPT = f"{PROMPT_MARKER} Summarise my {PROMPT_MARKER} medical record {PROMPT_MARKER}"
 

@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from pagedrill.simulation.exporters.terms import Probe, Term, parse_term
-from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.model.config.schema import Labels, OneOrMany, Schema
+from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats
+from pagedrill.simulation.exporters.terms import Probe, Term, parse_term
 
 # The values of a series at the given times, and whether the exporter serves it at each.
 Sampler = Callable[[FleetState, Floats], tuple[Floats, Flags]]

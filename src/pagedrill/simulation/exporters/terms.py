@@ -13,8 +13,8 @@ from functools import cache
 import numpy as np
 
 from pagedrill.model.faults.fleet import Component, Fleet
-from pagedrill.model.faults.quantities import healthy
 from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats
+from pagedrill.model.faults.quantities import healthy
 
 _COMPARISONS: dict[str, Callable[[Floats, float], Flags]] = {
     "==": operator.eq,

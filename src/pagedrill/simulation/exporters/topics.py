@@ -5,10 +5,10 @@ from functools import cache
 from pathlib import Path
 
 from pagedrill.files.documents import load_document
+from pagedrill.model.config.schema import Schema
 from pagedrill.model.faults.catalogue import DOMAINS
 from pagedrill.model.faults.fault import Change, Fault
 from pagedrill.model.faults.quantities import OWN_PREFIX
-from pagedrill.model.config.schema import Schema
 
 
 class _Topic(Schema):

@@ -8,8 +8,8 @@ from pathlib import Path
 from pagedrill.binaries.machine import shortage_behind
 from pagedrill.canary.server import Addresses, Canary
 from pagedrill.files.documents import load_document
-from pagedrill.model.errors import DrillError
 from pagedrill.model.config.site import Site
+from pagedrill.model.errors import DrillError
 from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
 
 if __name__ == "__main__":
@@ -24,6 +24,6 @@ if __name__ == "__main__":
             raise
         print(json.dumps({"errno": number}), flush=True)
         sys.exit(1)
-    ready = {"control": canary.control_port, "discovery": canary.discovery_port, "origin": canary.world.origin}
+    ready = {"control": canary.control_port, "discovery": canary.discovery_port, "origin": canary.shown.origin}
     print(json.dumps(ready), flush=True)
     canary.serve_forever()

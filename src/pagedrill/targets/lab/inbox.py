@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pagedrill.binaries.process import Running
+from pagedrill.clients.alertmanager_api import AlertmanagerApi, HeldAlert
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.history import Audience
 from pagedrill.model.run.notices import Mention, Notice
-from pagedrill.clients.alertmanager_api import AlertmanagerApi, HeldAlert
-from pagedrill.vendor.routing.desks import Desks
-from pagedrill.vendor.routing.receivers import Integration
 from pagedrill.targets.live.observe.stack import Heard, Insight
 from pagedrill.targets.sandbox.capture import Arrival, Capture
+from pagedrill.vendor.routing.desks import Desks
+from pagedrill.vendor.routing.receivers import Integration
 
 
-class CaptureInlet:
+class CaptureInbox:
     """Like the real service, a pager here opens one incident for a group and tells nobody of what joins it."""
 
     poll = 0.5

@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pagedrill.binaries.process import Server
+from pagedrill.clients.prometheus_api import LoadedRule
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.run.history import Setback
-from pagedrill.clients.prometheus_api import LoadedRule
-from pagedrill.vendor.routing.alertmanager_config import Routing
-from pagedrill.vendor.rules.rule_set import Rule, RuleSet
-from pagedrill.vendor.routing.silences import Silence
+from pagedrill.targets.sandbox.alertmanager_log import read_log
 from pagedrill.targets.sandbox.capture import Capture
 from pagedrill.targets.sandbox.fidelity import Fidelity
-from pagedrill.targets.rehearsal.routing.alertmanager_log import read_log
+from pagedrill.vendor.routing.alertmanager_config import Routing
+from pagedrill.vendor.routing.silences import Silence
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 
 @dataclass(frozen=True)

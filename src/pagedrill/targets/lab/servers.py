@@ -20,14 +20,14 @@ from pagedrill.files.yaml_tree import maps_at
 from pagedrill.files.yaml_writer import dump_yaml
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet_state import FleetState
-from pagedrill.vendor.prometheus.scrape_configs import as_duration
-from pagedrill.vendor.rules.rule_set import Rule
-from pagedrill.vendor.formats.rule_forms import RuleFile
 from pagedrill.simulation.scrape import Samples, Stream
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.rehearsal.rules.selection import LONGEST_HISTORY, LOOKBACK
-from pagedrill.targets.sandbox.loaded_site import Stage
 from pagedrill.targets.rehearsal.rules.tsdb import STORAGE_FLAGS, Tsdb
+from pagedrill.targets.sandbox.loaded_site import LoadedSite
+from pagedrill.targets.sandbox.rule_outcome import LONGEST_HISTORY, LOOKBACK
+from pagedrill.vendor.formats.rule_forms import RuleFile
+from pagedrill.vendor.prometheus.scrape_configs import as_duration
+from pagedrill.vendor.rules.rule_set import Rule
 
 TOKEN_VARIABLE = "PAGEDRILL_LAB_TOKEN"
 
@@ -58,7 +58,12 @@ def lab_canary(site_file: Path) -> Iterator[tuple[Running, CanaryPorts]]:
 
 @contextmanager
 def lab_prometheus(
-    program: Program, stage: Stage, left_out: list[Rule], canary: CanaryPorts, alertmanager: str, scratch: Path | None
+    program: Program,
+    loaded: LoadedSite,
+    left_out: list[Rule],
+    canary: CanaryPorts,
+    alertmanager: str,
+    scratch: Path | None,
 ) -> Iterator[Server]:
     """It gets a healthy past before it gets any rule, so that no rule sees a cluster that has only just begun."""
     with tempfile.TemporaryDirectory(prefix="pagedrill-", dir=scratch) as name:
@@ -73,10 +78,10 @@ def lab_prometheus(
             *STORAGE_FLAGS,
         ]
         with serve("Prometheus", program.path, flags, folder) as server, server.relied_on():
-            Tsdb(server, canary.origin).write(_healthy_past(stage, canary.origin))
-            for number, file in enumerate(stage.rule_files):
+            Tsdb(server, canary.origin).write(_healthy_past(loaded, canary.origin))
+            for number, file in enumerate(loaded.rule_files):
                 (folder / f"rules-{number}.yml").write_text(dump_yaml(_without(file, left_out)), encoding="utf-8")
-            config.write_text(json.dumps(_config(stage, canary, alertmanager), ensure_ascii=False), encoding="utf-8")
+            config.write_text(json.dumps(_config(loaded, canary, alertmanager), ensure_ascii=False), encoding="utf-8")
             if not (reply := server.request("POST", "/-/reload")).ok:
                 complaint = " ".join(reply.text.replace(name, "").split())[:300]
                 raise Unreproducible(f"The lab's Prometheus refused its config: {complaint}")
@@ -92,10 +97,10 @@ def _without(file: RuleFile, left_out: list[Rule]) -> object:
     return {"groups": kept}
 
 
-def _config(stage: Stage, canary: CanaryPorts, alertmanager: str) -> dict[str, Any]:
-    vendors = stage.prometheus
+def _config(loaded: LoadedSite, canary: CanaryPorts, alertmanager: str) -> dict[str, Any]:
+    vendors = loaded.prometheus
     offset = {"rule_query_offset": as_duration(vendors.query_offset)} if vendors.query_offset else {}
-    sent_to = [] if stage.unsent else [{"static_configs": [{"targets": [alertmanager]}]}]
+    sent_to = [] if loaded.unsent else [{"static_configs": [{"targets": [alertmanager]}]}]
     return {
         "global": {
             "scrape_interval": as_duration(vendors.scrape_interval),
@@ -103,23 +108,23 @@ def _config(stage: Stage, canary: CanaryPorts, alertmanager: str) -> dict[str, A
             "external_labels": vendors.external_labels,
             **offset,
         },
-        "rule_files": [f"rules-{number}.yml" for number in range(len(stage.rule_files))],
+        "rule_files": [f"rules-{number}.yml" for number in range(len(loaded.rule_files))],
         "alerting": {
-            "alert_relabel_configs": [rule.as_config() for rule in stage.alert_relabels],
+            "alert_relabel_configs": [rule.as_config() for rule in loaded.alert_relabels],
             "alertmanagers": sent_to,
         },
         "scrape_configs": scrape_configs(
-            {job: discovered(job, f"127.0.0.1:{canary.discovery}", refresh="2s") for job in stage.jobs}
+            {job: discovered(job, f"127.0.0.1:{canary.discovery}", refresh="2s") for job in loaded.jobs}
         ),
     }
 
 
-def _healthy_past(stage: Stage, origin: float) -> Iterator[Samples]:
+def _healthy_past(loaded: LoadedSite, origin: float) -> Iterator[Samples]:
     state = FleetState(busy=True, start=datetime.fromtimestamp(origin, UTC))
-    telemetry = Telemetry(stage.jobs, state)
+    telemetry = Telemetry(loaded.jobs, state)
     reach: dict[Stream, float] = {}
-    for rule in stage.rules.alerts:
-        for selector in stage.rules.selectors(rule):
+    for rule in loaded.rules.alerts:
+        for selector in loaded.rules.selectors(rule):
             for stream in telemetry.select(selector):
                 reach[stream] = max(reach.get(stream, 0), min(selector.reach, LONGEST_HISTORY) + LOOKBACK)
     return (stream.sample(state, -span, 0) for stream, span in reach.items())

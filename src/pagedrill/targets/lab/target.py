@@ -10,32 +10,32 @@ from pathlib import Path
 from pagedrill.binaries.locate import Say
 from pagedrill.binaries.programs import Toolset
 from pagedrill.canary.control_client import CanaryClient
-from pagedrill.injection.journal import Journal
-from pagedrill.files.documents import Document
-from pagedrill.model.config.contract import Contract
-from pagedrill.model.durations import MINUTE
-from pagedrill.model.config.endpoint import Endpoint
-from pagedrill.model.errors import CannotInject, InputError, NotSteady
-from pagedrill.model.faults.fault import Fault
-from pagedrill.model.run.history import LAB, History
-from pagedrill.model.run.circumstances import Setting
-from pagedrill.model.config.site import Site
-from pagedrill.model.config.staging_settings import Tenanted
-from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.clients.alertmanager_api import AlertmanagerApi
 from pagedrill.clients.prometheus_api import PrometheusApi
-from pagedrill.vendor.rules.rule_set import Rule
+from pagedrill.files.documents import Document
+from pagedrill.injection.journal import Journal
+from pagedrill.model.config.contract import Contract
+from pagedrill.model.config.endpoint import Endpoint
+from pagedrill.model.config.site import Site
+from pagedrill.model.config.staging_settings import Tenanted
+from pagedrill.model.durations import MINUTE
+from pagedrill.model.errors import CannotInject, InputError, NotSteady
+from pagedrill.model.faults.circumstances import Circumstances
+from pagedrill.model.faults.fault import Fault
+from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.model.run.history import LAB, History
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.lab.inbox import CaptureInlet
+from pagedrill.targets.lab.inbox import CaptureInbox
 from pagedrill.targets.lab.insight import LabInsight
 from pagedrill.targets.lab.servers import TOKEN_VARIABLE, lab_canary, lab_prometheus
-from pagedrill.targets.live.inject.live_site import Ground
-from pagedrill.targets.live.inject.method_choice import Routes, ThroughTheCanary
+from pagedrill.targets.live.inject.method_choice import MethodChoice, ThroughTheCanary
+from pagedrill.targets.live.live_site import LiveSite
 from pagedrill.targets.live.observe.stack import Stack
 from pagedrill.targets.live.target import LiveTarget
 from pagedrill.targets.sandbox.capture import capturing
+from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager, load_silences
-from pagedrill.targets.sandbox.loaded_site import Stage
+from pagedrill.vendor.rules.rule_set import Rule
 
 # Each exporter on each node is a process.
 MAX_LAB_NODES = 64
@@ -47,43 +47,43 @@ class Lab(LiveTarget):
         self,
         document: Document[Site],
         contract: Contract,
-        stage: Stage,
+        loaded: LoadedSite,
         tools: Toolset,
         scratch: Path | None,
         say: Say,
     ) -> None:
-        if not stage.routing:
+        if not loaded.routing:
             raise InputError(document.place("monitoring"), "the lab needs the vendor's config under 'alertmanager'")
-        if len(stage.fleet.parts("node")) > MAX_LAB_NODES:
+        if len(loaded.fleet.parts("node")) > MAX_LAB_NODES:
             cause = f"the lab runs a process for each exporter, so it takes at most {MAX_LAB_NODES} nodes"
             raise InputError(document.place("fleet", "nodes"), cause)
-        if stage.prometheus.remote_write or not all(job.is_even for job in stage.jobs):
+        if loaded.prometheus.remote_write or not all(job.is_even for job in loaded.jobs):
             cause = "the lab has one Prometheus, which scrapes all nodes alike; rehearse this site, or drill staging"
             raise InputError(document.place("monitoring", "prometheus"), cause)
-        ground = Ground(LAB, document, contract, stage.prometheus, stage.fleet)
-        super().__init__(ground, Routes(lambda fault: [ThroughTheCanary()], has_alertmanager=True), say)
+        live_site = LiveSite(LAB, document, contract, loaded.prometheus, loaded.fleet)
+        super().__init__(live_site, MethodChoice(lambda fault: [ThroughTheCanary()], has_alertmanager=True), say)
         self._site_file = document.path
-        self._stage = stage
-        self._routing, self._desks = stage.routing
+        self._loaded = loaded
+        self._routing, self._desks = loaded.routing
         self._tools = tools
         self._scratch = scratch
-        self._fidelity = stage.fidelity
+        self._fidelity = loaded.fidelity
 
-    def record(self, faults: Sequence[Fault], setting: Setting, until: float) -> list[History]:
-        stage, histories = self._stage, super().record(faults, setting, until)
-        return [stage.unsimulated.noted_in(h, faults, Telemetry(stage.jobs, FleetState(True))) for h in histories]
+    def record(self, faults: Sequence[Fault], setting: Circumstances, until: float) -> list[History]:
+        loaded, histories = self._loaded, super().record(faults, setting, until)
+        return [loaded.unsimulated.noted_in(h, faults, Telemetry(loaded.jobs, FleetState(True))) for h in histories]
 
-    def _refuse_hour(self, faults: Sequence[Fault], setting: Setting) -> None:
-        if setting.moment and (on_the_clock := self._stage.clocks.alerts):
+    def _refuse_hour(self, faults: Sequence[Fault], setting: Circumstances) -> None:
+        if setting.moment and (on_the_clock := self._loaded.clocks.alerts):
             raise CannotInject(f"{on_the_clock[0]} reads the clock, which the lab cannot set for Prometheus.")
 
     @contextmanager
-    def _stack(self, setting: Setting) -> Iterator[Stack]:
-        stage, routing, tools, scratch = self._stage, self._routing, self._tools, self._scratch
+    def _stack(self, setting: Circumstances) -> Iterator[Stack]:
+        loaded, routing, tools, scratch = self._loaded, self._routing, self._tools, self._scratch
         ahead = setting.moment - datetime.now(UTC) if setting.moment else timedelta()
-        in_window = any(window.closing_after(datetime.now(UTC) + ahead) for window in stage.change_windows)
+        in_window = any(window.closing_after(datetime.now(UTC) + ahead) for window in loaded.change_windows)
         # On the real site these would not fire, so they must not page or inhibit here.
-        phantoms = [rule for rule in stage.rules.alerts if self._fidelity.reads_only_unmodelled(rule)]
+        phantoms = [rule for rule in loaded.rules.alerts if self._fidelity.reads_only_unmodelled(rule)]
         with ExitStack() as running:
             folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="pagedrill-", dir=scratch)))
             canary, ports = running.enter_context(lab_canary(self._site_file))
@@ -93,19 +93,19 @@ class Lab(LiveTarget):
                     lambda route: {}, routing.integrations, capture.http, capture.smtp, datetime.now(UTC) + ahead
                 )
             )
-            silences = load_silences(alertmanager, [s for s in stage.silences if in_window or not s.planned])
+            silences = load_silences(alertmanager, [s for s in loaded.silences if in_window or not s.planned])
             prometheus = running.enter_context(
-                lab_prometheus(tools.prometheus, stage, phantoms, ports, alertmanager.address, scratch)
+                lab_prometheus(tools.prometheus, loaded, phantoms, ports, alertmanager.address, scratch)
             )
             queries = PrometheusApi(Tenanted(url=f"http://{prometheus.address}"), folder)
             router = AlertmanagerApi(Tenanted(url=f"http://{alertmanager.address}"), folder)
-            insight = LabInsight(stage.rules, self._fidelity, routing, silences, alertmanager, capture)
-            intervals = [job.interval for job in stage.jobs] + [rule.group.interval for rule in stage.rules.alerts]
+            insight = LabInsight(loaded.rules, self._fidelity, routing, silences, alertmanager, capture)
+            intervals = [job.interval for job in loaded.jobs] + [rule.group.interval for rule in loaded.rules.alerts]
             settle = MINUTE + 2 * max(intervals, default=0)
             _await_first_evaluations(queries, settle)
             programs = (canary, alertmanager, prometheus)
             yield Stack(
-                inlets=[CaptureInlet(capture, self._desks, router, insight, self.ground.everyone, programs)],
+                inboxes=[CaptureInbox(capture, self._desks, router, insight, self.live_site.everyone, programs)],
                 journal=Journal("lab", folder),
                 prometheus=queries,
                 alertmanager=router,
@@ -116,7 +116,7 @@ class Lab(LiveTarget):
                 poll=min([_SLOWEST_POLL, *(interval / 4 for interval in intervals)]),
                 settle=settle,
                 insight=insight,
-                assumptions=[*stage.assumptions, *_about(phantoms)],
+                assumptions=[*loaded.assumptions, *_about(phantoms)],
                 clock=lambda: datetime.now(UTC) + ahead,
             )
 

@@ -2,38 +2,38 @@
 
 from collections.abc import Collection
 
+from pagedrill.judge.blind_spots import unheard
 from pagedrill.judge.paging import deliveries_to
 from pagedrill.judge.quiet import counts_against
-from pagedrill.judge.blind_spots import unheard
-from pagedrill.model.run.expectations import Due, Hush
 from pagedrill.model.durations import MINUTE
+from pagedrill.model.faults.expectations import ExpectedNotification, ExpectedQuiet
 from pagedrill.model.run.history import Alert, Audience, History
-from pagedrill.targets.live.inject.schedule import PATIENCE, Plan
+from pagedrill.targets.live.inject.schedule import PATIENCE, Schedule
 from pagedrill.targets.live.observe.stack import Stack
 
 # Alertmanager's default `group_interval`, and so the longest that it usually sits on news.
 _ROUTING_TIME = 5 * MINUTE + 30
 
 
-class Patience:
-    def __init__(self, stack: Stack, plan: Plan) -> None:
+class StopConditions:
+    def __init__(self, stack: Stack, plan: Schedule) -> None:
         self._stack = stack
         self._plan = plan
         self._routing_time = _ROUTING_TIME if stack.insight else min(_ROUTING_TIME, stack.settle)
-        self._dues = [due for due in plan.agenda.dues if stack.hears(due.desk, due.channels)]
+        self._notifications = [due for due in plan.expectations.notifications if stack.hears(due.desk, due.channels)]
 
     def must_hold(self, history: History, now: float) -> bool:
         """Whether the faults must stay in, though the plan's least time is over."""
-        if any(self._is_owed(history, due, now) for due in self._dues):
+        if any(self._is_owed(history, due, now) for due in self._notifications):
             return True
-        hushes = [hush for hush in self._plan.agenda.hushes if not unheard(history, hush.desk, hush.channels)]
-        return now < self._plan.most + PATIENCE and any(self._may_yet_break(history, hush, now) for hush in hushes)
+        quiets = [quiet for quiet in self._plan.expectations.quiets if not unheard(history, quiet.desk, quiet.channels)]
+        return now < self._plan.most + PATIENCE and any(self._may_yet_break(history, quiet, now) for quiet in quiets)
 
     def must_linger(self, history: History, undone: float, now: float, exporters_are_back: bool) -> bool:
         """For as long as a resolution is owed; and on a shared cluster, until the next drill can start afresh."""
         stack, waited = self._stack, now - undone
         caused = {number: alert for number, alert in enumerate(history.alerts) if alert.causes}
-        owed = [due for due in self._dues if due.resolves and waited < self._plan.agenda.resolves_within]
+        owed = [due for due in self._notifications if due.resolves and waited < self._plan.expectations.resolves_within]
         if any(_is_uncleared(history, caused, due.desk, due.channels) for due in owed):
             return True
         if waited < self._longest_lag(history):
@@ -42,7 +42,7 @@ class Patience:
             return False
         # Where no rule can be read, a page that is still to come could pass for the next scenario's.
         if history.rules_unknown and any(
-            not deliveries_to(history, d.injection, d.desk, d.channels) for d in self._dues
+            not deliveries_to(history, d.injection, d.desk, d.channels) for d in self._notifications
         ):
             return True
         ends = [alert.resolved_at for alert in caused.values()] if not history.rules_unknown else []
@@ -54,30 +54,30 @@ class Patience:
 
     def _longest_lag(self, history: History) -> float:
         """Of the sources in which something that was filed before the undo may yet be listed, and would matter."""
-        asked: list[Due | Hush] = [*self._dues, *self._plan.agenda.hushes]
+        asked: list[ExpectedNotification | ExpectedQuiet] = [*self._notifications, *self._plan.expectations.quiets]
         untold = [each for each in asked if not deliveries_to(history, each.injection, each.desk, each.channels)]
         audiences = [Audience(each.desk, channel) for each in untold for channel in each.channels]
         return max((self._stack.lags.get(audience, 0) for audience in audiences), default=0)
 
-    def _is_owed(self, history: History, due: Due, now: float) -> bool:
+    def _is_owed(self, history: History, due: ExpectedNotification, now: float) -> bool:
         if not (told := deliveries_to(history, due.injection, due.desk, due.channels)):
             return now < self._plan.most
         answers = [delivery.response for delivery in told if delivery.response]
         unanswered = bool(answers) and all(answer.acknowledged_at is None for answer in answers)
         return unanswered and now < told[0].at + due.taken_up_within
 
-    def _may_yet_break(self, history: History, hush: Hush, now: float) -> bool:
-        if deliveries_to(history, hush.injection, hush.desk, hush.channels):
+    def _may_yet_break(self, history: History, quiet: ExpectedQuiet, now: float) -> bool:
+        if deliveries_to(history, quiet.injection, quiet.desk, quiet.channels):
             return False
         recent = [alert for alert in history.alerts if now < alert.fired_at + self._routing_time]
-        suspects = [alert for alert in recent if counts_against(history, hush.injection, alert) or alert.doubt]
-        pending = any(reader.undecided for reader in history.injections[hush.injection].readers)
-        return pending or any(self._may_be_on_its_way(alert, hush) for alert in suspects)
+        suspects = [alert for alert in recent if counts_against(history, quiet.injection, alert) or alert.doubt]
+        pending = any(reader.undecided for reader in history.injections[quiet.injection].readers)
+        return pending or any(self._may_be_on_its_way(alert, quiet) for alert in suspects)
 
-    def _may_be_on_its_way(self, alert: Alert, hush: Hush) -> bool:
+    def _may_be_on_its_way(self, alert: Alert, quiet: ExpectedQuiet) -> bool:
         """That it has reached one desk does not show that it has no slower route to another."""
         unsent = [loss for loss in alert.losses if loss.setback in ("unheard", "never_arrived")]
-        for_the_desk = any(not loss.audiences or loss.reaches(hush.desk, hush.channels) for loss in unsent)
+        for_the_desk = any(not loss.audiences or loss.reaches(quiet.desk, quiet.channels) for loss in unsent)
         return for_the_desk or not self._stack.alertmanager
 
 

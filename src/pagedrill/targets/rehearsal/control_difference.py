@@ -7,11 +7,10 @@ from functools import cached_property
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.model.run.history import Reader, Signal
-from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 from pagedrill.simulation.telemetry import Difference
-from pagedrill.targets.rehearsal.rules.evaluation import LONGEST_WATCH
 from pagedrill.targets.sandbox.fidelity import Fidelity
-from pagedrill.targets.sandbox.rule_outcome import Outcome, Spell
+from pagedrill.targets.sandbox.rule_outcome import LONGEST_WATCH, Episode, Outcome
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 Outcomes = Mapping[Rule, Outcome]
 Subject = frozenset[Component]
@@ -37,7 +36,7 @@ class Attribution:
     def __post_init__(self) -> None:
         self._firing_anyway: dict[Rule, set[Subject]] = {}
         self._runs: dict[Rule, list[tuple[float, float]]] = {}
-        self._spells_without_it: dict[Rule, dict[Subject, list[Spell]]] = {}
+        self._episodes_without_it: dict[Rule, dict[Subject, list[Episode]]] = {}
 
     @cached_property
     def signals(self) -> list[Signal]:
@@ -46,27 +45,29 @@ class Attribution:
 
     def firing_anyway(self, rule: Rule) -> set[Subject]:
         if rule not in self._firing_anyway:
-            spells = [spell for spell in self.without_any[rule].spells if spell.start <= self.until]
-            real = [spell for spell in spells if spell.start >= 0 or not self.fidelity.is_phantom(rule, spell)]
-            self._firing_anyway[rule] = {self.fleet.subject_of(spell.labels) for spell in real}
+            episodes = [episode for episode in self.without_any[rule].episodes if episode.start <= self.until]
+            real = [
+                episode for episode in episodes if episode.start >= 0 or not self.fidelity.is_phantom(rule, episode)
+            ]
+            self._firing_anyway[rule] = {self.fleet.subject_of(episode.labels) for episode in real}
         return self._firing_anyway[rule]
 
-    def caused(self, rule: Rule, spell: Spell) -> bool:
-        if self.with_it[rule] is self.without_it[rule] or (spell.start < 0 and not self._reads(rule)):
+    def caused(self, rule: Rule, episode: Episode) -> bool:
+        if self.with_it[rule] is self.without_it[rule] or (episode.start < 0 and not self._reads(rule)):
             return False
-        subject = self.fleet.subject_of(spell.labels)
-        return subject not in self.firing_anyway(rule) and not self._is_otherwise_firing(rule, subject, spell.start)
+        subject = self.fleet.subject_of(episode.labels)
+        return subject not in self.firing_anyway(rule) and not self._is_otherwise_firing(rule, subject, episode.start)
 
     def _is_otherwise_firing(self, rule: Rule, subject: Subject, at: float) -> bool:
-        if rule not in self._spells_without_it:
-            by_subject = self._spells_without_it[rule] = {}
-            for spell in self.without_it[rule].spells:
-                by_subject.setdefault(self.fleet.subject_of(spell.labels), []).append(spell)
-        spells = [spell for spell in self._spells_without_it[rule].get(subject, []) if spell.is_firing(at)]
-        return any(not (spell.start < 0 <= at and self.fidelity.is_phantom(rule, spell)) for spell in spells)
+        if rule not in self._episodes_without_it:
+            by_subject = self._episodes_without_it[rule] = {}
+            for episode in self.without_it[rule].episodes:
+                by_subject.setdefault(self.fleet.subject_of(episode.labels), []).append(episode)
+        episodes = [episode for episode in self._episodes_without_it[rule].get(subject, []) if episode.is_firing(at)]
+        return any(not (episode.start < 0 <= at and self.fidelity.is_phantom(rule, episode)) for episode in episodes)
 
     def fired(self) -> set[Rule]:
-        return {rule for rule in self.rules.alerts if any(self.caused(rule, s) for s in self.with_it[rule].spells)}
+        return {rule for rule in self.rules.alerts if any(self.caused(rule, s) for s in self.with_it[rule].episodes)}
 
     def readers(self) -> list[Reader]:
         rules = [rule for rule in self.rules.alerts if self.fault.effects or not self.fidelity.is_excused(rule)]
@@ -135,8 +136,8 @@ class Attribution:
             for time, error in self.with_it[step].errors.items()
             if self.fault.onset <= time <= self.until
         ]
-        others = [spell for spell in self.without_it[rule].spells if 0 <= spell.start <= self.until]
-        earlier = [spell for spell in others if spell.end is None or spell.end > self.fault.onset]
+        others = [episode for episode in self.without_it[rule].episodes if 0 <= episode.start <= self.until]
+        earlier = [episode for episode in others if episode.end is None or episode.end > self.fault.onset]
         ripe = (
             [first + rule.hold for first, last in runs if self._is_open(rule, last)] if runs else [self._filled(rule)]
         )
@@ -155,7 +156,7 @@ class Attribution:
             unsimulated=self.fidelity.unknown_metric(rule),
             deprived=self.fidelity.withheld_from(rule),
             takes_a_change=any(step.query.takes_a_change for step in self.rules.upstream(rule)),
-            already_firing=any(self._covers_the_fault(self.fleet.subject_of(spell.labels)) for spell in earlier),
+            already_firing=any(self._covers_the_fault(self.fleet.subject_of(episode.labels)) for episode in earlier),
         )
 
     def _covers_the_fault(self, about: Subject) -> bool:

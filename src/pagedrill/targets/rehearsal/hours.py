@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import pairwise
 
+from pagedrill.model.config.change_windows import ChangeWindow
 from pagedrill.model.durations import HOUR
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.run.history import Hour
-from pagedrill.model.config.change_windows import ChangeWindow
 from pagedrill.vendor.routing.time_intervals import Period
 
 _MOST_STATES = 48

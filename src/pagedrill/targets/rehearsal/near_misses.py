@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 
 from pagedrill.model.run.history import Signal
 from pagedrill.model.selector import Selector
-from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 from pagedrill.simulation.telemetry import Difference, Telemetry
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 _SIMILAR = 0.85
 _SURELY_MEANT = 0.95

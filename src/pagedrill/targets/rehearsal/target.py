@@ -5,18 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from pagedrill.binaries.programs import Toolset
+from pagedrill.model.faults.circumstances import Circumstances
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.run.history import Alert, Delivery, History
-from pagedrill.model.run.circumstances import Setting
-from pagedrill.vendor.routing.time_intervals import read_intervals
-from pagedrill.targets.rehearsal.routing.flush_audit import Routed
-from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
+from pagedrill.targets.rehearsal.fault_run import FaultRun
 from pagedrill.targets.rehearsal.hours import YEAR_HOURS, Hours, Moment
-from pagedrill.targets.sandbox.rule_outcome import Spell
-from pagedrill.targets.rehearsal.fault_run import Play
+from pagedrill.targets.rehearsal.routing.flush_audit import Routed
 from pagedrill.targets.rehearsal.routing.router import Router
-from pagedrill.targets.sandbox.loaded_site import Stage
+from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
 from pagedrill.targets.rehearsal.rules.timeline import Timelines
+from pagedrill.targets.sandbox.loaded_site import LoadedSite
+from pagedrill.targets.sandbox.rule_outcome import Episode
+from pagedrill.vendor.routing.time_intervals import read_intervals
 
 _WORTH_A_SECOND_CORE = 512  # GPUs
 
@@ -24,21 +24,21 @@ _WORTH_A_SECOND_CORE = 512  # GPUs
 class Rehearsal:
     name = "rehearsal"
 
-    def __init__(self, stage: Stage, tools: Toolset, scratch: Path | None = None) -> None:
-        self._stage = stage
-        cores = 2 if len(stage.fleet.parts("gpu")) >= _WORTH_A_SECOND_CORE else 1
-        evaluator = Evaluator(stage.rules, stage.prometheus.external_labels, tools, scratch, cores)
+    def __init__(self, loaded: LoadedSite, tools: Toolset, scratch: Path | None = None) -> None:
+        self._loaded = loaded
+        cores = 2 if len(loaded.fleet.parts("gpu")) >= _WORTH_A_SECOND_CORE else 1
+        evaluator = Evaluator(loaded.rules, loaded.prometheus.external_labels, tools, scratch, cores)
         self._evaluator = evaluator
-        self._timelines = Timelines(stage.rules, stage.clocks.alerts, stage.jobs, evaluator, stage.start)
-        self._fidelity = stage.fidelity
-        self._router = Router(*stage.routing, tools.alertmanager, scratch, stage.silences) if stage.routing else None
+        self._timelines = Timelines(loaded.rules, loaded.clocks.alerts, loaded.jobs, evaluator, loaded.start)
+        self._fidelity = loaded.fidelity
+        self._router = Router(*loaded.routing, tools.alertmanager, scratch, loaded.silences) if loaded.routing else None
         self._hours = Hours(
-            stage.start,
-            read_intervals(stage.routing[0]) if stage.routing else {},
-            stage.change_windows,
-            any(silence.planned for silence in stage.silences),
-            lambda: evaluator.hourly_states(stage.clocks, stage.start, YEAR_HOURS),
-            stage.clocks.dates,
+            loaded.start,
+            read_intervals(loaded.routing[0]) if loaded.routing else {},
+            loaded.change_windows,
+            any(silence.planned for silence in loaded.silences),
+            lambda: evaluator.hourly_states(loaded.clocks, loaded.start, YEAR_HOURS),
+            loaded.clocks.dates,
         )
 
     def close(self) -> None:
@@ -46,7 +46,7 @@ class Rehearsal:
         if self._router:
             self._router.close()
 
-    def record(self, faults: Sequence[Fault], setting: Setting, until: float) -> list[History]:
+    def record(self, faults: Sequence[Fault], setting: Circumstances, until: float) -> list[History]:
         if setting.moment:
             return [self._history(faults, setting, until, self._hours.at(setting.moment))[0]]
         usual = self._hours.usual()
@@ -61,14 +61,14 @@ class Rehearsal:
         return list(histories.values())
 
     def _history(
-        self, faults: Sequence[Fault], setting: Setting, until: float, moment: Moment
+        self, faults: Sequence[Fault], setting: Circumstances, until: float, moment: Moment
     ) -> tuple[History, set[str]]:
         """Also the time intervals on the routes that its alerts took."""
-        play = Play(self._stage, self._timelines, self._fidelity, faults, setting, moment.at, until)
+        play = FaultRun(self._loaded, self._timelines, self._fidelity, faults, setting, moment.at, until)
         alerts, routed = self._route(list(play.alerts()), moment)
         deliveries = routed.deliveries
         unmodelled = [str(rule) for rule in self._fidelity.unmodelled_readers()]
-        injections, unsent = play.injections(), self._stage.unsent
+        injections, unsent = play.injections(), self._loaded.unsent
         history = History(
             target=self.name,
             injections=injections,
@@ -79,12 +79,12 @@ class Rehearsal:
             resolutions=routed.resolutions,
             leaks=routed.leaks,
             hour=moment.hour,
-            feeds=[job.feed() for job in self._stage.jobs],
+            feeds=[job.feed() for job in self._loaded.jobs],
             slack=play.slack(),
             why_not_started=unsent.detail if unsent and unsent.setback == "not_started" else "",
             prompt_planted_in=play.prompt_carriers(),
             assumptions=[
-                *self._stage.assumptions,
+                *self._loaded.assumptions,
                 *dict.fromkeys(text for fault in faults for text in fault.assumptions),
                 *dict.fromkeys(f"For '{d.receiver}', {d.stand_in}." for d in deliveries if d.stand_in),
                 *_about_shared_groups(alerts, deliveries),
@@ -97,8 +97,8 @@ class Rehearsal:
         if not self._router:
             return alerts, Routed()
         sent = [alert for alert in alerts if not alert.losses]
-        spells = [Spell(alert.labels, alert.annotations, alert.fired_at, alert.resolved_at) for alert in sent]
-        routed = self._router.route(spells, moment.at, moment.hour.in_change_window)
+        episodes = [Episode(alert.labels, alert.annotations, alert.fired_at, alert.resolved_at) for alert in sent]
+        routed = self._router.route(episodes, moment.at, moment.hour.in_change_window)
         sent = [replace(alert, losses=routed.losses[index]) for index, alert in enumerate(sent)]
         return sent + [alert for alert in alerts if alert.losses], routed
 

@@ -12,10 +12,10 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import BaseRequestHandler, StreamRequestHandler, ThreadingTCPServer
 from typing import Any
 
-from pagedrill.model.run.circumstances import PROMPT_MARKER
-from pagedrill.vendor.routing.receivers import Integration
+from pagedrill.model.faults.circumstances import PROMPT_MARKER
 from pagedrill.targets.sandbox import messages
 from pagedrill.targets.sandbox.messages import Message, Refused
+from pagedrill.vendor.routing.receivers import Integration
 
 _MOST_CONNECTIONS = 64
 

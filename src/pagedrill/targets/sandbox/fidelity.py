@@ -4,20 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from pagedrill.model.durations import DAY, spoken
-from pagedrill.model.selector import Selector
 from pagedrill.model.faults.fleet_state import FleetState
-from pagedrill.vendor.prometheus.target_lists import SAVE_THE_TARGETS
-from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
-from pagedrill.vendor.rules.rule_set import Rule, RuleSet
-from pagedrill.vendor.notes import some
+from pagedrill.model.selector import Selector
 from pagedrill.simulation.fleet_size import counts_unplayed_targets, turns_on_the_size
 from pagedrill.simulation.hosts import ContractedFleet
 from pagedrill.simulation.scrape import Job
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.rehearsal.rules.flapping import flapping_alert_read_by
-from pagedrill.targets.sandbox.rule_outcome import Outcome, Spell
-from pagedrill.targets.rehearsal.rules.selection import LONGEST_HISTORY
+from pagedrill.targets.sandbox.flapping import flapping_alert_read_by
+from pagedrill.targets.sandbox.rule_outcome import LONGEST_HISTORY, Episode, Outcome
 from pagedrill.targets.sandbox.unstated_versions import undecidable
+from pagedrill.vendor.notes import some
+from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
+from pagedrill.vendor.prometheus.target_lists import SAVE_THE_TARGETS
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 
 def _asks_for_absence(selector: Selector) -> bool:
@@ -129,10 +128,10 @@ class Fidelity:
         """Whether the rule may be true on the healthy fleet without that saying anything about the monitoring."""
         return rule.name in self._heartbeats or self.reads_only_unmodelled(rule)
 
-    def is_phantom(self, rule: Rule, healthy_spell: Spell) -> bool:
+    def is_phantom(self, rule: Rule, healthy_episode: Episode) -> bool:
         """Whether an alert fires only because a part of the real site is not simulated."""
         asks = any(map(_asks_for_absence, self._unmodelled[rule]))
-        return self.reads_only_unmodelled(rule) or (asks and not self._fleet.subject_of(healthy_spell.labels))
+        return self.reads_only_unmodelled(rule) or (asks and not self._fleet.subject_of(healthy_episode.labels))
 
     def limitation(
         self,

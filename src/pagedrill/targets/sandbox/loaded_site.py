@@ -8,29 +8,29 @@ from pagedrill.binaries.programs import Toolset
 from pagedrill.files.documents import Document
 from pagedrill.files.yaml_tree import maps_in, texts_in
 from pagedrill.model.config.contract import Contract
+from pagedrill.model.config.site import Site
 from pagedrill.model.durations import spoken
 from pagedrill.model.errors import InputError
-from pagedrill.model.run.circumstances import start_on
-from pagedrill.model.config.site import Site
-from pagedrill.vendor.rules.clock_rules import Clocks
-from pagedrill.vendor.routing.desks import Desks
-from pagedrill.vendor.prometheus.sending import why_nothing_is_sent
-from pagedrill.vendor.routing.alertmanager_config import Routing, routing_of
-from pagedrill.vendor.rules.rule_check import checked, refuse_names_beyond
-from pagedrill.vendor.rules.rule_files import find_rule_files
-from pagedrill.vendor.rules.rule_set import RuleSet, read_rules
-from pagedrill.vendor.routing.silences import Silence, read_silences
-from pagedrill.vendor.versions.caveats import VersionCaveats
-from pagedrill.vendor.notes import Notes
+from pagedrill.model.faults.circumstances import start_on
 from pagedrill.simulation.blind_nodes import node_to_strike
 from pagedrill.simulation.jobs import contracted_fleet, note_scraping, scrape_jobs, vendors_prometheus
 from pagedrill.targets.sandbox.fidelity import Fidelity
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
 from pagedrill.targets.sandbox.unsimulated import UnsimulatedRules
 from pagedrill.targets.sandbox.unstated_versions import exporter_doubts
+from pagedrill.vendor.notes import Notes
+from pagedrill.vendor.prometheus.sending import why_nothing_is_sent
+from pagedrill.vendor.routing.alertmanager_config import Routing, routing_of
+from pagedrill.vendor.routing.desks import Desks
+from pagedrill.vendor.routing.silences import Silence, read_silences
+from pagedrill.vendor.rules.clock_rules import Clocks
+from pagedrill.vendor.rules.rule_check import checked, refuse_names_beyond
+from pagedrill.vendor.rules.rule_files import find_rule_files
+from pagedrill.vendor.rules.rule_set import RuleSet, read_rules
+from pagedrill.vendor.versions.caveats import VersionCaveats
 
 
-class Stage:
+class LoadedSite:
     def __init__(self, document: Document[Site], contract: Contract, tools: Toolset, as_of: date) -> None:
         self.site = document.content
         monitoring = self.site.monitoring

@@ -15,16 +15,16 @@ from pagedrill.binaries.process import ExitedAtStart
 from pagedrill.binaries.programs import Program, alertmanager
 from pagedrill.files.yaml_tree import Map, Seq, Text, map_at, place_of, without
 from pagedrill.files.yaml_writer import dump_yaml, origin_of
-from pagedrill.model.errors import Place, Unreproducible, key_alone
 from pagedrill.model.config.versions import dotted
-from pagedrill.vendor.versions.requirements import NO_FINDING, how_to_switch
-from pagedrill.vendor.placeholders import is_a_placeholder, is_partly_masked
-from pagedrill.vendor.routing.receivers import Integration
-from pagedrill.vendor.routing.alertmanager_config import Routing
-from pagedrill.vendor.routing.routing_keys import KNOWN, keys_in
-from pagedrill.vendor.versions.routing_requirements import NEWEST_KNOWN
+from pagedrill.model.errors import Place, Unreproducible, key_alone
+from pagedrill.targets.sandbox.alertmanager_log import first_error
 from pagedrill.vendor.formats.alertmanager_admission import Refusal
-from pagedrill.targets.rehearsal.routing.alertmanager_log import first_error
+from pagedrill.vendor.placeholders import is_a_placeholder, is_partly_masked
+from pagedrill.vendor.routing.alertmanager_config import Routing
+from pagedrill.vendor.routing.receivers import Integration
+from pagedrill.vendor.routing.routing_keys import KNOWN, keys_in
+from pagedrill.vendor.versions.requirements import NO_FINDING, how_to_switch
+from pagedrill.vendor.versions.routing_requirements import NEWEST_KNOWN
 
 _FULL_STOP = "pagedrill-full-stop"
 _LOOPBACK = "127.0.0.1"

@@ -2,14 +2,21 @@
 
 from dataclasses import dataclass, field
 
+from pagedrill.model.durations import DAY, HOUR
 from pagedrill.model.faults.fleet_state import Floats
+from pagedrill.vendor.rules.rule_set import Rule
+
+ALERTS = "ALERTS"
+LOOKBACK = 300  # how long Prometheus takes a sample to be current
+LONGEST_HISTORY = 8 * DAY  # how far back the healthy fleet is simulated
+LONGEST_WATCH = 25 * HOUR  # how long a rehearsal waits for a pending alert
 
 LabelSet = frozenset[tuple[str, str]]
 Result = dict[LabelSet, dict[int, float]]  # each series' values, by the index of the time asked for
 
 
 @dataclass(frozen=True)
-class Spell:
+class Episode:
     """One alert firing without a break. One that starts before zero was already firing on the healthy fleet."""
 
     labels: dict[str, str]
@@ -31,8 +38,8 @@ class Outcome:
     times: Floats
     true: Result = field(default_factory=dict)
     errors: dict[float, str] = field(default_factory=dict)
-    spells: list[Spell] = field(default_factory=list)
-    active: list[Spell] | None = None  # pending or firing, if some rule reads that
+    episodes: list[Episode] = field(default_factory=list)
+    active: list[Episode] | None = None  # pending or firing, if some rule reads that
     unsettled: bool = False  # it reads ALERTS, and kept changing what it read
 
     def runs(self, series: LabelSet) -> list[tuple[float, float]]:
@@ -52,3 +59,9 @@ class Outcome:
 
     def present_at(self, step: int) -> set[LabelSet]:
         return {series for series, values in self.true.items() if step in values}
+
+
+def state_labels(rule: Rule, alert: Mapping[str, str], state: str) -> dict[str, str]:
+    """Where a label's template expands to nothing, Prometheus leaves the template itself in this series."""
+    unexpanded = {name: value for name, value in rule.labels.items() if value}
+    return {**unexpanded, **alert, "__name__": ALERTS, "alertstate": state}

@@ -14,14 +14,19 @@ from pagedrill.binaries.process import ExitedAtStart, Server
 from pagedrill.binaries.programs import Program, alertmanager
 from pagedrill.files.yaml_tree import maps_at, place_of, place_quoted_in
 from pagedrill.files.yaml_writer import dump_yaml, origin_of
-from pagedrill.model.errors import InputError, Place
 from pagedrill.model.config.schema import LABEL_NAME
-from pagedrill.model.run.circumstances import START
 from pagedrill.model.config.versions import dotted
+from pagedrill.model.errors import InputError, Place
+from pagedrill.model.faults.circumstances import START
+from pagedrill.targets.sandbox.alertmanager_log import first_error
+from pagedrill.targets.sandbox.loader_check import load_whole
+from pagedrill.targets.sandbox.messages import PARTLY_BLANK
+from pagedrill.vendor.formats.alertmanager_server import version_of
+from pagedrill.vendor.routing.alertmanager_config import INTERVAL_SECTIONS, Route, Routing
+from pagedrill.vendor.routing.receivers import Integration
+from pagedrill.vendor.routing.silences import Silence
 from pagedrill.vendor.routing.time_intervals import zone_of
 from pagedrill.vendor.versions.requirements import Use, allowing_for_versions, beyond_the_vendors
-from pagedrill.vendor.routing.receivers import Integration
-from pagedrill.vendor.routing.alertmanager_config import INTERVAL_SECTIONS, Route, Routing
 from pagedrill.vendor.versions.routing_requirements import (
     FREE_NAMES,
     need_behind,
@@ -29,11 +34,6 @@ from pagedrill.vendor.versions.routing_requirements import (
     uses_in_templates,
     why_it_may_work_there,
 )
-from pagedrill.vendor.routing.silences import Silence
-from pagedrill.vendor.formats.alertmanager_server import version_of
-from pagedrill.targets.sandbox.messages import PARTLY_BLANK
-from pagedrill.targets.rehearsal.routing.alertmanager_log import first_error
-from pagedrill.targets.sandbox.loader_check import load_whole
 
 # A matcher that every alert satisfies. It puts the route's number in the group keys that Alertmanager logs.
 ROUTE_LABEL = "__route"

@@ -8,15 +8,15 @@ from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
 
-from pagedrill.simulation.exporters.profile import Profile, Unsimulated
-from pagedrill.simulation.exporters.topics import is_about
+from pagedrill.model.config.site import Site
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.run.history import History
 from pagedrill.model.selector import Selector
-from pagedrill.model.config.site import Site
-from pagedrill.vendor.rules.rule_set import Rule, RuleSet
+from pagedrill.simulation.exporters.profile import Profile, Unsimulated
+from pagedrill.simulation.exporters.topics import is_about
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.sandbox.unstated_versions import undecidable
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 _A_SLIP = 0.92  # as alike as two names are that differ by a letter or two
 _SAY_WHERE = ("__name__", "job", "instance")

@@ -4,79 +4,79 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from pagedrill.model.faults.circumstances import PROMPT_MARKER
 from pagedrill.model.run.history import Alert, Audience, Delivery, Leak, Loss, Resolution, Setback
-from pagedrill.model.run.circumstances import PROMPT_MARKER
 from pagedrill.targets.live.history.attribution import Attribution, Blame
-from pagedrill.targets.live.inject.live_site import Ground
 from pagedrill.targets.live.history.notification_links import Linked, Linker
-from pagedrill.targets.live.inject.identifiers import as_text
-from pagedrill.targets.live.observe.observer import Observer
-from pagedrill.targets.live.observe.alert_tracker import Spell
+from pagedrill.targets.live.inject.active_fault import ActiveFault
+from pagedrill.targets.live.live_site import LiveSite
+from pagedrill.targets.live.observe.alert_tracker import LiveEpisode
+from pagedrill.targets.live.observe.identifiers import as_text
 from pagedrill.targets.live.observe.stack import UNKNOWN_ROUTE, Stack
-from pagedrill.targets.live.inject.active_fault import Strike
+from pagedrill.targets.live.observer import Observer
 
 
-class Chronicle:
+class AlertHistory:
     """`zero` is the Unix time of the first fault."""
 
     def __init__(
-        self, stack: Stack, ground: Ground, observer: Observer, strikes: Sequence[Strike], zero: float
+        self, stack: Stack, live_site: LiveSite, observer: Observer, active_faults: Sequence[ActiveFault], zero: float
     ) -> None:
         self._stack = stack
-        self._ground = ground
+        self._live_site = live_site
         self._observer = observer
-        self._strikes = strikes
+        self._active_faults = active_faults
         self._zero = zero
-        words = ground.canary_words.union(*(strike.marks.places for strike in strikes))
-        linker = Linker(observer.spells.all, words, observer.since, stack.poll + 1)
+        words = live_site.canary_words.union(*(active.identifiers.places for active in active_faults))
+        linker = Linker(observer.episodes.all, words, observer.since, stack.poll + 1)
         heard = sorted(observer.heard, key=lambda pair: pair[1].notice.opened_at)
-        self.notices = [linker.link(inlet, each) for inlet, each in heard]
-        self._notices_about: dict[Spell, list[Linked]] = {}
+        self.notices = [linker.link(inbox, each) for inbox, each in heard]
+        self._notices_about: dict[LiveEpisode, list[Linked]] = {}
         for linked in self.notices:
-            for spell in dict.fromkeys(spell for _, spell in linked.about):
-                self._notices_about.setdefault(spell, []).append(linked)
-        spells = [*observer.spells.all, *linker.unseen]
-        self.attribution = Attribution(stack, ground, observer.rulebook, strikes, spells)
-        self.blames = {spell: blame for spell in spells if (blame := self.attribution.blame(spell))}
-        self.echoes = [spell for spell in spells if spell.fired_at and self.attribution.is_an_echo(spell)]
-        self._numbers = {spell: n for n, spell in enumerate(s for s in self.blames if s.fired_at is not None)}
+            for episode in dict.fromkeys(episode for _, episode in linked.about):
+                self._notices_about.setdefault(episode, []).append(linked)
+        episodes = [*observer.episodes.all, *linker.unseen]
+        self.attribution = Attribution(stack, live_site, observer.loaded_rules, active_faults, episodes)
+        self.blames = {episode: blame for episode in episodes if (blame := self.attribution.blame(episode))}
+        self.echoes = [episode for episode in episodes if episode.fired_at and self.attribution.is_an_echo(episode)]
+        self._numbers = {episode: n for n, episode in enumerate(s for s in self.blames if s.fired_at is not None)}
 
-    def caused_by(self, index: int) -> list[Spell]:
-        return [spell for spell, blame in self.blames.items() if blame.cause == index]
+    def caused_by(self, index: int) -> list[LiveEpisode]:
+        return [episode for episode, blame in self.blames.items() if blame.cause == index]
 
-    def raised_for_no_fault(self) -> list[Spell]:
+    def raised_for_no_fault(self) -> list[LiveEpisode]:
         """On the drill's own fleet. Given time, each could be a false page."""
         ours = [s for s, blame in self.blames.items() if blame.cause is None and (s.predates or not blame.doubt)]
-        return [spell for spell in ours if spell.name not in self._ground.site.heartbeats]
+        return [episode for episode in ours if episode.name not in self._live_site.site.heartbeats]
 
-    def pending_for_no_fault(self, at: float) -> list[Spell]:
-        return [spell for spell in self.raised_for_no_fault() if spell.is_still_pending(at)]
+    def pending_for_no_fault(self, at: float) -> list[LiveEpisode]:
+        return [episode for episode in self.raised_for_no_fault() if episode.is_still_pending(at)]
 
-    def was_heard(self, spell: Spell) -> bool:
-        return spell in self._notices_about
+    def was_heard(self, episode: LiveEpisode) -> bool:
+        return episode in self._notices_about
 
     def was_opened_by_the_drill(self, linked: Linked) -> bool:
-        return not linked.heard.notice.joined and any(self._cause(spell) for _, spell in linked.about)
+        return not linked.heard.notice.joined and any(self._cause(episode) for _, episode in linked.about)
 
     def holds_nothing_real(self, linked: Linked) -> bool:
         """Text alone cannot show that: each alert in it must have labels that name the drill's subject."""
         notice = linked.heard.notice
-        joiners = [n for n in self.notices if n.inlet is linked.inlet and n.heard.notice.joined == notice.id]
+        joiners = [n for n in self.notices if n.inbox is linked.inbox and n.heard.notice.joined == notice.id]
         return all(
-            (strike := self._cause(spell))
-            and strike.marks.names_place(as_text(mention.labels))
+            (active := self._cause(episode))
+            and active.identifiers.names_place(as_text(mention.labels))
             # What still fires on a real node after the undo may be real.
-            and not (strike.real_node and spell.ended is None)
+            and not (active.real_node and episode.ended is None)
             for each in (linked, *joiners)
-            for mention, spell in each.about
+            for mention, episode in each.about
         )
 
-    def _cause(self, spell: Spell) -> Strike | None:
-        cause = self.blames.get(spell, Blame()).cause
-        return None if cause is None else self._strikes[cause]
+    def _cause(self, episode: LiveEpisode) -> ActiveFault | None:
+        cause = self.blames.get(episode, Blame()).cause
+        return None if cause is None else self._active_faults[cause]
 
     def alerts(self) -> list[Alert]:
-        return [self._alert(spell) for spell in self._numbers]
+        return [self._alert(episode) for episode in self._numbers]
 
     def deliveries(self) -> list[Delivery]:
         told = [(linked, linked.heard.notice.told_at) for linked in self.notices]
@@ -90,19 +90,19 @@ class Chronicle:
                 linked.heard.receiver,
                 (number,),
                 tuple(linked.heard.audiences),
-                self._was_closed_by_hand(linked, spell, mention.cleared_at),
+                self._was_closed_by_hand(linked, episode, mention.cleared_at),
             )
             for linked in self.notices
-            for mention, spell in linked.about
-            if mention.cleared_at is not None and (number := self._numbers.get(spell)) is not None
+            for mention, episode in linked.about
+            if mention.cleared_at is not None and (number := self._numbers.get(episode)) is not None
         ]
         return list(dict.fromkeys(found))
 
-    def _was_closed_by_hand(self, linked: Linked, spell: Spell, at: float) -> bool:
+    def _was_closed_by_hand(self, linked: Linked, episode: LiveEpisode, at: float) -> bool:
         """By the source's word, or while the alert still fired. If neither can be seen, it may have been."""
-        notice, strike = linked.heard.notice, self._cause(spell)
-        lasted = spell.last_seen or (strike and (strike.undone_at or math.inf)) or 0
-        is_in_doubt = notice.closed_by_hand is None and not spell.last_seen
+        notice, active = linked.heard.notice, self._cause(episode)
+        lasted = episode.last_seen or (active and (active.undone_at or math.inf)) or 0
+        is_in_doubt = notice.closed_by_hand is None and not episode.last_seen
         return notice.stays_open and bool(notice.closed_by_hand or is_in_doubt or at + notice.margin < lasted)
 
     def leaks(self) -> list[Leak]:
@@ -117,7 +117,7 @@ class Chronicle:
         return round(moment - self._zero, 1)
 
     def _about(self, linked: Linked) -> list[int]:
-        return sorted({self._numbers[spell] for _, spell in linked.about if spell in self._numbers})
+        return sorted({self._numbers[episode] for _, episode in linked.about if episode in self._numbers})
 
     def _delivery(self, linked: Linked, told_at: float) -> Delivery:
         heard, response = linked.heard, linked.heard.notice.response
@@ -138,40 +138,40 @@ class Chronicle:
             response=response,
         )
 
-    def _alert(self, spell: Spell) -> Alert:
-        blame, rulebook = self.blames[spell], self._observer.rulebook
-        rule = next(iter(rulebook.behind(spell.labels)), None)
-        strike = self._cause(spell)
-        source = "the customer's own alert" if strike and strike.fault.alerts else "its rule cannot be read"
-        limitation = rulebook.limitation(rule, fires_when_healthy=not strike) if rule else ""
+    def _alert(self, episode: LiveEpisode) -> Alert:
+        blame, loaded_rules = self.blames[episode], self._observer.loaded_rules
+        rule = next(iter(loaded_rules.behind(episode.labels)), None)
+        active = self._cause(episode)
+        source = "the customer's own alert" if active and active.fault.alerts else "its rule cannot be read"
+        limitation = loaded_rules.limitation(rule, fires_when_healthy=not active) if rule else ""
         if (
-            strike
-            and strike.shot.has_lead_in
-            and strike.fault.within_threshold
+            active
+            and active.timed.has_lead_in
+            and active.fault.within_threshold
             and (not rule or rule.query.takes_a_change)
         ):
             limitation = "the reading had to jump to its level first, which a rule on its trend can take for a fault"
-        if strike and rule:
-            limitation = limitation or strike.unlike_real.get(rule, "")
-        assert spell.fired_at
+        if active and rule:
+            limitation = limitation or active.unlike_real.get(rule, "")
+        assert episode.fired_at
         return Alert(
-            name=spell.name or "An alert with no name",
-            source=rulebook.source(rule) if rule else source,
-            labels=spell.labels,
-            annotations=spell.annotations,
-            fired_at=self._at(spell.fired_at),
-            resolved_at=spell.ended and self._at(spell.ended),
+            name=episode.name or "An alert with no name",
+            source=loaded_rules.source(rule) if rule else source,
+            labels=episode.labels,
+            annotations=episode.annotations,
+            fired_at=self._at(episode.fired_at),
+            resolved_at=episode.ended and self._at(episode.ended),
             causes=[] if blame.cause is None else [blame.cause],
-            heartbeat=spell.name in self._ground.site.heartbeats,
+            heartbeat=episode.name in self._live_site.site.heartbeats,
             limitation=limitation,
-            losses=list(self._losses(spell)),
+            losses=list(self._losses(episode)),
             doubt=blame.doubt,
-            rule_number=rulebook.number(rule) if rule else None,
+            rule_number=loaded_rules.number(rule) if rule else None,
         )
 
-    def _losses(self, spell: Spell) -> Iterator[Loss]:
+    def _losses(self, episode: LiveEpisode) -> Iterator[Loss]:
         """At least one, unless it reached someone."""
-        notices = self._notices_about.get(spell, [])
+        notices = self._notices_about.get(episode, [])
         for linked in notices:
             if (heard := linked.heard).notice.told_at is None:
                 setback, detail = heard.setback, heard.notice.untold
@@ -180,41 +180,41 @@ class Chronicle:
                 yield Loss(setback, heard.receiver, heard.route, detail, heard.audiences)
         reached = {audience for linked in notices for audience in linked.heard.audiences}
         heard_from = {linked.heard.receiver for linked in notices}
-        routed_to = spell.held.receivers if spell.held else []
+        routed_to = episode.held.receivers if episode.held else []
         # A source does not say which receiver sent to it, so only as many as there are routes account for them all.
         all_arrived = len({linked.heard.receiver for linked in notices}) >= len(routed_to)
         for receiver in routed_to:
             meant = self._stack.receivers.get(receiver)
             if receiver not in heard_from and not (all_arrived if meant is None else reached.intersection(meant)):
-                yield self._held_back(spell, receiver, meant)
-        if not (spell.held or notices):
-            sent_on = any(other.held and other.name == spell.name for other in self._observer.spells.all)
+                yield self._held_back(episode, receiver, meant)
+        if not (episode.held or notices):
+            sent_on = any(other.held and other.name == episode.name for other in self._observer.episodes.all)
             yield Loss("never_arrived" if self._stack.alertmanager and not sent_on else "unheard", "", "")
 
     def _joined_the_drills_own(self, linked: Linked) -> bool:
-        first = [n for n in self.notices if n.inlet is linked.inlet and n.heard.notice.id == linked.heard.notice.joined]
-        return bool(first) and all(spell in self.blames and not spell.predates for _, spell in first[0].about)
+        first = [n for n in self.notices if n.inbox is linked.inbox and n.heard.notice.id == linked.heard.notice.joined]
+        return bool(first) and all(episode in self.blames and not episode.predates for _, episode in first[0].about)
 
-    def _held_back(self, spell: Spell, receiver: str, meant: Sequence[Audience] | None) -> Loss:
+    def _held_back(self, episode: LiveEpisode, receiver: str, meant: Sequence[Audience] | None) -> Loss:
         """An alert that is held back from a receiver of unknown desks could have been for any."""
         insight = self._stack.insight
         route = insight.route_to(receiver) if insight else UNKNOWN_ROUTE
         setback: Setback
-        if spell.silenced_by:
-            silence = spell.silenced_by[0]
+        if episode.silenced_by:
+            silence = episode.silenced_by[0]
             setback, detail = "silenced", insight.silence(silence) if insight else f"the silence {silence}"
-        elif spell.inhibited_by:
-            source = self._observer.spells.with_fingerprint(spell.inhibited_by[0])
+        elif episode.inhibited_by:
+            source = self._observer.episodes.with_fingerprint(episode.inhibited_by[0])
             setback, detail = "inhibited", source.name if source else "another alert"
             if not (source and (self._cause(source) or (insight and source in self.blames))):
                 setback, detail = "crowded_out", f"{detail} inhibited it"
-        elif spell.muted_by:
-            setback, detail = "muted", ", ".join(spell.muted_by)
+        elif episode.muted_by:
+            setback, detail = "muted", ", ".join(episode.muted_by)
         elif known := insight and insight.why_unsent(receiver):
             setback, detail = known
         else:
             # What was sent before the drill began to listen may have gone to any desk.
             return Loss(
-                "unheard", receiver, route, "", self._ground.everyone * spell.predates if meant is None else meant
+                "unheard", receiver, route, "", self._live_site.everyone * episode.predates if meant is None else meant
             )
-        return Loss(setback, receiver, route, detail, self._ground.everyone if meant is None else meant)
+        return Loss(setback, receiver, route, detail, self._live_site.everyone if meant is None else meant)

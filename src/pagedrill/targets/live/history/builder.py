@@ -9,29 +9,36 @@ from pagedrill.model.durations import spoken
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.history import Audience, BlindSpot, Feed, History, Hour
 from pagedrill.simulation.scrape import Job
-from pagedrill.targets.live.observe.sample_ages import measured_feed
-from pagedrill.targets.live.history.alert_history import Chronicle
-from pagedrill.targets.live.observe.frozen_readings import signs_of
-from pagedrill.targets.live.inject.live_site import Ground
-from pagedrill.targets.live.history.injection_history import Account
-from pagedrill.targets.live.observe.canary_parity import Likeness
-from pagedrill.targets.live.observe.observer import Observer
-from pagedrill.targets.live.inject.schedule import LEAD_IN, Plan
-from pagedrill.targets.live.observe.stack import Stack
-from pagedrill.targets.live.inject.active_fault import Strike
+from pagedrill.targets.live.history.alert_history import AlertHistory
+from pagedrill.targets.live.history.injection_history import InjectionHistory
 from pagedrill.targets.live.history.visibility import Visibility
+from pagedrill.targets.live.inject.active_fault import ActiveFault
+from pagedrill.targets.live.inject.schedule import LEAD_IN, Schedule
+from pagedrill.targets.live.live_site import LiveSite
+from pagedrill.targets.live.observe.canary_parity import CanaryParity
+from pagedrill.targets.live.observe.frozen_readings import signs_of
+from pagedrill.targets.live.observe.sample_ages import measured_feed
+from pagedrill.targets.live.observe.stack import Stack
+from pagedrill.targets.live.observer import Observer
 
 
-class Scribe:
-    """`strikes` grows as controls go in; the first of them are the plan's shots."""
+class HistoryBuilder:
+    """`active_faults` grows as controls go in; the first of them are the schedule's own."""
 
-    def __init__(self, stack: Stack, ground: Ground, observer: Observer, strikes: Sequence[Strike], plan: Plan) -> None:
+    def __init__(
+        self,
+        stack: Stack,
+        live_site: LiveSite,
+        observer: Observer,
+        active_faults: Sequence[ActiveFault],
+        plan: Schedule,
+    ) -> None:
         self._stack = stack
-        self._ground = ground
+        self._live_site = live_site
         self._observer = observer
-        self._strikes = strikes
-        self._drilled = len(plan.shots)
-        self._dues = plan.agenda.dues
+        self._active_faults = active_faults
+        self._drilled = len(plan.timed_faults)
+        self._notifications = plan.expectations.notifications
         self.zero = time.time()
         self.notes: list[str] = []
         self._stopped_at: float | None = None
@@ -44,39 +51,39 @@ class Scribe:
         self._stopped_at = time.time()
         self._hour = self._hour_played()
         self._compare_with_real_targets()
-        owed = {Audience(due.desk, channel) for due in self._dues for channel in due.channels}
+        owed = {Audience(due.desk, channel) for due in self._notifications for channel in due.channels}
         self._unproven = {audience: why for audience in owed if (why := self._stack.why_unproven(audience))}
-        if not (promised := self._ground.contract.freshness):
+        if not (promised := self._live_site.contract.freshness):
             self._unmeasured = self._unmeasured or "The contract promises none."
         elif api := self._stack.prometheus:
-            terms = self._ground.canary_words, self._stack.expect_nodes, promised.max_age, self._may_stand_still
+            terms = self._live_site.canary_words, self._stack.expect_nodes, promised.max_age, self._may_stand_still
             try:
-                feeds = [measured_feed(api, job, self.zero, self._is_exempt, *terms) for job in self._ground.jobs]
+                feeds = [measured_feed(api, job, self.zero, self._is_exempt, *terms) for job in self._live_site.jobs]
                 self._feeds = list(filter(None, feeds))
             except Unavailable as error:
                 self._unmeasured = str(error)
 
-    def chronicle(self) -> Chronicle:
-        return Chronicle(self._stack, self._ground, self._observer, self._strikes, self.zero)
+    def alert_history(self) -> AlertHistory:
+        return AlertHistory(self._stack, self._live_site, self._observer, self._active_faults, self.zero)
 
     def history(self) -> History:
-        chronicle, end = self.chronicle(), self._stopped_at or time.time()
-        own = self._strikes[: self._drilled]
-        visibility = Visibility(self._stack, self._ground, self._observer, chronicle, self._strikes)
+        alert_history, end = self.alert_history(), self._stopped_at or time.time()
+        own = self._active_faults[: self._drilled]
+        visibility = Visibility(self._stack, self._live_site, self._observer, alert_history, self._active_faults)
         return History(
-            target=self._ground.target,
+            target=self._live_site.target,
             injections=[
-                Account(self._stack, self._observer, chronicle, strike, n, self.zero, end).injection(
+                InjectionHistory(self._stack, self._observer, alert_history, active, n, self.zero, end).injection(
                     n >= len(own), visibility.unwatched(n)
                 )
-                for n, strike in enumerate(self._strikes)
+                for n, active in enumerate(self._active_faults)
             ],
             observed_until=round(end - self.zero, 1),
             routed=True,
-            alerts=chronicle.alerts(),
-            deliveries=chronicle.deliveries(),
-            resolutions=chronicle.resolutions(),
-            leaks=chronicle.leaks(),
+            alerts=alert_history.alerts(),
+            deliveries=alert_history.deliveries(),
+            resolutions=alert_history.resolutions(),
+            leaks=alert_history.leaks(),
             feeds=self._feeds,
             unmeasured=self._unmeasured,
             # The canary polls as the fault goes in, which a real exporter can just have done.
@@ -86,12 +93,12 @@ class Scribe:
             blind_spots=[
                 *self._observer.outages,
                 *self._deaf_spots(),
-                *self._open_tickets(chronicle),
-                *self._unsure_notices(chronicle),
-                *self._unproven_sources(chronicle),
+                *self._open_tickets(alert_history),
+                *self._unsure_notices(alert_history),
+                *self._unproven_sources(alert_history),
             ],
-            rules_unknown=self._observer.rulebook.is_empty and not self._stack.insight,
-            assumptions=list(dict.fromkeys([*self._stack.assumptions, *self._assumptions(chronicle), *self.notes])),
+            rules_unknown=self._observer.loaded_rules.is_empty and not self._stack.insight,
+            assumptions=list(dict.fromkeys([*self._stack.assumptions, *self._assumptions(alert_history), *self.notes])),
         )
 
     def _compare_with_real_targets(self) -> None:
@@ -99,57 +106,70 @@ class Scribe:
         if not (api := self._stack.prometheus) or self._stack.insight:
             return
         # Where freshness is promised, a job with no real target fails that.
-        expects_real = bool(self._stack.expect_nodes) and not self._ground.contract.freshness
-        likeness = Likeness(api, self._ground.canary_words, expects_real)
-        rules, owed = self._observer.rulebook.rules, {self._strikes[due.injection] for due in self._dues if due.within}
-        for strike in (strike for strike in owed if strike.on_canary):
+        expects_real = bool(self._stack.expect_nodes) and not self._live_site.contract.freshness
+        parity = CanaryParity(api, self._live_site.canary_words, expects_real)
+        rules, owed = (
+            self._observer.loaded_rules.rules,
+            {self._active_faults[due.injection] for due in self._notifications if due.within},
+        )
+        for active in (active for active in owed if active.on_canary):
             try:
-                strike.unlike_real = likeness.differences(rules, strike.expected)
+                active.unlike_real = parity.differences(rules, active.expected)
             except Unavailable as error:
                 cause = f"the canary could not be compared with the real targets. {error}"
-                strike.unlike_real = dict.fromkeys(rules.alerts, cause.rstrip("."))
+                active.unlike_real = dict.fromkeys(rules.alerts, cause.rstrip("."))
 
     def _is_exempt(self, job: Job, target: str) -> bool:
-        return any(strike.is_blinding(job, target) for strike in self._strikes)
+        return any(active.is_blinding(job, target) for active in self._active_faults)
 
     def _may_stand_still(self, job: Job, target: str) -> bool:
-        return any(strike.may_hold_still(job, target) for strike in self._strikes)
+        return any(active.may_hold_still(job, target) for active in self._active_faults)
 
     def _hour_played(self) -> Hour:
         """A window excuses a fault if it was open at the start or the end."""
         now = self._stack.clock()
         moments = [now - timedelta(seconds=time.time() - self.zero), now]
-        windows = [w for w in self._ground.contract.change_windows if any(map(w.closing_after, moments))]
+        windows = [w for w in self._live_site.contract.change_windows if any(map(w.closing_after, moments))]
         if not windows:
             return Hour()
         return Hour(f"{moments[0]:%A %H:%M} UTC", None, True, [f for window in windows for f in window.muted_faults])
 
     def _deaf_spots(self) -> Iterator[BlindSpot]:
-        for audience in self._ground.everyone:
+        for audience in self._live_site.everyone:
             if not self._stack.hears(audience.desk, [audience.channel]):
                 cause = f"No source shows whether the {audience.desk} desk gets a {audience.channel}."
                 remedy = f"Add one under staging.sources, with desk: {audience.desk} and as: {audience.channel}."
                 yield BlindSpot(cause, remedy, [audience], is_outage=False)
 
-    def _open_tickets(self, chronicle: Chronicle) -> Iterator[BlindSpot]:
+    def _open_tickets(self, alert_history: AlertHistory) -> Iterator[BlindSpot]:
         """People close tickets in their own time, so a drill does not wait for that."""
-        for linked in chronicle.notices:
+        for linked in alert_history.notices:
             notice = linked.heard.notice
-            older = [spell for _, spell in linked.about if spell.predates and notice.is_open]
-            if any(chronicle.attribution.would_swallow(spell, strike) for spell in older for strike in self._strikes):
+            older = [episode for _, episode in linked.about if episode.predates and notice.is_open]
+            if any(
+                alert_history.attribution.would_swallow(episode, active)
+                for episode in older
+                for active in self._active_faults
+            ):
                 cause = f"{notice.id} in '{linked.heard.receiver}' was still open, and may have taken in the new alert."
                 remedy = "Close it, or have the drill close its own with --drill-close-incidents."
                 yield BlindSpot(cause, remedy, linked.heard.audiences, is_outage=False)
 
-    def _unsure_notices(self, chronicle: Chronicle) -> Iterator[BlindSpot]:
+    def _unsure_notices(self, alert_history: AlertHistory) -> Iterator[BlindSpot]:
         """A notification that may not have arrived matters unless a sure one followed in time."""
-        for linked in chronicle.notices:
+        for linked in alert_history.notices:
             notice = linked.heard.notice
-            blames = [chronicle.blames[spell] for _, spell in linked.about if spell in chronicle.blames]
+            blames = [alert_history.blames[episode] for _, episode in linked.about if episode in alert_history.blames]
             if not (notice.doubt and blames):
                 continue
-            dues = [due for due in self._dues if due.within and any(blame.cause == due.injection for blame in blames)]
-            deadlines = [self.zero + self._strikes[due.injection].shot.onset + due.within for due in dues]
+            notifications = [
+                due
+                for due in self._notifications
+                if due.within and any(blame.cause == due.injection for blame in blames)
+            ]
+            deadlines = [
+                self.zero + self._active_faults[due.injection].timed.onset + due.within for due in notifications
+            ]
             if notice.told_at is None or notice.told_at > min(deadlines, default=math.inf):
                 cause = f"For {notice.id} in '{linked.heard.receiver}', {notice.doubt}."
                 remedy = (
@@ -157,27 +177,27 @@ class Scribe:
                 )
                 yield BlindSpot(cause, remedy, linked.heard.audiences, is_outage=False)
 
-    def _unproven_sources(self, chronicle: Chronicle) -> Iterator[BlindSpot]:
+    def _unproven_sources(self, alert_history: AlertHistory) -> Iterator[BlindSpot]:
         """Unless the rules show that nothing fired, which no source could change."""
-        if self._observer.rulebook.is_empty or any(spell.fired_at for spell in chronicle.blames):
+        if self._observer.loaded_rules.is_empty or any(episode.fired_at for episode in alert_history.blames):
             for audience, cause in self._unproven.items():
                 remedy = (
                     "Check the source's names and query in the service's own search, or send the desk a test alert."
                 )
                 yield BlindSpot(cause, remedy, [audience], is_outage=False)
 
-    def _assumptions(self, chronicle: Chronicle) -> Iterator[str]:
-        for spell in chronicle.echoes:
-            yield f"The undo's XID 0 raised {spell.name or 'an alert'}, which is not held against the monitoring."
+    def _assumptions(self, alert_history: AlertHistory) -> Iterator[str]:
+        for episode in alert_history.echoes:
+            yield f"The undo's XID 0 raised {episode.name or 'an alert'}, which is not held against the monitoring."
         measured = {feed.exporter for feed in self._feeds}
-        signs = {job.profile.name: signs_of(job) for job in self._ground.jobs if job.profile.name in measured}
+        signs = {job.profile.name: signs_of(job) for job in self._live_site.jobs if job.profile.name in measured}
         restful = [name for name, each in signs.items() if not (each.rising or each.wandering)]
         if restful and not self._stack.insight:
             yield f"No reading of these exporters has to move, so each is dated by its sample: {', '.join(restful)}."
-        for strike in self._strikes:
-            yield from strike.fault.assumptions
-            yield from strike.armed.assumptions if strike.armed else ()
-            if strike.shot.has_lead_in:
+        for active in self._active_faults:
+            yield from active.fault.assumptions
+            yield from active.armed.assumptions if active.armed else ()
+            if active.timed.has_lead_in:
                 yield f"What should have been so for ever was made so {spoken(LEAD_IN)} before the fault."
         yield "A fault that is owed a page is shown without what it would do to the job."
         for _, heard in self._observer.heard:

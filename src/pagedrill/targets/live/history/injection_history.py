@@ -8,57 +8,59 @@ from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.faults.fault import Change
 from pagedrill.model.run.history import Injection, Reader, Signal
 from pagedrill.model.run.unwatched import Unwatched
-from pagedrill.vendor.rules.rule_set import Rule
-from pagedrill.targets.live.history.alert_history import Chronicle
-from pagedrill.targets.live.inject.expected_series import why_invisible
-from pagedrill.targets.live.inject.identifiers import places_in
-from pagedrill.targets.live.observe.observer import Observer
-from pagedrill.targets.live.inject.schedule import LEAD_IN
+from pagedrill.targets.live.history.alert_history import AlertHistory
 from pagedrill.targets.live.history.method_limits import beyond_dcgm, why_it_could_not_fire
-from pagedrill.targets.live.observe.alert_tracker import Spell
+from pagedrill.targets.live.inject.active_fault import XID_COUNT, ActiveFault
+from pagedrill.targets.live.inject.schedule import LEAD_IN
+from pagedrill.targets.live.observe.alert_tracker import LiveEpisode
+from pagedrill.targets.live.observe.expected_series import why_invisible
+from pagedrill.targets.live.observe.identifiers import places_in
 from pagedrill.targets.live.observe.stack import Stack
-from pagedrill.targets.live.inject.active_fault import XID_COUNT, Strike
+from pagedrill.targets.live.observer import Observer
+from pagedrill.vendor.rules.rule_set import Rule
 
 _SIGNALS_PER_METRIC = 4
 
 
-class Account:
+class InjectionHistory:
     """`end` is the Unix time at which watching stopped."""
 
     def __init__(
         self,
         stack: Stack,
         observer: Observer,
-        chronicle: Chronicle,
-        strike: Strike,
+        alert_history: AlertHistory,
+        active: ActiveFault,
         index: int,
         zero: float,
         end: float,
     ) -> None:
         self._stack = stack
         self._observer = observer
-        self._rulebook = observer.rulebook
-        self._chronicle = chronicle
-        self._strike = strike
-        self._beyond_dcgm = beyond_dcgm(strike, self._rulebook.rules)
+        self._loaded_rules = observer.loaded_rules
+        self._alert_history = alert_history
+        self._active = active
+        self._beyond_dcgm = beyond_dcgm(active, self._loaded_rules.rules)
         self._zero = zero
-        self._end = min(end, strike.undone_at or end)
-        self._spells = (
-            chronicle.pending_for_no_fault(self._end) if strike.fault.is_a_baseline else chronicle.caused_by(index)
+        self._end = min(end, active.undone_at or end)
+        self._episodes = (
+            alert_history.pending_for_no_fault(self._end)
+            if active.fault.is_a_baseline
+            else alert_history.caused_by(index)
         )
 
     def injection(self, is_control: bool, unwatched: Unwatched) -> Injection:
-        strike, fault = self._strike, self._strike.fault
+        active, fault = self._active, self._active.fault
         unseen, unconfirmed = self._unseen()
         signals = [] if unseen else self._collected()
-        repaired = strike.undone_at and round(max([strike.undone_at, *self._echoed_until()]) - self._zero, 1)
+        repaired = active.undone_at and round(max([active.undone_at, *self._echoed_until()]) - self._zero, 1)
         return Injection(
             fault=fault.id,
             summary=fault.summary,
             subject=fault.subject,
-            node=strike.marks.node,
-            onset=round((strike.injected_at or self._zero) - self._zero + fault.onset, 1),
-            method=strike.shot.route.name,
+            node=active.identifiers.node,
+            onset=round((active.injected_at or self._zero) - self._zero + fault.onset, 1),
+            method=active.timed.route.name,
             signals=list(_a_few_of_each(signals)),
             readers=[self._reader(rule, metric) for rule, metric in self._readers(signals).items()],
             unseen=unseen,
@@ -69,27 +71,27 @@ class Account:
             repeats=fault.repeats,
             unconfirmed=unconfirmed,
             is_control=is_control,
-            trace=strike.trace,
+            trace=active.trace,
             unwatched=unwatched,
         )
 
     def _echoed_until(self) -> Iterator[float]:
         """To a rule that counts XIDs whatever their code, the fault is not over until the undo's own has passed."""
-        for spell in self._spells if self._strike.echo_ends else ():
-            if "xid" not in spell.labels and self._rulebook.reads(spell.labels, [XID_COUNT]):
-                yield min(self._strike.echo_ends, spell.ended or math.inf)
+        for episode in self._episodes if self._active.echo_ends else ():
+            if "xid" not in episode.labels and self._loaded_rules.reads(episode.labels, [XID_COUNT]):
+                yield min(self._active.echo_ends, episode.ended or math.inf)
 
     def _unseen(self) -> tuple[str, bool]:
         """Why the monitoring did not see it, and whether that may be the drill's own fault."""
-        strike, witness = self._strike, self._strike.witness
-        if strike.fault.alerts:
-            return ("", False) if self._spells else ("Alertmanager never listed it", True)
-        if self._spells or witness.saw_it or not strike.fault.effects:
+        active, witness = self._active, self._active.witness
+        if active.fault.alerts:
+            return ("", False) if self._episodes else ("Alertmanager never listed it", True)
+        if self._episodes or witness.saw_it or not active.fault.effects:
             return "", False
-        if not strike.on_canary:
+        if not active.on_canary:
             asked = self._stack.prometheus and witness.probes
             return "no series changed as it should have" if asked else "there is no series to check it by", True
-        if reason := why_invisible(strike.fault, strike.expected, strike.jobs):
+        if reason := why_invisible(active.fault, active.expected, active.jobs):
             return reason, False
         if not self._stack.prometheus:
             return ("", False) if witness.was_scraped else ("nothing scraped the canary while it showed", True)
@@ -99,90 +101,94 @@ class Account:
 
     def _lost_metrics(self) -> set[str]:
         """Those that the canary served, or that a real GPU left blank, and that Prometheus does not have."""
-        strike = self._strike
-        is_known = strike.on_canary or (strike.armed and strike.armed.blank_fields)
-        probes = strike.witness.probes if is_known and self._stack.prometheus else []
-        due = [p for p in probes if (self._strike.injected_at or 0) + p.expected.signal.at + 2 * MINUTE < self._end]
+        active = self._active
+        is_known = active.on_canary or (active.armed and active.armed.blank_fields)
+        probes = active.witness.probes if is_known and self._stack.prometheus else []
+        due = [p for p in probes if (self._active.injected_at or 0) + p.expected.signal.at + 2 * MINUTE < self._end]
         return {probe.expected.signal.metric for probe in due if not probe.exists}
 
     def _collected(self) -> list[Signal]:
         lost = self._lost_metrics()
-        return [each.signal for each in self._strike.expected if not each.withheld and each.signal.metric not in lost]
+        return [each.signal for each in self._active.expected if not each.withheld and each.signal.metric not in lost]
 
     def _starved(self, signals: list[Signal]) -> str:
-        source = "what the canary serves of it" if self._strike.on_canary else "it for a GPU with fields that read N/A"
+        source = "what the canary serves of it" if self._active.on_canary else "it for a GPU with fields that read N/A"
         reasons = dict.fromkeys(self._lost_metrics(), f"Prometheus does not store {source}")
-        reasons |= {each.signal.metric: each.withheld for each in self._strike.expected if each.withheld}
-        missed = [each.signal for each in self._strike.expected if each.withheld or each.signal.metric in reasons]
-        fed = self._rulebook.rules.noticing(signals)
-        starved = [(rule, m) for rule, m in self._rulebook.rules.noticing(missed).items() if rule not in fed]
+        reasons |= {each.signal.metric: each.withheld for each in self._active.expected if each.withheld}
+        missed = [each.signal for each in self._active.expected if each.withheld or each.signal.metric in reasons]
+        fed = self._loaded_rules.rules.noticing(signals)
+        starved = [(rule, m) for rule, m in self._loaded_rules.rules.noticing(missed).items() if rule not in fed]
         return f"{starved[0][0]} reads {starved[0][1]}, but {reasons[starved[0][1]]}" if starved else ""
 
     def _readers(self, signals: list[Signal]) -> dict[Rule, str]:
         """The plainest rule on a series is the likeliest to have been written for the fault."""
-        rules = self._rulebook.rules
-        readers = {rule: "" for spell in self._spells for rule in self._rulebook.behind(spell.labels)[:1]}
+        rules = self._loaded_rules.rules
+        readers = {rule: "" for episode in self._episodes for rule in self._loaded_rules.behind(episode.labels)[:1]}
         readers |= dict.fromkeys(self._beyond_dcgm, "") | rules.noticing(signals)
         return dict(sorted(readers.items(), key=lambda pair: len(rules.selectors(pair[0]))))
 
     def _reader(self, rule: Rule, metric: str) -> Reader:
-        rulebook, blames = self._rulebook, self._chronicle.blames
-        spells = [spell for spell in self._spells if [rule] == rulebook.behind(spell.labels)[:1]]
+        loaded_rules, blames = self._loaded_rules, self._alert_history.blames
+        episodes = [episode for episode in self._episodes if [rule] == loaded_rules.behind(episode.labels)[:1]]
         in_doubt = [s for s, blame in blames.items() if blame.doubt and s.name == rule.name and not s.predates]
-        waiting = [spell for spell in (*spells, *in_doubt) if spell.is_still_pending(self._end)]
-        others = [s for s in self._observer.spells.all if s.fired_at and s not in spells and s.name == rule.name]
+        waiting = [episode for episode in (*episodes, *in_doubt) if episode.is_still_pending(self._end)]
+        others = [s for s in self._observer.episodes.all if s.fired_at and s not in episodes and s.name == rule.name]
         # One alert for the whole cluster, or for this very part, has no way to fire a second time.
-        covering = [s for s in others if not places_in(s.labels) or self._strike.marks.names_place(str(s.labels))]
-        covering = [s for s in covering if not self._strike.marks.is_about_another_part(s.labels)]
-        errors = [(step, rulebook.errors[step]) for step in rulebook.rules.upstream(rule) if step in rulebook.errors]
-        limitation = rulebook.limitation(rule) or ("" if spells else self._out_of_reach(rule))
-        if not spells and (in_doubt or any(spell not in blames for spell in covering)):
+        covering = [s for s in others if not places_in(s.labels) or self._active.identifiers.names_place(str(s.labels))]
+        covering = [s for s in covering if not self._active.identifiers.is_about_another_part(s.labels)]
+        errors = [
+            (step, loaded_rules.errors[step])
+            for step in loaded_rules.rules.upstream(rule)
+            if step in loaded_rules.errors
+        ]
+        limitation = loaded_rules.limitation(rule) or ("" if episodes else self._out_of_reach(rule))
+        if not episodes and (in_doubt or any(episode not in blames for episode in covering)):
             limitation = "it was active for something that the drill cannot account for"
         return Reader(
             name=rule.name,
-            source=rulebook.source(rule),
+            source=loaded_rules.source(rule),
             metric=metric,
             hold=rule.hold,
-            pending_at=min((round(spell.began - self._zero, 1) for spell in spells), default=None),
-            true_for=self._true_for(spells),
-            undecided=bool(waiting) or (not spells and self._may_not_have_run(rule)),
-            still_pending=bool(waiting) and waiting == spells,
+            pending_at=min((round(episode.began - self._zero, 1) for episode in episodes), default=None),
+            true_for=self._true_for(episodes),
+            undecided=bool(waiting) or (not episodes and self._may_not_have_run(rule)),
+            still_pending=bool(waiting) and waiting == episodes,
             fires_when_healthy=any(s in blames and blames[s].cause is None and not blames[s].doubt for s in covering),
             already_firing=any(s in blames and blames[s].cause is not None for s in covering),
             error=next((error if step is rule else f"{step} fails: {error}" for step, error in errors), ""),
             limitation=limitation,
-            unsimulated=rulebook.unknown_metric(rule),
-            takes_a_change=any(step.query.takes_a_change for step in rulebook.rules.upstream(rule)),
+            unsimulated=loaded_rules.unknown_metric(rule),
+            takes_a_change=any(step.query.takes_a_change for step in loaded_rules.rules.upstream(rule)),
         )
 
-    def _true_for(self, spells: list[Spell]) -> float:
+    def _true_for(self, episodes: list[LiveEpisode]) -> float:
         """Without a break, though perhaps under changing labels."""
         longest, start, reached = 0.0, 0.0, 0.0
-        for spell in sorted(spells, key=lambda spell: spell.began):
-            start = start if spell.began <= reached else spell.began
-            reached = max(reached, min(spell.ended or self._end, self._end))
+        for episode in sorted(episodes, key=lambda episode: episode.began):
+            start = start if episode.began <= reached else episode.began
+            reached = max(reached, min(episode.ended or self._end, self._end))
             longest = max(longest, reached - start)
         return round(longest)
 
     def _may_not_have_run(self, rule: Rule) -> bool:
         """Nothing is pending until each rule on the way has had its turn."""
-        strike, steps = self._strike, self._rulebook.rules.upstream(rule)
-        onset = (strike.injected_at or self._zero) + strike.fault.onset
+        active, steps = self._active, self._loaded_rules.rules.upstream(rule)
+        onset = (active.injected_at or self._zero) + active.fault.onset
         return sum(step.group.interval for step in steps) > self._end - onset
 
     def _out_of_reach(self, rule: Rule) -> str:
-        by_method = self._beyond_dcgm.get(rule) or why_it_could_not_fire(self._strike, self._rulebook.rules, rule)
+        by_method = self._beyond_dcgm.get(rule) or why_it_could_not_fire(self._active, self._loaded_rules.rules, rule)
         return by_method or self._too_young_for(rule)
 
     def _too_young_for(self, rule: Rule) -> str:
-        reach, strike, canary = self._rulebook.rules.reach(rule), self._strike, self._observer.canary
-        if not self._rulebook.needs_a_past(rule):
+        reach, active, canary = self._loaded_rules.rules.reach(rule), self._active, self._observer.canary
+        if not self._loaded_rules.needs_a_past(rule):
             return ""
-        if strike.shot.has_lead_in and reach > LEAD_IN:
+        if active.timed.has_lead_in and reach > LEAD_IN:
             return f"it reads {spoken(reach)} back, and the reading had been at its level for only {spoken(LEAD_IN)}"
-        if strike.on_canary and canary and not self._stack.insight and reach > strike.canary_age:
-            return f"it reads {spoken(reach)} back, and the canary had run for only {spoken(strike.canary_age)}"
-        return self._rulebook.lacking_past(rule)
+        if active.on_canary and canary and not self._stack.insight and reach > active.canary_age:
+            return f"it reads {spoken(reach)} back, and the canary had run for only {spoken(active.canary_age)}"
+        return self._loaded_rules.lacking_past(rule)
 
 
 def _a_few_of_each(signals: list[Signal]) -> Iterator[Signal]:

@@ -2,8 +2,8 @@
 
 import re
 
+from pagedrill.targets.live.inject.active_fault import ActiveFault
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
-from pagedrill.targets.live.inject.active_fault import Strike
 
 _SHOWS_LOAD = re.compile(r"DCGM_FI_PROF_\w+|DCGM_FI_DEV_(\w+_UTIL(_RATIO)?|FB_USED\w*|POWER_USAGE|BOARD_POWER_WATTS)")
 # Exporters of nvidia-smi and of the kernel log have no fixed names.
@@ -11,11 +11,11 @@ _OF_NVIDIA_SMI = re.compile(r"(?i)nvidia_(smi|gpu)_|nvml_")
 _OF_THE_KERNEL_LOG = re.compile(r"(?i)xid|nvrm")
 
 
-def beyond_dcgm(strike: Strike, rules: RuleSet) -> dict[Rule, str]:
+def beyond_dcgm(active: ActiveFault, rules: RuleSet) -> dict[Rule, str]:
     """The rules that watch the GPU by other means, if the fault is only in DCGM's cache."""
-    if not (strike.armed and strike.armed.only_in_dcgm):
+    if not (active.armed and active.armed.only_in_dcgm):
         return {}
-    others = [_OF_NVIDIA_SMI, _OF_THE_KERNEL_LOG] if strike.armed.undo_echoes else [_OF_NVIDIA_SMI]
+    others = [_OF_NVIDIA_SMI, _OF_THE_KERNEL_LOG] if active.armed.undo_echoes else [_OF_NVIDIA_SMI]
     return {
         rule: f"it reads {selector.metric}, and dcgmi changes only what DCGM reports; use the canary or a command"
         for rule in rules.alerts
@@ -25,17 +25,17 @@ def beyond_dcgm(strike: Strike, rules: RuleSet) -> dict[Rule, str]:
     }
 
 
-def why_it_could_not_fire(strike: Strike, rules: RuleSet, rule: Rule) -> str:
+def why_it_could_not_fire(active: ActiveFault, rules: RuleSet, rule: Rule) -> str:
     """Of a rule that does read what the fault changed."""
-    if not (armed := strike.armed):
+    if not (armed := active.armed):
         return ""
     if armed.only_in_dcgm:
         for metric in (selector.metric for selector in rules.scraped(rule)):
-            if _SHOWS_LOAD.fullmatch(metric) and metric not in strike.metrics:
+            if _SHOWS_LOAD.fullmatch(metric) and metric not in active.metrics:
                 return f"it also reads {metric}, and dcgmi needs an idle GPU; use the canary"
     if not armed.has_a_past:
         steps = rules.upstream(rule)
-        own = [selector for selector in rules.scraped(rule) if any(map(selector.matches_name, strike.metrics))]
+        own = [selector for selector in rules.scraped(rule) if any(map(selector.matches_name, active.metrics))]
         compares = len(own) > 1 and any(selector.reach for selector in rules.selectors(rule))
         if compares or any(step.query.takes_a_change for step in steps):
             return "it compares a score with its past, and one that the drill pushes has none; use the canary"

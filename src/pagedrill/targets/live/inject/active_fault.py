@@ -8,17 +8,17 @@ from pagedrill.injection.journal import Entry
 from pagedrill.injection.method import Armed
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.run.trace import Trace
-from pagedrill.vendor.rules.rule_set import Rule
 from pagedrill.simulation.scrape import Job
-from pagedrill.targets.live.inject.expected_series import expected_of
-from pagedrill.targets.live.observe.frozen_readings import signs_of
-from pagedrill.targets.live.inject.live_site import Ground
-from pagedrill.targets.live.inject.identifiers import Marks, holds, words_for
-from pagedrill.targets.live.inject.schedule import Shot
 from pagedrill.targets.live.inject.method_choice import ByAMethod, ThroughTheCanary
-from pagedrill.targets.live.observe.loaded_rules import Rulebook
+from pagedrill.targets.live.inject.schedule import TimedFault
+from pagedrill.targets.live.live_site import LiveSite
+from pagedrill.targets.live.observe.expected_series import expected_of
+from pagedrill.targets.live.observe.frozen_readings import signs_of
+from pagedrill.targets.live.observe.identifiers import Identifiers, holds, words_for
+from pagedrill.targets.live.observe.loaded_rules import LoadedRules
 from pagedrill.targets.live.observe.stack import Stack
 from pagedrill.targets.live.observe.witness import Witness
+from pagedrill.vendor.rules.rule_set import Rule
 
 # Beyond the longest that the plan can take, for slow sources and retries.
 _SPARE_TIME = 300
@@ -26,27 +26,29 @@ _ABOUT_A_SCRAPE = {"scrape_samples_scraped", "scrape_samples_post_metric_relabel
 XID_COUNT = "DCGM_EXP_XID_ERRORS_COUNT"
 
 
-class Strike:
+class ActiveFault:
     """Its times are Unix times. `span` is how long it is expected to be in."""
 
-    def __init__(self, shot: Shot, ground: Ground, rulebook: Rulebook, span: float, prompt_label: str = "") -> None:
-        self.shot = shot
-        self.fault = shot.fault
-        self.on_canary = isinstance(shot.route, ThroughTheCanary)
-        self.real_node = shot.real_node
+    def __init__(
+        self, timed: TimedFault, live_site: LiveSite, loaded_rules: LoadedRules, span: float, prompt_label: str = ""
+    ) -> None:
+        self.timed = timed
+        self.fault = timed.fault
+        self.on_canary = isinstance(timed.route, ThroughTheCanary)
+        self.real_node = timed.real_node
         self._prompt_label = prompt_label
-        self.jobs: Sequence[Job] = ground.jobs_on(self.real_node) if self.real_node else ground.jobs
+        self.jobs: Sequence[Job] = live_site.jobs_on(self.real_node) if self.real_node else live_site.jobs
         # What vanishes is seldom what a rule is waiting for, so it comes last.
         expected = expected_of(self.fault, self.jobs, span, prompt_label)
         self.expected = sorted(expected, key=lambda each: each.signal.how == "vanished")
         self.metrics = {each.signal.metric for each in self.expected}
         if any(each.signal.how != "changed" for each in self.expected):
             self.metrics |= _ABOUT_A_SCRAPE
-        self.marks = self._marks(ground)
-        self.witness = Witness(self.expected, self.marks, self.on_canary, rulebook.rules)
+        self.identifiers = self._identifiers(live_site)
+        self.witness = Witness(self.expected, self.identifiers, self.on_canary, loaded_rules.rules)
         self.armed: Armed | None = None
         self.unlike_real: dict[Rule, str] = {}  # the rules that read the canary otherwise than a real node, and how
-        self._xid_0_may_page = rulebook.is_empty or rulebook.rules.reads_metric(XID_COUNT)
+        self._xid_0_may_page = loaded_rules.is_empty or loaded_rules.rules.reads_metric(XID_COUNT)
         self.canary_age = 0.0  # when it went in
         self.injected_at: float | None = None
         self.undone_at: float | None = None
@@ -64,11 +66,11 @@ class Strike:
         return self.undone_at + echoes if self.undone_at and echoes else 0
 
     def arm(self, stack: Stack, lasts: float) -> None:
-        self.armed = self.shot.route.arm(stack, self.fault, lasts + _SPARE_TIME, self._prompt_label)
+        self.armed = self.timed.route.arm(stack, self.fault, lasts + _SPARE_TIME, self._prompt_label)
         if (subject := self.fault.subject) and self.armed.facts:
             subject = replace(subject, facts={**subject.facts, **self.armed.facts})
-            self.fault = self.marks.fault = replace(self.fault, subject=subject)
-            self.marks.places.update(subject.own_identifiers())
+            self.fault = self.identifiers.fault = replace(self.fault, subject=subject)
+            self.identifiers.places.update(subject.own_identifiers())
 
     def inject(self, stack: Stack) -> None:
         assert self.armed
@@ -105,14 +107,14 @@ class Strike:
 
     def _is_one_of(self, instances: Collection[Component], job: Job, target: str) -> bool:
         if self.real_node:
-            return bool(instances) and self.marks.names_place(target)
+            return bool(instances) and self.identifiers.names_place(target)
         return any(holds(target, words_for(instance, job.fleet)) for instance in instances)
 
-    def _marks(self, ground: Ground) -> Marks:
-        fault, fleet, route = self.fault, ground.fleet, self.shot.route
+    def _identifiers(self, live_site: LiveSite) -> Identifiers:
+        fault, fleet, route = self.fault, live_site.fleet, self.timed.route
         if self.real_node and isinstance(route, ByAMethod):
             facts = {"hostname": self.real_node, "aliases": " ".join(route.method.aliases), "gpus": ""}
-            return Marks(
+            return Identifiers(
                 fault, Component("node", self.real_node, "", facts), {self.real_node, *route.method.aliases}, True
             )
         subject = fault.subject
@@ -120,4 +122,6 @@ class Strike:
         parts = {*filter(None, [subject]), *(effect.component for effect in (*fault.effects, *fault.symptoms))}
         if self.on_canary:
             parts |= {each.instance for each in self.expected}
-        return Marks(fault, nodes[-1] if nodes else None, {w for part in parts for w in words_for(part, fleet)}, False)
+        return Identifiers(
+            fault, nodes[-1] if nodes else None, {w for part in parts for w in words_for(part, fleet)}, False
+        )

@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from pagedrill.clients.prometheus_api import tenant_headers
 from pagedrill.injection.method import Armed, Method, Undo
-from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.errors import CannotInject, Unreproducible
+from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.run.history import BY_CANARY
-from pagedrill.clients.prometheus_api import tenant_headers
 from pagedrill.targets.live.observe.stack import Stack
 
 # A posted alert ends this long after it was last renewed, should the harness die.
@@ -76,7 +76,7 @@ _ENDPOINT = {"url", "token_env", "username", "ca_file", "cert_file", "key_file",
 
 
 @dataclass(frozen=True)
-class Routes:
+class MethodChoice:
     """`listed` gives a fault's methods in order of preference. `invisible` says why the canary cannot show a fault."""
 
     listed: Callable[[str], Sequence[ThroughTheCanary | ByAMethod]]

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pagedrill.model.run.expectations import Agenda, Control
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import CannotInject
+from pagedrill.model.faults.circumstances import Circumstances
+from pagedrill.model.faults.expectations import Control, Expectations
 from pagedrill.model.faults.fault import LONG_AGO, Change, Effect, Fault
 from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.faults.quantities import QUANTITIES
-from pagedrill.model.run.circumstances import Setting
-from pagedrill.targets.live.inject.method_choice import ByAMethod, Route, Routes, ThroughTheCanary
+from pagedrill.targets.live.inject.method_choice import ByAMethod, MethodChoice, Route, ThroughTheCanary
 
 # What a rehearsal makes so for ever is made so this long before the fault.
 LEAD_IN = 10 * MINUTE
@@ -20,7 +20,7 @@ _CONTROLS_TRIED = 2
 
 
 @dataclass(frozen=True)
-class Shot:
+class TimedFault:
     """One injection. Its fault counts time from `start`."""
 
     fault: Fault
@@ -39,26 +39,26 @@ class Shot:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Schedule:
     """Faults are held until `least`, and until `most` while a notification is missing."""
 
-    shots: Sequence[Shot]
-    background: Shot | None
-    controls: Sequence[tuple[Control, Shot]]
-    agenda: Agenda
+    timed_faults: Sequence[TimedFault]
+    background: TimedFault | None
+    controls: Sequence[tuple[Control, TimedFault]]
+    expectations: Expectations
     prompt_label: str
     least: float
     most: float
 
     @property
     def begins(self) -> float:
-        return min(shot.start for shot in (*self.shots, *filter(None, [self.background])))
+        return min(timed.start for timed in (*self.timed_faults, *filter(None, [self.background])))
 
     @property
     def longest(self) -> float:
         """An upper bound on the time for which any fault is in."""
-        taking_up = max((due.taken_up_within for due in self.agenda.dues), default=0)
-        waiting = PATIENCE * bool(self.agenda.hushes) + sum(control.watch for control, _ in self.controls)
+        taking_up = max((due.taken_up_within for due in self.expectations.notifications), default=0)
+        waiting = PATIENCE * bool(self.expectations.quiets) + sum(control.watch for control, _ in self.controls)
         return self.most + taking_up + waiting - self.begins
 
     @property
@@ -68,46 +68,55 @@ class Plan:
         return self.least - self.begins + (2 * len(desks) + 3) * MINUTE
 
 
-def plan(faults: Sequence[Fault], setting: Setting, until: float, routes: Routes, fleet: Fleet) -> Plan:
-    agenda = setting.agenda
+def plan(faults: Sequence[Fault], setting: Circumstances, until: float, routes: MethodChoice, fleet: Fleet) -> Schedule:
+    expectations = setting.expectations
     circumstances = [*setting.background, *(() if setting.busy else _idleness(fleet))]
     only_canary = bool(circumstances or setting.prompt_label)
     # Without the same run with no fault to compare with, an alert about a symptom could pass for the page.
-    owed = {due.injection for due in agenda.dues if due.within}
+    owed = {due.injection for due in expectations.notifications if due.within}
     faults = [replace(fault, symptoms=()) if index in owed else fault for index, fault in enumerate(faults)]
-    shots = [_shot(fault, routes, only_canary) for fault in faults]
-    until += max(shot.onset - fault.onset for shot, fault in zip(shots, faults, strict=True))
+    timed_faults = [_timed(fault, routes, only_canary) for fault in faults]
+    until += max(timed.onset - fault.onset for timed, fault in zip(timed_faults, faults, strict=True))
     needs = [
-        *(shots[due.injection].onset + due.within for due in agenda.dues),
-        *(shots[hush.injection].onset + hush.window for hush in agenda.hushes),
-        *(shot.onset + shot.fault.observe_for for shot in shots),
-        *(shot.repair_at + agenda.resolves_within for shot in shots if shot.repair_at is not None),
+        *(timed_faults[due.injection].onset + due.within for due in expectations.notifications),
+        *(timed_faults[quiet.injection].onset + quiet.window for quiet in expectations.quiets),
+        *(timed.onset + timed.fault.observe_for for timed in timed_faults),
+        *(timed.repair_at + expectations.resolves_within for timed in timed_faults if timed.repair_at is not None),
     ]
-    knows_enough = any(due.within for due in agenda.dues) or agenda.hushes
-    least = max(needs) if knows_enough and not agenda.own_checks else max(until, *needs)
+    knows_enough = any(due.within for due in expectations.notifications) or expectations.quiets
+    least = max(needs) if knows_enough and not expectations.own_checks else max(until, *needs)
     # A page that takes twice its deadline is as good as missing, and real time is dear.
-    enough = [shots[due.injection].onset + 2 * due.within if due.within else until for due in agenda.dues]
+    enough = [
+        timed_faults[due.injection].onset + 2 * due.within if due.within else until
+        for due in expectations.notifications
+    ]
     until = min(until, max(enough, default=until))
     background = None
     if circumstances:
         standing = Fault("", "the scenario's circumstances", effects=_led_in(circumstances))
-        background = Shot(standing, ThroughTheCanary(), -LEAD_IN)
-    return Plan(
-        shots, background, _controls(agenda, routes, shots), agenda, setting.prompt_label, least, max(until, least)
+        background = TimedFault(standing, ThroughTheCanary(), -LEAD_IN)
+    return Schedule(
+        timed_faults,
+        background,
+        _controls(expectations, routes, timed_faults),
+        expectations,
+        setting.prompt_label,
+        least,
+        max(until, least),
     )
 
 
-def _shot(fault: Fault, routes: Routes, only_canary: bool = False) -> Shot:
+def _timed(fault: Fault, routes: MethodChoice, only_canary: bool = False) -> TimedFault:
     whole = replace(fault.before_repair or fault, repeats=fault.repeats)
     whole = whole if fault.symptoms else replace(whole, symptoms=())
     start = min([whole.onset, *(e.at for e in (*whole.effects, *whole.symptoms) if e.at != LONG_AGO)])
     route, shown = routes.choose(whole.delayed(-start), only_canary)
     shown = replace(shown, repeats=fault.repeats)
     if all(effect.at != LONG_AGO for effect in shown.effects):
-        return Shot(shown, route, start, fault.repaired_at)
+        return TimedFault(shown, route, start, fault.repaired_at)
     later = shown.delayed(LEAD_IN)
     later = replace(later, effects=[replace(effect, at=max(effect.at, 0)) for effect in later.effects])
-    return Shot(later, route, start - LEAD_IN, fault.repaired_at, has_lead_in=True)
+    return TimedFault(later, route, start - LEAD_IN, fault.repaired_at, has_lead_in=True)
 
 
 def _led_in(effects: Sequence[Effect]) -> list[Effect]:
@@ -128,16 +137,20 @@ def _idleness(fleet: Fleet) -> list[Effect]:
     ]
 
 
-def _controls(agenda: Agenda, routes: Routes, held: Sequence[Shot]) -> list[tuple[Control, Shot]]:
-    chosen: list[tuple[Control, Shot]] = []
-    for control in agenda.controls:
+def _controls(
+    expectations: Expectations, routes: MethodChoice, held: Sequence[TimedFault]
+) -> list[tuple[Control, TimedFault]]:
+    chosen: list[tuple[Control, TimedFault]] = []
+    for control in expectations.controls:
         tried = [other for other, _ in chosen if (other.desk, other.channels) == (control.desk, control.channels)]
         if len(tried) < _CONTROLS_TRIED and all(other.fault.id != control.fault.id for other in tried):
             try:
-                shot = _shot(replace(control.fault, symptoms=()), routes)
+                timed = _timed(replace(control.fault, symptoms=()), routes)
             except CannotInject:
                 continue
             # On one real node, the two could overwrite each other, and their alerts could not be told apart.
-            if not (shot.has_lead_in or (shot.real_node and any(shot.real_node == other.real_node for other in held))):
-                chosen.append((control, shot))
+            if not (
+                timed.has_lead_in or (timed.real_node and any(timed.real_node == other.real_node for other in held))
+            ):
+                chosen.append((control, timed))
     return chosen

@@ -10,7 +10,7 @@ Key = frozenset[tuple[str, str]]
 
 
 @dataclass(eq=False)
-class Spell:
+class LiveEpisode:
     """One alert, from when it was first seen until it was gone. One that `predates` the drill was there at once."""
 
     labels: dict[str, str]
@@ -42,46 +42,46 @@ def agree(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
 class _Unpaired:
     """The alerts that only one server has shown so far. A real cluster can have thousands of one name."""
 
-    def __init__(self, spells: Iterable[Spell]) -> None:
-        self._by_shape: dict[str, dict[frozenset[str], list[Spell]]] = {}
-        self._indexes: dict[tuple[str, frozenset[str], frozenset[str]], dict[Key, Spell]] = {}
-        for spell in spells:
-            if not (spell.held and spell.in_prometheus):
-                self._by_shape.setdefault(spell.name, {}).setdefault(frozenset(spell.labels), []).append(spell)
+    def __init__(self, episodes: Iterable[LiveEpisode]) -> None:
+        self._by_shape: dict[str, dict[frozenset[str], list[LiveEpisode]]] = {}
+        self._indexes: dict[tuple[str, frozenset[str], frozenset[str]], dict[Key, LiveEpisode]] = {}
+        for episode in episodes:
+            if not (episode.held and episode.in_prometheus):
+                self._by_shape.setdefault(episode.name, {}).setdefault(frozenset(episode.labels), []).append(episode)
 
-    def take(self, labels: Mapping[str, str]) -> Spell | None:
+    def take(self, labels: Mapping[str, str]) -> LiveEpisode | None:
         """The one that agrees on the most labels."""
         name = labels.get("alertname", "")
         shapes = self._by_shape.get(name, {})
         for shape in sorted(shapes, key=lambda shape: -len(shape & labels.keys())):
             shared = shape.intersection(labels)
             if (name, shape, shared) not in self._indexes:
-                index = {frozenset((key, spell.labels[key]) for key in shared): spell for spell in shapes[shape]}
+                index = {frozenset((key, episode.labels[key]) for key in shared): episode for episode in shapes[shape]}
                 self._indexes[name, shape, shared] = index
             if twin := self._indexes[name, shape, shared].pop(frozenset((key, labels[key]) for key in shared), None):
                 return twin
         return None
 
 
-class Spells:
+class AlertTracker:
     def __init__(self) -> None:
-        self.all: list[Spell] = []
-        self._in_prometheus: dict[Key, Spell] = {}
-        self._in_alertmanager: dict[str, Spell] = {}
-        self._by_fingerprint: dict[str, Spell] = {}
+        self.all: list[LiveEpisode] = []
+        self._in_prometheus: dict[Key, LiveEpisode] = {}
+        self._in_alertmanager: dict[str, LiveEpisode] = {}
+        self._by_fingerprint: dict[str, LiveEpisode] = {}
 
-    def with_fingerprint(self, fingerprint: str) -> Spell | None:
+    def with_fingerprint(self, fingerprint: str) -> LiveEpisode | None:
         return self._by_fingerprint.get(fingerprint)
 
     def see_in_prometheus(self, alerts: Sequence[ActiveAlert], now: float, before_the_drill: bool) -> None:
         present, twins = {}, _Unpaired(self._in_alertmanager.values())
         for alert in alerts:
             key = frozenset(alert.labels.items())
-            spell = self._in_prometheus.get(key) or twins.take(alert.labels)
-            spell = present[key] = spell or self._new(alert.labels, now, before_the_drill)
-            spell.in_prometheus, spell.last_seen, spell.annotations = True, now, alert.annotations
-            if alert.is_firing and spell.fired_at is None:
-                spell.fired_at = now
+            episode = self._in_prometheus.get(key) or twins.take(alert.labels)
+            episode = present[key] = episode or self._new(alert.labels, now, before_the_drill)
+            episode.in_prometheus, episode.last_seen, episode.annotations = True, now, alert.annotations
+            if alert.is_firing and episode.fired_at is None:
+                episode.fired_at = now
         for key in self._in_prometheus.keys() - present.keys():
             self._in_prometheus[key].ended = now
         self._in_prometheus = present
@@ -90,21 +90,21 @@ class Spells:
         present, twins = {}, _Unpaired(self._in_prometheus.values())
         for alert in alerts:
             known = self._in_alertmanager.get(alert.fingerprint)
-            # Alertmanager may never see the break between two spells that follow closely.
-            spell = known if known and known.ended is None else twins.take(alert.labels) or known
-            spell = present[alert.fingerprint] = spell or self._new(alert.labels, now, before_the_drill)
-            self._by_fingerprint[alert.fingerprint] = spell
-            spell.held, spell.labels, spell.annotations = alert, alert.labels, alert.annotations
-            spell.fired_at = spell.fired_at or now
-            spell.last_seen = spell.last_seen if spell.in_prometheus else now
-            spell.silenced_by = alert.silenced_by or spell.silenced_by
-            spell.inhibited_by = alert.inhibited_by or spell.inhibited_by
-            spell.muted_by = alert.muted_by or spell.muted_by
+            # Alertmanager may never see the break between two episodes that follow closely.
+            episode = known if known and known.ended is None else twins.take(alert.labels) or known
+            episode = present[alert.fingerprint] = episode or self._new(alert.labels, now, before_the_drill)
+            self._by_fingerprint[alert.fingerprint] = episode
+            episode.held, episode.labels, episode.annotations = alert, alert.labels, alert.annotations
+            episode.fired_at = episode.fired_at or now
+            episode.last_seen = episode.last_seen if episode.in_prometheus else now
+            episode.silenced_by = alert.silenced_by or episode.silenced_by
+            episode.inhibited_by = alert.inhibited_by or episode.inhibited_by
+            episode.muted_by = alert.muted_by or episode.muted_by
         for fingerprint in self._in_alertmanager.keys() - present.keys():
             if not (gone := self._in_alertmanager[fingerprint]).in_prometheus:
                 gone.ended = now
         self._in_alertmanager = present
 
-    def _new(self, labels: dict[str, str], now: float, predates: bool) -> Spell:
-        self.all.append(Spell(labels, {}, now, predates))
+    def _new(self, labels: dict[str, str], now: float, predates: bool) -> LiveEpisode:
+        self.all.append(LiveEpisode(labels, {}, now, predates))
         return self.all[-1]

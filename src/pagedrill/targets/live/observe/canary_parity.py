@@ -4,14 +4,14 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
+from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.selector import Selector
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
-from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 from pagedrill.simulation.scrape import Job
-from pagedrill.targets.live.inject.expected_series import Expected
-from pagedrill.targets.live.inject.identifiers import as_text, holds
+from pagedrill.targets.live.observe.expected_series import Expected
+from pagedrill.targets.live.observe.identifiers import as_text, holds
 from pagedrill.targets.live.observe.samples import served_when_healthy, usual_gap
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 _LOOKBACK = 10 * MINUTE
 _ALIKE = 1.25
@@ -19,7 +19,7 @@ _ALIKE = 1.25
 _BORN_IN_TROUBLE = ("ceph_health_detail",)
 
 
-class Likeness:
+class CanaryParity:
     """`spare` are the words that mark the canary. With `expects_real`, a job must have other targets too."""
 
     def __init__(self, api: PrometheusApi, spare: Collection[str], expects_real: bool) -> None:

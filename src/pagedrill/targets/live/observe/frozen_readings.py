@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
+from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.simulation.scrape import Job
 from pagedrill.targets.live.observe.samples import stored_since, usual_gap
 

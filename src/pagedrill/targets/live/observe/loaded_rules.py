@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from pagedrill.model.errors import Place
 from pagedrill.clients.prometheus_api import LoadedRule
+from pagedrill.model.errors import Place
+from pagedrill.targets.live.observe.stack import Insight
 from pagedrill.vendor.rules.promql import analyse
 from pagedrill.vendor.rules.rule_set import Group, Rule, RuleSet
-from pagedrill.targets.live.observe.stack import Insight
 
 _ONLY_THE_LAST = r"(?:last|present|absent)_over_time\([^()]*\)"
 
 
-class Rulebook:
+class LoadedRules:
     def __init__(self, loaded: Sequence[LoadedRule], insight: Insight | None = None) -> None:
         self._insight = insight
         self._written: dict[Rule, Rule] = {}

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
 
+from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.run.history import Feed
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
 from pagedrill.simulation.scrape import Job
 from pagedrill.targets.live.observe.frozen_readings import Standstills
-from pagedrill.targets.live.inject.identifiers import as_text, holds
+from pagedrill.targets.live.observe.identifiers import as_text, holds
 from pagedrill.targets.live.observe.samples import served_when_healthy, stored_since
 
 _LOOKBACK = 5 * MINUTE

@@ -7,9 +7,9 @@ from statistics import median
 
 import numpy as np
 
+from pagedrill.clients.prometheus_api import PrometheusApi, Stored
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.faults.fleet_state import FleetState
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored
 from pagedrill.simulation.scrape import Job
 
 _LONGEST_QUERY = 15 * MINUTE

@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 from typing import Protocol
 
 from pagedrill.canary.control_client import CanaryClient
+from pagedrill.clients.alertmanager_api import AlertmanagerApi
+from pagedrill.clients.pagers.webhook import Webhook
+from pagedrill.clients.prometheus_api import LoadedRule, PrometheusApi
 from pagedrill.injection.journal import Journal
 from pagedrill.model.run.history import Audience, Setback
 from pagedrill.model.run.notices import Notice, Source
-from pagedrill.clients.alertmanager_api import AlertmanagerApi
-from pagedrill.clients.prometheus_api import LoadedRule, PrometheusApi
 from pagedrill.vendor.rules.rule_set import Rule
-from pagedrill.clients.pagers.webhook import Webhook
 
 UNKNOWN_ROUTE = "the vendor's router"
 
@@ -32,7 +32,7 @@ class Heard:
     holds_prompt: bool = False
 
 
-class Inlet(Protocol):
+class Inbox(Protocol):
     """Somewhere that notifications can be read, once every `poll` seconds."""
 
     @property
@@ -52,7 +52,7 @@ class Inlet(Protocol):
 
 
 @dataclass(frozen=True)
-class SourceInlet:
+class SourceInbox:
     name: str
     kind: str
     source: Source
@@ -100,7 +100,7 @@ class Stack:
     an audience's sources may be looking in the wrong place, if they may.
     """
 
-    inlets: Sequence[Inlet]
+    inboxes: Sequence[Inbox]
     journal: Journal
     prometheus: PrometheusApi | None
     alertmanager: AlertmanagerApi | None
@@ -118,4 +118,4 @@ class Stack:
     why_unproven: Callable[[Audience], str] = lambda audience: ""
 
     def hears(self, desk: str, channels: Collection[str]) -> bool:
-        return any(each.desk == desk and each.channel in channels for inlet in self.inlets for each in inlet.audiences)
+        return any(each.desk == desk and each.channel in channels for inbox in self.inboxes for each in inbox.audiences)

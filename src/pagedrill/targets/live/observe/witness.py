@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from pagedrill.canary.exposition import instance_name
 from pagedrill.canary.control_protocol import Status
-from pagedrill.model.run.trace import LEAD, Point, Trace, thinned
+from pagedrill.canary.exposition import instance_name
 from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
-from pagedrill.vendor.rules.rule_set import RuleSet
-from pagedrill.targets.live.inject.expected_series import Expected
-from pagedrill.targets.live.inject.identifiers import Marks, as_text, holds
+from pagedrill.model.run.trace import LEAD, Point, Trace, thinned
 from pagedrill.targets.live.observe.alert_tracker import agree
+from pagedrill.targets.live.observe.expected_series import Expected
+from pagedrill.targets.live.observe.identifiers import Identifiers, as_text, holds
+from pagedrill.vendor.rules.rule_set import RuleSet
 
 _MOST_PROBES = 12
 # What a real exporter must have in common with the profile, beside the node.
@@ -33,8 +33,8 @@ class Probe:
 class Witness:
     """With `trusted`, the fault is known to be in what the exporter serves, so a fresh sample is proof enough."""
 
-    def __init__(self, expected: Sequence[Expected], marks: Marks, trusted: bool, rules: RuleSet) -> None:
-        self._marks = marks
+    def __init__(self, expected: Sequence[Expected], identifiers: Identifiers, trusted: bool, rules: RuleSet) -> None:
+        self._identifiers = identifiers
         self._trusted = trusted
         self._served = [each for each in expected if not each.withheld]
         usable = [each for each in self._served if trusted or each.is_unmistakable]
@@ -116,9 +116,9 @@ class Witness:
 
     def _selector(self, probe: Probe) -> str:
         signal = probe.expected.signal
-        if self._marks.is_real:
+        if self._identifiers.is_real:
             return selector(signal.metric, {"job": signal.labels.get("job", "")})
-        naming = {name: value for name, value in signal.labels.items() if holds(value, self._marks.places)}
+        naming = {name: value for name, value in signal.labels.items() if holds(value, self._identifiers.places)}
         name = "instance" if "instance" in naming and self._trusted else min(naming.keys() - {"instance"}, default="")
         return selector(signal.metric, {name: naming[name]} if name else {})
 
@@ -131,12 +131,12 @@ class Witness:
             series
             for series in found
             if agree(wanted, series.labels) and needed <= series.labels.keys()
-            if self._marks.names_place(as_text(series.labels))
+            if self._identifiers.names_place(as_text(series.labels))
         ]
 
 
 def _with_gaps(samples: Sequence[tuple[float, float]], assumed_interval: float, end: float) -> Iterator[Point]:
-    """The API leaves out the marks of a stale series, so a gap shows only as samples that did not come."""
+    """The API leaves out the markers of a stale series, so a gap shows only as samples that did not come."""
     gaps = sorted(later - at for (at, _), (later, _) in pairwise(samples))
     interval = gaps[len(gaps) // 2] if gaps else assumed_interval
     for (at, value), (later, _) in pairwise([*samples, (end, 0)]):

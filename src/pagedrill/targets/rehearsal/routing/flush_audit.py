@@ -8,16 +8,16 @@ from pagedrill.files.yaml_tree import Map
 from pagedrill.model.durations import DAY, spoken
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.run.history import Audience, Delivery, Leak, Loss, Resolution, Setback
-from pagedrill.vendor.routing.desks import Desks
-from pagedrill.vendor.routing.receivers import Integration
-from pagedrill.vendor.routing.alertmanager_config import Route, Routing
-from pagedrill.vendor.routing.silences import Silence
+from pagedrill.targets.rehearsal.routing.flush_schedule import Flush, Group, Schedule
 from pagedrill.targets.rehearsal.routing.inhibitors import Inhibitors
-from pagedrill.targets.rehearsal.routing.notification_matching import Mailbag
+from pagedrill.targets.rehearsal.routing.notification_matching import NotificationMatcher
+from pagedrill.targets.rehearsal.routing.replay import OutOfStep, Seen, Trace, log_name
 from pagedrill.targets.sandbox.messages import Message
 from pagedrill.targets.sandbox.rule_outcome import LabelSet
-from pagedrill.targets.rehearsal.routing.replay import OutOfStep, Seen, Trace, log_name
-from pagedrill.targets.rehearsal.routing.flush_schedule import Flush, Group, Schedule
+from pagedrill.vendor.routing.alertmanager_config import Route, Routing
+from pagedrill.vendor.routing.desks import Desks
+from pagedrill.vendor.routing.receivers import Integration
+from pagedrill.vendor.routing.silences import Silence
 
 
 @dataclass
@@ -117,19 +117,19 @@ class Audit:
     def _audit_round(self, flushes: list[Flush], seen: Seen) -> None:
         if any(flush.name not in seen.flushed for flush in flushes):
             raise OutOfStep("a group was not flushed when it was due")
-        mailbag = Mailbag(seen, self._posted)
+        matcher = NotificationMatcher(seen, self._posted)
         errors = {entry: self._error(seen, entry) for entry in self._routing.integrations}
         due = [(flush, entry) for flush in flushes for entry in self._routing.receivers[flush.route.receiver]]
         claimants = sorted(due, key=lambda pair: self._precedence(pair[0], pair[1], seen))
-        messages = {(flush, entry): mailbag.take(flush, entry) for flush, entry in claimants}
+        messages = {(flush, entry): matcher.take(flush, entry) for flush, entry in claimants}
         for flush, entry in due:
             self._account(flush, entry, messages[flush, entry], seen, errors[entry])
         for flush in flushes:
             witness = self._watching.get(flush.route.receiver)
-            if witness and (message := mailbag.take(flush, witness)) and not message.fingerprints:
+            if witness and (message := matcher.take(flush, witness)) and not message.fingerprints:
                 for entry in self._routing.receivers[flush.route.receiver]:
                     self._threads[flush.group, entry].last = frozenset()
-        if not mailbag.is_empty():
+        if not matcher.is_empty():
             raise OutOfStep("a notification arrived when none was due")
 
     def _precedence(self, flush: Flush, entry: Integration, seen: Seen) -> tuple[bool, ...]:

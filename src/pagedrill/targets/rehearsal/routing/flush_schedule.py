@@ -11,8 +11,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
+from pagedrill.targets.sandbox.rule_outcome import Episode, LabelSet
 from pagedrill.vendor.routing.alertmanager_config import Route
-from pagedrill.targets.sandbox.rule_outcome import LabelSet, Spell
 
 Group = tuple[Route, LabelSet]
 # A group as Alertmanager's log names it: the route's number, and the labels with the generation among them.
@@ -49,7 +49,7 @@ def _generation_mark(route: Route, generation: int) -> dict[str, str]:
 
 @dataclass(frozen=True, eq=False)
 class Flush:
-    """`firing` indexes the spells that are firing in the group at that moment, and `ended` those that it sees resolved.
+    """`firing` indexes the episodes that fire in the group at that moment, and `ended` those that it sees resolved.
 
     It has had news since the tick `news`. Its timer has run since the tick `after`, in laps of `period` ticks; none
     for a group's first flush. That one has `emptied_at` if the group before it had emptied only just then.
@@ -77,7 +77,7 @@ class Flush:
 
 @dataclass
 class Posted:
-    """A spell as the replay posts it. Times are virtual milliseconds. `marks` are its generation labels."""
+    """An episode as the replay posts it. Times are virtual milliseconds. `marks` are its generation labels."""
 
     own_labels: LabelSet
     annotations: dict[str, str]
@@ -122,7 +122,7 @@ class Schedule:
 
     def __init__(
         self,
-        spells: Sequence[Spell],
+        episodes: Sequence[Episode],
         groups: Sequence[Sequence[Group]],
         inhibits: bool,
         left_out: Collection[Route] = (),
@@ -130,13 +130,13 @@ class Schedule:
         self.inhibits = inhibits
         self.posted = [
             Posted(
-                frozenset(label for label in spell.labels.items() if label[1]),  # Alertmanager drops an empty one
-                spell.annotations,
-                _ms(spell.start),
-                None if spell.end is None else _ms(spell.end),
+                frozenset(label for label in episode.labels.items() if label[1]),  # Alertmanager drops an empty one
+                episode.annotations,
+                _ms(episode.start),
+                None if episode.end is None else _ms(episode.end),
                 [route for route, _ in own],
             )
-            for spell, own in zip(spells, groups, strict=True)
+            for episode, own in zip(episodes, groups, strict=True)
         ]
         self._backdate_standing_alerts()
         members: dict[Group, list[int]] = defaultdict(list)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pagedrill.files.yaml_tree import maps_at
+from pagedrill.targets.sandbox.rule_outcome import Episode
 from pagedrill.vendor.routing.alertmanager_config import Routing
-from pagedrill.targets.sandbox.rule_outcome import Spell
 
 # Prometheus sends a firing alert again at its first evaluation after a minute.
 _RESENT_WITHIN = 120
@@ -21,13 +21,13 @@ class Sides:
 
 
 class Inhibitors:
-    def __init__(self, routing: Routing, spells: Sequence[Spell], sides: Sequence[Sides], lapses: bool) -> None:
+    def __init__(self, routing: Routing, episodes: Sequence[Episode], sides: Sequence[Sides], lapses: bool) -> None:
         self._lapses = lapses
         self._equal = [rule.get("equal") or [] for rule in maps_at(routing.path, routing.tree, "inhibit_rules")]
-        self._spells = spells
+        self._episodes = episodes
         self._sides = sides
         self._sources: dict[tuple[int, tuple[str, ...]], list[int]] = defaultdict(list)
-        for index in sorted(range(len(spells)), key=lambda index: spells[index].start):
+        for index in sorted(range(len(episodes)), key=lambda index: episodes[index].start):
             for rule in sides[index].source:
                 self._sources[self._kind(rule, index)].append(index)
 
@@ -36,7 +36,9 @@ class Inhibitors:
         own = self._sides[target]
         for rule in sorted(own.target):
             for index in self._sources[self._kind(rule, target)]:
-                if self._spells[index].is_firing(at) and not (rule in own.source and rule in self._sides[index].target):
+                if self._episodes[index].is_firing(at) and not (
+                    rule in own.source and rule in self._sides[index].target
+                ):
                     return index
         return None
 
@@ -45,20 +47,20 @@ class Inhibitors:
 
         From 0.30 a rule remembers one source of a kind. If that ends, the others count only once they are sent again.
         """
-        spell, own = self._spells[target], self._sides[target]
-        kinds = [[self._spells[index] for index in self._sources[self._kind(rule, target)]] for rule in own.target]
+        episode, own = self._episodes[target], self._sides[target]
+        kinds = [[self._episodes[index] for index in self._sources[self._kind(rule, target)]] for rule in own.target]
         ends = sorted({source.end for kind in kinds for source in kind if source.end is not None})
-        for moment in (max(end, spell.start) for end in ends if self._lapses):
+        for moment in (max(end, episode.start) for end in ends if self._lapses):
             holding = [kind for kind in kinds if any(source.is_firing(moment) for source in kind)]
-            if spell.is_firing(moment) and holding and all(_is_shaken(kind, moment) for kind in holding):
+            if episode.is_firing(moment) and holding and all(_is_shaken(kind, moment) for kind in holding):
                 return moment
         return None
 
     def _kind(self, rule: int, index: int) -> tuple[int, tuple[str, ...]]:
-        return rule, tuple(self._spells[index].labels.get(name, "") for name in self._equal[rule])
+        return rule, tuple(self._episodes[index].labels.get(name, "") for name in self._equal[rule])
 
 
-def _is_shaken(sources: list[Spell], moment: float) -> bool:
+def _is_shaken(sources: list[Episode], moment: float) -> bool:
     """Whether one has just ended, and no other has been sent for the first time since."""
     last_end = max((source.end for source in sources if source.end is not None and source.end <= moment), default=None)
     if last_end is None or moment - last_end >= _RESENT_WITHIN:

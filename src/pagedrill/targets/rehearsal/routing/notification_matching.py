@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pagedrill.vendor.routing.receivers import Integration
-from pagedrill.targets.sandbox.messages import Message, group_digest
-from pagedrill.targets.rehearsal.routing.replay import Seen
 from pagedrill.targets.rehearsal.routing.flush_schedule import Flush, Posted
+from pagedrill.targets.rehearsal.routing.replay import Seen
+from pagedrill.targets.sandbox.messages import Message, group_digest
+from pagedrill.vendor.routing.receivers import Integration
 
 
-class Mailbag:
+class NotificationMatcher:
     """A message is filed under its group if it names that, and otherwise under one of its alerts."""
 
     def __init__(self, seen: Seen, posted: Sequence[Posted]) -> None:

@@ -15,13 +15,13 @@ from typing import Any
 from pagedrill.binaries.process import Server
 from pagedrill.model.durations import DAY
 from pagedrill.model.errors import Unreproducible
-from pagedrill.vendor.routing.receivers import Integration
-from pagedrill.vendor.routing.alertmanager_config import Route
-from pagedrill.vendor.routing.silences import Silence
+from pagedrill.targets.rehearsal.routing.flush_schedule import GroupName, Posted, Round, Schedule
+from pagedrill.targets.sandbox.alertmanager_log import LogLine, LogTail, split_group_key
 from pagedrill.targets.sandbox.capture import Arrival, Capture, capturing
 from pagedrill.targets.sandbox.safe_config import ROUTE_LABEL, SafeAlertmanager, load_silences
-from pagedrill.targets.rehearsal.routing.flush_schedule import GroupName, Posted, Round, Schedule
-from pagedrill.targets.rehearsal.routing.alertmanager_log import LogLine, LogTail, split_group_key
+from pagedrill.vendor.routing.alertmanager_config import Route
+from pagedrill.vendor.routing.receivers import Integration
+from pagedrill.vendor.routing.silences import Silence
 
 _NEVER = "1d"
 _SHORTEST_POLL, _LONGEST_POLL = 0.003, 0.5

@@ -12,12 +12,12 @@ from typing import Any
 from pagedrill.binaries.process import Server
 from pagedrill.files.yaml_tree import maps_at
 from pagedrill.model.errors import Breakdown, Unreproducible
-from pagedrill.vendor.routing.alertmanager_config import Route, Routing
-from pagedrill.targets.rehearsal.routing.inhibitors import Sides
-from pagedrill.targets.sandbox.rule_outcome import LabelSet
-from pagedrill.targets.rehearsal.routing.replay import post_alerts
-from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
 from pagedrill.targets.rehearsal.routing.flush_schedule import Group
+from pagedrill.targets.rehearsal.routing.inhibitors import Sides
+from pagedrill.targets.rehearsal.routing.replay import post_alerts
+from pagedrill.targets.sandbox.rule_outcome import LabelSet
+from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
+from pagedrill.vendor.routing.alertmanager_config import Route, Routing
 
 _TIMEOUT = 60
 _PROBE = "__probe"
@@ -32,7 +32,7 @@ class _Answer:
     sides: Sides
 
 
-class Sorter:
+class RouteProbe:
     """Alerts that differ only in values that no matcher reads go the same way, so one probe stands for them all."""
 
     def __init__(self, routing: Routing, safe: SafeAlertmanager) -> None:

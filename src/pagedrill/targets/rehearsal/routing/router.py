@@ -8,19 +8,19 @@ from pathlib import Path
 
 from pagedrill.binaries.programs import Program
 from pagedrill.model.errors import Unreproducible
-from pagedrill.model.run.circumstances import START
+from pagedrill.model.faults.circumstances import START
+from pagedrill.targets.rehearsal.routing.flush_audit import Audit, Routed, witnesses
+from pagedrill.targets.rehearsal.routing.flush_schedule import Flush, Group, Schedule
+from pagedrill.targets.rehearsal.routing.inhibitors import Inhibitors
+from pagedrill.targets.rehearsal.routing.replay import OutOfStep, Pace, Stalled, Trace, replay
+from pagedrill.targets.rehearsal.routing.route_probe import RouteProbe
+from pagedrill.targets.sandbox.messages import PARTLY_BLANK
+from pagedrill.targets.sandbox.rule_outcome import Episode, LabelSet
+from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
+from pagedrill.vendor.routing.alertmanager_config import Route, Routing
 from pagedrill.vendor.routing.desks import Desks
 from pagedrill.vendor.routing.receivers import Integration
-from pagedrill.vendor.routing.alertmanager_config import Route, Routing
 from pagedrill.vendor.routing.silences import Silence
-from pagedrill.targets.rehearsal.routing.flush_audit import Audit, Routed, witnesses
-from pagedrill.targets.rehearsal.routing.inhibitors import Inhibitors
-from pagedrill.targets.sandbox.messages import PARTLY_BLANK
-from pagedrill.targets.sandbox.rule_outcome import LabelSet, Spell
-from pagedrill.targets.rehearsal.routing.replay import OutOfStep, Pace, Stalled, Trace, replay
-from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
-from pagedrill.targets.rehearsal.routing.flush_schedule import Flush, Group, Schedule
-from pagedrill.targets.rehearsal.routing.route_probe import Sorter
 
 _INHIBITION_LAPSES_FROM = (0, 30)
 _GROUPS_LINGER_BEFORE = (0, 33)
@@ -44,20 +44,20 @@ class Router:
         self._silences = silences
         self._version = program.vendors or program.version
         self._safe = SafeAlertmanager(routing, program, scratch)
-        self._sorter = Sorter(routing, self._safe)
+        self._probe = RouteProbe(routing, self._safe)
 
     def close(self) -> None:
-        self._sorter.close()
+        self._probe.close()
 
-    def route(self, spells: Sequence[Spell], now: datetime = START, in_change_window: bool = False) -> Routed:
+    def route(self, episodes: Sequence[Episode], now: datetime = START, in_change_window: bool = False) -> Routed:
         routed = Routed()
-        if not spells:
+        if not episodes:
             return routed
-        groups, sides = self._sorter.sort([spell.labels for spell in spells])
+        groups, sides = self._probe.sort([episode.labels for episode in episodes])
         self._refuse_a_shared_record(groups)
-        inhibitors = Inhibitors(self._routing, spells, sides, lapses=self._version >= _INHIBITION_LAPSES_FROM)
+        inhibitors = Inhibitors(self._routing, episodes, sides, lapses=self._version >= _INHIBITION_LAPSES_FROM)
         silences = [silence for silence in self._silences if in_change_window or not silence.planned]
-        for schedule in self._schedules(spells, groups):
+        for schedule in self._schedules(episodes, groups):
             routed.add(self._replay_until_sound(schedule, inhibitors, now, silences))
         routed.intervals = {name for own in groups for route, _ in own for name in route.intervals}
         for losses in routed.losses.values():
@@ -86,15 +86,15 @@ class Router:
                     "overwrites the other's record of what was sent. Ask for one of them to be told apart by a matcher."
                 )
 
-    def _schedules(self, spells: Sequence[Spell], groups: list[list[Group]]) -> list[Schedule]:
+    def _schedules(self, episodes: Sequence[Episode], groups: list[list[Group]]) -> list[Schedule]:
         """Routes do not affect each other, so those that cannot share a replay each get their own."""
         inhibits = bool(self._routing.tree.get("inhibit_rules"))
-        whole = Schedule(spells, groups, inhibits)
+        whole = Schedule(episodes, groups, inhibits)
         if not (tangled := whole.tangled()):
             return [whole]
         routes = set(whole.group_by)
         parts = [routes - tangled, *({route} for route in self._routing.routes if route in tangled)]
-        return [Schedule(spells, groups, inhibits, left_out=routes - part) for part in parts if part]
+        return [Schedule(episodes, groups, inhibits, left_out=routes - part) for part in parts if part]
 
     def _replay_until_sound(
         self, schedule: Schedule, inhibitors: Inhibitors, now: datetime, silences: list[Silence]

@@ -6,40 +6,38 @@ from dataclasses import replace
 import numpy as np
 
 from pagedrill.model.faults.fleet_state import Flags, Floats
-from pagedrill.vendor.rules.rule_set import Rule
 from pagedrill.simulation.scrape import Bundle, Samples, grid
-from pagedrill.targets.rehearsal.rules.promtool_batches import AddSpells
-from pagedrill.targets.sandbox.rule_outcome import LabelSet, Outcome, Spell
-
-METRIC = "ALERTS"
+from pagedrill.targets.rehearsal.rules.promtool_batches import AddEpisodes
+from pagedrill.targets.sandbox.rule_outcome import ALERTS, Episode, LabelSet, Outcome, state_labels
+from pagedrill.vendor.rules.rule_set import Rule
 
 _JUST_AFTER = 0.001
 
 
-def add_active_spells(outcomes: Mapping[Rule, Outcome], reader: Rule, add_spells: AddSpells) -> None:
+def add_active_episodes(outcomes: Mapping[Rule, Outcome], reader: Rule, add_episodes: AddEpisodes) -> None:
     """Without its `for`, a rule fires whenever it would be pending, and with the same labels."""
-    if any(selector.allows("alertstate", "pending") for selector in reader.query.selectors_of(METRIC)):
+    if any(selector.allows("alertstate", "pending") for selector in reader.query.selectors_of(ALERTS)):
         unheld = {
             rule: (replace(rule, hold=0, keep_firing_for=0, annotations={}), Outcome(outcome.times, outcome.true))
             for rule, outcome in outcomes.items()
             if rule.hold and outcome.true and outcome.active is None
         }
-        add_spells(dict(unheld.values()))
+        add_episodes(dict(unheld.values()))
         for rule, (_, at_once) in unheld.items():
-            outcomes[rule].active = at_once.spells
+            outcomes[rule].active = at_once.episodes
 
 
 def alert_states(
     reader: Rule, outcomes: Mapping[Rule, Outcome], runs_later: Callable[[Rule], bool], start: float, until: float
 ) -> Iterator[Bundle]:
     """Only those that the reader selects. Of a rule that `runs_later`, it finds the evaluation before."""
-    selectors = reader.query.selectors_of(METRIC)
+    selectors = reader.query.selectors_of(ALERTS)
     for rule, outcome in outcomes.items():
-        if not (outcome.spells or outcome.active):
+        if not (outcome.episodes or outcome.active):
             continue
         times = grid(start - rule.group.interval, until, rule.group.interval)
         written = times - min(rule.group.query_offset, reader.group.query_offset) + _JUST_AFTER * runs_later(rule)
-        firing, active = _presence(outcome.spells, times), _presence(outcome.active or [], times)
+        firing, active = _presence(outcome.episodes, times), _presence(outcome.active or [], times)
         pending = {alert: present & ~firing[alert] if alert in firing else present for alert, present in active.items()}
         for state, alerts in (("firing", firing), ("pending", pending)):
             for alert, present in alerts.items():
@@ -48,16 +46,12 @@ def alert_states(
                     yield Bundle(Samples(labels, written, np.ones(len(times)), present), [labels])
 
 
-def state_labels(rule: Rule, alert: Mapping[str, str], state: str) -> dict[str, str]:
-    """Where a label's template expands to nothing, Prometheus leaves the template itself in this series."""
-    unexpanded = {name: value for name, value in rule.labels.items() if value}
-    return {**unexpanded, **alert, "__name__": METRIC, "alertstate": state}
-
-
-def _presence(spells: Iterable[Spell], times: Floats) -> dict[LabelSet, Flags]:
+def _presence(episodes: Iterable[Episode], times: Floats) -> dict[LabelSet, Flags]:
     """What is there before the injection has always been there."""
     presence: dict[LabelSet, Flags] = {}
-    for spell in spells:
-        present = presence.setdefault(frozenset(spell.labels.items()), np.zeros(len(times), dtype=bool))
-        present |= ((spell.start < 0) | (times >= spell.start)) & (times < (np.inf if spell.end is None else spell.end))
+    for episode in episodes:
+        present = presence.setdefault(frozenset(episode.labels.items()), np.zeros(len(times), dtype=bool))
+        present |= ((episode.start < 0) | (times >= episode.start)) & (
+            times < (np.inf if episode.end is None else episode.end)
+        )
     return presence

@@ -13,14 +13,14 @@ import numpy as np
 
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet_state import Floats
-from pagedrill.vendor.rules.promql import analyse
 from pagedrill.simulation.scrape import Bundle, Samples
-from pagedrill.targets.rehearsal.rules.query_server import Engine
-from pagedrill.targets.sandbox.rule_outcome import LabelSet, Result
-from pagedrill.targets.rehearsal.rules.remote_read import Shelf
+from pagedrill.targets.rehearsal.rules.protobuf import STALE_MARKER, Rows, rows_of
+from pagedrill.targets.rehearsal.rules.query_server import QueryServer
+from pagedrill.targets.rehearsal.rules.remote_read import RemoteReadStore
 from pagedrill.targets.rehearsal.rules.steady_state import repeated, steps_to_ask
 from pagedrill.targets.rehearsal.rules.tsdb import Tsdb
-from pagedrill.targets.rehearsal.rules.protobuf import STALE_MARKER, Rows, rows_of
+from pagedrill.targets.sandbox.rule_outcome import LabelSet, Result
+from pagedrill.vendor.rules.promql import analyse
 
 _MOST_STEPS = 10_000  # Prometheus refuses a longer range
 _MOST_POINTS = 800_000  # of one metric in one query, which bounds its memory
@@ -34,32 +34,32 @@ class ExpressionError(Exception):
 class Database:
     """Times are seconds from `epoch`."""
 
-    def __init__(self, engine: Engine, epoch: float) -> None:
-        self.engine = engine
+    def __init__(self, query_server: QueryServer, epoch: float) -> None:
+        self.query_server = query_server
         self.has_written = False
         self._epoch = epoch
         self._now = int(time.time() * 1000)
         self._series: Counter[str] = Counter()
 
     def add(self, bundles: Iterable[Bundle], shift: float = 0) -> None:
-        """What is too large for the shelf goes into Prometheus's own storage. Queries see both."""
+        """What is too large for the remote-read store goes into Prometheus's own storage. Queries see both."""
 
         def left_over() -> Iterator[tuple[Mapping[str, str], Rows]]:
             for bundle in bundles:
                 if rows := rows_of(bundle.samples, self._epoch + shift):
                     self._series[bundle.label_sets[0]["__name__"]] += len(bundle.label_sets)
-                    if self.engine.shelf.has_room(bundle.label_sets, rows):
-                        self.engine.shelf.put(bundle.label_sets, rows)
+                    if self.query_server.remote_read.has_room(bundle.label_sets, rows):
+                        self.query_server.remote_read.put(bundle.label_sets, rows)
                     else:
                         yield from self._the_past(bundle.label_sets, rows)
 
         self._write(left_over())
 
     def replace(self, metric: str, bundles: Iterable[Bundle]) -> None:
-        """These stay on the shelf whatever their size, as nothing can be taken out of Prometheus's storage."""
-        self.engine.shelf.by_metric.pop(metric, None)
+        """These go by remote read whatever their size, as nothing can be taken out of Prometheus's storage."""
+        self.query_server.remote_read.by_metric.pop(metric, None)
         for bundle in bundles:
-            self.engine.shelf.put(bundle.label_sets, rows_of(bundle.samples, self._epoch))
+            self.query_server.remote_read.put(bundle.label_sets, rows_of(bundle.samples, self._epoch))
 
     def append(self, values: Mapping[LabelSet, float], stale: Iterable[LabelSet], time: float) -> None:
         """The result of one evaluation, later than all that these series have so far."""
@@ -69,16 +69,16 @@ class Database:
         self._write(past for each in every for past in self._the_past([each.labels], rows_of(each, self._epoch)))
 
     def _the_past(self, label_sets: Sequence[Mapping[str, str]], rows: Rows) -> list[tuple[Mapping[str, str], Rows]]:
-        """Prometheus 2.54 and later store no sample from the future, so those go on the shelf whatever their size."""
+        """Prometheus 2.54 and later store no sample from the future, so those always go by remote read."""
         past, future = rows.split(self._now)
         if future:
-            self.engine.shelf.put(label_sets, future)
+            self.query_server.remote_read.put(label_sets, future)
         return [(labels, past) for labels in label_sets] if past else []
 
     def _write(self, series: Iterator[tuple[Mapping[str, str], Rows]]) -> None:
         if first := next(series, None):
             self.has_written = True
-            Tsdb(self.engine.server, self._epoch).write_rows(chain([first], series))
+            Tsdb(self.query_server.server, self._epoch).write_rows(chain([first], series))
 
     def query_range(self, expression: str, times: Floats, step: float) -> Result:
         """Series with the same values share one dictionary of them."""
@@ -86,7 +86,7 @@ class Database:
         if self.has_written or not query.timeless:
             return self._every_step(expression, times, step)
         first, length = round(times[0] * 1000), round(step * 1000)
-        asked, period = steps_to_ask(self.engine.shelf, query.selectors, first, length, len(times))
+        asked, period = steps_to_ask(self.query_server.remote_read, query.selectors, first, length, len(times))
         result = self._every_step(expression, times[:asked], step)
         return repeated(result, asked, period, len(times)) if asked < len(times) else result
 
@@ -126,21 +126,21 @@ class Database:
         raise Unreproducible(f"Prometheus could not evaluate a rule: {text.strip()[:200]}")
 
     def request(self, endpoint: str, form: Mapping[str, object]) -> tuple[int, bytes]:
-        reply = self.engine.server.request("POST", f"/api/v1/{endpoint}", data=form)
+        reply = self.query_server.server.request("POST", f"/api/v1/{endpoint}", data=form)
         return reply.status_code, reply.content
 
 
 @contextmanager
-def empty_database(engine: Engine, epoch: float) -> Iterator[Database]:
+def empty_database(query_server: QueryServer, epoch: float) -> Iterator[Database]:
     """A Prometheus that has stored anything, or may have broken down, is not used again."""
-    database, reusable = Database(engine, epoch), False
+    database, reusable = Database(query_server, epoch), False
     try:
         yield database
         reusable = not database.has_written
     finally:
-        engine.shelf = Shelf()
+        query_server.remote_read = RemoteReadStore()
         if not reusable:
-            engine.stop()
+            query_server.stop()
 
 
 def _lists_apart(reply: bytes) -> tuple[bytes, list[bytes]]:

@@ -9,20 +9,17 @@ from pathlib import Path
 from pagedrill.binaries.programs import Toolset
 from pagedrill.model.durations import HOUR
 from pagedrill.model.faults.fleet_state import Floats
-from pagedrill.vendor.rules.clock_rules import Clocks
-from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 from pagedrill.simulation.scrape import Bundle, grid
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.rehearsal.rules.alerts_series import METRIC, add_active_spells, alert_states
+from pagedrill.targets.rehearsal.rules.alerts_series import add_active_episodes, alert_states
 from pagedrill.targets.rehearsal.rules.database import Database, ExpressionError, empty_database
-from pagedrill.targets.rehearsal.rules.query_server import Engine
 from pagedrill.targets.rehearsal.rules.expressions import advance_together, apply_recording_labels, record, results_of
-from pagedrill.targets.rehearsal.rules.firing import add_spells
-from pagedrill.targets.sandbox.rule_outcome import Outcome
-from pagedrill.targets.rehearsal.rules.selection import LONGEST_HISTORY, selected_samples
-
-# How long a rehearsal waits for a pending alert.
-LONGEST_WATCH = 25 * HOUR
+from pagedrill.targets.rehearsal.rules.firing import add_episodes
+from pagedrill.targets.rehearsal.rules.query_server import QueryServer
+from pagedrill.targets.rehearsal.rules.selection import selected_samples
+from pagedrill.targets.sandbox.rule_outcome import ALERTS, LONGEST_HISTORY, Outcome
+from pagedrill.vendor.rules.clock_rules import Clocks
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 # A real scrape never falls exactly on an evaluation. If ours did, Prometheus 2 would see one more sample in each
 # range than Prometheus 3, and pass rules whose range is too short to work.
@@ -44,13 +41,13 @@ class Evaluator:
     ) -> None:
         self._rules = rules
         self._scrape_lead = scrape_lead
-        self._engine = Engine(tools.prometheus, scratch, cores)
-        self._add_spells = partial(
-            add_spells, external_labels=external_labels, promtool=tools.promtool, scratch=scratch
+        self._query_server = QueryServer(tools.prometheus, scratch, cores)
+        self._add_episodes = partial(
+            add_episodes, external_labels=external_labels, promtool=tools.promtool, scratch=scratch
         )
 
     def close(self) -> None:
-        self._engine.stop()
+        self._query_server.stop()
 
     def evaluate(
         self, alerts: list[Rule], telemetry: Telemetry, until: float, known: Mapping[Rule, Outcome]
@@ -64,7 +61,7 @@ class Evaluator:
         outcomes = {
             rule: outcome for rule, outcome in known.items() if not (watchers and self._rules.reads_alerts(rule))
         }
-        with empty_database(self._engine, telemetry.state.epoch) as database:
+        with empty_database(self._query_server, telemetry.state.epoch) as database:
             database.add(selected_samples(times, telemetry, until), shift=-self._scrape_lead)
             plain, watching = self._apart(self._rules.stages(alerts))
             outcomes |= self._run(self._layers(plain), times, database)
@@ -78,7 +75,7 @@ class Evaluator:
             return []
         times = grid(0, (hours - 1) * HOUR, HOUR)
         columns: list[list[object]] = []
-        with empty_database(self._engine, start.timestamp()) as database:
+        with empty_database(self._query_server, start.timestamp()) as database:
             # An expression that fails here fails as a rule too, and is reported there.
             for rule in clocks.recordings:
                 with suppress(ExpressionError):
@@ -137,14 +134,14 @@ class Evaluator:
         outcomes: dict[Rule, Outcome] = {}
         for layer in layers:
             alone = [rule for rule, *others in layer if not (others or self._rules.feeds_itself(rule))]
-            results = self._engine.each(lambda rule: results_of(rule, times[rule], database), alone)
+            results = self._query_server.each(lambda rule: results_of(rule, times[rule], database), alone)
             for rule, outcome in zip(alone, results, strict=True):
                 outcomes[rule] = outcome
                 record(rule, outcome, database)
             for stage in layer:
                 if stage[0] not in outcomes:
                     outcomes |= advance_together(stage, times, database)
-        self._add_spells({rule: outcome for rule, outcome in outcomes.items() if rule.is_alert})
+        self._add_episodes({rule: outcome for rule, outcome in outcomes.items() if rule.is_alert})
         return outcomes
 
     def _watch(
@@ -156,20 +153,20 @@ class Evaluator:
         until: float,
     ) -> dict[Rule, Outcome]:
         """Rules that read ALERTS can read each other's too, so they run again until what they find stays the same."""
-        readers = [rule for stage in stages for rule in stage if rule.query.selectors_of(METRIC)]
+        readers = [rule for stage in stages for rule in stage if rule.query.selectors_of(ALERTS)]
         start = min((times[r][0] - self._rules.reach(r) - r.group.query_offset for r in readers), default=0)
 
         def states(reader: Rule, outcomes: dict[Rule, Outcome]) -> Iterator[Bundle]:
             def runs_later(rule: Rule) -> bool:
                 return rule.number >= reader.number and (rule.group is reader.group or self._rules.reads_alerts(rule))
 
-            add_active_spells(outcomes, reader, self._add_spells)
+            add_active_episodes(outcomes, reader, self._add_episodes)
             return alert_states(reader, outcomes, runs_later, max(start, -2 * LONGEST_HISTORY), until)
 
         def with_their_states(outcomes: dict[Rule, Outcome]) -> Iterator[list[Stage]]:
             for stage in stages:
                 database.replace(
-                    METRIC, (bundle for rule in stage if rule in readers for bundle in states(rule, outcomes))
+                    ALERTS, (bundle for rule in stage if rule in readers for bundle in states(rule, outcomes))
                 )
                 yield [stage]
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from pagedrill.model.faults.fleet_state import Floats
-from pagedrill.vendor.rules.rule_set import Rule
 from pagedrill.simulation.scrape import Bundle, Samples
 from pagedrill.targets.rehearsal.rules.database import Database, ExpressionError
 from pagedrill.targets.sandbox.rule_outcome import LabelSet, Outcome, Result
+from pagedrill.vendor.rules.rule_set import Rule
 
 
 def results_of(rule: Rule, times: Floats, database: Database) -> Outcome:
@@ -67,11 +67,11 @@ def record(rule: Rule, outcome: Outcome, database: Database) -> None:
         outcome.true = {}
 
 
-def advance_together(stage: list[Rule], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
+def advance_together(loaded: list[Rule], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
     """One evaluation at a time, in file order, each seeing only what came before it."""
-    outcomes = {rule: Outcome(times[rule]) for rule in stage}
-    latest: dict[Rule, set[LabelSet]] = {rule: set() for rule in stage}
-    turns = [(time, rule, step) for rule in stage for step, time in enumerate(times[rule])]
+    outcomes = {rule: Outcome(times[rule]) for rule in loaded}
+    latest: dict[Rule, set[LabelSet]] = {rule: set() for rule in loaded}
+    turns = [(time, rule, step) for rule in loaded for step, time in enumerate(times[rule])]
     for time, rule, step in sorted(turns, key=lambda turn: (turn[0], turn[1].number)):
         whole, now = outcomes[rule], results_of(rule, times[rule][step : step + 1], database)
         whole.errors |= now.errors

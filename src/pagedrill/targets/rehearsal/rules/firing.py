@@ -14,12 +14,12 @@ from typing import Any
 from pagedrill.binaries.process import run
 from pagedrill.binaries.programs import Program
 from pagedrill.files.yaml_writer import dump_yaml
+from pagedrill.model.config.schema import LABEL_NAME
 from pagedrill.model.durations import parse_duration
 from pagedrill.model.errors import Unreproducible
-from pagedrill.model.config.schema import LABEL_NAME
+from pagedrill.targets.rehearsal.rules.promtool_batches import add_episodes_at_any_size
+from pagedrill.targets.sandbox.rule_outcome import Episode, LabelSet, Outcome
 from pagedrill.vendor.rules.rule_set import Rule
-from pagedrill.targets.rehearsal.rules.promtool_batches import add_spells_at_any_size
-from pagedrill.targets.sandbox.rule_outcome import LabelSet, Outcome, Spell
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _PAIR = rf'([^\s=,"{{]+|{_QUOTED})=({_QUOTED})'
@@ -31,7 +31,7 @@ _FILLER = re.compile(r"|Unit Testing: .*|FAILED:|SUCCESS|exp:\[\],|got:\[|\d+:|\
 Firing = dict[tuple[int, int], dict[LabelSet, dict[str, str]]]  # annotations, by rule and step, then by labels
 
 
-def add_spells(
+def add_episodes(
     outcomes: dict[Rule, Outcome], external_labels: dict[str, str], promtool: Program, scratch: Path | None
 ) -> None:
     def run_promtool(every: dict[Rule, Outcome]) -> None:
@@ -43,7 +43,7 @@ def add_spells(
         for interval, batch in batches.items():
             _Run(batch, interval, external_labels).complete(promtool, scratch)
 
-    add_spells_at_any_size(outcomes, run_promtool)
+    add_episodes_at_any_size(outcomes, run_promtool)
 
 
 def _milliseconds(seconds: float) -> str:
@@ -95,7 +95,7 @@ class _Run:
             if status != (1 if firing else 0) or not (firing or "SUCCESS" in output):
                 raise Unreproducible(f"promtool ended with status {status} and no result.")
             for rule, outcome in self._outcomes.items():
-                outcome.spells = self._spells(rule, firing)
+                outcome.episodes = self._episodes(rule, firing)
             return
 
     def _tick(self, printed: str) -> int:
@@ -173,8 +173,8 @@ class _Run:
                 raise Unreproducible(f"promtool printed a line that pagedrill does not understand: {line[:200]}")
         return firing
 
-    def _spells(self, rule: Rule, firing: Firing) -> list[Spell]:
-        spells = []
+    def _episodes(self, rule: Rule, firing: Firing) -> list[Episode]:
+        episodes = []
         last_tick = self._offset(rule) + len(self._outcomes[rule].times) - 1
         for tick in self._ticks_to_ask(rule):
             for labels, annotations in firing.get((self._numbers[rule], tick), {}).items():
@@ -185,5 +185,5 @@ class _Run:
                     end += 1
                 start, stop = (float(self._origin + step * self._interval) for step in (tick, end))
                 named = {**dict(sorted(labels)), "alertname": rule.name}
-                spells.append(Spell(named, annotations, start, stop if end <= last_tick else None))
-        return spells
+                episodes.append(Episode(named, annotations, start, stop if end <= last_tick else None))
+        return episodes

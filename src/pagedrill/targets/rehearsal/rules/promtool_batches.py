@@ -4,26 +4,26 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from pagedrill.vendor.rules.rule_set import Rule
 from pagedrill.simulation.scrape import grid
-from pagedrill.targets.sandbox.rule_outcome import LabelSet, Outcome, Spell
+from pagedrill.targets.sandbox.rule_outcome import Episode, LabelSet, Outcome
+from pagedrill.vendor.rules.rule_set import Rule
 
-AddSpells = Callable[[dict[Rule, Outcome]], None]
+AddEpisodes = Callable[[dict[Rule, Outcome]], None]
 
 FEW_SERIES = 16
 MOST_SERIES = 2000
 _MAY_CHANGE = re.compile(r"(?is)\{\{.*(value|query|now|\.(?!\w))")
 
 
-def add_spells_at_any_size(outcomes: dict[Rule, Outcome], add_spells: AddSpells) -> None:
+def add_episodes_at_any_size(outcomes: dict[Rule, Outcome], add_episodes: AddEpisodes) -> None:
     crowded = {r: o for r, o in outcomes.items() if len(o.true) > FEW_SERIES and _are_independent(r, o)}
-    crowds = [_Crowd(rule, outcome) for rule, outcome in crowded.items()]
+    batches = [_Batch(rule, outcome) for rule, outcome in crowded.items()]
     others = {rule: outcome for rule, outcome in outcomes.items() if rule not in crowded}
-    _in_shards(others | dict(crowd.timing for crowd in crowds), add_spells)
-    wordings = [crowd.wording() for crowd in crowds]
-    _in_shards(dict(wordings), add_spells)
-    for crowd, (_, worded) in zip(crowds, wordings, strict=True):
-        crowd.complete(worded.spells)
+    _in_shards(others | dict(batch.timing for batch in batches), add_episodes)
+    wordings = [batch.wording() for batch in batches]
+    _in_shards(dict(wordings), add_episodes)
+    for batch, (_, worded) in zip(batches, wordings, strict=True):
+        batch.complete(worded.episodes)
 
 
 def _identity(rule: Rule, labels: Mapping[str, str]) -> LabelSet:
@@ -37,8 +37,8 @@ def _are_independent(rule: Rule, outcome: Outcome) -> bool:
     return len(distinct) == len(outcome.true) and not any(map(_MAY_CHANGE.search, rule.labels.values()))
 
 
-class _Crowd:
-    """One series is timed for all that are true at the same steps. Then each spell's templates are expanded once."""
+class _Batch:
+    """One series is timed for all that are true at the same steps. Then each episode's templates are expanded once."""
 
     def __init__(self, rule: Rule, outcome: Outcome) -> None:
         self.rule = rule
@@ -49,45 +49,45 @@ class _Crowd:
         }
         stand_ins = {frozenset({("pattern", number)}): dict.fromkeys(steps, 1.0) for steps, number in numbers.items()}
         self.timing = replace(rule, labels={}, annotations={}), Outcome(outcome.times, stand_ins)
-        self._spells: dict[str, list[Spell]] = {}
+        self._episodes: dict[str, list[Episode]] = {}
 
     def wording(self) -> tuple[Rule, Outcome]:
-        """A series is true at every second step, with the value that it had as each of its spells began."""
-        for spell in self.timing[1].spells:
-            self._spells.setdefault(spell.labels["pattern"], []).append(spell)
+        """A series is true at every second step, with the value that it had as each of its episodes began."""
+        for episode in self.timing[1].episodes:
+            self._episodes.setdefault(episode.labels["pattern"], []).append(episode)
         interval, true = self.rule.group.interval, {}
         for series, values in self._outcome.true.items():
-            spells = self._spells.get(self._patterns[series], [])
-            firsts = [round((spell.start - float(self._outcome.times[0])) / interval) for spell in spells]
+            episodes = self._episodes.get(self._patterns[series], [])
+            firsts = [round((episode.start - float(self._outcome.times[0])) / interval) for episode in episodes]
             latest = [first if first in values else max(step for step in values if step < first) for first in firsts]
             if latest:
                 true[series] = {2 * number: values[step] for number, step in enumerate(latest)}
-        times = grid(0, 2 * max(map(len, self._spells.values()), default=0) * interval, interval)
+        times = grid(0, 2 * max(map(len, self._episodes.values()), default=0) * interval, interval)
         return replace(self.rule, hold=0, keep_firing_for=0), Outcome(times, true)
 
-    def complete(self, worded: list[Spell]) -> None:
+    def complete(self, worded: list[Episode]) -> None:
         patterns = {_identity(self.rule, dict(series)): number for series, number in self._patterns.items()}
-        spells = []
+        episodes = []
         for words in worded:
-            timed = self._spells[patterns[_identity(self.rule, words.labels)]]
-            spell = timed[round(words.start / self.rule.group.interval) // 2]
-            spells.append(Spell(words.labels, words.annotations, spell.start, spell.end))
-        self._outcome.spells = _in_order(spells)
+            timed = self._episodes[patterns[_identity(self.rule, words.labels)]]
+            episode = timed[round(words.start / self.rule.group.interval) // 2]
+            episodes.append(Episode(words.labels, words.annotations, episode.start, episode.end))
+        self._outcome.episodes = _in_order(episodes)
 
 
-def _in_shards(outcomes: dict[Rule, Outcome], add_spells: AddSpells) -> None:
+def _in_shards(outcomes: dict[Rule, Outcome], add_episodes: AddEpisodes) -> None:
     """An evaluation that fails in one shard fails in all."""
     while outcomes:
         shards = {rule: _shards(rule, outcome) for rule, outcome in outcomes.items() if len(outcome.true) > MOST_SERIES}
         whole = {rule: outcome for rule, outcome in outcomes.items() if rule not in shards}
-        add_spells(whole | {replace(rule): shard for rule in shards for shard in shards[rule]})
+        add_episodes(whole | {replace(rule): shard for rule in shards for shard in shards[rule]})
         again = {}
         for rule, parts in shards.items():
             outcome = outcomes[rule]
-            outcome.spells = _in_order([spell for shard in parts for spell in shard.spells])
+            outcome.episodes = _in_order([episode for shard in parts for episode in shard.episodes])
             for time, error in {time: error for shard in parts for time, error in shard.errors.items()}.items():
                 outcome.fail_at(int(outcome.times.searchsorted(time)), error)
-                outcome.spells = []
+                outcome.episodes = []
                 again[rule] = outcome
         outcomes = again
 
@@ -105,5 +105,5 @@ def _shards(rule: Rule, outcome: Outcome) -> list[Outcome]:
     return shards
 
 
-def _in_order(spells: list[Spell]) -> list[Spell]:
-    return sorted(spells, key=lambda spell: (spell.start, sorted(spell.labels.items())))
+def _in_order(episodes: list[Episode]) -> list[Episode]:
+    return sorted(episodes, key=lambda episode: (episode.start, sorted(episode.labels.items())))

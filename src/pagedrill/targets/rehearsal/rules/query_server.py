@@ -1,4 +1,4 @@
-"""A Prometheus with no rules, no targets and no data of its own, which evaluates expressions over a shelf."""
+"""A Prometheus with no rules, no targets and no data of its own, which evaluates expressions over remote read."""
 
 import json
 import tempfile
@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from pagedrill.binaries.process import Server, serve
 from pagedrill.binaries.programs import Program
-from pagedrill.targets.rehearsal.rules.remote_read import Shelf, remote_read_server
+from pagedrill.targets.rehearsal.rules.remote_read import RemoteReadStore, remote_read_server
 from pagedrill.targets.rehearsal.rules.tsdb import STORAGE_FLAGS
 
 # Below this, memory is traded for fewer collections.
@@ -21,12 +21,12 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 
-class Engine:
+class QueryServer:
     """It starts when it is first needed, and serves one timeline after another until it is stopped."""
 
     def __init__(self, program: Program, scratch: Path | None, cores: int = 1) -> None:
         self.program = program
-        self.shelf = Shelf()
+        self.remote_read = RemoteReadStore()
         self._scratch = scratch
         self._cores = cores
         self._server: Server | None = None
@@ -54,9 +54,9 @@ class Engine:
         self._held.close()
 
     def _start(self) -> Server:
-        engine = weakref.proxy(self)  # or the serving thread would keep it alive
+        query_server = weakref.proxy(self)  # or the serving thread would keep it alive
         folder = Path(self._held.enter_context(tempfile.TemporaryDirectory(prefix="pagedrill-", dir=self._scratch)))
-        address = self._held.enter_context(remote_read_server(lambda request: engine.shelf.reply(request)))
+        address = self._held.enter_context(remote_read_server(lambda request: query_server.remote_read.reply(request)))
         source = {"url": f"http://{address}/", "read_recent": True, "remote_timeout": "5m"}
         (folder / "prometheus.yml").write_text(json.dumps({"remote_read": [source]}))
         flags = [

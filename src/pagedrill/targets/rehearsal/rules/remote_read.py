@@ -15,14 +15,14 @@ import cramjam
 from pagedrill.model.selector import Selector
 from pagedrill.targets.rehearsal.rules.protobuf import Rows, encoded_labels, head, queries_in, time_series
 
-# Prometheus takes about 100 bytes for each sample of a reply, and the shelf 26 for each that it does not share.
+# Prometheus takes about 100 bytes for each sample of a reply, and this store 26 for each that it does not share.
 _MOST_OF_ONE_METRIC = 6_000_000
 _MOST_UNSHARED = 15_000_000
 
 Entry = tuple[bytes, Mapping[str, str], Rows]
 
 
-class Shelf:
+class RemoteReadStore:
     def __init__(self) -> None:
         self.by_metric: dict[str, dict[bytes, Entry]] = {}
         self._samples: Counter[str] = Counter()

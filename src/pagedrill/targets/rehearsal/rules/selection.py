@@ -4,18 +4,16 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from pagedrill.model.durations import DAY
 from pagedrill.model.errors import Unreproducible
-from pagedrill.model.selector import Selector
 from pagedrill.model.faults.fleet_state import Floats
-from pagedrill.vendor.rules.rule_set import Rule
+from pagedrill.model.selector import Selector
 from pagedrill.simulation.scrape import Bundle, Samples, Stream
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.rules.protobuf import encoded_labels
+from pagedrill.targets.sandbox.rule_outcome import LONGEST_HISTORY, LOOKBACK
+from pagedrill.vendor.rules.rule_set import Rule
 
-LONGEST_HISTORY = 8 * DAY
 MAX_SAMPLES = 1_000_000_000
-LOOKBACK = 300  # how long Prometheus takes a sample to be current
 
 
 def selected_samples(times: dict[Rule, Floats], telemetry: Telemetry, until: float) -> Iterator[Bundle]:

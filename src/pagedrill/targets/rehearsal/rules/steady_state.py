@@ -6,17 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from pagedrill.model.selector import Selector
-from pagedrill.targets.sandbox.rule_outcome import Result
-from pagedrill.targets.rehearsal.rules.selection import LOOKBACK
-from pagedrill.targets.rehearsal.rules.remote_read import Shelf
 from pagedrill.targets.rehearsal.rules.protobuf import STALE_MARKER, Rows
+from pagedrill.targets.rehearsal.rules.remote_read import RemoteReadStore
+from pagedrill.targets.sandbox.rule_outcome import LOOKBACK, Result
 
 
-def steps_to_ask(shelf: Shelf, selectors: Sequence[Selector], first: int, step: int, steps: int) -> tuple[int, int]:
+def steps_to_ask(
+    remote_read: RemoteReadStore, selectors: Sequence[Selector], first: int, step: int, steps: int
+) -> tuple[int, int]:
     """How many steps from `first` must be asked for, and how many of the last of those then repeat. In milliseconds."""
     end, steady_from, period = first + (steps - 1) * step, first, step
     for selector in selectors:
-        for rows in {rows for _, _, rows in shelf.selected(selector)}:
+        for rows in {rows for _, _, rows in remote_read.selected(selector)}:
             settled, spacing = _final_run(rows, end)
             steady_from = max(steady_from, settled + round(selector.reach * 1000) + 1)
             period = math.lcm(period, spacing)

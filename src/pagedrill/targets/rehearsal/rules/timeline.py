@@ -9,12 +9,12 @@ from functools import cache, lru_cache
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.faults.fault import Effect
 from pagedrill.model.faults.fleet_state import FleetState
-from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 from pagedrill.simulation.scrape import Job
 from pagedrill.simulation.telemetry import Difference, Telemetry
 from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
-from pagedrill.targets.rehearsal.rules.flapping import further_watch
+from pagedrill.targets.sandbox.flapping import further_watch
 from pagedrill.targets.sandbox.rule_outcome import Outcome
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 _SPAN = 15 * MINUTE  # healthy timelines come in multiples of this, so that most scenarios can share one
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 
-from pagedrill.model.run.expectations import Agenda
+from pagedrill.model.faults.expectations import Expectations
 from pagedrill.model.faults.fault import Effect
 
 # For what does not depend on the date.
@@ -22,7 +22,7 @@ def start_on(day: date) -> datetime:
 
 
 @dataclass(frozen=True)
-class Setting:
+class Circumstances:
     """`background` is there with or without the faults. With no `moment`, every hour that can differ is played.
 
     `prompt_label` is a label in which prompt text has found its way into telemetry. A `patient` scenario waits for
@@ -34,4 +34,4 @@ class Setting:
     moment: datetime | None = None
     prompt_label: str = ""
     patient: bool = False
-    agenda: Agenda = field(default_factory=Agenda)  # for a live target only
+    expectations: Expectations = field(default_factory=Expectations)  # for a live target only

@@ -6,7 +6,7 @@ from pagedrill.model.faults.fault import Fault
 
 
 @dataclass(frozen=True)
-class Due:
+class ExpectedNotification:
     """A notification that a desk is owed for one injection, on any of these channels. A hand-over has no `within`.
 
     `taken_up_within` is how long people may take over it. If it `resolves`, the desk is also owed the all-clear.
@@ -21,7 +21,7 @@ class Due:
 
 
 @dataclass(frozen=True)
-class Hush:
+class ExpectedQuiet:
     """A desk that must hear nothing of one injection."""
 
     injection: int
@@ -41,24 +41,28 @@ class Control:
 
 
 @dataclass(frozen=True)
-class Agenda:
+class Expectations:
     """With `own_checks`, nothing says when enough has been seen."""
 
-    dues: tuple[Due, ...] = ()
-    hushes: tuple[Hush, ...] = ()
+    notifications: tuple[ExpectedNotification, ...] = ()
+    quiets: tuple[ExpectedQuiet, ...] = ()
     resolves_within: float = 0
     own_checks: bool = False
     controls: tuple[Control, ...] = ()
 
-    def within(self, injections: int) -> "Agenda":
+    def within(self, injections: int) -> "Expectations":
         """For a check that comes before the scenario's later faults."""
-        dues = tuple(due for due in self.dues if due.injection < injections)
-        return replace(self, dues=dues, hushes=tuple(hush for hush in self.hushes if hush.injection < injections))
+        notifications = tuple(due for due in self.notifications if due.injection < injections)
+        return replace(
+            self,
+            notifications=notifications,
+            quiets=tuple(quiet for quiet in self.quiets if quiet.injection < injections),
+        )
 
-    def joined(self, other: "Agenda") -> "Agenda":
-        return Agenda(
-            tuple(dict.fromkeys(self.dues + other.dues)),
-            tuple(dict.fromkeys(self.hushes + other.hushes)),
+    def joined(self, other: "Expectations") -> "Expectations":
+        return Expectations(
+            tuple(dict.fromkeys(self.notifications + other.notifications)),
+            tuple(dict.fromkeys(self.quiets + other.quiets)),
             max(self.resolves_within, other.resolves_within),
             self.own_checks or other.own_checks,
         )

@@ -6,16 +6,14 @@ The past of ALERTS is drawn as it stood at the last evaluation before the inject
 from collections.abc import Mapping
 
 from pagedrill.model.selector import Selector
+from pagedrill.targets.sandbox.rule_outcome import ALERTS, LONGEST_WATCH, Outcome, state_labels
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
-from pagedrill.targets.rehearsal.rules.alerts_series import METRIC, state_labels
-from pagedrill.targets.rehearsal.rules.evaluation import LONGEST_WATCH
-from pagedrill.targets.sandbox.rule_outcome import Outcome
 
 
 def further_watch(rules: RuleSet) -> float:
     """An alert may flap too seldom to do so within a scenario, so the healthy fleet is watched as far as it is read."""
     reaches = (
-        selector.reach for rule in rules.alerts for selector in rules.selectors(rule) if selector.metric == METRIC
+        selector.reach for rule in rules.alerts for selector in rules.selectors(rule) if selector.metric == ALERTS
     )
     return min(max(reaches, default=0), LONGEST_WATCH)
 
@@ -24,7 +22,7 @@ def flapping_alert_read_by(rule: Rule, rules: RuleSet, healthy: Mapping[Rule, Ou
     """Directly, or through the ALERTS of other rules."""
     readers = [rule]
     for reader in readers:
-        selectors = [selector for selector in rules.selectors(reader) if selector.metric == METRIC]
+        selectors = [selector for selector in rules.selectors(reader) if selector.metric == ALERTS]
         for selector in selectors:
             for other in rules.alerts:
                 if _flaps(selector, other, healthy[other], until + min(selector.reach, LONGEST_WATCH)):
@@ -36,8 +34,8 @@ def flapping_alert_read_by(rule: Rule, rules: RuleSet, healthy: Mapping[Rule, Ou
 
 def _flaps(selector: Selector, rule: Rule, outcome: Outcome, until: float) -> bool:
     return any(
-        selector.matches(state_labels(rule, spell.labels, state))
-        for state, spells in (("firing", outcome.spells), ("pending", outcome.active or []))
-        for spell in spells
-        if 0 <= spell.start <= until or (spell.end is not None and spell.end <= until)
+        selector.matches(state_labels(rule, episode.labels, state))
+        for state, episodes in (("firing", outcome.episodes), ("pending", outcome.active or []))
+        for episode in episodes
+        if 0 <= episode.start <= until or (episode.end is not None and episode.end <= until)
     )

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pagedrill.canary.control_protocol import Status
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.history import Audience, BlindSpot
-from pagedrill.targets.live.observe.loaded_rules import Rulebook
-from pagedrill.targets.live.observe.alert_tracker import Spells
-from pagedrill.targets.live.observe.stack import Heard, Inlet, Stack
-from pagedrill.targets.live.inject.active_fault import Strike
+from pagedrill.targets.live.inject.active_fault import ActiveFault
+from pagedrill.targets.live.observe.alert_tracker import AlertTracker
+from pagedrill.targets.live.observe.loaded_rules import LoadedRules
+from pagedrill.targets.live.observe.stack import Heard, Inbox, Stack
 
 # Looking for series and reading every rule cost the server more than listing its alerts does.
 _COSTLY_POLLS = 3
@@ -19,35 +19,37 @@ _COSTLY_POLLS = 3
 class Observer:
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
-        self.rulebook = Rulebook(stack.prometheus.rules() if stack.prometheus else (), stack.insight)
+        self.loaded_rules = LoadedRules(stack.prometheus.rules() if stack.prometheus else (), stack.insight)
         self.canary: Status | None = None
         self.since = time.time()
         self._asked_at: dict[object, float] = {}
         self._heard: dict[int, Sequence[Heard]] = {}
         self._current: set[int] = set()
-        self._refused = [inlet.refused for inlet in stack.inlets]
-        self.spells = Spells()
+        self._refused = [inbox.refused for inbox in stack.inboxes]
+        self.episodes = AlertTracker()
         self.outages: list[BlindSpot] = []
 
     @property
-    def heard(self) -> list[tuple[Inlet, Heard]]:
-        return [(self._stack.inlets[number], each) for number, heard in self._heard.items() for each in heard]
+    def heard(self) -> list[tuple[Inbox, Heard]]:
+        return [(self._stack.inboxes[number], each) for number, heard in self._heard.items() for each in heard]
 
     @property
     def is_canary_busy(self) -> bool:
         return bool(self.canary and self.canary.faults)
 
-    def is_current(self, inlet: Inlet) -> bool:
+    def is_current(self, inbox: Inbox) -> bool:
         """Whether its last reading succeeded."""
-        return self._stack.inlets.index(inlet) in self._current
+        return self._stack.inboxes.index(inbox) in self._current
 
     def take_baseline(self) -> None:
         """Whatever is there now was not caused by the drill."""
-        self.since, self.spells, self.outages = time.time(), Spells(), []
-        self._refused = [inlet.refused for inlet in self._stack.inlets]
+        self.since, self.episodes, self.outages = time.time(), AlertTracker(), []
+        self._refused = [inbox.refused for inbox in self._stack.inboxes]
         self.poll([], everything=True, before_the_drill=True)
 
-    def poll(self, strikes: Sequence[Strike], everything: bool = False, before_the_drill: bool = False) -> None:
+    def poll(
+        self, active_faults: Sequence[ActiveFault], everything: bool = False, before_the_drill: bool = False
+    ) -> None:
         stack = self._stack
 
         def is_due(what: object, period: float) -> bool:
@@ -56,13 +58,13 @@ class Observer:
             return due
 
         # Notices first, so that the alerts in each have been seen by the end of the same poll.
-        for number, inlet in enumerate(stack.inlets):
-            if is_due(number, inlet.poll):
+        for number, inbox in enumerate(stack.inboxes):
+            if is_due(number, inbox.poll):
                 self._current.discard(number)
-                with self._noting(inlet.audiences):
-                    self._heard[number] = inlet.read(self.since)
+                with self._noting(inbox.audiences):
+                    self._heard[number] = inbox.read(self.since)
                     self._current.add(number)
-                    if inlet.refused > self._refused[number]:
+                    if inbox.refused > self._refused[number]:
                         raise Unavailable(
                             "A webhook turned away a call with the wrong token, which may have been a page."
                         )
@@ -70,37 +72,37 @@ class Observer:
             self._ask(lambda: self._list_alerts(before_the_drill))
             self._ask(lambda: self._list_held_alerts(before_the_drill))
         if is_due("series", stack.poll * _COSTLY_POLLS):
-            self._ask(lambda: self._look_for(strikes))
-            self._ask(lambda: self._ask_the_canary([strike for strike in strikes if strike.is_in]))
+            self._ask(lambda: self._look_for(active_faults))
+            self._ask(lambda: self._ask_the_canary([active for active in active_faults if active.is_in]))
 
     def _list_alerts(self, before_the_drill: bool) -> None:
         if api := self._stack.prometheus:
-            self.spells.see_in_prometheus(api.alerts(), time.time(), before_the_drill)
+            self.episodes.see_in_prometheus(api.alerts(), time.time(), before_the_drill)
 
     def _list_held_alerts(self, before_the_drill: bool) -> None:
         if api := self._stack.alertmanager:
-            self.spells.see_in_alertmanager(api.alerts(), time.time(), before_the_drill)
+            self.episodes.see_in_alertmanager(api.alerts(), time.time(), before_the_drill)
 
-    def _look_for(self, strikes: Sequence[Strike]) -> None:
+    def _look_for(self, active_faults: Sequence[ActiveFault]) -> None:
         if not (api := self._stack.prometheus):
             return
-        for strike in strikes:
-            if strike.is_in:
-                strike.witness.look(api, strike.injected_at or 0)
-            elif strike.witness.is_down:
-                strike.witness.look_for_recovery(api)
-        if any(strike.is_in for strike in strikes):
-            self.rulebook.note_errors(api.rules())
+        for active in active_faults:
+            if active.is_in:
+                active.witness.look(api, active.injected_at or 0)
+            elif active.witness.is_down:
+                active.witness.look_for_recovery(api)
+        if any(active.is_in for active in active_faults):
+            self.loaded_rules.note_errors(api.rules())
 
-    def _ask_the_canary(self, strikes: Sequence[Strike]) -> None:
+    def _ask_the_canary(self, active_faults: Sequence[ActiveFault]) -> None:
         if not self._stack.canary:
             return
         known, self.canary = self.canary, self._stack.canary.status()
-        showing = [strike for strike in strikes if strike.on_canary]
+        showing = [active for active in active_faults if active.on_canary]
         if showing and (len(self.canary.faults) != len(showing) or (known and self.canary.age < known.age)):
             raise Unavailable("The canary was restarted or given other orders, so it did not show this drill alone.")
-        for strike in showing:
-            strike.witness.note_scrapes(self.canary, time.time() - (strike.injected_at or 0))
+        for active in showing:
+            active.witness.note_scrapes(self.canary, time.time() - (active.injected_at or 0))
 
     def _ask(self, question: Callable[[], None]) -> None:
         with self._noting(()):

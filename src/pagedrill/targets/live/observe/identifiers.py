@@ -53,7 +53,7 @@ def every_word(fleet: Fleet, instances: Sequence[Component]) -> frozenset[str]:
 
 
 @dataclass
-class Marks:
+class Identifiers:
     """`places` can only mean what was struck. On a real node, more are learnt from the series that name it."""
 
     fault: Fault

@@ -7,8 +7,8 @@ import numpy as np
 
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.faults.fleet import Component
-from pagedrill.model.run.history import Signal
 from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.model.run.history import Signal
 from pagedrill.simulation.scrape import Job, Stream
 from pagedrill.simulation.telemetry import difference
 

@@ -5,17 +5,17 @@ from functools import cached_property
 
 from pagedrill.files.documents import Document
 from pagedrill.model.config.contract import Contract
-from pagedrill.model.faults.fleet import Fleet
-from pagedrill.model.run.history import Audience
 from pagedrill.model.config.schema import CHANNELS
 from pagedrill.model.config.site import Site
-from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
+from pagedrill.model.faults.fleet import Fleet
+from pagedrill.model.run.history import Audience
 from pagedrill.simulation.jobs import scrape_jobs
 from pagedrill.simulation.scrape import Job
-from pagedrill.targets.live.inject.identifiers import every_word
+from pagedrill.targets.live.observe.identifiers import every_word
+from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 
 
-class Ground:
+class LiveSite:
     """`jobs` are the canary's."""
 
     def __init__(
