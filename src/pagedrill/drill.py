@@ -4,6 +4,7 @@ A failed check does not end the scenario, so one run shows everything that is wr
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTI
 from pagedrill.model.errors import CannotInject, Unreproducible, did_you_mean
 from pagedrill.model.faults.expectations import Expectations, ExpectedNotification, ExpectedQuiet
 from pagedrill.model.faults.fault import NotApplicable
-from pagedrill.model.run.history import History
+from pagedrill.model.run.history import History, Proof
 from pagedrill.model.run.results import Check, Code, Finding, Obligation, ScenarioPlan, ScenarioResult, Verdict
 from pagedrill.model.run.service_facts import ROTA_AHEAD
 from pagedrill.model.spelling import as_known
@@ -223,10 +224,12 @@ class Drill:
 
     def _quiet(self, index: int, clause: Clause, desk: str) -> None:
         self.script.need(Expectations(quiets=(ExpectedQuiet(index, desk, clause.forbids, clause.quiet_for),)))
-        control = partial(self.subject.control, desk, clause.forbids)
-        judge = partial(
-            stayed_quiet, index=index, desk=desk, channels=clause.forbids, window=clause.quiet_for, control=control
-        )
+
+        def judge(history: History) -> Finding:
+            if history.routed and not history.is_live and (fault := self.subject.control(desk, clause.forbids)):
+                history = replace(history, proofs=[Proof(desk, clause.forbids, fault)])
+            return stayed_quiet(history, index, desk, clause.forbids, clause.quiet_for)
+
         obligation = Obligation("quiet", desk, clause.forbids[0], clause.quiet_for)
         self._check(clause.id, self.script.fault_ids[index], verdicts.quiet_term(desk), judge, obligation=obligation)
 

@@ -12,6 +12,7 @@ from pagedrill.api import Cluster, Injector
 from pagedrill.binaries.locate import Say, locate_tools
 from pagedrill.files.digests import noting
 from pagedrill.files.documents import load_agreement, name_of
+from pagedrill.judge.guesses import minding_guesses
 from pagedrill.judge.paging import deliveries_to
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import Place, Unreproducible
@@ -131,10 +132,7 @@ class Subject:
     def with_a_caveat(self, finding: Finding) -> Finding:
         """A failure may be the doing of a version that is not the vendor's, or of a guess about a receiver it names."""
         finding = self._loaded.caveats.softened(finding) if self._loaded else finding
-        keys = (key.partition(".") for key in self.site.assumed if finding.verdict == "fail")
-        for name in (name for section, _, name in keys if section == "receivers" and f"'{name}'" in finding.message):
-            return replace(finding, remedy=f"First confirm whom '{name}' reaches, which is a guess. {finding.remedy}")
-        return finding
+        return minding_guesses(finding, self.site.assumed)
 
     def vendor_alerts(self) -> list[VendorAlert] | None:
         """From the vendor's files or, on staging, from the Prometheus that a scenario asked."""
@@ -170,11 +168,7 @@ class Subject:
     def resolves_within(self, fault: Fault) -> float:
         return max((clause.resolves_within for clause in self.contract.inclusions(fault.id)), default=0)
 
-    def control(self, desk: str, channels: Collection[str], history: History) -> str:
-        """A contracted fault that does reach the desk, replayed apart or injected after the window; or nothing."""
-        if self.live:
-            controls = [(n, each) for n, each in enumerate(history.injections) if each.is_control]
-            return next((each.fault for n, each in controls if deliveries_to(history, n, desk, channels)), "")
+    def control(self, desk: str, channels: Collection[str]) -> str:
         if (key := (desk, *channels)) not in self._controls:
             candidates = self._candidates(desk, self.cluster)
             self._controls[key] = next((f.id for f in candidates if self._reaches(f, desk, channels)), "")

@@ -10,7 +10,7 @@ from pagedrill.judge.identities import Identity, gives_an_action
 from pagedrill.judge.paging import notified_in_time
 from pagedrill.judge.quiet import stayed_quiet
 from pagedrill.model.errors import Unreproducible
-from pagedrill.model.run.history import Alert, Audience, Delivery, Feed, History, Injection
+from pagedrill.model.run.history import Alert, Audience, Delivery, Feed, History, Injection, Proof
 from pagedrill.model.run.results import Code
 from pagedrill.targets.rehearsal.routing.router import Router
 from pagedrill.targets.sandbox.rule_outcome import Episode
@@ -60,7 +60,7 @@ def paged(history, within=300):
 
 
 def quiet(history):
-    return stayed_quiet(history, 0, DESK, ["page"], 600, lambda history: "gpu_xid")
+    return stayed_quiet(replace(history, proofs=[Proof(DESK, ("page",), "gpu_xid")]), 0, DESK, ["page"], 600)
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,17 @@
 """Did a desk stay quiet? Silence counts only when the event was seen, and something else could get through."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from pagedrill.judge.blind_spots import clouded, pending_unseen, route_unseen
-from pagedrill.judge.paging import may_be_no_page, may_slip_through, not_witnessed
+from pagedrill.judge.paging import deliveries_to, may_be_no_page, may_slip_through, not_witnessed
 from pagedrill.judge.rule_diagnosis import cannot_rehearse, named, not_simulated
 from pagedrill.model.durations import spoken
 from pagedrill.model.faults.catalogue import HEALTHY_BASELINE, PLANNED_MAINTENANCE
 from pagedrill.model.run.history import Alert, History
 from pagedrill.model.run.results import Code, Finding
 
-# The fault that does reach the desk, or nothing. It is asked for only if the desk was quiet.
-Control = Callable[[History], str]
 
-
-def stayed_quiet(
-    history: History, index: int, desk: str, channels: Collection[str], window: float, control: Control
-) -> Finding:
+def stayed_quiet(history: History, index: int, desk: str, channels: Collection[str], window: float) -> Finding:
     injection = history.injections[index]
     if noise := _noise(history, index, desk, channels):
         return noise
@@ -36,7 +31,7 @@ def stayed_quiet(
         return Finding(Code.NOT_WITNESSED, f"Only {spoken(watched)} of the {spoken(window)} window was observed.")
     if doubt := _doubt(history, index, desk, channels) or pending_unseen(history, index, desk):
         return doubt
-    if not (proof := control(history)):
+    if not (proof := _control(history, desk, channels)):
         return Finding(
             Code.NO_CONTROL,
             f"The {desk} desk stayed quiet, but no contracted fault reaches it either, so that proves nothing.",
@@ -48,6 +43,13 @@ def stayed_quiet(
     if _standing_noise(history, desk, channels):
         quiet += ", apart from alerts that fire anyway"
     return Finding(None, f"{quiet}, and a control ({proof}) did reach it.")
+
+
+def _control(history: History, desk: str, channels: Collection[str]) -> str:
+    """A contracted fault that did reach the desk; or nothing."""
+    apart = [proof.fault for proof in history.proofs if proof.desk == desk and set(proof.channels) <= set(channels)]
+    controls = [(number, each.fault) for number, each in enumerate(history.injections) if each.is_control]
+    return next((fault for n, fault in controls if deliveries_to(history, n, desk, channels)), next(iter(apart), ""))
 
 
 def counts_against(history: History, index: int, alert: Alert) -> bool:

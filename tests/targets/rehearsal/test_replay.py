@@ -13,9 +13,9 @@ from pagedrill.judge.after_the_page import resolved_in_time
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.run.history import Alert, Audience, Delivery, History, Injection
 from pagedrill.model.run.results import Code
-from pagedrill.targets.rehearsal import replay as replay_module
-from pagedrill.targets.rehearsal import router as router_module
 from pagedrill.targets.rehearsal import schedule as schedule_module
+from pagedrill.targets.rehearsal.routing import replay as replay_module
+from pagedrill.targets.rehearsal.routing import router as router_module
 from pagedrill.targets.rehearsal.routing.router import Router
 from pagedrill.targets.sandbox.capture import Capture
 from pagedrill.targets.sandbox.rule_outcome import Episode

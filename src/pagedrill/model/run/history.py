@@ -258,6 +258,15 @@ class BlindSpot(_Addressed):
 
 
 @dataclass(frozen=True)
+class Proof:
+    """A control that got through: a contracted fault which reached a desk on one of these channels."""
+
+    desk: str
+    channels: tuple[str, ...]
+    fault: str
+
+
+@dataclass(frozen=True)
 class History:
     """`slack` is how much later a real page could be, from the phase of polls, scrapes and evaluations.
 
@@ -281,6 +290,7 @@ class History:
     rules_unknown: bool = False
     unmeasured: str = ""
     why_not_started: str = ""  # why Prometheus would not start on its config
+    proofs: Sequence[Proof] = ()  # of controls that were played apart; a live drill's are among its injections
 
     @property
     def is_live(self) -> bool:

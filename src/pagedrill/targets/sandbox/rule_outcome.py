@@ -1,5 +1,6 @@
 """What became of one rule over a timeline."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from pagedrill.model.durations import DAY, HOUR
