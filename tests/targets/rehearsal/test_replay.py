@@ -13,7 +13,7 @@ from pagedrill.judge.after_the_page import resolved_in_time
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.run.history import Alert, Audience, Delivery, History, Injection
 from pagedrill.model.run.results import Code
-from pagedrill.targets.rehearsal import schedule as schedule_module
+from pagedrill.targets.rehearsal.routing import flush_schedule as schedule_module
 from pagedrill.targets.rehearsal.routing import replay as replay_module
 from pagedrill.targets.rehearsal.routing import router as router_module
 from pagedrill.targets.rehearsal.routing.router import Router
