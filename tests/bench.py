@@ -14,19 +14,20 @@ import forked
 import psutil
 import yaml
 
+from pagedrill.engine.planning.vocabulary import Vocabulary
+from pagedrill.engine.subject import Subject
 from pagedrill.files.documents import load_document
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.site import Site
-from pagedrill.model.faults.circumstances import START, Circumstances
-from pagedrill.plugin import steps
-from pagedrill.subject import Subject
+from pagedrill.model.faults.circumstances import START
+from pagedrill.model.run.plan import FaultRun
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 
 ROOT = Path(__file__).parent.parent
 SMALL = ROOT / "fixtures/small"
 TIMEOUT = 600
 AS_OF = START.date()  # so that no test but those about dates depends on the day
-INJECTORS = {injector.build.__name__: injector for injector in steps.INJECTORS}
+INJECTORS = {injector.build.__name__: injector for injector in Vocabulary().injectors}
 
 XID = "reports a fatal XID"
 BER = "bit error rate"
@@ -181,12 +182,12 @@ class Bench:
         return self.run(chosen).scenario(words)
 
     def subject(self):
-        return Subject(self.path("site.yaml"), None, list(INJECTORS.values()), print, as_of=AS_OF)
+        return Subject(self.path("site.yaml"), as_of=AS_OF)
 
     def history(self, injector, until=600, **values):
         """Record one fault without pytest."""
         subject = self.subject()
-        return subject.record([INJECTORS[injector].build(subject.cluster, **values)], Circumstances(), until)[0]
+        return subject.target.record(FaultRun([INJECTORS[injector].build(subject.cluster, **values)], until))[0]
 
     def loaded(self, tools, as_of=AS_OF):
         site = load_document(Site, self.path("site.yaml"))

@@ -1,7 +1,8 @@
 """Work that every drill would repeat, and that a fork server can do once for them all."""
 
 from pagedrill.binaries import locate
-from pagedrill.plugin import activate, live, reporting, steps  # noqa: F401 (these import all the rest)
+from pagedrill.engine.planning.vocabulary import Vocabulary
+from pagedrill.plugin import activate  # noqa: F401 (it imports all the rest)
 from pagedrill.report.acceptance import acceptance_page as page
 from pagedrill.report.storage import record
 from pagedrill.simulation.exporters import dcgm
@@ -25,5 +26,5 @@ def prepare():
     for file in data_file("dcgm").parent.glob("*.yml"):
         if file.stem != "dcgm_fields":
             described(file.stem)
-    for defined in steps._DEFINED.values():
-        defined.is_matching("")  # this compiles every wording
+    for kind in ("given", "when", "then"):
+        Vocabulary().meaning(kind, "")  # this compiles every wording

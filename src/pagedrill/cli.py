@@ -18,10 +18,8 @@ from pagedrill.model.config.site import Site, VersionsAlone
 from pagedrill.model.config.versions import dotted, mismatches
 from pagedrill.model.durations import parse_duration
 from pagedrill.model.errors import DrillError, did_you_mean
-from pagedrill.model.run.history import LAB, REHEARSAL, STAGING
+from pagedrill.model.run.abilities import TARGETS
 from pagedrill.vendor.credentials import without_link_secrets
-
-_TARGETS = (REHEARSAL, LAB, STAGING)
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -116,8 +114,8 @@ def doctor(
         typer.secho(without_link_secrets("\n".join(lines)), fg=colour)
 
     with _plain_errors(2):
-        if target not in ("", *_TARGETS):
-            raise DrillError(f"--target: there is no '{target}'{did_you_mean(target, _TARGETS)}")
+        if target not in ("", *TARGETS):
+            raise DrillError(f"--target: there is no '{target}'{did_you_mean(target, TARGETS)}")
     checklist = Checklist(show)
     examine(checklist, site, contract, target)
     problems, warnings = checklist.count("problem"), checklist.count("warning")

@@ -2,6 +2,7 @@
 
 import runpy
 import traceback
+from functools import cache
 from pathlib import Path
 
 from pagedrill.api import Circumstance, Injector, OwnCheck
@@ -24,6 +25,11 @@ def starter_folder() -> Path:
 
 def shipped_folder() -> Path:
     return starter_folder() / FOLDER
+
+
+@cache
+def shipped_definitions() -> list[Definition]:
+    return load_definitions(shipped_folder())
 
 
 def own_folders(features: list[Path], site: Path) -> list[Path]:
@@ -52,3 +58,14 @@ def _run(file: Path) -> list[object]:
             frame.lineno or 1 for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)
         ]
         raise InputError(Place(file, (lines or [1])[-1]), f"{type(error).__name__}: {error}") from None
+
+
+def own_place(error: BaseException) -> str:
+    """The last line of a user's injector or conftest that the error passed through, as the end of a sentence."""
+    places = [Place(Path(frame.filename), frame.lineno or 1) for frame in traceback.extract_tb(error.__traceback__)]
+    own = [place for place in places if place.path.parent.name == FOLDER or place.path.name == "conftest.py"]
+    return f" ({own[-1]})" if own else ""
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().split("\n")[0][:200]

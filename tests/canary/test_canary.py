@@ -15,10 +15,10 @@ from rigs.vendor import call, canary, command, until, use_brisk_site
 from pagedrill.canary.control_protocol import order_as_json
 from pagedrill.canary.exposition import Emulated
 from pagedrill.canary.shown_faults import Showing, ShownFaults
+from pagedrill.engine.subject import Subject
 from pagedrill.model.faults.fault import Change, Event
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.faults.fleet_state import FleetState
-from pagedrill.subject import Subject
 
 DCGM = "dcgm@canary-2"
 GPU, EXPORTER = Component("gpu", "canary-2", "1"), Component("exporter", "canary-2", "dcgm")
@@ -113,10 +113,10 @@ def test_it_refuses_to_start_with_a_reason(bench, options, environment, says):
 
 
 def test_every_exporter_serves_what_a_rehearsal_would_store():
-    subject = Subject(ROOT / "fixtures/reference/site.yaml", None, [], print, target="lab")
+    subject = Subject(ROOT / "fixtures/reference/site.yaml", target="lab")
     faults = [INJECTORS[name].build(subject.cluster) for name in ("report_xid", "cut_link", "push_bad_score")]
     state = FleetState(True, [effect for fault in faults for effect in (*fault.effects, *fault.symptoms)])
-    for job in subject.live.ground.jobs:
+    for job in subject.setup.jobs:
         target = list(job.targets(state))[:2][-1]
         page = Emulated(job, target.instance).render(state, state.epoch + 60).decode()
         served = [sample for family in text_string_to_metric_families(page) for sample in family.samples]

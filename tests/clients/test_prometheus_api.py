@@ -10,10 +10,10 @@ from bench import ROOT
 
 from pagedrill.clients.alertmanager_api import AlertmanagerApi
 from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
+from pagedrill.engine.subject import Subject
 from pagedrill.model.config.staging_settings import Tenanted
 from pagedrill.model.durations import DAY
 from pagedrill.model.errors import Unavailable
-from pagedrill.subject import Subject
 from pagedrill.targets.live.observe.sample_ages import measured_feed
 
 URL = "https://metrics.example"
@@ -131,7 +131,7 @@ AGES = {
 @pytest.mark.parametrize("case", AGES)
 def test_age_is_that_of_the_stalest_target(case, monkeypatch):
     stored, is_stale = AGES[case]
-    job = Subject(ROOT / "fixtures/brisk/site/site.yaml", None, [], print, target="lab").live.ground.jobs[0]
+    job = Subject(ROOT / "fixtures/brisk/site/site.yaml", target="lab").setup.jobs[0]
     monkeypatch.setattr(time, "time", lambda: NOW)
     server = SimpleNamespace(query=lambda expression, ago: stored.get(expression.split('"')[1], []))
 

@@ -8,8 +8,10 @@ import pytest
 from reports import Page, assert_all_reports_agree, pagedrill
 
 TELL = """
+from pagedrill.plugin.bdd_steps import DRILL
+
 def pytest_bdd_before_scenario(request):
-    (request.config.rootpath / "day").write_text(str(request.getfixturevalue("drill").subject.as_of))
+    (request.config.rootpath / "day").write_text(str(request.node.stash[DRILL]._subject.as_of))
 """
 
 

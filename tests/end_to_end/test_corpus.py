@@ -12,6 +12,7 @@ from bench import BER, EVAL_ALERT, IDLE, KILLED, XID
 from pagedrill.api import Change, CustomerAlert, Fault
 from pagedrill.model.errors import InputError
 from pagedrill.model.faults.circumstances import Circumstances
+from pagedrill.model.run.plan import FaultRun
 from reports import pagedrill
 
 CORPUS = Path(os.environ.get("PAGEDRILL_CORPUS", ""))
@@ -61,7 +62,7 @@ def test_cps_gpu_cluster(bench, vendor):
 
     subject = bench.subject()
     work = Fault("own", "work", effects=[Change(subject.cluster.gpu(), "utilisation", 0.99)])
-    [history] = subject.record([work], Circumstances(busy=False), 600)
+    [history] = subject.target.record(FaultRun([work], 600, Circumstances(busy=False)))
     assert caused(history) == [("GPUHighUtilization", 300, None)]
 
     vendor(["cps-gpu-cluster"], {"dcgm": {"version": "3.4.0"}})
@@ -101,7 +102,7 @@ def test_slurm_exporter(bench, vendor):
 
     def route(**labels):
         alert = CustomerAlert({"alertname": "Test", **labels})
-        [history] = subject.record([Fault("own", "an alert", alerts=[alert])], Circumstances(), 60)
+        [history] = subject.target.record(FaultRun([Fault("own", "an alert", alerts=[alert])], 60))
         return told(history) | {loss.receiver for alert in history.alerts for loss in alert.losses}, history
 
     assert route(sla_type="availability")[0] == {"default"}
@@ -143,7 +144,7 @@ def test_awesome_prometheus_alerts(bench, vendor):
 
     assert bench.scenario(IDLE)["code"] == "false_page"
     subject = bench.subject()
-    [history] = subject.record([Fault("healthy_baseline", "")], Circumstances(busy=False), 60)
+    [history] = subject.target.record(FaultRun([Fault("healthy_baseline", "")], 60, Circumstances(busy=False)))
     assert {alert.name for alert in history.alerts} == {"HostMemoryIsUnderutilized", "HostCpuIsUnderutilized"}
 
 

@@ -6,16 +6,16 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 from bench import INJECTORS, PAGE, XID_RULE
 
-from pagedrill.model.faults.circumstances import Circumstances
-from pagedrill.subject import Subject
+from pagedrill.engine.subject import Subject
+from pagedrill.model.run.plan import FaultRun
 
 NOW = datetime.now(UTC)
 
 
 def paged(bench, as_of=None):
     """Whether a fatal XID is delivered, at each moment that is played."""
-    subject = Subject(bench.path("site.yaml"), None, [], print, as_of=as_of)
-    histories = subject.record([INJECTORS["report_xid"].build(subject.cluster, code=79)], Circumstances(), 120)
+    subject = Subject(bench.path("site.yaml"), as_of=as_of)
+    histories = subject.target.record(FaultRun([INJECTORS["report_xid"].build(subject.cluster, code=79)], 120))
     return [any(history.alerts[n].causes for d in history.deliveries for n in d.alerts) for history in histories]
 
 

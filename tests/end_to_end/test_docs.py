@@ -7,6 +7,8 @@ import yaml
 from bench import PAGE, ROOT, XID
 from installation import Installation
 
+from pagedrill.engine.planning.vocabulary import Vocabulary
+from pagedrill.engine.subject import Subject
 from pagedrill.model.config.attestations import Attestation, Waiver
 from pagedrill.model.config.change_windows import ChangeWindow
 from pagedrill.model.config.contract import NAMEABLE, Clause, Contract
@@ -15,8 +17,9 @@ from pagedrill.model.config.site import FleetSize, Monitoring, Site
 from pagedrill.model.config.staging_settings import CanarySite, Staging, Tenanted
 from pagedrill.model.faults.catalogue import DEFAULT_THRESHOLDS, DOMAINS
 from pagedrill.model.run.results import Code
-from pagedrill.plugin.steps import INJECTORS, WORDINGS
-from pagedrill.subject import Subject
+
+INJECTORS = Vocabulary().injectors
+WORDINGS = {kind: Vocabulary().wordings(kind) for kind in ("given", "when", "then")}
 
 
 def examples(page, language):
@@ -36,7 +39,7 @@ def plain(wording):
 
 
 def test_every_fault_is_listed_with_exactly_its_steps():
-    cluster = Subject(ROOT / "fixtures/reference/site.yaml", None, [], print).cluster
+    cluster = Subject(ROOT / "fixtures/reference/site.yaml").cluster
     steps = {fault: [] for fault in DOMAINS}
     for injector in INJECTORS:
         built = injector.build(cluster, **({"name": "ceph"} if "{name}" in injector.wordings[0] else {}))

@@ -10,8 +10,8 @@ import yaml
 from bench import EVAL_ALERT, KILLED, PAGE, ROOT, SMALL, XID, XID_RULE
 from wrappings import ROUTING, RULES, alertmanager_config, dump, resource
 
+from pagedrill.engine.subject import Subject
 from pagedrill.files.documents import load_agreement
-from pagedrill.subject import Subject
 from reports import Page, pagedrill
 
 PAGER = {"route": {"receiver": "pager"}, "receivers": [{"name": "pager", "pagerduty_configs": [{"routing_key": "k"}]}]}
@@ -39,7 +39,7 @@ def init(*options, folder="."):
     """The drafted site, which must load and fit its schema."""
     result = pagedrill("init", folder, "--rules", "vendor", *options)
     assert result.exit_code == 0, result.output
-    Subject(Path(folder, "site.yaml"), None, [], print)
+    Subject(Path(folder, "site.yaml"))
     for name in ("site", "contract"):
         schema = json.loads(Path(folder, f"schemas/{name}.schema.json").read_text())
         jsonschema.validate(yaml.safe_load(Path(folder, f"{name}.yaml").read_text()), schema)

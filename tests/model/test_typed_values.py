@@ -8,13 +8,13 @@ import pytest
 import yaml
 from bench import ROOT, SMALL
 
+from pagedrill.engine.planning.wording import values_in
 from pagedrill.files import yaml_reader
 from pagedrill.files.documents import load_document
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.site import Site
 from pagedrill.model.durations import DAY, HOUR, parse_duration
 from pagedrill.model.errors import InputError
-from pagedrill.plugin.vocabulary import Wording
 from pagedrill.report.storage.record import read_record
 
 HEAD = "format: 1\ndesks: {noc: , model: , 'Ops, EU': }\nclauses:\n"
@@ -145,15 +145,15 @@ def test_dates(contract, text):
 
 
 def test_values_in_steps():
-    wording = Wording("{day:weekday} at {clock:clock} {zone:zone} for {period:duration}")
+    wording = "{day:weekday} at {clock:clock} {zone:zone} for {period:duration}"
 
-    assert wording.parse_arguments("Sat at 3am utc for half an hour") == {
+    assert values_in("Sat at 3am utc for half an hour", wording) == {
         "day": "saturday",
         "clock": time(3),
         "zone": "UTC",
         "period": 1800,
     }
-    assert not wording.is_matching("Sat at 3am utc for 5:00")
+    assert values_in("Sat at 3am utc for 5:00", wording) is None
 
 
 REFUSED = [

@@ -212,7 +212,7 @@ def test_an_unrelated_project_is_left_alone(bench):
         "import signal, sys\n"
         "def test_nothing_changed():\n"
         "    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL\n"
-        "    assert not {'numpy', 'pydantic', 'pagedrill.drill'} & set(sys.modules)\n"
+        "    assert not {'numpy', 'pydantic', 'pagedrill.engine'} & set(sys.modules)\n"
     )
     run = bench.finish(bench.start(".", out=False))
 

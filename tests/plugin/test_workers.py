@@ -118,7 +118,7 @@ def test_a_worker_with_another_version_of_a_binary_is_refused(bench, machine, to
 def test_a_worker_with_another_pagedrill_is_refused(bench, machine):
     shutil.copytree(ROOT / "src", bench.folder / "other/src")
     shutil.copytree(ROOT / "fault_injectors", bench.folder / "other/fault_injectors")
-    with (bench.folder / "other/src/pagedrill/drill.py").open("a") as source:
+    with (bench.folder / "other/src/pagedrill/engine/drill.py").open("a") as source:
         source.write("# changed\n")
     run = bench.run("features/", "--dist=load", machine(PYTHONPATH=str(bench.folder / "other/src")).spec)
 

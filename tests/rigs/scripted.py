@@ -17,16 +17,16 @@ from pagedrill.canary.control_protocol import ExporterStatus, Status, layout_of
 from pagedrill.canary.exposition import instance_name
 from pagedrill.clients.alertmanager_api import HeldAlert
 from pagedrill.clients.prometheus_api import ActiveAlert, LoadedRule, Stored
-from pagedrill.drill import Drill
+from pagedrill.engine.drill import Drill
+from pagedrill.engine.features.gherkin import Scenario
+from pagedrill.engine.planning.vocabulary import Vocabulary
+from pagedrill.engine.session import Options, Session
 from pagedrill.injection.method import Armed, Undo
 from pagedrill.injection.own_commands import CommandMethod
 from pagedrill.injection.pushgateway import PushgatewayMethod
 from pagedrill.model.run.history import Audience, Feed
 from pagedrill.model.run.notices import Mention, Notice
-from pagedrill.model.run.results import ScenarioPlan
-from pagedrill.plugin import steps
-from pagedrill.plugin.foresight import foresee
-from pagedrill.subject import Subject
+from pagedrill.model.run.plan import Step
 from pagedrill.targets.live.history import builder
 from pagedrill.targets.live.observe import witness
 from pagedrill.targets.live.observe.stack import SourceInbox, Stack
@@ -81,10 +81,12 @@ class Cluster:
         self._armed = Armed(Undo("command", "", {}), lambda: self.injected.append(self.now))
         for method in (CommandMethod, PushgatewayMethod):
             monkeypatch.setattr(method, "arm", lambda *_: self._armed)
-        self.subject = Subject(_site(folder, staging), None, steps.INJECTORS, lambda _: None, target="staging")
+        options = Options(_site(folder, staging), None, "staging", None, True, [])
+        self._session = Session(options, Vocabulary(), folder, lambda _: None)
+        self.subject = self._session.subject
         self.journal = SimpleNamespace(record=lambda undo: "entry", complete=self._undo, recover=list)
-        self.subject.staging.journal = self.journal
-        self.subject.staging._opened = Stack(
+        self.subject.target.journal = self.journal
+        self.subject.target._opened = Stack(
             inboxes=[self._inbox(audience) for audience in (PAGE, CHAT)],
             journal=self.journal,
             prometheus=self._prometheus() if has_api else None,
@@ -99,15 +101,10 @@ class Cluster:
 
     @property
     def stack(self):
-        return self.subject.staging._opened
-
-    @property
-    def history(self):
-        [[history]] = self.subject._histories.values()
-        return history
+        return self.subject.target._opened
 
     def with_stack(self, **changes):
-        self.subject.staging._opened = replace(self.stack, **changes)
+        self.subject.target._opened = replace(self.stack, **changes)
         return self
 
     def armed_as(self, **changes):
@@ -132,15 +129,16 @@ class Cluster:
 
     def drill(self, when, then):
         """The first finding of one Then step."""
-        plan, lines = ScenarioPlan("", "", "", (), ()), [("when", when), ("then", then)]
-        self.subject.begin_scenario()
         self.undone = math.inf
-        drill = Drill(self.subject, plan)
-        drill.script.expect(foresee(self.subject, plan, lines).script)
-        for kind, text in lines:
-            drill.ledger.begin_step(text)
-            steps.perform(drill, kind, text)
-        return drill.ledger.checks[0].finding
+        steps = [Step("when", "When", when), Step("then", "Then", then)]
+        drill = Drill(self._session, Scenario(Path("own.feature"), "", "", {}, frozenset(), steps))
+        drill.prepare()
+        drill.play()
+        if drill.bug:
+            raise drill.bug
+        result = drill.result()
+        self.history = result.history
+        return result.checks[0].finding if result.checks else result.finding
 
     def _undo(self, entry):
         self.undone, self._on_canary = self.now, 0
@@ -161,7 +159,7 @@ class Cluster:
         ]
 
     def _prometheus(self):
-        jobs = self.subject.live.live_site.jobs
+        jobs = self.subject.setup.jobs
         targets = [job.discovery.labels(instance) for job in jobs for instance in job.instances]
         up = [Stored(labels, [(0, 1)]) for labels in (*targets, {"instance": f"{REAL}:9400"})]
         rules = {each.name: each for each in self.incidents if each.rule}.values()
@@ -177,7 +175,7 @@ class Cluster:
         return SimpleNamespace(rules=lambda: loaded, alerts=alerts, query=lambda *_: up, since=lambda *_: [])
 
     def _canary(self):
-        jobs = self.subject.live.live_site.jobs
+        jobs = self.subject.setup.jobs
         names = [instance_name(instance) for job in jobs for instance in job.instances]
         exporters = {
             name: ExporterStatus(address=f"drill.example:{port}", port=port, pid=None, unscraped_for=1)

@@ -9,23 +9,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from pagedrill.api import Injector
 from pagedrill.binaries.locate import locate_tools
 from pagedrill.binaries.programs import Toolset
 from pagedrill.doctor.checklist import Checklist, Entry
 from pagedrill.doctor.staging_access import examine_staging
 from pagedrill.doctor.vendor_files import examine_files
+from pagedrill.engine.subject import Subject
 from pagedrill.files.documents import Document, load_agreement, load_document, load_typed, name_of
 from pagedrill.files.ini import configured_site
-from pagedrill.injectors import load_definitions, shipped_folder
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.site import Site
 from pagedrill.model.config.versions import mismatches
 from pagedrill.model.errors import InputError
-from pagedrill.model.run.history import STAGING
+from pagedrill.model.run.abilities import STAGING
 from pagedrill.model.spelling import as_known
 from pagedrill.report.cases import printable
-from pagedrill.subject import Subject
 from pagedrill.vendor.notes import some
 from pagedrill.vendor.versions.requirements import how_to_switch
 
@@ -49,8 +47,7 @@ def examine(checklist: Checklist, site_file: Path | None, contract_file: Path | 
         _features(checklist, site_file)
         if is_staged:
             with checklist.checking("staging"):
-                injectors = [each for each in load_definitions(shipped_folder()) if isinstance(each, Injector)]
-                examine_staging(checklist, Subject(site_file, contract_file, injectors, print, target=STAGING))
+                examine_staging(checklist, Subject(site_file, contract_file, STAGING))
 
 
 def _agreement(

@@ -13,6 +13,9 @@ from pagedrill.clients.pagers.sources import open_sources
 from pagedrill.clients.prometheus_api import PrometheusApi
 from pagedrill.doctor.checklist import Checklist
 from pagedrill.doctor.vendor_files import warn_of_unreached_desks
+from pagedrill.engine.planning.controls import sample_faults
+from pagedrill.engine.planning.vocabulary import Vocabulary
+from pagedrill.engine.subject import Subject
 from pagedrill.injection.journal import Journal
 from pagedrill.injection.methods import build_method
 from pagedrill.model.config.method_settings import MethodSettings
@@ -22,13 +25,12 @@ from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import CannotInject
 from pagedrill.model.faults.fault import Fault
 from pagedrill.simulation.scrape import Job
-from pagedrill.subject import Subject
 from pagedrill.vendor.notes import some
 
 
 def examine_staging(checklist: Checklist, subject: Subject) -> None:
     settings, folder = subject.site.staging, subject.site_file.parent
-    assert settings and subject.staging
+    assert settings
     with checklist.checking("journal"):
         for undo in Journal(subject.name).pending():
             checklist.fail("journal", "An earlier drill left a fault in place.", f"Run `pagedrill recover` to {undo}.")
@@ -36,13 +38,13 @@ def examine_staging(checklist: Checklist, subject: Subject) -> None:
     if settings.uses_canary:
         mend = "Start it with `pagedrill canary`, and check canary.url and the variable that canary.token_env names."
         with checklist.checking("canary", mend):
-            _canary(checklist, CanaryClient(subject.site.canary, folder), subject.staging.live_site.jobs)
+            _canary(checklist, CanaryClient(subject.site.canary, folder), subject.setup.jobs)
     for name, source in settings.sources.items():
         with checklist.checking("sources", _mend(f"staging.sources.{name}", source.token_env)):
             _source(checklist, name, source, folder)
     heard = {(source.desk, source.channel) for source in settings.sources.values()}
     warn_of_unreached_desks(checklist, "sources", subject.contract, heard)
-    faults = list(subject.default_faults())
+    faults = list(sample_faults(Vocabulary().injectors, subject.cluster))
     for pattern, methods in settings.inject.items():
         for method in (method for method in methods if method.method not in ("canary", "none")):
             with checklist.checking(

@@ -8,7 +8,7 @@ from pagedrill.model.config.change_windows import ChangeWindow
 from pagedrill.model.config.contract import ON_CALL, RETENTION, WORDED_TERMS, Contract
 from pagedrill.model.durations import spoken
 from pagedrill.model.faults.catalogue import CORE_DOMAINS, DOMAINS, HARMLESS, THRESHOLD_OF
-from pagedrill.model.run.history import STAGING
+from pagedrill.model.run.abilities import abilities_of
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def _window(window: ChangeWindow) -> str:
 
 def unattested(contract: Contract, target: str) -> list[str]:
     """What it promises that no drill on this target shows, and that nobody has vouched for."""
-    surveyed = {RETENTION: "retention", ON_CALL: "who is on call"} if target != STAGING else {}
+    surveyed = {RETENTION: "retention", ON_CALL: "who is on call"} if not abilities_of(target).real_service else {}
     titles = {name: name.replace("_", " ") for name in WORDED_TERMS} | surveyed
     promised = {name: title for name, title in titles.items() if getattr(contract, name)}
     if any(window.reenabled_by for window in contract.change_windows):

@@ -8,7 +8,7 @@ from pagedrill.judge.service import in_days
 from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause, Contract
 from pagedrill.model.durations import spoken
 from pagedrill.model.faults import catalogue
-from pagedrill.model.run.history import LAB, REHEARSAL, STAGING
+from pagedrill.model.run.abilities import abilities_of
 from pagedrill.model.run.results import ClauseResult, ClauseVerdict, Finding, ScenarioResult
 
 HANDED_OVER = "hand-over"
@@ -49,13 +49,14 @@ def can_resolve(clause: Clause, fault: str) -> bool:
 def _terms(clause: Clause, fault: str, target: str) -> list[str]:
     """What must be seen to hold, for each of a clause's faults, before the clause passes."""
     if clause.excludes:
-        return [quiet_term(desk) for desk in clause.desks] + [HANDED_OVER] * bool(clause.handed_to)
+        return [quiet_term(desk) for desk in clause.desks] + ([HANDED_OVER] if clause.handed_to else [])
+    answering = clause.desks if abilities_of(target).real_service else ()
     return [
         *(notification_term(desk, channel) for desk in clause.desks for channel in clause.requires),
         *(name_term(desk, name) for desk in clause.desks for name in clause.names),
         *(storm_term(desk) for desk in clause.desks if clause.max_pages),
         *(resolution_term(desk) for desk in clause.desks if can_resolve(clause, fault)),
-        *(term for desk in clause.desks if target == STAGING for term in response_terms(clause, desk).values()),
+        *(term for desk in answering for term in response_terms(clause, desk).values()),
     ]
 
 
@@ -84,9 +85,9 @@ def judge_clauses(contract: Contract, scenarios: Sequence[ScenarioResult], targe
     promises = {PAYLOAD: "no prompt text in any notification"} if contract.payload else {}
     if contract.freshness:
         promises[FRESHNESS] = f"telemetry at most {spoken(contract.freshness.max_age)} old"
-    if contract.retention and target == STAGING:
+    if contract.retention and abilities_of(target).real_service:
         promises[RETENTION] = f"telemetry kept for {in_days(contract.retention.at_least)}"
-    if contract.on_call and target == STAGING:
+    if contract.on_call and abilities_of(target).real_service:
         promises[ON_CALL] = f"someone always on call for {' and '.join(contract.on_call)}"
     for name, text in promises.items():
         checked = any(check.clause == name for scenario in scenarios for check in scenario.checks)
@@ -139,21 +140,24 @@ def judge_run(
 
 def untested_terms(contract: Contract, target: str) -> list[str]:
     """What no drill on this target can show, to be read beside the verdict."""
-    terms = {
-        REHEARSAL: ["that real exporters are scraped and that a real pager rings"],
-        LAB: ["that the vendor's own servers scrape and deliver, and that a real pager rings"],
-    }.get(target, [])
-    if target == REHEARSAL and contract.freshness:
-        terms.append("the measured age of telemetry (freshness is judged from configuration only)")
-    if target == REHEARSAL and contract.inclusions(catalogue.MONITOR_DEAD):
-        terms.append("that the outside watcher really pages when the heartbeat stops")
-    if target != REHEARSAL:
+    terms, abilities = [], abilities_of(target)
+    if not abilities.real_time:
+        terms.append("that real exporters are scraped and that a real pager rings")
+        if contract.freshness:
+            terms.append("the measured age of telemetry (freshness is judged from configuration only)")
+        if contract.inclusions(catalogue.MONITOR_DEAD):
+            terms.append("that the outside watcher really pages when the heartbeat stops")
+    else:
+        if not abilities.real_service:
+            terms.append("that the vendor's own servers scrape and deliver, and that a real pager rings")
         terms.append("any hour of the week but those in which it ran")
         if limited := [clause.id for clause in contract.clauses if clause.max_pages]:
             terms.append(f"pages about what a fault does to the job, which a rehearsal counts ({', '.join(limited)})")
-    if target != STAGING:
-        terms += ["how long telemetry is kept"] * bool(contract.retention)
-        terms += ["that someone is always on call"] * bool(contract.on_call)
+    if not abilities.real_service:
+        if contract.retention:
+            terms.append("how long telemetry is kept")
+        if contract.on_call:
+            terms.append("that someone is always on call")
         if answered := [clause.id for clause in contract.clauses if response_terms(clause, "")]:
             terms.append(f"acknowledgement, escalation and the bridge ({', '.join(answered)})")
     if acting := [clause.id for clause in contract.clauses if clause.action]:

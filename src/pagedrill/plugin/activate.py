@@ -1,128 +1,135 @@
 """Turn a pytest run into a drill: load the subject, and register the plugins that collect, run and report."""
 
-import errno
 import gc
-import os
-import sys
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from datetime import date
 from pathlib import Path
 
 import pytest
 
-from pagedrill.binaries.locate import Say
-from pagedrill.binaries.machine import breakdown_behind, shortage_behind
+from pagedrill.engine.features.feature_files import find_suite
+from pagedrill.engine.planning.vocabulary import Vocabulary
+from pagedrill.engine.provenance import input_files, name_below
+from pagedrill.engine.scratch import scratch_folder
+from pagedrill.engine.session import Options, Session, day_to_rehearse, plain_errors
+from pagedrill.engine.tally import Tally
 from pagedrill.injectors import own_folders
-from pagedrill.model.errors import Breakdown, DrillError, Unreproducible
-from pagedrill.model.run.history import REHEARSAL, STAGING
-from pagedrill.plugin import steps
-from pagedrill.plugin.as_of import as_of
+from pagedrill.model.errors import DrillError
+from pagedrill.model.run.abilities import REHEARSAL, abilities_of
+from pagedrill.model.run.metadata import InputFile
+from pagedrill.plugin import bdd_steps
 from pagedrill.plugin.collection import Collection
-from pagedrill.plugin.entry import named_path
 from pagedrill.plugin.execution import Execution
-from pagedrill.plugin.feature_files import find_suite
-from pagedrill.plugin.provenance import redaction_for
-from pagedrill.plugin.scratch import scratch_folder, temporary_files_in
+from pagedrill.plugin.options import home_of, named_path, path_option
+from pagedrill.plugin.pacing import Pacing
+from pagedrill.plugin.reporting import Reporting
+from pagedrill.plugin.terminal_progress import past_the_capture, showing_steps
 from pagedrill.plugin.workers import Workers, basis_of, limit_restarts, refuse_another_basis, stop
-from pagedrill.report.cases import printable
-from pagedrill.subject import Subject
-from pagedrill.targets.rehearsal.target import Rehearsal
-from pagedrill.vendor.credentials import without_link_secrets
+from pagedrill.report.storage.run_folder import create_run_folder
 
 
-def activate(config: pytest.Config, site: Path, features: list[Path]) -> None:
-    target, is_dry = config.getoption("drill_target") or REHEARSAL, config.getoption("drill_dry_run")
-    if not config.pluginmanager.hasplugin("pytest-bdd"):
-        raise pytest.UsageError("pagedrill: the pytest-bdd plugin is disabled, and features cannot run without it")
-    try:
-        for folder in own_folders(features, site):
-            steps.learn(folder)
-    except DrillError as error:
-        stop(error)
-    day = as_of(config, target)
-    collection = Collection(features, find_suite(config, features), target)
-    config.pluginmanager.register(collection)
-    config.pluginmanager.register(steps)
-    if config.getoption("collectonly"):
-        return
-    _refuse_unsafe_options(config, target, is_dry)
-    say = _say if target == REHEARSAL else _past_the_capture(config)
-    contract, out = (config.getoption(name) for name in ("drill_contract", "drill_out"))
-    try:
-        contract = contract and named_path(config, contract)
-        gc.set_threshold(100_000)  # a large fleet is millions of objects, and none of them is garbage
+class Activation:
+    """A drill's start, in two parts: what other plugins must see of it, and `load` once they are configured."""
+
+    def __init__(self, config: pytest.Config, site: Path, features: list[Path]) -> None:
+        self._config = config
+        self._from_controller = getattr(config, "workerinput", {})
+        if not config.pluginmanager.hasplugin("pytest-bdd"):
+            raise pytest.UsageError("pagedrill: the pytest-bdd plugin is disabled, and features cannot run without it")
+        target = config.getoption("drill_target") or REHEARSAL
+        with _stopping():
+            self._vocabulary = bdd_steps.KnownStep.vocabulary = Vocabulary(own_folders(features, site))
+        contract, closes = path_option(config, "drill_contract"), config.getoption("drill_close_incidents")
+        homes = [config.rootpath, config.invocation_params.dir]
+        self._options = Options(site, contract, target, self._as_of(target), closes, homes)
+        named = [named_path(config, argument) for argument in config.args]
+        self._suite = find_suite(named, home_of(config), target, config.getini("testpaths"))
+        self._collection = Collection(self._suite)
+        config.pluginmanager.register(self._collection)
+        config.pluginmanager.register(bdd_steps)
+        if not config.getoption("collectonly"):
+            _refuse_unsafe_options(config, target)
+            if self._has_workers:
+                limit_restarts(config)
+
+    def load(self) -> None:
+        config, given, register = self._config, self._from_controller, self._config.pluginmanager.register
+        if config.getoption("collectonly"):
+            return
         held = ExitStack()
         config.add_cleanup(held.close)
-        given = getattr(config, "workerinput", {})
-        # Local workers use the controller's, so that one that is killed leaves nothing.
-        scratch = Path(given.get("drill_scratch") or held.enter_context(scratch_folder()))
-        with temporary_files_in(scratch):
-            subject = Subject(site, contract, steps.INJECTORS, say, scratch, target, as_of=day)
-        if isinstance(subject.target, Rehearsal):
-            held.callback(subject.target.close)  # a remote worker's process can outlast the run
-        if "drill_basis" in given:
-            refuse_another_basis(basis_of(config, subject, collection), given["drill_basis"], subject.versions)
-        gc.freeze()  # all that is loaded so far lasts for the run, so no collection need look at it again
-        if subject.live:
-            from pagedrill.plugin.live import LiveRun
+        say = past_the_capture(config)
+        gc.set_threshold(100_000)  # a large fleet is millions of objects, and none of them is garbage
+        with _stopping(), _logged(config):
+            # Local workers use the controller's, so that one that is killed leaves nothing.
+            scratch = Path(given.get("drill_scratch") or held.enter_context(scratch_folder()))
+            with nullcontext() if given else showing_steps(say):
+                session = Session(self._options, self._vocabulary, scratch, say)
+            subject, inputs = session.subject, self._inputs(session)
+            if "drill_basis" in given:
+                refuse_another_basis(basis_of(subject, inputs), given["drill_basis"], subject.setup.versions)
+            gc.freeze()  # all that is loaded so far lasts for the run, so no collection need look at it again
+            register(Pacing(session, self._collection))
+            if config.getoption("drill_dry_run"):
+                return
+            held.enter_context(subject.target.opened())
+            register(Execution(session, self._collection))
+            if not given:
+                home = config.rootpath if config.inipath else config.invocation_params.dir
+                folder = create_run_folder(path_option(config, "drill_out"), home / "reports")
+                tally = Tally(session, self._suite, inputs, folder)
+                register(Reporting(config, tally, self._collection))
+                if self._has_workers:
+                    register(Workers(basis_of(subject, inputs), subject.as_of, scratch, tally.doubts))
 
-            config.pluginmanager.register(LiveRun(subject, collection, is_dry))
-        if is_dry:
-            return
-        breakdown = _open_staging(subject, held, say, config.getoption("drill_close_incidents"))
-        redaction = redaction_for(config, subject, scratch)
-        config.pluginmanager.register(Execution(subject, collection, redaction, breakdown))
-        if not given:
-            from pagedrill.plugin.reporting import Reporting  # with its templates, of no use to a worker
+    @property
+    def _has_workers(self) -> bool:
+        return bool(self._config.getoption("dist", "no") != "no" and not self._from_controller)
 
-            reporting = Reporting(config, subject, collection, redaction, out and named_path(config, out))
-            config.pluginmanager.register(reporting)
-            if config.getoption("dist", "no") != "no":
-                limit_restarts(config)
-                basis = basis_of(config, subject, collection)
-                config.pluginmanager.register(Workers(basis, day, scratch, reporting.doubts))
-    except (DrillError, Unreproducible, OSError) as error:
-        if not (breakdown := breakdown_behind(error)) and isinstance(error, OSError):
-            raise
-        stop(breakdown or error)
+    def _as_of(self, target: str) -> date | None:
+        """Workers take the controller's, as midnight may pass while they start."""
+        if fixed := self._from_controller.get("drill_as_of"):
+            return date.fromisoformat(fixed)
+        try:
+            return None if (text := self._config.getoption("drill_as_of")) is None else day_to_rehearse(text, target)
+        except DrillError as error:
+            raise pytest.UsageError(f"pagedrill: --drill-as-of: {error}") from None
+
+    def _inputs(self, session: Session) -> list[InputFile]:
+        config = self._config
+        modules = [Path(getattr(plugin, "__file__", None) or "") for plugin in config.pluginmanager.get_plugins()]
+        own = filter(None, [config.inipath, *sorted(file for file in modules if file.name == "conftest.py")])
+        return input_files(session, self._suite.files, [("pytest", name_below(config.rootpath, p), p) for p in own])
 
 
-def _open_staging(subject: Subject, held: ExitStack, say: Say, closes_incidents: bool) -> Breakdown | None:
-    """A webhook's port that is taken is no mistake in the input, so it is each scenario's result."""
+@contextmanager
+def _stopping() -> Iterator[None]:
     try:
-        if subject.staging:
-            held.enter_context(subject.staging.opened(say, closes_incidents))
+        with plain_errors():
+            yield
     except DrillError as error:
-        if shortage_behind(error) != errno.EADDRINUSE:
-            raise
-        return Breakdown(f"Nothing was injected, because {error}.", "Stop whatever listens there, and run this again.")
-    return None
+        stop(error)
 
 
-def _refuse_unsafe_options(config: pytest.Config, target: str, is_dry: bool) -> None:
-    if is_dry and target == REHEARSAL:
+@contextmanager
+def _logged(config: pytest.Config) -> Iterator[None]:
+    """pytest's options for logs apply only from the start of its session, and loading comes before that."""
+    logs = config.pluginmanager.get_plugin("logging-plugin")
+    with contextmanager(logs.pytest_sessionstart)() if logs else nullcontext():
+        yield
+
+
+def _refuse_unsafe_options(config: pytest.Config, target: str) -> None:
+    abilities, is_dry = abilities_of(target), config.getoption("drill_dry_run")
+    if is_dry and not abilities.real_time:
         raise pytest.UsageError("pagedrill: a rehearsal touches nothing, so --drill-dry-run is for the lab and staging")
-    if target == STAGING and config.getoption("dist", "no") != "no":
-        raise pytest.UsageError("pagedrill: staging runs one scenario at a time, so leave out -n")
-    if target == STAGING and not (is_dry or config.getoption("drill_for_real")):
+    if abilities.real_service and config.getoption("dist", "no") != "no":
+        raise pytest.UsageError(f"pagedrill: {target} runs one scenario at a time, so leave out -n")
+    if abilities.real_service and not (is_dry or config.getoption("drill_for_real")):
         raise pytest.UsageError(
             "pagedrill: this would inject faults into a running cluster and page real people; "
             "see the plan with --drill-dry-run, then add --drill-for-real"
         )
     if is_dry:
         config.option.dist = "no"
-
-
-def _past_the_capture(config: pytest.Config) -> Say:
-    """pytest holds back what a running test prints, and a live one runs for minutes."""
-    terminal = os.fdopen(os.dup(2), "w", errors="replace")
-    config.add_cleanup(terminal.close)
-
-    def say(progress: str) -> None:
-        with suppress(OSError):  # a terminal that has gone must not end the drill before its undo
-            print(f"\rpagedrill: {printable(without_link_secrets(progress))}", file=terminal, flush=True)
-
-    return say
-
-
-def _say(progress: str) -> None:
-    print(f"pagedrill: {without_link_secrets(progress)}", file=sys.stderr, flush=True)

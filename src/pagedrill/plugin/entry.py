@@ -1,10 +1,15 @@
 """What pytest loads into every run on the machine. Until there is a site and a feature file, it only adds options."""
 
-import os
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import pytest
 
+from pagedrill.files.feature_names import feature_files_in
+from pagedrill.model.run.abilities import TARGETS
+from pagedrill.plugin.options import named_path, site_of
+
+_LOAD = pytest.StashKey[Callable[[], None]]()
 _OPTIONS = ("site", "contract", "target", "out", "as_of", "dry_run", "for_real")
 
 
@@ -12,9 +17,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("pagedrill", "acceptance drills for monitoring")
     group.addoption("--drill-site", metavar="FILE", help="the site file: what is being tested")
     group.addoption("--drill-contract", metavar="FILE", help="a contract to use instead of the site's own")
-    group.addoption(
-        "--drill-target", choices=["rehearsal", "lab", "staging"], help="where to drill (default rehearsal)"
-    )
+    group.addoption("--drill-target", choices=list(TARGETS), help="where to drill (default rehearsal)")
     group.addoption("--drill-out", metavar="DIR", help="a new or empty folder for the results (default reports/<time>)")
     group.addoption("--drill-as-of", metavar="DATE", help="rehearse as of this day, YYYY-MM-DD (default today, in UTC)")
     group.addoption("--drill-dry-run", action="store_true", help="print a live drill's plan and duration, and stop")
@@ -26,20 +29,41 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if "drill_basis" not in (given := getattr(config, "workerinput", {})):
-        return _configure(config, any(config.getoption(f"drill_{option}") for option in _OPTIONS))
-    from pagedrill.plugin.workers import InAServer, Unfit
+    if getattr(config, "workerinput", {}).get("drill_in_a_server"):
+        from pagedrill.plugin.workers import InAServer
 
-    if given.get("drill_in_a_server"):
         config.pluginmanager.register(InAServer(config))
+    with _unfit_if_a_worker(config):
+        _activate(config)
+
+
+@pytest.hookimpl(specname="pytest_configure", trylast=True)
+def pytest_configure_last(config: pytest.Config) -> None:
+    """By now pytest has set up its logging."""
+    if load := config.stash.get(_LOAD, None):
+        with _unfit_if_a_worker(config):
+            load()
+
+
+def _is_our_worker(config: pytest.Config) -> bool:
+    return "drill_basis" in getattr(config, "workerinput", {})
+
+
+@contextmanager
+def _unfit_if_a_worker(config: pytest.Config) -> Iterator[None]:
     try:
-        _configure(config, asked_for=True)
+        yield
     except (pytest.UsageError, pytest.exit.Exception) as error:
+        if not _is_our_worker(config):
+            raise
+        from pagedrill.plugin.workers import Unfit
+
         config.pluginmanager.register(Unfit(error))
 
 
-def _configure(config: pytest.Config, asked_for: bool) -> None:
-    site = _site(config)
+def _activate(config: pytest.Config) -> None:
+    site = site_of(config)
+    asked_for = _is_our_worker(config) or any(config.getoption(f"drill_{option}") for option in _OPTIONS)
     if config.getoption("help", False) or not (site or asked_for):
         return
     if not site:
@@ -47,50 +71,13 @@ def _configure(config: pytest.Config, asked_for: bool) -> None:
             "pagedrill: no site is set; give --drill-site=FILE, or set drill_site in pytest's ini file. If it is set "
             "there, write options with '=' (--drill-out=DIR): after a space, the path can hide that file from pytest."
         )
-    features = [file for argument in config.args for file in _feature_files(named_path(config, argument))]
+    features = [file for argument in config.args for file in feature_files_in(named_path(config, argument))]
     if features:
         from pagedrill.plugin.interruption import Interruption
 
         config.pluginmanager.register(Interruption(config))  # before the imports that take a second
-        from pagedrill.plugin.activate import activate
+        from pagedrill.plugin.activate import Activation
 
-        activate(config, site, features)
+        config.stash[_LOAD] = Activation(config, site, features).load
     elif asked_for:
         raise pytest.UsageError(f"pagedrill: there is no .feature file in {', '.join(config.args)}")
-
-
-def named_path(config: pytest.Config, argument: str) -> Path:
-    return Path(os.path.normpath(config.invocation_params.dir / Path(argument.split("::")[0]).expanduser()))
-
-
-def _site(config: pytest.Config) -> Path | None:
-    if given := config.getoption("drill_site"):
-        return named_path(config, given)
-    if configured := config.getini("drill_site"):
-        return (config.inipath.parent if config.inipath else config.invocation_params.dir) / str(configured)
-    return None
-
-
-def is_feature_file(path: Path) -> bool:
-    return path.suffix.lower() == ".feature" and not is_litter(path)
-
-
-def is_litter(path: Path) -> bool:
-    """What macOS and Emacs leave beside a file."""
-    return path.name.startswith(("._", ".#"))
-
-
-def is_passed_over(folder: str) -> bool:
-    return folder.startswith(".") or folder == "node_modules"
-
-
-def _feature_files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path] if is_feature_file(path) else []
-    files: list[Path] = []
-    for folder, subfolders, names in os.walk(path):
-        subfolders[:] = [
-            name for name in subfolders if not is_passed_over(name) and not Path(folder, name, "pyvenv.cfg").exists()
-        ]
-        files += [file for name in names if is_feature_file(file := Path(folder, name)) and file.is_file()]
-    return files

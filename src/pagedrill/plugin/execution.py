@@ -1,98 +1,83 @@
-"""Run each scenario, and put its result on pytest's report, which carries it from an xdist worker."""
+"""Have the engine drill each scenario, and put the result on pytest's report, which carries it from an xdist worker."""
 
-import traceback
 from collections.abc import Generator
-from pathlib import Path
 
 import pytest
 from pydantic import TypeAdapter
-from pytest_bdd.parser import Step
 
-from pagedrill.binaries.machine import breakdown_behind
-from pagedrill.drill import Drill
-from pagedrill.injectors import FOLDER
-from pagedrill.model.errors import Breakdown, CannotInject, NotSteady, Place, Unavailable, Unreproducible
-from pagedrill.model.faults.fault import NotApplicable
-from pagedrill.model.run.results import Code, Finding, ScenarioPlan, ScenarioResult, Verdict
+from pagedrill.engine.drill import SKIPPED, Drill
+from pagedrill.engine.session import Session
+from pagedrill.model.run.results import ScenarioPlan, ScenarioResult
+from pagedrill.plugin.bdd_steps import DRILL
 from pagedrill.plugin.collection import Collection
 from pagedrill.report.cases import explanation
-from pagedrill.report.redaction import Redaction
-from pagedrill.subject import Subject
 
-RESULT = TypeAdapter(ScenarioResult)
-PLANS = TypeAdapter(dict[str, ScenarioPlan])
-INTERRUPTED = Finding(Code.INTERRUPTED, "The run was interrupted before this scenario ended.")
-
-_CODES = {Unavailable: Code.SOURCE_UNAVAILABLE, NotSteady: Code.NOT_STEADY}
-
-DRILL = pytest.StashKey[Drill]()
-_RESULT = pytest.StashKey[ScenarioResult]()
+RESULT_AS_JSON = TypeAdapter(ScenarioResult)
+CHOSEN_AS_JSON = TypeAdapter(dict[str, ScenarioPlan])
+RESULT = pytest.StashKey[ScenarioResult]()
 
 
 class Inconclusive(Exception):
     """Neither a pass nor an accusation. As a plain exception, other reporters show it as broken, not failed."""
 
 
+class _Ended(Exception):
+    """The engine has ended the scenario, so no later step of the user's own may run."""
+
+
 class Execution:
-    def __init__(
-        self, subject: Subject, collection: Collection, redacted: Redaction, breakdown: Breakdown | None
-    ) -> None:
-        self._breakdown = breakdown
-        self._redacted = redacted
-        self._subject = subject
+    """The faults go in before the first Then, so that a pytest-bdd step of the user's own runs where it stands."""
+
+    def __init__(self, session: Session, collection: Collection) -> None:
+        self._session = session
+        self._redacted = session.redacted
         self._collection = collection
-        self._plans_sent = False
-        self._in_a_check = False
-
-    @pytest.fixture
-    def drill(self, request: pytest.FixtureRequest) -> Drill:
-        if DRILL not in request.node.stash:
-            pytest.fail("pagedrill's steps run only from a .feature file named on the command line", pytrace=False)
-        drill: Drill = request.node.stash[DRILL]
-        return drill
-
-    def pytest_bdd_before_step(self, request: pytest.FixtureRequest, step: Step) -> None:
-        if drill := request.node.stash.get(DRILL, None):
-            self._in_a_check = step.type == "then"
-            drill.ledger.begin_step(f"{step.keyword.strip()} {step.name}")
-            if self._breakdown:
-                raise self._breakdown
-
-    def pytest_bdd_after_step(self, request: pytest.FixtureRequest, step: Step) -> None:
-        if drill := request.node.stash.get(DRILL, None):
-            drill.ledger.end_step(is_a_check=step.type == "then")
+        self._chosen_were_sent = False
+        self._step = -1
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> None:
-        if plan := self._collection.plans.get(item.nodeid):
-            self._subject.begin_scenario()
-            item.stash[DRILL] = Drill(self._subject, plan)
+        if heading := self._collection.chosen.get(item.nodeid):
+            item.stash[DRILL] = Drill(self._session, self._collection.scenario_of(item), heading)
+
+    def pytest_bdd_before_step(self, request: pytest.FixtureRequest) -> None:
+        if not (drill := request.node.stash.get(DRILL, None)):
+            return
+        self._step += 1
+        if not self._step:
+            drill.prepare()
+        if self._step == [step.kind for step in drill.scenario.steps].index("then") < len(drill.plan.steps):
+            drill.play()
+        if self._step >= drill.steps_reached:
+            raise _Ended
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         if DRILL not in item.stash:
             return (yield)
-        cut_short: tuple[Verdict, Finding] | None = None
+        # A plugin that retries a test calls this again, and the scenario must then be played again.
+        drill = item.stash[DRILL] = Drill(self._session, item.stash[DRILL].scenario, item.stash[DRILL].heading)
+        self._step = -1
         try:
             yield
-        except CannotInject as reason:
-            cut_short = "not_shown", Finding(None, str(reason))
-        except NotApplicable as reason:
-            cut_short = "out_of_scope", Finding(None, str(reason))
-        except AssertionError as error:
-            if not self._in_a_check:
-                raise
-            item.stash[DRILL].own_assertion_failed(f"{_first_line(error) or 'an assertion failed'}{_where(error)}")
-            cut_short = "inconclusive", Finding(Code.UNSUPPORTED, "An assertion ended the scenario.")
-        except KeyboardInterrupt:
+        except _Ended:
+            pass
+        except KeyboardInterrupt as error:
             # Left to propagate, it would skip the test's report, which some reporters take for a pass.
-            cut_short = "inconclusive", INTERRUPTED
+            drill.stop(error)
             item.session.shouldstop = "pagedrill: the run was interrupted"
         except Exception as error:
-            if not (finding := _why_inconclusive(error)):
-                raise
-            cut_short = "inconclusive", self._redacted(finding)  # only here are a remote worker's folders known
-        result = item.stash[_RESULT] = item.stash[DRILL].result(cut_short)
+            if (
+                isinstance(error, AssertionError)
+                and self._step >= 0
+                and drill.scenario.steps[self._step].kind == "then"
+            ):
+                drill.fail_step(self._step, error)
+            else:
+                drill.stop(error)
+        result = item.stash[RESULT] = drill.result()
+        if drill.bug:
+            raise drill.bug
         if result.verdict == "fail":
             pytest.fail(self._redacted(explanation(result)), pytrace=False)
         if result.verdict == "inconclusive":
@@ -106,54 +91,27 @@ class Execution:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if DRILL not in item.stash:
+        if not (drill := item.stash.get(DRILL, None)):
             return report
-        if not self._plans_sent:
-            vars(report)["drill_plans"] = PLANS.dump_json(self._collection.plans).decode()
+        if not self._chosen_were_sent:
+            vars(report)["drill_chosen"] = CHOSEN_AS_JSON.dump_json(self._collection.chosen).decode()
             vars(report)["drill_left_out"] = self._collection.left_out
-            self._plans_sent = True
-        result = item.stash.get(_RESULT, None) if call.when == "call" else None
-        if result and report.failed:
-            report.longrepr = self._redacted(explanation(result))
-        elif result and report.skipped and isinstance(report.longrepr, tuple):
-            report.longrepr = (str(item.path), 1, self._redacted(result.finding.message))
-        elif not result and call.excinfo:
-            result = item.stash[DRILL].result(_stopped_by(call.excinfo.value))
+            self._chosen_were_sent = True
+        result = item.stash.get(RESULT, None) if call.when == "call" else None
+        if result and not drill.bug:
+            if report.failed:
+                report.longrepr = self._redacted(explanation(result))
+            elif report.skipped and isinstance(report.longrepr, tuple):
+                report.longrepr = (str(item.path), 1, self._redacted(result.finding.message))
+        elif call.excinfo:
+            if call.excinfo.errisinstance(pytest.skip.Exception):
+                drill.cut_short = SKIPPED
+            else:
+                drill.stop(call.excinfo.value)
+            result = drill.result()
             if report.failed and (safe := self._redacted.of_secrets(report.longreprtext)) != report.longreprtext:
                 report.longrepr = safe
         if result:
-            vars(report).update(
-                drill_result=RESULT.dump_json(result, by_alias=True).decode(), drill_verdict=result.verdict
-            )
-            vars(report)["drill_was_compared"] = "drill_basis" in getattr(item.config, "workerinput", {})
+            encoded = RESULT_AS_JSON.dump_json(result, by_alias=True).decode()
+            vars(report).update(drill_result=encoded, drill_verdict=result.verdict)
         return report
-
-
-def _why_inconclusive(error: BaseException) -> Finding | None:
-    if breakdown := breakdown_behind(error):
-        return Finding(Code.BREAKDOWN, str(breakdown), breakdown.remedy)
-    if isinstance(error, Unreproducible):
-        return Finding(
-            next((code for kind, code in _CODES.items() if isinstance(error, kind)), Code.UNSUPPORTED), str(error)
-        )
-    return None
-
-
-def _stopped_by(error: BaseException) -> tuple[Verdict, Finding]:
-    """A skip, or a bug in pagedrill or in a user's step. Only the text of a user's own is safe to report."""
-    if isinstance(error, pytest.skip.Exception):
-        return "not_shown", Finding(None, "The scenario was skipped.")
-    where = _where(error)
-    said = f": {_first_line(error)}" if where and not isinstance(error, OSError) else ""
-    return "inconclusive", Finding(Code.UNSUPPORTED, f"The scenario stopped on {type(error).__name__}{said}{where}.")
-
-
-def _first_line(error: BaseException) -> str:
-    return str(error).strip().split("\n")[0][:200]
-
-
-def _where(error: BaseException) -> str:
-    """The last line of a user's injector or conftest that the error passed through."""
-    places = [Place(Path(frame.filename), frame.lineno or 1) for frame in traceback.extract_tb(error.__traceback__)]
-    own = [place for place in places if place.path.parent.name == FOLDER or place.path.name == "conftest.py"]
-    return f" ({own[-1]})" if own else ""

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from pagedrill.injection.interruptions import Interruptions, unless_ignored
+from pagedrill.model.run.abilities import REHEARSAL, abilities_of
 
 
 class Interruption:
@@ -14,7 +15,7 @@ class Interruption:
 
     def __init__(self, config: pytest.Config) -> None:
         numbers = [signal.SIGTERM, *unless_ignored(signal.SIGINT)]
-        if config.getoption("drill_target") == "staging":
+        if abilities_of(config.getoption("drill_target") or REHEARSAL).real_service:
             numbers += unless_ignored(signal.SIGHUP)
         held = ExitStack()
         config.add_cleanup(held.close)

@@ -11,12 +11,11 @@ import execnet
 import pytest
 
 import pagedrill
+from pagedrill.engine.subject import Subject
 from pagedrill.files.digests import digest
 from pagedrill.model.errors import Breakdown, DrillError
-from pagedrill.plugin.collection import Collection
-from pagedrill.plugin.provenance import input_files
+from pagedrill.model.run.metadata import InputFile
 from pagedrill.report.cases import printable
-from pagedrill.subject import Subject
 from pagedrill.vendor.credentials import without_link_secrets
 
 # What a verdict rests on, by name: the digest of each file, and the version of each program.
@@ -26,10 +25,10 @@ _RESTARTS_PER_WORKER = 4  # as xdist allows for -n
 _DIFFERENCES_SHOWN = 5
 
 
-def basis_of(config: pytest.Config, subject: Subject, collection: Collection) -> Basis:
+def basis_of(subject: Subject, inputs: Sequence[InputFile]) -> Basis:
     """Folders are left out of the names, as a copy may lie anywhere."""
-    basis = dict(subject.versions)
-    for file in sorted(input_files(config, subject, collection), key=lambda file: file.sha256):
+    basis = dict(subject.setup.versions)
+    for file in sorted(inputs, key=lambda file: file.sha256):
         name = f"the {file.role} file {PurePosixPath(file.name).name}"
         basis[name] = basis.get(name, "") + file.sha256
     # Installed from git, every commit has the same version number.
@@ -140,11 +139,6 @@ class Workers:
         if error and not _is_local(node.gateway.spec):
             # xdist starts another by the same spec, and gives up the whole run if that machine has gone.
             node.gateway.spec = execnet.XSpec("execmodel=main_thread_only//popen")
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if hasattr(report, "drill_result") and not getattr(report, "drill_was_compared", False):
-            self._refuse(report.node, "it has an older pagedrill")
 
     def _refuse(self, node: Any, cause: str, remedy: str = "") -> NoReturn:
         cause = cause.removeprefix("pagedrill: ")

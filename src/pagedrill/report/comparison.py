@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pagedrill.model.durations import MINUTE, spoken
-from pagedrill.model.run.history import REHEARSAL
+from pagedrill.model.run.abilities import REHEARSAL
 from pagedrill.report.storage.stored_runs import StoredCheck, StoredScenario, Summary
 
 # Live, the phases of polls, scrapes and evaluations move a page from night to night. A rehearsal's never moves.

@@ -1,29 +1,31 @@
 """A cluster that exists already. It is shared, so one drill runs at a time and none starts on an old fault."""
 
-from collections.abc import Iterator, Sequence
+import errno
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 
-from pagedrill.binaries.locate import Say
+from pagedrill.binaries.machine import shortage_behind
 from pagedrill.canary.control_client import CanaryClient
 from pagedrill.clients.alertmanager_api import AlertmanagerApi
 from pagedrill.clients.pagers.opsgenie import Opsgenie
 from pagedrill.clients.pagers.sources import open_sources
 from pagedrill.clients.pagers.ticket_polling import TicketSystem
 from pagedrill.clients.prometheus_api import PrometheusApi
-from pagedrill.files.documents import Document
+from pagedrill.files.documents import Document, name_of
 from pagedrill.injection.journal import Journal
 from pagedrill.injection.methods import build_method
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.site import Site
 from pagedrill.model.config.staging_settings import Staging
 from pagedrill.model.durations import HOUR
-from pagedrill.model.errors import CannotInject, DrillError, InputError, NotSteady, Unavailable, did_you_mean
+from pagedrill.model.errors import Breakdown, CannotInject, DrillError, InputError, NotSteady, Unavailable, did_you_mean
 from pagedrill.model.faults.catalogue import DOMAINS
 from pagedrill.model.faults.circumstances import Circumstances
 from pagedrill.model.faults.fault import Fault
-from pagedrill.model.run.history import STAGING, Audience
+from pagedrill.model.run.abilities import STAGING
+from pagedrill.model.run.history import Audience
 from pagedrill.model.run.notices import Gap
 from pagedrill.model.run.service_facts import ROTA_AHEAD, Kept
 from pagedrill.simulation.jobs import spare_fleet, vendors_prometheus
@@ -32,23 +34,59 @@ from pagedrill.targets.live.live_site import LiveSite
 from pagedrill.targets.live.observe.expected_series import expected_of, why_invisible
 from pagedrill.targets.live.observe.stack import SourceInbox, Stack
 from pagedrill.targets.live.target import LiveTarget
+from pagedrill.targets.progress import Progress
+from pagedrill.targets.protocol import Setup
 
 
 class StagingCluster(LiveTarget):
-    def __init__(self, document: Document[Site], contract: Contract, name: str, say: Say) -> None:
+    """The vendor's running service, which is known only by its URLs."""
+
+    def __init__(
+        self, document: Document[Site], contract: Contract, progress: Progress, closes_incidents: bool
+    ) -> None:
         site, self._document = document.content, document
         if not site.staging:
             raise InputError(document.place(), "there is no 'staging' section; see docs/staging.md")
         self._settings: Staging = site.staging
         _refuse_unknown_names(document, site.staging, contract)
         live_site = LiveSite(STAGING, document, contract, vendors_prometheus(document), spare_fleet(site))
-        super().__init__(live_site, MethodChoice(self._listed, bool(site.staging.alertmanager), self._invisible), say)
-        self.journal = Journal(name)
+        super().__init__(
+            live_site, MethodChoice(self._listed, bool(site.staging.alertmanager), self._invisible), progress
+        )
+        self.journal = Journal(name_of(document))
+        self.setup = Setup(
+            live_site.fleet, live_site.jobs, site.fleet.nodes, list(live_site.config.secrets), list(self._doubts())
+        )
+        self._closes_incidents = closes_incidents
+        self._breakdown: Breakdown | None = None
         self._inboxes: list[SourceInbox] = []
         self._opened: Stack | None = None
 
     @contextmanager
-    def opened(self, say: Say, closes_incidents: bool) -> Iterator[None]:
+    def opened(self) -> Iterator[None]:
+        """A webhook's port that is taken is no mistake in the input, so it is each scenario's result."""
+        with ExitStack() as held:
+            try:
+                held.enter_context(self._listening())
+            except DrillError as error:
+                if shortage_behind(error) != errno.EADDRINUSE:
+                    raise
+                remedy = "Stop whatever listens there, and run this again."
+                self._breakdown = Breakdown(f"Nothing was injected, because {error}.", remedy)
+            yield
+
+    def faults_left_in(self) -> list[str]:
+        return [str(undo) for undo in self.journal.pending()]
+
+    @property
+    def _running(self) -> Stack:
+        if self._breakdown:
+            raise self._breakdown
+        assert self._opened
+        return self._opened
+
+    @contextmanager
+    def _listening(self) -> Iterator[None]:
         """Take the site's lock, finish what an earlier run left undone, and start to listen."""
         settings, folder = self._settings, self._document.path.parent
         with ExitStack() as held:
@@ -56,7 +94,7 @@ class StagingCluster(LiveTarget):
             for summary, failure in self.journal.recover():
                 if failure:
                     raise DrillError(f"an earlier drill left a fault in place. {failure}")
-                say(f"completed the undo of an earlier drill: {summary}")
+                self._progress.say(f"completed the undo of an earlier drill: {summary}")
             sources = held.enter_context(open_sources(settings.sources, folder))
             self._inboxes = [
                 SourceInbox(name, each.kind, sources[name], (Audience(each.desk, each.channel),), each.poll)
@@ -76,36 +114,39 @@ class StagingCluster(LiveTarget):
                 settle=settings.settle,
                 alert_names=settings.alert_names,
                 expect_nodes=settings.expect_nodes,
-                closes_incidents=closes_incidents,
+                closes_incidents=self._closes_incidents,
                 assumptions=list(self._assumptions()),
                 lags=self._lags(),
                 why_unproven=self._why_unproven,
             )
             yield
 
-    @property
-    def doubts(self) -> list[str]:
+    def _doubts(self) -> Iterator[str]:
         """What no scenario could show of the real nodes, for want of a key."""
         settings = self._settings
         is_stated = "expect_nodes" in settings.model_fields_set
         if settings.prometheus and not is_stated and (settings.uses_canary or self.live_site.contract.freshness):
-            return [
+            yield (
                 "Nothing says how many real nodes Prometheus must have data for, so it could lack any or all of them. "
                 "Give staging.expect_nodes, which is 0 if this stack watches only the canary."
-            ]
+            )
         if settings.uses_canary and not settings.prometheus and (settings.expect_nodes or not is_stated):
-            return [
+            yield (
                 "Nothing shows that the real exporters are stored as the canary is. Give staging.prometheus, or "
                 "inject on real nodes; or set staging.expect_nodes to 0 if this stack watches only the canary."
-            ]
-        return []
+            )
+        # A version that is only assumed matters only to the canary.
+        for job in self.live_site.jobs:
+            yield from job.profile.doubts if settings.uses_canary or job.profile.settings.version else ()
 
     def kept(self, period: float) -> Kept:
-        if not (self._opened and self._opened.prometheus):
+        if not (prometheus := self._running.prometheus):
             raise Unavailable("The site gives no staging.prometheus to ask how long telemetry is kept.")
-        return self._opened.prometheus.kept(period)
+        return prometheus.kept(period)
 
     def on_call_gaps(self, desk: str) -> list[Gap] | None:
+        if self._breakdown:
+            raise self._breakdown
         now = datetime.now(UTC).timestamp()
         pagers = [inbox.source for inbox in self._inboxes if Audience(desk, "page") in inbox.audiences]
         rotas = [gaps for source in pagers if (gaps := source.on_call_gaps(now, now + ROTA_AHEAD)) is not None]
@@ -142,18 +183,18 @@ class StagingCluster(LiveTarget):
         reason = why_invisible(fault, expected_of(fault, jobs, fault.onset + HOUR / 4), jobs)
         return reason and f"The canary cannot show {fault.summary}: {reason}."
 
-    def _refuse_hour(self, faults: Sequence[Fault], setting: Circumstances) -> None:
+    def _refuse_hour(self, circumstances: Circumstances) -> None:
         windows = self.live_site.contract.change_windows
-        moments = [setting.moment, datetime.now(UTC)] if setting.moment else []
+        moments = [circumstances.moment, datetime.now(UTC)] if circumstances.moment else []
         if moments and not all(any(window.closing_after(moment) for window in windows) for moment in moments):
             raise CannotInject("A running cluster cannot be taken to the hour of the week that this scenario asks for.")
 
     @contextmanager
-    def _stack(self, setting: Circumstances) -> Iterator[Stack]:
-        assert self._opened
+    def _stack(self, circumstances: Circumstances) -> Iterator[Stack]:
+        stack = self._running
         if failures := [failure for _, failure in self.journal.recover() if failure]:
             raise NotSteady(f"Nothing was injected, because an earlier fault is still in place. {failures[0]}")
-        yield self._opened
+        yield stack
 
     def _assumptions(self) -> Iterator[str]:
         settings = self._settings

@@ -6,7 +6,7 @@ import pytest
 from rigs.scripted import CHAT, CONTROL, PAGE, REAL, Cluster, Incident, commanded
 from rigs.state import own_journal  # noqa: F401
 
-from pagedrill.model.errors import NotSteady, Unreproducible
+from pagedrill.model.errors import Unreproducible
 
 XID, KILLED, EVAL = (
     "a GPU reports XID 79",
@@ -127,8 +127,9 @@ def test_a_page_about_an_excluded_events_symptom_counts_against_it(cluster):
 def test_an_earlier_drills_open_incident_is_no_false_page(cluster):
     leftover = replace(OURS, pending=10**6, fires=10**6, tells={PAGE: -3000}, lasting=True)
 
-    with pytest.raises(NotSteady, match="is still open"):
-        cluster(leftover, CONTROL).drill("nothing goes wrong for 1 hour", QUIET)
+    finding = cluster(leftover, CONTROL).drill("nothing goes wrong for 1 hour", QUIET)
+
+    assert (finding.code, "is still open" in finding.message) == ("not_steady", True)
 
 
 BUSY = alert("Busy", "DCGM_FI_DEV_GPU_UTIL > 90", Hostname="canary-2", gpu="0")
@@ -180,7 +181,7 @@ def test_an_undo_that_fails_does_not_swallow_ctrl_c(cluster):
 
     staged = cluster(OURS)
     staged.journal.complete = raising(Unreproducible("The undo failed."))
-    staged.subject.live.progress.report = lambda doing, _: doing == "watching" and raising(KeyboardInterrupt)()
+    staged.subject.progress.report = lambda doing, _: doing == "watching" and raising(KeyboardInterrupt)()
 
     with pytest.raises(KeyboardInterrupt):
         staged.drill(XID, PAGED)

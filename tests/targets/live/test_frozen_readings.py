@@ -13,9 +13,10 @@ from rigs.state import own_journal  # noqa: F401
 from rigs.vendor import XID
 
 from pagedrill.clients.prometheus_api import Stored
+from pagedrill.engine.subject import Subject
 from pagedrill.judge.freshness import stays_fresh
-from pagedrill.model.run.history import STAGING, History
-from pagedrill.subject import Subject
+from pagedrill.model.run.abilities import STAGING
+from pagedrill.model.run.history import History
 from pagedrill.targets.live.history import builder
 from pagedrill.targets.live.observe.sample_ages import measured_feed
 
@@ -99,7 +100,7 @@ def jobs(tmp_path_factory):
     site["exporters"] = {"dcgm": {"version": "4.8.2"}, "node": {}, "ufm": {}, "ipmi": {}}
     site["staging"] = {"allow_nodes": ["canary-1", "canary-2"], "sources": sources}
     (path := tmp_path_factory.mktemp("site") / "site.yaml").write_text(yaml.safe_dump(site))
-    return {job.profile.name: job for job in Subject(path, None, [], print, target=STAGING).live.live_site.jobs}
+    return {job.profile.name: job for job in Subject(path, target=STAGING).setup.jobs}
 
 
 @pytest.fixture

@@ -200,7 +200,8 @@ def test_a_slower_replay_that_passes_its_audit_is_believed(router, monkeypatch):
 
 def test_a_scenario_whose_replays_all_fail_is_inconclusive(bench):
     (bench.folder / "conftest.py").write_text(
-        "from pagedrill.targets.rehearsal import capture, router\n"
+        "from pagedrill.targets.sandbox import capture\n"
+        "from pagedrill.targets.rehearsal.routing import router\n"
         "capture.Capture.take = lambda *arguments: True\n"
         "router._SLOWDOWNS = (1, 3)\n"
     )

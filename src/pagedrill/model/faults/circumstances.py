@@ -1,10 +1,9 @@
 """The circumstances in which a scenario's faults happen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
-from pagedrill.model.faults.expectations import Expectations
 from pagedrill.model.faults.fault import Effect
 
 # For what does not depend on the date.
@@ -23,8 +22,9 @@ def start_on(day: date) -> datetime:
 
 @dataclass(frozen=True)
 class Circumstances:
-    """`background` is there with or without the faults. With no `moment`, every hour that can differ is played.
+    """The state of the fleet around a scenario's faults.
 
+    `background` is there with or without the faults. With no `moment`, every hour that can differ is played.
     `prompt_label` is a label in which prompt text has found its way into telemetry. A `patient` scenario waits for
     every rule that reads the faults, because it has to show that a desk stays quiet.
     """
@@ -34,4 +34,3 @@ class Circumstances:
     moment: datetime | None = None
     prompt_label: str = ""
     patient: bool = False
-    expectations: Expectations = field(default_factory=Expectations)  # for a live target only

@@ -1,6 +1,6 @@
 """What a scenario's checks will look for. A live fault goes in only once, so this must be known beforehand."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pagedrill.model.faults.fault import Fault
 
@@ -42,22 +42,13 @@ class Control:
 
 @dataclass(frozen=True)
 class Expectations:
-    """With `own_checks`, nothing says when enough has been seen."""
+    """All that the checks of a scenario look for. With `own_checks`, nothing says when enough has been seen."""
 
     notifications: tuple[ExpectedNotification, ...] = ()
     quiets: tuple[ExpectedQuiet, ...] = ()
     resolves_within: float = 0
     own_checks: bool = False
     controls: tuple[Control, ...] = ()
-
-    def within(self, injections: int) -> "Expectations":
-        """For a check that comes before the scenario's later faults."""
-        notifications = tuple(due for due in self.notifications if due.injection < injections)
-        return replace(
-            self,
-            notifications=notifications,
-            quiets=tuple(quiet for quiet in self.quiets if quiet.injection < injections),
-        )
 
     def joined(self, other: "Expectations") -> "Expectations":
         return Expectations(

@@ -5,16 +5,14 @@ Times are seconds from the first injection.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal
 
-from pagedrill.model.faults.circumstances import Circumstances
-from pagedrill.model.faults.fault import Fault
 from pagedrill.model.faults.fleet import Component
+from pagedrill.model.run.abilities import abilities_of
 from pagedrill.model.run.notices import Response
 from pagedrill.model.run.trace import Trace
 from pagedrill.model.run.unwatched import Unwatched
 
-REHEARSAL, LAB, STAGING = "rehearsal", "lab", "staging"
 BY_CANARY = "the canary"
 
 
@@ -294,7 +292,7 @@ class History:
 
     @property
     def is_live(self) -> bool:
-        return self.target != REHEARSAL
+        return abilities_of(self.target).real_time
 
     @property
     def shows_a_repair(self) -> bool:
@@ -316,11 +314,3 @@ class History:
             "witnessed": any(injection.signals for injection in drilled.values()),
         }
         return next((hop for hop, reached in hops.items() if reached), "injected")
-
-
-class Target(Protocol):
-    name: str
-
-    def record(self, faults: Sequence[Fault], setting: Circumstances, until: float) -> Sequence[History]:
-        """Inject the faults and watch until at least `until`, once for each hour at which the outcome can differ."""
-        ...

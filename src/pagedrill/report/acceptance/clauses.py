@@ -8,7 +8,8 @@ from pagedrill.judge.waivers import waiver_note
 from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause
 from pagedrill.model.durations import spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
-from pagedrill.model.run.history import BY_CANARY, LAB, REHEARSAL
+from pagedrill.model.run.abilities import LAB, REHEARSAL
+from pagedrill.model.run.history import BY_CANARY
 from pagedrill.model.run.results import Check, ClauseResult, Code, Run, ScenarioResult
 from pagedrill.report.wording import capitalised, counted, fault_name, fault_names
 

@@ -1,13 +1,12 @@
-"""The lab. Each playing gets a new stack, so that none waits for the one before it to clear."""
+"""The lab. Each fault run gets a new stack, so that none waits for the one before it to clear."""
 
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from pagedrill.binaries.locate import Say
 from pagedrill.binaries.programs import Toolset
 from pagedrill.canary.control_client import CanaryClient
 from pagedrill.clients.alertmanager_api import AlertmanagerApi
@@ -19,11 +18,12 @@ from pagedrill.model.config.endpoint import Endpoint
 from pagedrill.model.config.site import Site
 from pagedrill.model.config.staging_settings import Tenanted
 from pagedrill.model.durations import MINUTE
-from pagedrill.model.errors import CannotInject, InputError, NotSteady
+from pagedrill.model.errors import CannotInject, InputError, NotSteady, Place
 from pagedrill.model.faults.circumstances import Circumstances
-from pagedrill.model.faults.fault import Fault
 from pagedrill.model.faults.fleet_state import FleetState
-from pagedrill.model.run.history import LAB, History
+from pagedrill.model.run.abilities import LAB
+from pagedrill.model.run.history import History
+from pagedrill.model.run.plan import FaultRun
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.lab.inbox import CaptureInbox
 from pagedrill.targets.lab.insight import LabInsight
@@ -32,10 +32,14 @@ from pagedrill.targets.live.inject.method_choice import MethodChoice, ThroughThe
 from pagedrill.targets.live.live_site import LiveSite
 from pagedrill.targets.live.observe.stack import Stack
 from pagedrill.targets.live.target import LiveTarget
+from pagedrill.targets.progress import Progress
 from pagedrill.targets.sandbox.capture import capturing
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager, load_silences
-from pagedrill.vendor.rules.rule_set import Rule
+from pagedrill.targets.sandbox.sandbox_setup import setup_of
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
+from pagedrill.vendor.versions.requirements import Use
+from pagedrill.vendor.versions.rule_requirements import QUERY_OFFSET
 
 # Each exporter on each node is a process.
 MAX_LAB_NODES = 64
@@ -43,6 +47,8 @@ _SLOWEST_POLL = 2
 
 
 class Lab(LiveTarget):
+    """The vendor's files on a Prometheus and an Alertmanager of our own, which scrape the canary in real time."""
+
     def __init__(
         self,
         document: Document[Site],
@@ -50,8 +56,10 @@ class Lab(LiveTarget):
         loaded: LoadedSite,
         tools: Toolset,
         scratch: Path | None,
-        say: Say,
+        progress: Progress,
     ) -> None:
+        if loaded.prometheus.query_offset and not QUERY_OFFSET.works_on(tools.prometheus.version):
+            raise Use(QUERY_OFFSET, Place(loaded.prometheus.path or document.path, 0)).error(tools.prometheus)
         if not loaded.routing:
             raise InputError(document.place("monitoring"), "the lab needs the vendor's config under 'alertmanager'")
         if len(loaded.fleet.parts("node")) > MAX_LAB_NODES:
@@ -61,7 +69,8 @@ class Lab(LiveTarget):
             cause = "the lab has one Prometheus, which scrapes all nodes alike; rehearse this site, or drill staging"
             raise InputError(document.place("monitoring", "prometheus"), cause)
         live_site = LiveSite(LAB, document, contract, loaded.prometheus, loaded.fleet)
-        super().__init__(live_site, MethodChoice(lambda fault: [ThroughTheCanary()], has_alertmanager=True), say)
+        super().__init__(live_site, MethodChoice(lambda fault: [ThroughTheCanary()], has_alertmanager=True), progress)
+        self.setup = setup_of(loaded, tools)
         self._site_file = document.path
         self._loaded = loaded
         self._routing, self._desks = loaded.routing
@@ -69,18 +78,21 @@ class Lab(LiveTarget):
         self._scratch = scratch
         self._fidelity = loaded.fidelity
 
-    def record(self, faults: Sequence[Fault], setting: Circumstances, until: float) -> list[History]:
-        loaded, histories = self._loaded, super().record(faults, setting, until)
-        return [loaded.unsimulated.noted_in(h, faults, Telemetry(loaded.jobs, FleetState(True))) for h in histories]
+    def record(self, run: FaultRun) -> list[History]:
+        healthy = Telemetry(self._loaded.jobs, FleetState(True))
+        return [self._loaded.unsimulated.noted_in(history, run.faults, healthy) for history in super().record(run)]
 
-    def _refuse_hour(self, faults: Sequence[Fault], setting: Circumstances) -> None:
-        if setting.moment and (on_the_clock := self._loaded.clocks.alerts):
+    def vendor_rules(self) -> tuple[RuleSet, Callable[[Rule], str]]:
+        return self._loaded.rules, lambda rule: str(rule.place)
+
+    def _refuse_hour(self, circumstances: Circumstances) -> None:
+        if circumstances.moment and (on_the_clock := self._loaded.clocks.alerts):
             raise CannotInject(f"{on_the_clock[0]} reads the clock, which the lab cannot set for Prometheus.")
 
     @contextmanager
-    def _stack(self, setting: Circumstances) -> Iterator[Stack]:
+    def _stack(self, circumstances: Circumstances) -> Iterator[Stack]:
         loaded, routing, tools, scratch = self._loaded, self._routing, self._tools, self._scratch
-        ahead = setting.moment - datetime.now(UTC) if setting.moment else timedelta()
+        ahead = circumstances.moment - datetime.now(UTC) if circumstances.moment else timedelta()
         in_window = any(window.closing_after(datetime.now(UTC) + ahead) for window in loaded.change_windows)
         # On the real site these would not fire, so they must not page or inhibit here.
         phantoms = [rule for rule in loaded.rules.alerts if self._fidelity.reads_only_unmodelled(rule)]

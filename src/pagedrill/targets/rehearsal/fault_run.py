@@ -23,7 +23,7 @@ _SIGNALS_PER_METRIC = 4
 _RESEND_DELAY = 60
 
 
-class FaultRun:
+class RehearsedRun:
     """Each fault is weighed twice: its `own` share leaves its symptoms in place, and its `whole` share does not."""
 
     def __init__(

@@ -1,14 +1,23 @@
 """The rehearsal: faults go into a simulated fleet, and come out as a history of what the real binaries did."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from pagedrill.binaries.programs import Toolset
+from pagedrill.judge.paging import deliveries_to
+from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.circumstances import Circumstances
+from pagedrill.model.faults.expectations import Control
 from pagedrill.model.faults.fault import Fault
-from pagedrill.model.run.history import Alert, Delivery, History
-from pagedrill.targets.rehearsal.fault_run import FaultRun
+from pagedrill.model.run.abilities import REHEARSAL
+from pagedrill.model.run.history import Alert, Delivery, History, Proof
+from pagedrill.model.run.plan import FaultRun
+from pagedrill.targets.progress import Progress
+from pagedrill.targets.protocol import Target
+from pagedrill.targets.rehearsal.fault_run import RehearsedRun
 from pagedrill.targets.rehearsal.hours import YEAR_HOURS, Hours, Moment
 from pagedrill.targets.rehearsal.routing.flush_audit import Routed
 from pagedrill.targets.rehearsal.routing.router import Router
@@ -16,15 +25,23 @@ from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
 from pagedrill.targets.rehearsal.rules.timeline import Timelines
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.rule_outcome import Episode
+from pagedrill.targets.sandbox.sandbox_setup import setup_of
 from pagedrill.vendor.routing.time_intervals import read_intervals
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 _WORTH_A_SECOND_CORE = 512  # GPUs
 
 
-class Rehearsal:
-    name = "rehearsal"
+class Rehearsal(Target):
+    """The vendor's files on real local binaries, in virtual time. A fault run always gives the same histories."""
 
-    def __init__(self, loaded: LoadedSite, tools: Toolset, scratch: Path | None = None) -> None:
+    name = REHEARSAL
+
+    def __init__(self, loaded: LoadedSite, tools: Toolset, scratch: Path | None, progress: Progress) -> None:
+        self.setup = replace(setup_of(loaded, tools), as_of=loaded.start.date())
+        self._progress = progress
+        self._recorded: dict[str, list[History]] = {}
+        self._proofs: dict[tuple[str, tuple[str, ...]], list[Proof]] = {}
         self._loaded = loaded
         cores = 2 if len(loaded.fleet.parts("gpu")) >= _WORTH_A_SECOND_CORE else 1
         evaluator = Evaluator(loaded.rules, loaded.prometheus.external_labels, tools, scratch, cores)
@@ -41,38 +58,63 @@ class Rehearsal:
             loaded.clocks.dates,
         )
 
-    def close(self) -> None:
-        self._evaluator.close()
-        if self._router:
-            self._router.close()
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        with closing(self._evaluator), closing(self._router) if self._router else nullcontext():
+            yield
 
-    def record(self, faults: Sequence[Fault], setting: Circumstances, until: float) -> list[History]:
-        if setting.moment:
-            return [self._history(faults, setting, until, self._hours.at(setting.moment))[0]]
+    def vendor_rules(self) -> tuple[RuleSet, Callable[[Rule], str]]:
+        return self._loaded.rules, lambda rule: str(rule.place)
+
+    def record(self, run: FaultRun) -> list[History]:
+        histories, controls = self._histories(run), run.expectations.controls if self._router else ()
+        desks = {(control.desk, control.channels): None for control in controls}
+        for desk in (desk for desk in desks if desk not in self._proofs):
+            reaching = (each for each in controls if (each.desk, each.channels) == desk and self._reaches(each))
+            self._proofs[desk] = [Proof(*desk, each.fault.id) for each in islice(reaching, 1)]
+        proofs = [proof for desk in desks for proof in self._proofs[desk]]
+        return [replace(history, proofs=proofs) for history in histories]
+
+    def _reaches(self, control: Control) -> bool:
+        with suppress(Unreproducible):
+            histories = self._histories(FaultRun([control.fault], control.watch))
+            return any(deliveries_to(history, 0, control.desk, control.channels) for history in histories)
+        return False
+
+    def _histories(self, run: FaultRun) -> list[History]:
+        key = repr((tuple(run.faults), run.circumstances, float(run.until)))
+        if key not in self._recorded:
+            with self._progress.meanwhile(f"rehearsing {' and '.join(fault.summary for fault in run.faults)}"):
+                self._recorded[key] = self._at_every_hour(run.faults, run.circumstances, run.until)
+        return self._recorded[key]
+
+    def _at_every_hour(self, faults: Sequence[Fault], circumstances: Circumstances, until: float) -> list[History]:
+        if circumstances.moment:
+            return [self._history(faults, circumstances, until, self._hours.at(circumstances.moment))[0]]
         usual = self._hours.usual()
-        history, intervals = self._history(faults, setting, until, usual)
+        history, intervals = self._history(faults, circumstances, until, usual)
         histories = {usual.at: history}
         # Another hour can raise other alerts, whose routes have time intervals of their own.
         while others := [moment for moment in self._hours.others(intervals) if moment.at not in histories]:
             histories[usual.at] = replace(history, hour=self._hours.at(usual.at).hour)
             for moment in others:
-                histories[moment.at], met = self._history(faults, setting, until, moment)
+                histories[moment.at], met = self._history(faults, circumstances, until, moment)
                 intervals |= met
         return list(histories.values())
 
     def _history(
-        self, faults: Sequence[Fault], setting: Circumstances, until: float, moment: Moment
+        self, faults: Sequence[Fault], circumstances: Circumstances, until: float, moment: Moment
     ) -> tuple[History, set[str]]:
         """Also the time intervals on the routes that its alerts took."""
-        play = FaultRun(self._loaded, self._timelines, self._fidelity, faults, setting, moment.at, until)
-        alerts, routed = self._route(list(play.alerts()), moment)
+        rehearsed = RehearsedRun(self._loaded, self._timelines, self._fidelity, faults, circumstances, moment.at, until)
+        alerts, routed = self._route(list(rehearsed.alerts()), moment)
         deliveries = routed.deliveries
         unmodelled = [str(rule) for rule in self._fidelity.unmodelled_readers()]
-        injections, unsent = play.injections(), self._loaded.unsent
+        injections, unsent = rehearsed.injections(), self._loaded.unsent
         history = History(
             target=self.name,
             injections=injections,
-            observed_until=max([play.until, *(delivery.at for delivery in deliveries)]),
+            observed_until=max([rehearsed.until, *(delivery.at for delivery in deliveries)]),
             routed=self._router is not None,
             alerts=alerts,
             deliveries=deliveries,
@@ -80,9 +122,9 @@ class Rehearsal:
             leaks=routed.leaks,
             hour=moment.hour,
             feeds=[job.feed() for job in self._loaded.jobs],
-            slack=play.slack(),
+            slack=rehearsed.slack(),
             why_not_started=unsent.detail if unsent and unsent.setback == "not_started" else "",
-            prompt_planted_in=play.prompt_carriers(),
+            prompt_planted_in=rehearsed.prompt_carriers(),
             assumptions=[
                 *self._loaded.assumptions,
                 *dict.fromkeys(text for fault in faults for text in fault.assumptions),

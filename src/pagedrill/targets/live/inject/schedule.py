@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import CannotInject
-from pagedrill.model.faults.circumstances import Circumstances
 from pagedrill.model.faults.expectations import Control, Expectations
 from pagedrill.model.faults.fault import LONG_AGO, Change, Effect, Fault
 from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.faults.quantities import QUANTITIES
+from pagedrill.model.run.plan import FaultRun
 from pagedrill.targets.live.inject.method_choice import ByAMethod, MethodChoice, Route, ThroughTheCanary
 
 # What a rehearsal makes so for ever is made so this long before the fault.
@@ -40,7 +40,7 @@ class TimedFault:
 
 @dataclass(frozen=True)
 class Schedule:
-    """Faults are held until `least`, and until `most` while a notification is missing."""
+    """A live fault run in time. Faults are held until `least`, and until `most` while a notification is missing."""
 
     timed_faults: Sequence[TimedFault]
     background: TimedFault | None
@@ -58,7 +58,7 @@ class Schedule:
     def longest(self) -> float:
         """An upper bound on the time for which any fault is in."""
         taking_up = max((due.taken_up_within for due in self.expectations.notifications), default=0)
-        waiting = PATIENCE * bool(self.expectations.quiets) + sum(control.watch for control, _ in self.controls)
+        waiting = (PATIENCE if self.expectations.quiets else 0) + sum(control.watch for control, _ in self.controls)
         return self.most + taking_up + waiting - self.begins
 
     @property
@@ -68,10 +68,10 @@ class Schedule:
         return self.least - self.begins + (2 * len(desks) + 3) * MINUTE
 
 
-def plan(faults: Sequence[Fault], setting: Circumstances, until: float, routes: MethodChoice, fleet: Fleet) -> Schedule:
-    expectations = setting.expectations
-    circumstances = [*setting.background, *(() if setting.busy else _idleness(fleet))]
-    only_canary = bool(circumstances or setting.prompt_label)
+def schedule_of(run: FaultRun, routes: MethodChoice, fleet: Fleet) -> Schedule:
+    faults, until, expectations = run.faults, run.until, run.expectations
+    standing = [*run.circumstances.background, *(() if run.circumstances.busy else _idleness(fleet))]
+    only_canary = bool(standing or run.circumstances.prompt_label)
     # Without the same run with no fault to compare with, an alert about a symptom could pass for the page.
     owed = {due.injection for due in expectations.notifications if due.within}
     faults = [replace(fault, symptoms=()) if index in owed else fault for index, fault in enumerate(faults)]
@@ -92,15 +92,15 @@ def plan(faults: Sequence[Fault], setting: Circumstances, until: float, routes: 
     ]
     until = min(until, max(enough, default=until))
     background = None
-    if circumstances:
-        standing = Fault("", "the scenario's circumstances", effects=_led_in(circumstances))
-        background = TimedFault(standing, ThroughTheCanary(), -LEAD_IN)
+    if standing:
+        around = Fault("", "the scenario's circumstances", effects=_led_in(standing))
+        background = TimedFault(around, ThroughTheCanary(), -LEAD_IN)
     return Schedule(
         timed_faults,
         background,
         _controls(expectations, routes, timed_faults),
         expectations,
-        setting.prompt_label,
+        run.circumstances.prompt_label,
         least,
         max(until, least),
     )

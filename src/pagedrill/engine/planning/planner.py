@@ -1,13 +1,13 @@
-"""One scenario: the contract's terms that its steps check.
-
-A failed check does not end the scenario, so one run shows everything that is wrong.
-"""
+"""What a scenario's Then steps add to its plan: a check for each term of the contract that they speak to."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
+from pagedrill.engine.planning.controls import Controls
+from pagedrill.engine.planning.script import GRACE, Script
+from pagedrill.engine.subject import Subject
+from pagedrill.injectors import first_line, own_place
 from pagedrill.judge import service, verdicts
 from pagedrill.judge.after_the_page import no_storm, resolved_in_time
 from pagedrill.judge.freshness import stays_fresh
@@ -15,33 +15,43 @@ from pagedrill.judge.naming import names_action, names_component
 from pagedrill.judge.paging import READ_BY_PEOPLE, handed_over, no_other_desk_paged, notified_in_time
 from pagedrill.judge.payload import no_prompt_leaks
 from pagedrill.judge.quiet import stayed_quiet
-from pagedrill.judge.worst_case import allowing_for_the_hour, is_excused, share_like, worst_of
-from pagedrill.ledger import Ledger
 from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, STATED, Clause
 from pagedrill.model.errors import CannotInject, Unreproducible, did_you_mean
 from pagedrill.model.faults.expectations import Expectations, ExpectedNotification, ExpectedQuiet
 from pagedrill.model.faults.fault import NotApplicable
-from pagedrill.model.run.history import History, Proof
-from pagedrill.model.run.results import Check, Code, Finding, Obligation, ScenarioPlan, ScenarioResult, Verdict
+from pagedrill.model.run.history import History
+from pagedrill.model.run.plan import HistoryCheck, Judge, Plan, Recording, ServiceCheck, Step
+from pagedrill.model.run.results import Code, Finding, Obligation
 from pagedrill.model.run.service_facts import ROTA_AHEAD
 from pagedrill.model.spelling import as_known
-from pagedrill.script import Script
-from pagedrill.subject import GRACE, Subject
-
-if TYPE_CHECKING:
-    from pagedrill.targets.staging import StagingCluster
-
-Judge = Callable[[History], Finding]
+from pagedrill.targets.protocol import NEEDS_A_REAL_SERVICE
 
 
-class Drill:
-    def __init__(self, subject: Subject, plan: ScenarioPlan) -> None:
+def failed_assertion(step: Step, error: AssertionError) -> Finding:
+    said = first_line(error) or "an assertion failed"
+    return Finding(Code.OWN_CHECK, f"'{step}' does not hold: {said}{own_place(error)}")
+
+
+class Planner:
+    """Builds the plan of one scenario, step by step. `finish` then adds the fault runs that its checks need."""
+
+    def __init__(self, subject: Subject, controls: Controls, title: str) -> None:
         self.subject = subject
-        self.script = Script(subject)
-        self._plan = plan
-        self.ledger = Ledger(subject.contract, plan)
+        self.controls = controls
+        self.plan = Plan()
+        self.script = Script(subject.contract, subject.start)
+        self._own_clause_id = STATED + title
+        self._expectations = Expectations()
         # What the scenario's own steps expect, as a clause for each fault that they apply to.
         self._stated: list[Clause] = []
+
+    def finish(self) -> None:
+        self.plan.faults = self.script.all_fault_ids
+        quiet = dict.fromkeys((each.desk, each.channels) for each in self._expectations.quiets)
+        controls = tuple(control for desk, channels in quiet for control in self.controls.for_desk(desk, channels))
+        needed = dict.fromkeys(check.repaired for check in self.plan.checks if isinstance(check, HistoryCheck))
+        expectations = replace(self._expectations, controls=controls)
+        self.plan.runs = {repaired: list(self.script.runs(repaired, expectations)) for repaired in needed}
 
     def expect_contracted_notifications(self) -> None:
         for index, clause in self._clauses():
@@ -81,8 +91,8 @@ class Drill:
             if verdicts.can_resolve(clause, self.script.fault_ids[index]):
                 judge = partial(resolved_in_time, limit=clause.resolves_within)
                 due = ExpectedNotification(index, desk, (clause.main_channel,), clause.within, resolves=True)
-                self.script.need(Expectations((due,), resolves_within=clause.resolves_within))
-                repaired = self.script.histories(repairing=index)
+                self._need(Expectations((due,), resolves_within=clause.resolves_within))
+                repaired = None if self.subject.abilities.real_time or self.script.is_repaired(index) else index
                 self._of_the_page(index, clause, desk, verdicts.resolution_term(desk), judge, repaired)
 
     def expect_no_other_desk(self) -> None:
@@ -92,7 +102,9 @@ class Drill:
                 related = [other for number, other in clauses if number == index]
                 expected = {desk for c in related for desk in (c.desks if c.covers else [c.handed_to])}
                 judge = partial(no_other_desk_paged, index=index, expected=expected)
-                self._check(clause.id, self.script.fault_ids[index], "no other desk", judge)
+                self.plan.checks.append(
+                    HistoryCheck(self._step, clause.id, self.script.fault_ids[index], "no other desk", judge)
+                )
         self.expect_contracted_quiet()
 
     def expect_contracted_quiet(self) -> None:
@@ -115,59 +127,64 @@ class Drill:
 
     def expect_freshness(self) -> None:
         promised = self.subject.contract.freshness
-        if promised and (self.script.was_played or not self.ledger.beyond_contract):
-            oldest_first = sorted(self.script.histories(), key=lambda history: -history.oldest_telemetry)
-            self._check(FRESHNESS, "", FRESHNESS, partial(stays_fresh, max_age=promised.max_age), oldest_first)
+        if promised and (self.plan.checks or not self.plan.beyond_contract):
+            oldest_first = partial(sorted, key=lambda history: -history.oldest_telemetry)
+            self.plan.checks.append(
+                HistoryCheck(
+                    self._step,
+                    FRESHNESS,
+                    "",
+                    FRESHNESS,
+                    partial(stays_fresh, max_age=promised.max_age),
+                    counted=oldest_first,
+                )
+            )
 
     def expect_no_prompt(self) -> None:
-        if not (label := self.script.setting.prompt_label):
+        if not (label := self.script.circumstances.prompt_label):
             raise Unreproducible("No prompt text was planted; add 'Given prompt text has got into the telemetry'.")
         judge = partial(no_prompt_leaks, label=label)
-        # A fault that no rule reads can leak nothing, so it counts only if that is so of them all.
-        telling = [h for h in self.script.histories() if judge(h).code not in (Code.NO_CONTROL, Code.NOT_WITNESSED)]
-        self._check(PAYLOAD, "", PAYLOAD, judge, telling)
+
+        def telling(histories: Sequence[History]) -> list[History]:
+            """A fault that no rule reads can leak nothing, so it counts only if that is so of them all."""
+            return [each for each in histories if judge(each).code not in (Code.NO_CONTROL, Code.NOT_WITNESSED)]
+
+        self.plan.checks.append(HistoryCheck(self._step, PAYLOAD, "", PAYLOAD, judge, counted=telling))
 
     def expect_retention(self) -> None:
+        def judge(period: float, seen: Recording) -> Finding | None:
+            return service.kept_long_enough(seen.kept, period) if seen.kept else None
+
         if not (promised := self.subject.contract.retention):
             raise NotApplicable("The contract promises no retention.")
-        if cluster := self._running_cluster():
-            finding = service.kept_long_enough(cluster.kept(promised.at_least), promised.at_least)
-            self.ledger.add(Check(RETENTION, "", RETENTION, finding), None)
+        self._ask(RETENTION, RETENTION, partial(judge, promised.at_least))
+        self.plan.retention = promised.at_least
 
     def expect_rota(self) -> None:
+        def judge(desk: str, seen: Recording) -> Finding | None:
+            return service.always_on_call(desk, seen.rotas[desk], ROTA_AHEAD) if desk in seen.rotas else None
+
         if not (desks := self.subject.contract.on_call):
             raise NotApplicable("The contract lists no desk under on_call.")
         for desk in desks:
-            if cluster := self._running_cluster():
-                finding = service.always_on_call(desk, cluster.on_call_gaps(desk), ROTA_AHEAD)
-                self.ledger.add(Check(ON_CALL, "", f"rota of the {desk} desk", finding), None)
+            self._ask(ON_CALL, f"rota of the {desk} desk", partial(judge, desk))
+            self.plan.rotas.append(desk)
 
     def expect(self, judge: Judge) -> None:
         """A check of the user's own."""
+        step = self.plan.steps[-1]
 
         def checked(history: History) -> Finding:
-            if not isinstance(finding := judge(history), Finding):
-                raise Unreproducible(f"The check '{self.ledger.current_step}' returned no Finding.")
+            try:
+                finding = judge(history)
+            except AssertionError as error:
+                return failed_assertion(step, error)
+            if not isinstance(finding, Finding):
+                raise Unreproducible(f"The check '{step}' returned no Finding.")
             return finding
 
-        self.script.need(Expectations(own_checks=True))
-        self._check(self._own_clause_id, "", self.ledger.current_step, checked)
-
-    def own_assertion_failed(self, said: str) -> None:
-        finding = Finding(Code.OWN_CHECK, f"'{self.ledger.current_step}' does not hold: {said}")
-        self.ledger.add(Check(self._own_clause_id, "", self.ledger.current_step, finding), None)
-
-    def result(self, cut_short: tuple[Verdict, Finding] | None = None) -> ScenarioResult:
-        return self.ledger.result(self.script.all_fault_ids, self.script.played, cut_short)
-
-    @property
-    def _own_clause_id(self) -> str:
-        return STATED + self._plan.title
-
-    def _running_cluster(self) -> "StagingCluster | None":
-        if not self.subject.staging:
-            raise CannotInject("Only --drill-target=staging can check this.")
-        return None if self.script.is_foreseeing else self.subject.staging
+        self._need(Expectations(own_checks=True))
+        self.plan.checks.append(HistoryCheck(self._step, self._own_clause_id, "", str(step), checked))
 
     def _declared(self, typed: str) -> str:
         desks = self.subject.contract.desks
@@ -184,7 +201,7 @@ class Drill:
             raise Unreproducible("The scenario injects nothing; add a step such as 'When nothing goes wrong for 1h'.")
         for index, fault in enumerate(self.script.fault_ids):
             contracted = self.subject.contract.mentioning(fault)
-            self.ledger.beyond_contract |= not contracted
+            self.plan.beyond_contract |= not contracted
             yield from ((index, clause) for clause in (*stated, *contracted))
 
     def _covered(self, *stated: Clause) -> Iterator[tuple[int, Clause, str]]:
@@ -194,7 +211,7 @@ class Drill:
 
     def _notified(self, index: int, clause: Clause, desk: str, channel: str) -> None:
         judge = partial(notified_in_time, index=index, desk=desk, channel=channel, within=clause.within)
-        self.script.need(Expectations((ExpectedNotification(index, desk, (channel,), clause.within),)))
+        self._need(Expectations((ExpectedNotification(index, desk, (channel,), clause.within),)))
         obligation = Obligation("told", desk, channel, clause.within)
         self._owed(index, clause, verdicts.notification_term(desk, channel), judge, obligation)
 
@@ -205,33 +222,39 @@ class Drill:
             "escalates_within": partial(service.escalated, limit=clause.escalates_within),
             "bridge": service.has_bridge,
         }
-        for key, term in verdicts.response_terms(clause, desk).items() if self.subject.staging else ():
+        for key, term in verdicts.response_terms(clause, desk).items() if self.subject.abilities.real_service else ():
             longest = max(clause.acknowledged_within, clause.escalates_within)
-            self.script.need(
+            self._need(
                 Expectations((ExpectedNotification(index, desk, (clause.main_channel,), clause.within, longest),))
             )
             self._of_the_page(index, clause, desk, term, judges[key])
 
     def _handed_over(self, index: int, clause: Clause) -> None:
-        """It has no deadline, so a route that is muted at some hours only delays it."""
         judge = partial(handed_over, index=index, desk=clause.handed_to)
-        self.script.need(Expectations((ExpectedNotification(index, clause.handed_to, READ_BY_PEOPLE),)))
-        judged = [(h, h.injections[index].summary, judge(h).code) for h in self.script.histories()]
-        told = {case for _, case, code in judged if code is None}
-        counted = [history for history, case, code in judged if not (code == Code.MUTED and case in told)]
-        obligation = Obligation("handed", clause.handed_to)
-        self._check(clause.id, self.script.fault_ids[index], verdicts.HANDED_OVER, judge, counted, obligation)
+
+        def not_just_delayed(histories: Sequence[History]) -> list[History]:
+            """It has no deadline, so a route that is muted at some hours only delays it."""
+            judged = [(each, each.injections[index].summary, judge(each).code) for each in histories]
+            told = {case for _, case, code in judged if code is None}
+            return [history for history, case, code in judged if not (code == Code.MUTED and case in told)]
+
+        self._need(Expectations((ExpectedNotification(index, clause.handed_to, READ_BY_PEOPLE),)))
+        fault, obligation = self.script.fault_ids[index], Obligation("handed", clause.handed_to)
+        self.plan.checks.append(
+            HistoryCheck(
+                self._step, clause.id, fault, verdicts.HANDED_OVER, judge, obligation, counted=not_just_delayed
+            )
+        )
 
     def _quiet(self, index: int, clause: Clause, desk: str) -> None:
-        self.script.need(Expectations(quiets=(ExpectedQuiet(index, desk, clause.forbids, clause.quiet_for),)))
-
-        def judge(history: History) -> Finding:
-            if history.routed and not history.is_live and (fault := self.subject.control(desk, clause.forbids)):
-                history = replace(history, proofs=[Proof(desk, clause.forbids, fault)])
-            return stayed_quiet(history, index, desk, clause.forbids, clause.quiet_for)
-
+        self._need(Expectations(quiets=(ExpectedQuiet(index, desk, clause.forbids, clause.quiet_for),)))
+        judge = partial(stayed_quiet, index=index, desk=desk, channels=clause.forbids, window=clause.quiet_for)
         obligation = Obligation("quiet", desk, clause.forbids[0], clause.quiet_for)
-        self._check(clause.id, self.script.fault_ids[index], verdicts.quiet_term(desk), judge, obligation=obligation)
+        self.plan.checks.append(
+            HistoryCheck(
+                self._step, clause.id, self.script.fault_ids[index], verdicts.quiet_term(desk), judge, obligation
+            )
+        )
 
     def _of_the_page(
         self,
@@ -240,42 +263,31 @@ class Drill:
         desk: str,
         term: str,
         judge: Callable[..., Finding],
-        histories: Sequence[History] = (),
+        repaired: int | None = None,
     ) -> None:
         """A term about the clause's main notification to the desk."""
-        self.script.need(Expectations((ExpectedNotification(index, desk, (clause.main_channel,), clause.within),)))
+        self._need(Expectations((ExpectedNotification(index, desk, (clause.main_channel,), clause.within),)))
         bound = partial(judge, index=index, desk=desk, channel=clause.main_channel, within=clause.within)
-        self._owed(index, clause, term, bound, Obligation("detail", desk, clause.main_channel), histories)
+        self._owed(index, clause, term, bound, Obligation("detail", desk, clause.main_channel), repaired)
 
     def _owed(
-        self,
-        index: int,
-        clause: Clause,
-        term: str,
-        judge: Judge,
-        obligation: Obligation,
-        histories: Sequence[History] = (),
+        self, index: int, clause: Clause, term: str, judge: Judge, obligation: Obligation, repaired: int | None = None
     ) -> None:
-        """Something that a desk is owed. If a change window excuses it throughout, the term itself is not shown."""
-        histories = histories or self.script.histories()
-        if all(is_excused(history, index) for history in histories):
-            term += " in a change window"
+        fault = self.script.fault_ids[index]
+        self.plan.checks.append(
+            HistoryCheck(
+                self._step, clause.id, fault, term, judge, obligation, repaired, owed_for=index, within=clause.within
+            )
+        )
 
-        def fairly(history: History) -> Finding:
-            return allowing_for_the_hour(history, index, clause.within, judge(history))
+    def _need(self, expectations: Expectations) -> None:
+        self._expectations = self._expectations.joined(expectations)
 
-        self._check(clause.id, self.script.fault_ids[index], term, fairly, histories, obligation)
+    @property
+    def _step(self) -> int:
+        return len(self.plan.steps) - 1
 
-    def _check(
-        self,
-        clause: str,
-        fault: str,
-        term: str,
-        judge: Judge,
-        histories: Sequence[History] = (),
-        obligation: Obligation | None = None,
-    ) -> None:
-        if judged := [(history, judge(history)) for history in histories or self.script.histories()]:
-            history, finding = worst_of(judged)
-            share = share_like(finding, fault, judged)
-            self.ledger.add(Check(clause, fault, term, self.subject.with_a_caveat(finding), obligation, share), history)
+    def _ask(self, clause: str, term: str, judge: Callable[[Recording], Finding | None]) -> None:
+        if not self.subject.abilities.real_service:
+            raise CannotInject(NEEDS_A_REAL_SERVICE)
+        self.plan.checks.append(ServiceCheck(self._step, clause, term, judge))

@@ -1,14 +1,14 @@
-"""Find every feature file that a whole run must play, whichever of them pytest was told to collect."""
+"""Find every feature file that a whole run must play, whichever of them were chosen."""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-import pytest
-
-from pagedrill.plugin.entry import is_feature_file, is_litter, is_passed_over, named_path
+from pagedrill.engine.features.inventory import Inventory
+from pagedrill.files.feature_names import feature_files_in, is_feature_file, is_litter, is_passed_over
+from pagedrill.model.run.abilities import abilities_of
 
 _FEATURES = "features"
 _TOOLS_OWN = (".git", ".hg", ".svn", ".ipynb_checkpoints", ".pytest_cache", "__pycache__")
@@ -16,39 +16,40 @@ _BACKUP = re.compile(r"(.+\.feature)(?:~|\.bak|\.orig|\.rej)|\.(.+\.feature)\.sw
 _NAMED_AS_ONE = re.compile(r"\.features?\b(?!.*\.py$)", re.IGNORECASE)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Suite:
-    """`strays` may hold scenarios, but cannot be collected; each has the reason, and what to do."""
+    """The feature files of a whole run, and the paths that the user `named` of it.
 
-    files: list[Path] = field(default_factory=list)
-    strays: dict[Path, str] = field(default_factory=dict)
+    `strays` may hold scenarios, but cannot be run; each has the reason, and what to do.
+    """
+
+    named: Sequence[Path]
+    files: Sequence[Path]
+    strays: dict[Path, str]
+    inventory: Inventory
+
+    @property
+    def is_one_file(self) -> bool:
+        return len(set(self.named)) == 1 and self.named[0].is_file()
+
+    def is_named(self, path: Path) -> bool:
+        return any(path.is_relative_to(named) for named in self.named)
 
 
-def stable_name(path: Path) -> str:
-    """The file's path below `features/`, which does not move with pytest's rootdir."""
-    root = next((parent for parent in path.parents if parent.name == _FEATURES), path.parent)
-    return path.relative_to(root).as_posix()
-
-
-def find_suite(config: pytest.Config, chosen: Sequence[Path]) -> Suite:
-    home = config.inipath.parent if config.inipath else config.invocation_params.dir
-    named = [named_path(config, argument) for argument in config.args]
+def find_suite(named: Sequence[Path], home: Path, target: str, test_paths: Sequence[str] = ()) -> Suite:
+    """`home` is the project's top folder, and `test_paths` are those of pytest's ini file."""
+    chosen = [file for path in named for file in feature_files_in(path)]
     roots = list(dict.fromkeys(root for file in chosen for root in _roots_of(file, home, named)))
-    listed = [path for pattern in config.getini("testpaths") for path in _matches(home, pattern)]
+    listed = [path for pattern in test_paths for path in _matches(home, pattern)]
     if any(file.is_relative_to(path) for file in chosen for path in listed):
         roots += listed
-    suite = Suite([file for file in chosen if file.is_file()])
-    for root in roots:
-        for path, why_not in _walk(root, root, set()):
-            if why_not:
-                suite.strays[path] = why_not
-            else:
-                suite.files.append(path)
+    found = [each for root in roots for each in _walk(root, root, set())]
+    files = [*(file for file in chosen if file.is_file()), *(path for path, why_not in found if not why_not)]
     # Two names may lead to one file.
-    suite.files = sorted({file.resolve(): file for file in reversed(suite.files)}.values())
-    run = {file.resolve() for file in suite.files}
-    suite.strays = {path: why for path, why in suite.strays.items() if Path(os.path.realpath(path)) not in run}
-    return suite
+    by_content = {file.resolve(): file for file in reversed(files)}
+    strays = {path: why for path, why in found if why and Path(os.path.realpath(path)) not in by_content}
+    files = sorted(by_content.values())
+    return Suite(named, files, strays, Inventory(files, abilities_of(target)))
 
 
 def _matches(home: Path, pattern: str) -> list[Path]:

@@ -1,0 +1,1 @@
+"""Plan a scenario, record it on a target, and have it judged. Nothing here knows pytest."""

@@ -1,0 +1,1 @@
+"""From the steps of a scenario to its plan. Planning contacts nothing and injects nothing."""

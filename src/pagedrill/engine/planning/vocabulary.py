@@ -1,0 +1,86 @@
+"""The steps that a run knows: the built-in ones, and those that `fault_injectors/` folders define."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from difflib import get_close_matches
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pagedrill.api import Circumstance, Injector, OwnCheck
+from pagedrill.engine.planning.planner import Planner
+from pagedrill.engine.planning.steps import BUILT_IN
+from pagedrill.engine.planning.wording import compiled, duration, values_in
+from pagedrill.injectors import Definition, load_definitions, shipped_definitions
+from pagedrill.model.errors import DrillError, did_you_mean
+from pagedrill.model.run.plan import Step
+
+_KINDS = {Circumstance: "given", Injector: "when", OwnCheck: "then"}
+# Any injector's wording may follow a delay, a change of node, or both.
+_PREFIXED = re.compile(r"(?:(?P<delay>[^,]+) later,? )?(?P<elsewhere>on another node,? )?(?P<rest>.*)", re.IGNORECASE)
+
+
+class Vocabulary:
+    """Every step of a run. A wording from one of the user's `folders` replaces a shipped one for the same text."""
+
+    def __init__(self, folders: Iterable[Path] = ()) -> None:
+        self.folders = list(folders)
+        self._own = [definition for folder in self.folders for definition in load_definitions(folder)]
+        definitions = [*shipped_definitions(), *self._own]
+        self.injectors = [each for each in definitions if isinstance(each, Injector)]
+        self._defined: dict[str, dict[str, Definition]] = {kind: {} for kind in BUILT_IN}
+        for definition in definitions:
+            for wording in definition.wordings:
+                try:
+                    compiled(wording)
+                except (ValueError, TypeError, AttributeError) as error:
+                    raise DrillError(f"the wording {wording!r} in fault_injectors/ cannot be used: {error}") from None
+                self._defined[_KINDS[type(definition)]][wording] = definition
+
+    def wordings(self, kind: str) -> list[str]:
+        return [*self._defined[kind], *BUILT_IN[kind]]
+
+    def meaning(self, kind: str, text: str) -> Callable[[Planner], None] | None:
+        """What the step adds to a plan, if it is known."""
+        if found := self._definition(kind, text):
+            return partial(_add, *found)
+        for wording, add in BUILT_IN[kind].items():
+            if (values := values_in(text, wording)) is not None:
+                return partial(add, **values)
+        return None
+
+    def is_redefined(self, step: Step) -> bool:
+        """Whether a definition of the user's own takes this step."""
+        found = self._definition(step.kind, step.text) if self._own else None
+        return bool(found and any(found[0] is own for own in self._own))
+
+    def why_unknown(self, step: Step) -> str:
+        known = self.wordings(step.kind)
+        hint = did_you_mean(step.text, known) if get_close_matches(step.text, known) else "; see docs/steps.md"
+        return f"there is no {step.kind.title()} step '{step.text}'{hint}"
+
+    def _definition(self, kind: str, text: str) -> tuple[Definition, dict[str, Any], float | None, bool] | None:
+        """Also the step's values, its delay, and whether it is on another node."""
+        readings: list[tuple[str, float | None, bool]] = [(text, None, False)]
+        if kind == "when" and (parts := _PREFIXED.fullmatch(text)) and parts["rest"] != text:
+            with suppress(ValueError):
+                delay = duration(parts["delay"]) if parts["delay"] else None
+                readings.append((parts["rest"], delay, bool(parts["elsewhere"])))
+        for rest, delay, elsewhere in readings:
+            for wording, definition in reversed(self._defined[kind].items()):
+                if (values := values_in(rest, wording)) is not None:
+                    return definition, values, delay, elsewhere
+        return None
+
+
+def _add(
+    definition: Definition, values: dict[str, Any], delay: float | None, elsewhere: bool, planner: Planner
+) -> None:
+    cluster = planner.subject.cluster
+    if isinstance(definition, Circumstance):
+        planner.script.add_background(definition.build(cluster, **values))
+    elif isinstance(definition, Injector):
+        planner.script.inject(definition.build(cluster.elsewhere() if elsewhere else cluster, **values), delay)
+    else:
+        planner.expect(partial(definition.judge, **values))

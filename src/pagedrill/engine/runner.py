@@ -1,0 +1,121 @@
+"""`pagedrill.run`: a whole run from a program of your own, with no pytest."""
+
+import logging
+import signal
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import date
+from os import PathLike
+from os.path import abspath
+from pathlib import Path
+
+from pagedrill.engine.drill import SKIPPED, Drill
+from pagedrill.engine.features.feature_files import Suite, find_suite
+from pagedrill.engine.features.gherkin import Scenario, read_feature
+from pagedrill.engine.features.inventory import SKIPS
+from pagedrill.engine.planning.vocabulary import Vocabulary
+from pagedrill.engine.provenance import input_files
+from pagedrill.engine.scratch import scratch_folder
+from pagedrill.engine.session import Options, Session, day_to_rehearse, plain_errors
+from pagedrill.engine.tally import Tally
+from pagedrill.files.feature_names import feature_files_in
+from pagedrill.injection.interruptions import Interruptions, unless_ignored
+from pagedrill.injectors import own_folders
+from pagedrill.model.errors import DrillError, InputError, Place, did_you_mean
+from pagedrill.model.run.abilities import REHEARSAL, TARGETS
+from pagedrill.model.run.results import Run
+from pagedrill.report.storage.run_folder import create_run_folder
+from pagedrill.vendor.credentials import without_link_secrets
+
+__all__ = ["DrillError", "run"]
+
+log = logging.getLogger(__name__)
+
+AnyPath = str | PathLike[str]
+
+
+def run(
+    site: AnyPath,
+    scenarios: AnyPath | Iterable[AnyPath] = "features",
+    *,
+    tags: str | Iterable[str] = (),
+    contract: AnyPath | None = None,
+    target: str = REHEARSAL,
+    as_of: date | str | None = None,
+    out: AnyPath | None = None,
+    for_real: bool = False,
+    close_incidents: bool = False,
+    progress: Callable[[str], None] = log.info,
+) -> Run:
+    """Drill the scenarios in these feature files or folders, and return the judged run. docs/python.md has the rest."""
+    if target not in TARGETS:
+        raise DrillError(f"there is no target '{target}'{did_you_mean(target, TARGETS)}")
+    if TARGETS[target].real_service and for_real is not True:
+        raise DrillError("this would inject faults into a running cluster and page real people; pass for_real=True")
+    day = None if as_of is None else day_to_rehearse(str(as_of).partition(" ")[0], target)
+    options = Options(_path(site), _path(contract) if contract else None, target, day, close_incidents, [Path.cwd()])
+    named = [_path(each) for each in ([scenarios] if isinstance(scenarios, str | PathLike) else scenarios)]
+    if empty := [str(path) for path in named if not any(file.is_file() for file in feature_files_in(path))]:
+        raise DrillError(f"there is no .feature file in {', '.join(empty)}")
+    files = [file for path in named for file in feature_files_in(path)]
+    suite, vocabulary = find_suite(named, Path.cwd(), target), Vocabulary(own_folders(files, options.site))
+    wanted = {tag.removeprefix("@") for tag in ([tags] if isinstance(tags, str) else tags)}
+    chosen = _chosen(suite, vocabulary, wanted)
+    with plain_errors(), ExitStack() as held:
+        # By default these signals would end the process with a fault still in place.
+        signals = unless_ignored(signal.SIGTERM, signal.SIGHUP) if TARGETS[target].real_service else []
+        held.enter_context(Interruptions(signals))
+        scratch = held.enter_context(scratch_folder())
+        session = Session(options, vocabulary, scratch, lambda line: progress(without_link_secrets(line)))
+        held.enter_context(session.subject.target.opened())
+        folder = create_run_folder(_path(out), Path()) if out else None
+        tally = Tally(session, suite, input_files(session, suite.files), folder)
+        tally.left_out, tally.asks_for_a_part = suite.inventory.left_out(chosen), bool(wanted) or suite.is_one_file
+        _drill_all(session, chosen, tally)
+    return tally.run
+
+
+def _path(given: AnyPath) -> Path:
+    return Path(abspath(Path(given).expanduser()))  # noqa: PTH100 (a link must keep its name)
+
+
+def _chosen(suite: Suite, vocabulary: Vocabulary, tags: set[str]) -> list[Scenario]:
+    """Every mistake in the feature files is found before anything is loaded."""
+    named = [file for file in suite.files if suite.is_named(file)]
+    for scenario in (scenario for file in named for scenario in read_feature(file).scenarios):
+        for step in (step for step in scenario.steps if not vocabulary.meaning(step.kind, step.text)):
+            raise InputError(Place(scenario.file, step.line), vocabulary.why_unknown(step))
+    due = [scenario for scenario in suite.inventory.due if scenario.file in named]
+    known = {tag for scenario in due for tag in scenario.tags}
+    for tag in sorted(tags - known):
+        raise DrillError(f"no scenario has the tag '{tag}'{did_you_mean(tag, known)}")
+    if not due:
+        raise DrillError("no scenario was chosen that this target can run")
+    return [scenario for scenario in due if not tags or scenario.tags & tags]
+
+
+def _drill_all(session: Session, scenarios: Sequence[Scenario], tally: Tally) -> None:
+    drills: dict[str, Drill] = {}
+    for scenario in scenarios:
+        heading = scenario.heading
+        while heading.id in drills:  # an outline can have the same row twice
+            heading = replace(heading, id=f"{heading.id}'")
+        drills[heading.id], tally.chosen[heading.id] = Drill(session, scenario, heading), heading
+    try:
+        for drill in drills.values():
+            if drill.scenario.tags & SKIPS:
+                drill.cut_short = SKIPPED
+            else:
+                drill.prepare()
+        left = sum(drill.takes for drill in drills.values())
+        for number, (key, drill) in enumerate(drills.items(), start=1):
+            left -= drill.takes
+            session.subject.progress.begin(f"[{number}/{len(drills)}] {drill.heading.title}", drill.takes, left)
+            drill.play()
+            tally.add(key, drill.result())
+    except BaseException:
+        tally.interrupted = True
+        raise
+    finally:
+        tally.finish()

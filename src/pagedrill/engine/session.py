@@ -1,0 +1,81 @@
+"""What all the scenarios of a run share: the subject, the steps, and what must stay out of the results."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import pagedrill
+from pagedrill.binaries.machine import breakdown_behind
+from pagedrill.engine.planning.controls import Controls
+from pagedrill.engine.planning.vocabulary import Vocabulary
+from pagedrill.engine.scratch import temporary_files_in
+from pagedrill.engine.subject import Subject
+from pagedrill.injectors import starter_folder
+from pagedrill.model.errors import DrillError, Unreproducible
+from pagedrill.model.faults.catalogue import DOMAINS
+from pagedrill.model.run.abilities import abilities_of
+from pagedrill.report.redaction import Redaction
+
+_FIRST_YEAR, _LAST_YEAR = 2020, 2100
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user chose for a run. `homes` are the local folders that it was started in."""
+
+    site: Path
+    contract: Path | None
+    target: str
+    as_of: date | None
+    closes_incidents: bool
+    homes: Sequence[Path]
+
+
+def day_to_rehearse(text: str, target: str) -> date:
+    if abilities_of(target).real_time:
+        raise DrillError(f"it is for a rehearsal; a {target} drill runs on the real clock")
+    day = None
+    if parts := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text.strip()):
+        with suppress(ValueError):
+            day = date(*map(int, parts.groups()))
+    if not day:
+        raise DrillError(f"{text!r} is not a date; write the year, month and day, as in 2030-01-31")
+    if not _FIRST_YEAR <= day.year <= _LAST_YEAR:
+        raise DrillError(f"{day} is not in the years {_FIRST_YEAR} to {_LAST_YEAR}")
+    return day
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Whatever keeps a run from starting is a DrillError, and a Breakdown if it is the machine's doing."""
+    try:
+        yield
+    except (DrillError, Unreproducible, OSError) as error:
+        if breakdown := breakdown_behind(error):
+            raise breakdown from None
+        if isinstance(error, Unreproducible):
+            raise DrillError(str(error)) from None
+        raise
+
+
+class Session:
+    """A loaded subject, on which scenarios can be drilled while its target is opened."""
+
+    def __init__(self, options: Options, vocabulary: Vocabulary, scratch: Path, say: Callable[[str], None]) -> None:
+        with temporary_files_in(scratch):
+            self.subject = subject = Subject(
+                options.site, options.contract, options.target, options.as_of, scratch, say, options.closes_incidents
+            )
+        self.vocabulary = vocabulary
+        self.controls = Controls(subject, vocabulary.injectors)
+        folders = [*options.homes, scratch, starter_folder(), Path(pagedrill.__file__).parent, Path(sys.prefix)]
+        folders += [Path(os.environ.get("HOME") or "/"), *(file.parent for file in subject.files_read)]
+        contract, site = subject.contract, subject.site
+        names = [*contract.desks, *(clause.id for clause in contract.clauses), *DOMAINS, *contract.own_faults]
+        names += [*site.receivers, *site.exporters, *re.findall(r"\b[a-z]+\b", str(subject.terms))]
+        self.redacted = Redaction(subject.secrets, folders, names)

@@ -1,0 +1,94 @@
+"""The monitoring under test, loaded once for a run: its site, its contract, and the target that shows it."""
+
+import os
+from collections.abc import Callable, Iterator
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from pagedrill.api import Cluster
+from pagedrill.files.digests import noting
+from pagedrill.files.documents import load_agreement, name_of
+from pagedrill.judge.guesses import minding_guesses
+from pagedrill.model.faults.circumstances import start_on
+from pagedrill.model.faults.fault import Event
+from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.model.run.abilities import REHEARSAL, abilities_of
+from pagedrill.model.run.metadata import VendorAlert
+from pagedrill.model.run.results import Finding
+from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.targets.loading import load_target
+from pagedrill.targets.progress import Progress
+from pagedrill.vendor.rules.alert_review import reviewed
+
+
+class Subject:
+    """The monitoring under test. Loading it injects nothing, and contacts no running service."""
+
+    def __init__(
+        self,
+        site_file: Path,
+        contract_file: Path | None = None,
+        target: str = REHEARSAL,
+        as_of: date | None = None,
+        scratch: Path | None = None,
+        say: Callable[[str], None] = print,
+        closes_incidents: bool = False,
+    ) -> None:
+        self.as_of = as_of or datetime.now(UTC).date()
+        self.start = start_on(self.as_of)
+        self.abilities = abilities_of(target)
+        self.progress = Progress(say)
+        with noting() as self.files_read:
+            site, promised = load_agreement(site_file, contract_file)
+            self.site_file, self.site, self.name = site_file, site.content, name_of(site)
+            self.contract_file, self.contract, self.terms = promised.path, promised.content, promised.tree
+            self.target = load_target(target, site, self.contract, self.as_of, scratch, self.progress, closes_incidents)
+        self.setup = self.target.setup
+        self.cluster = Cluster(
+            self.setup.fleet,
+            [instance for job in self.setup.jobs for instance in job.instances],
+            self.contract.thresholds,
+            self.site.customer_alerts.labels,
+            self.contract.fatal_xids,
+            bool(self.contract.change_windows),
+            self.setup.struck_node,
+            "customer_alerts" in self.site.model_fields_set,
+        )
+
+    @property
+    def secrets(self) -> list[str]:
+        """Those in the vendor's files, and those that the site has the drill read from its environment."""
+        return [*(os.environ.get(name, "") for name in _variables(self.site.model_dump())), *self.setup.secrets]
+
+    @property
+    def doubts(self) -> list[str]:
+        """What keeps a run from being accepted, whatever its scenarios show."""
+        left_in = self.target.faults_left_in()
+        doubts = [f"A FAULT IS STILL IN PLACE. Run `pagedrill recover` to {undo}." for undo in left_in]
+        doubts += self.setup.doubts
+        if guesses := ", ".join(self.site.assumed):
+            doubts.append(
+                f"The site still lists these guesses under `assumed`; confirm each, and delete it: {guesses}."
+            )
+        return doubts
+
+    def with_caveats(self, finding: Finding) -> Finding:
+        """A failure may be the doing of a version that is not the vendor's, or of a guess about a receiver."""
+        return minding_guesses(self.setup.with_caveats(finding), self.site.assumed)
+
+    def vendor_alerts(self) -> list[VendorAlert] | None:
+        if not (known := self.target.vendor_rules()):
+            return None
+        rules, source = known
+        # Some of DCGM's series are born with the first XID.
+        state = FleetState(True, [Event(self.cluster.fleet.parts("gpu")[0], "xid", 79)])
+        telemetry = Telemetry(self.setup.jobs, state)
+        return [reviewed(rule, rules, source(rule), telemetry.why_ungiven) for rule in rules.alerts]
+
+
+def _variables(settings: object) -> Iterator[str]:
+    if isinstance(settings, dict):
+        yield from filter(None, [settings.get("token_env")])
+        settings = list(settings.values())
+    for item in settings if isinstance(settings, list | tuple) else ():
+        yield from _variables(item)

@@ -1,0 +1,36 @@
+"""From a target's name to the target. A live one is imported only when used, which spares a rehearsal the time."""
+
+from datetime import date
+from pathlib import Path
+
+from pagedrill.binaries.locate import locate_tools
+from pagedrill.files.documents import Document
+from pagedrill.model.config.contract import Contract
+from pagedrill.model.config.site import Site
+from pagedrill.model.run.abilities import LAB, STAGING
+from pagedrill.targets.progress import Progress
+from pagedrill.targets.protocol import Target
+from pagedrill.targets.rehearsal.target import Rehearsal
+from pagedrill.targets.sandbox.loaded_site import LoadedSite
+
+
+def load_target(
+    name: str,
+    site: Document[Site],
+    contract: Contract,
+    as_of: date,
+    scratch: Path | None,
+    progress: Progress,
+    closes_incidents: bool,
+) -> Target:
+    if name == STAGING:
+        from pagedrill.targets.staging import StagingCluster
+
+        return StagingCluster(site, contract, progress, closes_incidents)
+    tools = locate_tools(progress.say, site.content.versions.stated)
+    loaded = LoadedSite(site, contract, tools, as_of)
+    if name == LAB:
+        from pagedrill.targets.lab.target import Lab
+
+        return Lab(site, contract, loaded, tools, scratch, progress)
+    return Rehearsal(loaded, tools, scratch, progress)

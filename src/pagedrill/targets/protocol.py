@@ -1,0 +1,80 @@
+"""What the engine needs of a target: the rehearsal, the lab, staging, or any that comes after them."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Protocol
+
+from pagedrill.model.errors import CannotInject
+from pagedrill.model.faults.fleet import Fleet
+from pagedrill.model.run.history import History
+from pagedrill.model.run.notices import Gap
+from pagedrill.model.run.plan import FaultRun
+from pagedrill.model.run.results import Finding
+from pagedrill.model.run.service_facts import Kept
+from pagedrill.simulation.scrape import Job
+from pagedrill.vendor.rules.rule_set import Rule, RuleSet
+
+NEEDS_A_REAL_SERVICE = "Only --drill-target=staging can check this."
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a target knows before any fault goes in.
+
+    Faults strike node number `struck_node` of `fleet`. `nodes` is the size that the verdict speaks for, `doubts` keep
+    any run from being accepted, and `as_of` is the day of a virtual clock.
+    """
+
+    fleet: Fleet
+    jobs: Sequence[Job]
+    nodes: int
+    secrets: Sequence[str]
+    doubts: Sequence[str]
+    struck_node: int = 2
+    versions: dict[str, str] = field(default_factory=dict)
+    as_of: date | None = None
+    with_caveats: Callable[[Finding], Finding] = lambda finding: finding
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a fault run would do, in words, and for how many seconds of real time: usually, and at the most."""
+
+    lines: Sequence[str] = ()
+    usual: float = 0
+    longest: float = 0
+
+
+class Target(Protocol):
+    """Where faults are injected. Its abilities are declared under its `name` in `model/run/abilities.py`."""
+
+    name: str
+    setup: Setup
+
+    def opened(self) -> AbstractContextManager[None]:
+        """Hold what the run needs. Nothing is recorded or asked outside this."""
+        return nullcontext()
+
+    def preview(self, run: FaultRun) -> Preview:
+        """Contact nothing, and raise CannotInject if this target cannot show the run."""
+        return Preview()
+
+    def record(self, run: FaultRun) -> Sequence[History]:
+        """Inject, watch and prove the controls. There is a history for each hour at which the outcome can differ."""
+        ...
+
+    def vendor_rules(self) -> tuple[RuleSet, Callable[[Rule], str]] | None:
+        """The rules under test and where each comes from, as far as they are known by now."""
+        ...
+
+    def faults_left_in(self) -> Sequence[str]:
+        """What would undo each."""
+        return ()
+
+    def kept(self, period: float) -> Kept:
+        raise CannotInject(NEEDS_A_REAL_SERVICE)
+
+    def on_call_gaps(self, desk: str) -> list[Gap] | None:
+        raise CannotInject(NEEDS_A_REAL_SERVICE)
