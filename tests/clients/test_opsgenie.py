@@ -6,7 +6,7 @@ import pytest
 import responses
 from hosted_apis import SECRET, T0, StandIn, listing, nodes, stamp
 
-from pagedrill.clients.pagers.hosted import moment
+from pagedrill.clients.http import unix_time
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.notices import Response
 
@@ -38,7 +38,7 @@ class Opsgenie(StandIn):
                 rows = [
                     {key: value for key, value in row.items() if key not in ("description", "details")}
                     for row in self.alerts.values()
-                    if (moment(row["createdAt"]) * 1000 > int(after[1]) if after else row["status"] == "open")
+                    if (unix_time(row["createdAt"]) * 1000 > int(after[1]) if after else row["status"] == "open")
                 ]
                 offset = int(query["offset"][0])
                 paging = {"next": "https://elsewhere.invalid/v2/alerts"} if offset + 2 < len(rows) else {}

@@ -131,7 +131,7 @@ AGES = {
 @pytest.mark.parametrize("case", AGES)
 def test_age_is_that_of_the_stalest_target(case, monkeypatch):
     stored, is_stale = AGES[case]
-    job = Subject(ROOT / "fixtures/brisk/site/site.yaml", None, [], print, target="lab").live.ground.jobs[0]
+    job = Subject(ROOT / "fixtures/brisk/site/site.yaml", None, [], print, target="lab").live.live_site.jobs[0]
     monkeypatch.setattr(time, "time", lambda: NOW)
     server = SimpleNamespace(query=lambda expression, ago: stored.get(expression.split('"')[1], []))
 

@@ -9,14 +9,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pagedrill.clients.http import Client
-from pagedrill.clients.prometheus_api import readable, tenant_headers
+from pagedrill.clients.prometheus_api import tenant_headers
 from pagedrill.model.config.staging_settings import Tenanted
 from pagedrill.model.faults.fault import CustomerAlert
 
 
 @dataclass(frozen=True)
 class HeldAlert:
-    """`receivers` shows routing, not delivery. `inhibited_by` holds fingerprints."""
+    """An alert in Alertmanager. `receivers` shows routing, not delivery, and `inhibited_by` holds fingerprints."""
 
     fingerprint: str
     labels: dict[str, str]
@@ -28,6 +28,8 @@ class HeldAlert:
 
 
 class AlertmanagerApi:
+    """A client of Alertmanager's API, version 2."""
+
     def __init__(self, endpoint: Tenanted, folder: Path) -> None:
         self.endpoint = endpoint
         self.folder = folder
@@ -36,7 +38,7 @@ class AlertmanagerApi:
         self._client = Client("Alertmanager", endpoint, folder, headers=tenant_headers(endpoint), attempts=2)
 
     def alerts(self) -> list[HeldAlert]:
-        with readable("Alertmanager"):
+        with self._client.parsing():
             return [
                 HeldAlert(
                     str(alert["fingerprint"]),

@@ -1,11 +1,13 @@
 """JSON over HTTP, with retries. No error quotes a reply, an address or a header, since any may hold a secret."""
 
 import base64
+import logging
 import os
 import time
-from collections.abc import Collection, Mapping
-from contextlib import suppress
-from datetime import UTC
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any
@@ -16,10 +18,26 @@ import requests
 from pagedrill.model.config.endpoint import Endpoint
 from pagedrill.model.errors import DrillError, Unavailable
 
+log = logging.getLogger(__name__)
+
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _LONGEST_PAUSE = 60
 # A Date header has whole seconds, so a smaller difference cannot be told from none.
 _SMALLEST_SKEW = 2
+
+_muted = ContextVar("muted", default=False)
+for _name in ("urllib3.connection", "urllib3.connectionpool", "docker.auth", "docker.utils.config"):
+    logging.getLogger(_name).addFilter(lambda record: not _muted.get())
+
+
+@contextmanager
+def library_logs_muted() -> Iterator[None]:
+    """urllib3 logs each URL and any malformed header, and docker the logins in its config. Others' calls still log."""
+    token = _muted.set(True)
+    try:
+        yield
+    finally:
+        _muted.reset(token)
 
 
 class Refusal(Unavailable):
@@ -41,7 +59,10 @@ def secret(variable: str) -> str:
 
 
 class Client:
-    """`scheme` goes before the token. `skew` is how far the service's clock is ahead of ours, within `margin`."""
+    """The connection to one service, which messages call `service`.
+
+    `scheme` goes before the token. `skew` is how far the service's clock is ahead of ours, within `margin`.
+    """
 
     def __init__(
         self,
@@ -65,6 +86,14 @@ class Client:
         ca, cert, key = (_existing(folder, name) for name in (endpoint.ca_file, endpoint.cert_file, endpoint.key_file))
         self._tls: dict[str, Any] = {"verify": ca or True, "cert": (cert, key) if key else cert or None}
 
+    @contextmanager
+    def parsing(self) -> Iterator[None]:
+        """For code that takes a reply apart. One of the wrong shape makes the service unavailable."""
+        try:
+            yield
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
+            raise Unavailable(f"{self.service} gave a reply that could not be understood.") from None
+
     def json(self, method: str, path: str, **arguments: Any) -> Any:
         try:
             return self.request(method, path, **arguments).json()
@@ -80,7 +109,9 @@ class Client:
                 reply = self._send(method, path, arguments)
             except (OSError, ValueError) as error:  # a host name that cannot be encoded is a bare ValueError
                 failure = Unavailable(f"{self.service} {_trouble(error)}.")
+                log.debug("%s to %s failed: %s", method, self.service, type(error).__name__)
             else:
+                log.debug("%s to %s: status %d", method, self.service, reply.status_code)
                 if 200 <= reply.status_code < 300 or reply.status_code in allow:
                     return reply
                 if reply.status_code != 429 and reply.status_code < 500:
@@ -94,7 +125,7 @@ class Client:
 
     def _send(self, method: str, path: str, arguments: dict[str, Any]) -> requests.Response:
         url = self._endpoint.url + path
-        with requests.Session() as session:
+        with library_logs_muted(), requests.Session() as session:
             session.trust_env = urlsplit(url).hostname not in _LOOPBACK
             sent = time.time()
             # A redirect would take the request, and perhaps a tenant's header, somewhere that the site does not name.
@@ -108,7 +139,7 @@ class Client:
                 **self._tls,
             )
         with suppress(KeyError, ValueError):
-            theirs, received = _http_time(reply.headers["Date"]) + 0.5, time.time()
+            theirs, received = unix_time(parsedate_to_datetime(reply.headers["Date"])) + 0.5, time.time()
             # It was stamped at some moment of the call, so only a stamp outside the call is evidence.
             skew = theirs - min(max(theirs, sent), received)
             self.skew = skew if abs(skew) >= _SMALLEST_SKEW else 0
@@ -118,18 +149,17 @@ class Client:
     def _asked_pause(self, reply: requests.Response) -> float:
         # The rate limit's headers come with other statuses too, where they ask for nothing.
         limited = ("ratelimit-reset", "X-RateLimit-Period-In-Sec") if reply.status_code == 429 else ()
-        names = ("Retry-After", *limited)
-        asked = next((reply.headers[name] for name in names if name in reply.headers), "")
+        asked = next((reply.headers[name] for name in ("Retry-After", *limited) if name in reply.headers), "")
         if asked.isdecimal():
             return int(asked)
         with suppress(ValueError):
-            return max(_http_time(asked) - self.skew - time.time(), 0)
+            return max(unix_time(parsedate_to_datetime(asked)) - self.skew - time.time(), 0)
         return 0
 
 
-def _http_time(text: str) -> float:
-    """HTTP's dates are in UTC, even those that do not say so."""
-    moment = parsedate_to_datetime(text)
+def unix_time(stamp: datetime | str) -> float:
+    """Of a service's timestamp, which is in UTC unless it says otherwise. Text is read as ISO 8601."""
+    moment = stamp if isinstance(stamp, datetime) else datetime.fromisoformat(stamp)
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 

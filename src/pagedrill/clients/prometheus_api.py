@@ -2,8 +2,8 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from pagedrill.model.durations import HOUR, parse_duration
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.service_facts import Kept
 
-_NO_SUCH_ROUTE = (400, 404, 405, 501)
+_NO_SUCH_RESOURCE = (400, 404, 405, 501)
 _QUERY_OPTIONS = {
     "thanos": {"partial_response": "false"},  # or a store that is down would read as missing data
     "victoriametrics": {"latency_offset": "1ms", "nocache": "1"},  # or it would hide the newest 30 s
@@ -32,9 +32,15 @@ class Stored:
     labels: dict[str, str]
     samples: list[tuple[float, float]]
 
+    @property
+    def key(self) -> frozenset[tuple[str, str]]:
+        return frozenset(self.labels.items())
+
 
 @dataclass(frozen=True)
 class ActiveAlert:
+    """An alert that is pending or firing in Prometheus."""
+
     labels: dict[str, str]
     annotations: dict[str, str]
     is_firing: bool
@@ -42,6 +48,8 @@ class ActiveAlert:
 
 @dataclass(frozen=True)
 class LoadedRule:
+    """An alerting or recording rule, as Prometheus's API lists it."""
+
     name: str
     is_alert: bool
     expression: str
@@ -64,20 +72,14 @@ def tenant_headers(endpoint: Tenanted) -> dict[str, str]:
     return {name: endpoint.tenant} if name and endpoint.tenant else {}
 
 
-@contextmanager
-def readable(service: str) -> Iterator[None]:
-    try:
-        yield
-    except (LookupError, TypeError, ValueError, AttributeError):
-        raise Unavailable(f"{service} gave an answer that cannot be read.") from None
-
-
 class PrometheusApi:
+    """A client of Prometheus's HTTP API."""
+
     def __init__(self, endpoint: Tenanted, folder: Path) -> None:
         self._client = Client("Prometheus", endpoint, folder, headers=tenant_headers(endpoint))
         self._options = _QUERY_OPTIONS.get(endpoint.flavour, {})
         self._old_data_options = _OLD_DATA_OPTIONS.get(endpoint.flavour, {})
-        self._routes_known: set[str] = set()
+        self._has_answered: set[str] = set()
         self._prefix = ""
         if not urlsplit(endpoint.url).path:
             cluster = f"/select/{endpoint.tenant}/prometheus" if endpoint.tenant else ""
@@ -86,9 +88,9 @@ class PrometheusApi:
     def query(self, expression: str, ago: float = 0, **options: str) -> list[Stored]:
         """An instant query gives one sample for each series, and a range selector gives the raw ones."""
         moment = {"time": f"{time.time() + self._client.skew - ago:.3f}"} if ago else {}
-        data = self._get("query", query=expression, **moment, **self._options, **options)
-        skew = self._client.skew
-        with readable("Prometheus"):
+        with self._client.parsing():
+            data = self._get("query", query=expression, **moment, **self._options, **options)
+            skew = self._client.skew
             return [
                 Stored(
                     dict(series["metric"]),
@@ -102,7 +104,7 @@ class PrometheusApi:
 
     def rules(self) -> list[LoadedRule]:
         """Empty where the rules run elsewhere."""
-        with readable("Prometheus"):
+        with self._client.parsing():
             return [
                 LoadedRule(
                     str(rule["name"]),
@@ -121,7 +123,7 @@ class PrometheusApi:
             ]
 
     def alerts(self) -> list[ActiveAlert]:
-        with readable("Prometheus"):
+        with self._client.parsing():
             return [
                 ActiveAlert(dict(alert["labels"]), dict(alert.get("annotations") or {}), alert["state"] == "firing")
                 for alert in self._optional("alerts").get("alerts") or ()
@@ -133,27 +135,26 @@ class PrometheusApi:
         ago = max(period - min(period / 10, HOUR), 1)
         found = self.query("count(count_over_time(up[2h]))", ago, **self._old_data_options)
         setting = None
-        with readable("Prometheus"), suppress(ValueError):
+        with self._client.parsing(), suppress(ValueError):
             # It can read "30d or 50GiB". The flags would not do: they read 0s when the default applies.
             setting = parse_duration(str(self._optional("status/runtimeinfo").get("storageRetention")).split(" ")[0])
         return Kept(bool(found), setting or None)
 
-    def _optional(self, route: str) -> Any:
-        """Not every product has every route. One that has answered before is not missing, but failing."""
+    def _optional(self, resource: str) -> Any:
+        """Not every product has every resource. One that has answered before is not missing, but failing."""
         try:
-            data = self._get(route)
+            data = self._get(resource)
         except Refusal as refusal:
-            if refusal.status in _NO_SUCH_ROUTE and route not in self._routes_known:
+            if refusal.status in _NO_SUCH_RESOURCE and resource not in self._has_answered:
                 return {}
             raise
-        self._routes_known.add(route)
+        self._has_answered.add(resource)
         return data or {}
 
-    def _get(self, route: str, **parameters: str) -> Any:
-        reply = self._client.json("GET", f"{self._prefix}/api/v1/{route}", params=parameters)
-        with readable("Prometheus"):
-            if reply["status"] != "success" or reply.get("isPartial"):
-                raise Unavailable("Prometheus gave only a partial answer.")
-            if route in _WHOLE_OR_NOTHING and reply.get("warnings"):
-                raise Unavailable(f"Prometheus listed its {route} with a warning, so some may be missing.")
-            return reply["data"]
+    def _get(self, resource: str, **parameters: str) -> Any:
+        reply = self._client.json("GET", f"{self._prefix}/api/v1/{resource}", params=parameters)
+        if reply["status"] != "success" or reply.get("isPartial"):
+            raise Unavailable("Prometheus gave only a partial answer.")
+        if resource in _WHOLE_OR_NOTHING and reply.get("warnings"):
+            raise Unavailable(f"Prometheus listed its {resource} with a warning, so some may be missing.")
+        return reply["data"]

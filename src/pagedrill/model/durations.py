@@ -11,6 +11,7 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
 YEAR = 365 * DAY
+LOOKBACK = 5 * MINUTE  # how long Prometheus takes a sample to be current
 
 _MONTHS = ("mo", "mos", "mth", "mths", "month", "months")
 _UNITS: dict[str, Decimal | int] = {

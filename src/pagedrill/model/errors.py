@@ -26,6 +26,8 @@ class DrillError(Exception):
 
 
 class InputError(DrillError):
+    """A mistake in one of the user's files."""
+
     def __init__(self, place: Place, cause: str) -> None:
         path = place.path
         if path.is_relative_to(Path.cwd()):
@@ -36,7 +38,7 @@ class InputError(DrillError):
 
 
 class InputErrors(InputError):
-    """It reads as the first of a file's errors, and holds them all."""
+    """All the mistakes in one file. Its message is that of the first."""
 
     def __init__(self, errors: list[InputError]) -> None:
         super().__init__(errors[0].place, errors[0].cause)

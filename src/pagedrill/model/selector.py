@@ -26,6 +26,8 @@ def matched(pattern: str, value: str) -> Any:
 
 @dataclass(frozen=True)
 class Matcher:
+    """One condition on a label, such as `job!~"a|b"`."""
+
     label: str
     value: str
     regex: bool = False
@@ -37,7 +39,7 @@ class Matcher:
 
 @dataclass(frozen=True)
 class Selector:
-    """`reach` is how far back it reads.
+    """A selector as a rule uses it. `reach` is how far back it reads.
 
     `absence` says whether missing series can make the rule true: it is `asked` about with absent(), or it `matters`.
     """

@@ -18,21 +18,23 @@ _PAIR = re.compile(r"(?:[-*] +)?([\w.]+) =(?: (.*))?")
 
 
 @dataclass(frozen=True)
-class Alert:
+class ListedAlert:
+    """One alert that a message lists, with the text that a reader sees of it."""
+
     text: str
     mention: Mention
 
 
 @dataclass(frozen=True)
 class Content:
-    """`text` leaves out the resolved alerts, or a page about one node would seem to name another.
+    """What one message says. `labels` stand in where it lists no alerts.
 
-    `labels` stand in where no alerts are listed.
+    `text` leaves out the resolved alerts, or a page about one node would seem to name another.
     """
 
     text: str
-    firing: Sequence[Alert] = ()
-    resolved: Sequence[Alert] = ()
+    firing: Sequence[ListedAlert] = ()
+    resolved: Sequence[ListedAlert] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -54,22 +56,22 @@ def _lines(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-def strings(values: Mapping[str, Any] | None) -> dict[str, str]:
+def _strings(values: Mapping[str, Any] | None) -> dict[str, str]:
     return {name: str(value) for name, value in (values or {}).items()}
 
 
-def read_alert(alert: Mapping[str, Any]) -> Alert:
+def read_alert(alert: Mapping[str, Any]) -> ListedAlert:
     """One alert as Alertmanager writes it in JSON."""
-    labels, annotations = strings(alert["labels"]), strings(alert.get("annotations"))
+    labels, annotations = _strings(alert["labels"]), _strings(alert.get("annotations"))
     started_at = None
     with suppress(KeyError, ValueError, TypeError, OverflowError):
         started_at = datetime.fromisoformat(alert["startsAt"]).timestamp()
-    return Alert(plain_text(annotations, labels), Mention(labels, annotations, started_at=started_at))
+    return ListedAlert(plain_text(annotations, labels), Mention(labels, annotations, started_at=started_at))
 
 
 def read_description(title: Any, description: str | None, labels: Mapping[str, Any] | None = None) -> Content:
     firing, *resolved = _RESOLVED.split(description or "", maxsplit=1)
-    shown = strings(labels)
+    shown = _strings(labels)
     return Content(plain_text(title, firing.strip(), shown), _listed(firing), _listed("".join(resolved)), shown)
 
 
@@ -81,7 +83,7 @@ def read_details(title: Any, details: Any) -> Content:
     return Content(plain_text(title, shown), _alerts(details.get("firing")), _alerts(details.get("resolved")))
 
 
-def _alerts(listing: Any) -> list[Alert]:
+def _alerts(listing: Any) -> list[ListedAlert]:
     if isinstance(listing, str):
         with suppress(ValueError):
             listing = json.loads(listing)
@@ -90,12 +92,12 @@ def _alerts(listing: Any) -> list[Alert]:
     return _listed(listing) if isinstance(listing, str) else []
 
 
-def _listed(text: str) -> list[Alert]:
+def _listed(text: str) -> list[ListedAlert]:
     alerts = []
     for block in re.split(r"(?m)^[ \t]*Labels:[ \t\r]*$", text)[1:]:
         labels, _, annotations = _LINKS.split(block)[0].partition("Annotations:")
         if pairs := _pairs(labels):
-            alerts.append(Alert(block.strip(), Mention(pairs, _pairs(annotations))))
+            alerts.append(ListedAlert(block.strip(), Mention(pairs, _pairs(annotations))))
     return alerts
 
 

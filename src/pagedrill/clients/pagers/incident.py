@@ -13,7 +13,7 @@ _TOGETHER = 60
 
 @dataclass
 class _Part:
-    """Only a notification from `readable_at` on is sure to have carried it."""
+    """What was added to an incident at one time. Only a notification from `readable_at` on is sure to carry it."""
 
     key: str
     opened_at: float
@@ -23,15 +23,15 @@ class _Part:
 
 
 @dataclass
-class Case:
-    """Times are on the service's clock. `tells` are the moments at which somebody was notified."""
+class Incident:
+    """An incident or a ticket, on the service's clock. `notified_at` has each time that somebody was notified."""
 
     id: str
     noun: str
     opened_at: float
     read_at: float | None = None
     closed_at: float | None = None
-    tells: Sequence[float] = ()
+    notified_at: Sequence[float] = ()
     untold: str = ""
     margin: float = 0
     response: Response | None = None
@@ -77,15 +77,15 @@ class Case:
                     part.mentions[index] = replace(mention, cleared_at=at)
 
     def notices(self) -> list[Notice]:
-        told_at = min(self.tells, default=None)
-        cutoff = min([self.opened_at + _TOGETHER, *self.tells])
+        told_at = min(self.notified_at, default=None)
+        cutoff = min([self.opened_at + _TOGETHER, *self.notified_at])
         first = [self._parts[0], *(part for part in self._parts[1:] if part.readable_at <= cutoff)]
         whole = self._notice(first, self.id, self.opened_at, told_at, self.untold)
         notices = [replace(whole, response=self.response, doubt=self.doubt)]
         untold = f"it joined the open {self.noun} {self.id}, and nobody was notified again"
         for number, part in enumerate(self._parts[1:], start=2):
             if part.readable_at > cutoff:
-                told_at = min((tell for tell in self.tells if tell > part.readable_at), default=None)
+                told_at = min((at for at in self.notified_at if at > part.readable_at), default=None)
                 later = self._notice([part], f"{self.id}/{number}", part.opened_at, told_at, untold)
                 notices.append(replace(later, joined=self.id, response=self._response_after(told_at)))
         return notices

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pagedrill.clients.http import Client
 from pagedrill.clients.pagers.hosted import HostedSource, Row
-from pagedrill.clients.pagers.incident import Case
+from pagedrill.clients.pagers.incident import Incident
 
 MOST_INCIDENTS = 200
 # How long a log may trail its incident, and how often an older incident that looks unchanged is read again.
@@ -13,9 +13,11 @@ _SETTLING = 60
 
 
 class Pager(HostedSource):
+    """A hosted pager. It lists incidents on each poll, and reads in full only those that may have changed."""
+
     def __init__(self, client: Client) -> None:
         super().__init__(client)
-        self._known: dict[str, tuple[Row, Case]] = {}
+        self._known: dict[str, tuple[Row, Incident]] = {}
 
     @abstractmethod
     def _listed(self, since: float) -> Iterable[Row]:
@@ -26,37 +28,37 @@ class Pager(HostedSource):
         """None if it no longer exists."""
 
     @abstractmethod
-    def _begin(self, row: Row) -> Case: ...
+    def _new_incident(self, row: Row) -> Incident: ...
 
     @abstractmethod
-    def _read(self, case: Case, row: Row, since: float) -> None: ...
+    def _update(self, incident: Incident, row: Row, since: float) -> None: ...
 
-    def _cases(self, since: float) -> list[Case]:
+    def _incidents(self, since: float) -> list[Incident]:
         rows = {row["id"]: row for row in self._listed(since)}
         if len(rows) > MOST_INCIDENTS:
             raise self._too_many(MOST_INCIDENTS)
-        for id, (_, case) in list(self._known.items()):
-            if id in rows or _is_settled(case):
+        for id, (_, incident) in list(self._known.items()):
+            if id in rows or _is_settled(incident):
                 continue
             if unlisted := self._fetch(id):
                 rows[id] = unlisted
-            elif case.closed_at is None:
-                case.closed_at = self._now()
+            elif incident.closed_at is None:
+                incident.closed_at = self._now()
             else:
-                case.read_at = self._now()
+                incident.read_at = self._now()
         for id, row in rows.items():
-            before, case = self._known.get(id) or (None, self._begin(row))
-            if row != before or self._is_due(case, since):
-                self._read(case, row, since)
-                case.read_at = self._now()
-                self._known[id] = row, case
-        return [case for _, case in self._known.values()]
+            before, incident = self._known.get(id) or (None, self._new_incident(row))
+            if row != before or self._is_due(incident, since):
+                self._update(incident, row, since)
+                incident.read_at = self._now()
+                self._known[id] = row, incident
+        return [incident for _, incident in self._known.values()]
 
-    def _is_due(self, case: Case, since: float) -> bool:
+    def _is_due(self, incident: Incident, since: float) -> bool:
         earliest = self._earliest(since)
-        stale = (case.read_at or 0) < max(earliest, self._now() - _SETTLING)
-        return not _is_settled(case) and (stale or case.grew_at >= earliest)
+        stale = (incident.read_at or 0) < max(earliest, self._now() - _SETTLING)
+        return not _is_settled(incident) and (stale or incident.grew_at >= earliest)
 
 
-def _is_settled(case: Case) -> bool:
-    return case.closed_at is not None and (case.read_at or 0) > case.closed_at + _SETTLING
+def _is_settled(incident: Incident) -> bool:
+    return incident.closed_at is not None and (incident.read_at or 0) > incident.closed_at + _SETTLING

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from pagedrill.clients.http import Client
+from pagedrill.clients.http import Client, unix_time
 from pagedrill.clients.pagers.content import read_description
-from pagedrill.clients.pagers.hosted import PAGE, Row, moment, quoted, segment
+from pagedrill.clients.pagers.hosted import PAGE_SIZE, Row, quoted, segment
 from pagedrill.clients.pagers.ticket_polling import Ticket, TicketSystem
 from pagedrill.model.config.source_settings import JiraSettings
 from pagedrill.model.durations import MINUTE
@@ -16,6 +16,8 @@ _INLINE = {"text", "mention", "emoji", "status", "inlineCard", "date"}
 
 
 class Jira(TicketSystem):
+    """The issues in one desk's Jira projects."""
+
     lag = 5 * MINUTE  # Atlassian says only that it can be minutes
 
     def __init__(self, name: str, settings: JiraSettings, folder: Path) -> None:
@@ -38,7 +40,7 @@ class Jira(TicketSystem):
         scope = {"project": self._settings.projects, "labels": self._settings.labels}
         terms = [f"{field} in ({', '.join(map(quoted, values))})" for field, values in scope.items() if values]
         jql = f"{' AND '.join([*terms, condition])} ORDER BY created ASC"
-        query: Row = {"jql": jql, "fields": _FIELDS, "maxResults": PAGE}
+        query: Row = {"jql": jql, "fields": _FIELDS, "maxResults": PAGE_SIZE}
 
         def cloud_page(_: int) -> tuple[Any, bool]:
             reply = self._client.json("GET", f"{self._api}/search/jql", params=query)
@@ -79,11 +81,9 @@ def _ticket(issue: Row) -> Ticket:
     fields = issue["fields"]
     description = fields.get("description")
     text = _flattened(description) if isinstance(description, dict) else description
-    closed_at = moment(fields.get("resolutiondate") or fields["updated"]) if _is_done(fields["status"]) else None
-    created_at, updated_at = moment(fields["created"]), moment(fields["updated"])
-    return Ticket(
-        issue["key"], issue["key"], created_at, updated_at, closed_at, read_description(fields["summary"], text)
-    )
+    key, created_at, updated_at = issue["key"], unix_time(fields["created"]), unix_time(fields["updated"])
+    closed_at = unix_time(fields.get("resolutiondate") or fields["updated"]) if _is_done(fields["status"]) else None
+    return Ticket(key, key, created_at, updated_at, closed_at, read_description(fields["summary"], text))
 
 
 def _flattened(node: Row) -> str:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pagedrill.clients.http import Client
+from pagedrill.clients.http import Client, unix_time
 from pagedrill.clients.pagers.content import read_description
-from pagedrill.clients.pagers.hosted import PAGE, Row, moment, quoted, segment
-from pagedrill.clients.pagers.incident import Case
+from pagedrill.clients.pagers.hosted import PAGE_SIZE, Row, quoted, segment
+from pagedrill.clients.pagers.incident import Incident
 from pagedrill.clients.pagers.incident_polling import Pager
 from pagedrill.model.config.source_settings import OpsgenieSettings
 from pagedrill.model.errors import Unavailable
@@ -24,7 +24,7 @@ _ONE_STEP = 30
 
 @dataclass(frozen=True)
 class _Told:
-    """They were told by `at`, and perhaps `margin` sooner."""
+    """A recipient who was notified by `at`, and perhaps `margin` sooner."""
 
     added_at: float
     at: float
@@ -32,6 +32,8 @@ class _Told:
 
 
 class Opsgenie(Pager):
+    """The alerts of one desk's responders in Opsgenie."""
+
     def __init__(self, name: str, settings: OpsgenieSettings, folder: Path) -> None:
         super().__init__(Client(f"Opsgenie ('{name}')", settings, folder, "GenieKey "))
         responders = " OR ".join(f"responders: {quoted(responder)}" for responder in settings.responders)
@@ -44,69 +46,69 @@ class Opsgenie(Pager):
     def has_ever_matched(self) -> bool:
         """A mistyped name or query finds nothing, just as a desk that is never paged does."""
         query = {"query": self._scope, "limit": 1, "offset": 0}
-        with self._well_formed():
+        with self._client.parsing():
             return bool(self._known or self._client.json("GET", "/v2/alerts", params=query)["data"])
 
     def _listed(self, since: float) -> list[Row]:
         return self._search("status: open") + self._search(f"createdAt > {int(self._earliest(since) * 1000)}")
 
     def _search(self, condition: str) -> list[Row]:
-        query = {"query": f"{self._scope} AND {condition}", "sort": "createdAt", "order": "asc", "limit": PAGE}
+        query = {"query": f"{self._scope} AND {condition}", "sort": "createdAt", "order": "asc", "limit": PAGE_SIZE}
 
         def page(offset: int) -> tuple[Any, bool]:
             # The reply's own link to the next page is not followed: it could take the key to another host.
             reply = self._client.json("GET", "/v2/alerts", params=query | {"offset": offset})
-            more = (reply.get("paging") or {}).get("next") or len(reply["data"]) >= PAGE
+            more = (reply.get("paging") or {}).get("next") or len(reply["data"]) >= PAGE_SIZE
             return reply["data"], bool(more and reply["data"])
 
         return self._all_pages(page)
 
     def _fetch(self, id: str) -> Row | None:
-        reply = self._client.request("GET", f"/v2/alerts/{segment(id)}", allow=[404])
-        return None if reply.status_code == 404 else dict(reply.json()["data"])
+        return self._one(f"/v2/alerts/{segment(id)}", "data")
 
-    def _begin(self, row: Row) -> Case:
-        return Case(row["id"], "alert", moment(row["createdAt"]))
+    def _new_incident(self, row: Row) -> Incident:
+        return Incident(row["id"], "alert", unix_time(row["createdAt"]))
 
-    def _read(self, case: Case, row: Row, since: float) -> None:
-        path = f"/v2/alerts/{segment(case.id)}"
+    def _update(self, incident: Incident, row: Row, since: float) -> None:
+        path = f"/v2/alerts/{segment(incident.id)}"
         alert = self._client.json("GET", path)["data"]
         recipients = self._client.json("GET", f"{path}/recipients")["data"]
-        told = self._note_told(case, recipients, is_recent=case.opened_at >= self._earliest(since))
+        told = self._note_told(incident, recipients, is_recent=incident.opened_at >= self._earliest(since))
         title = [alert["message"], alert.get("entity"), alert.get("tags")]
         content = read_description(title, alert.get("description"), alert.get("details"))
-        case.see("", content, case.opened_at, self._now())
+        incident.see("", content, incident.opened_at, self._now())
         # With `update_alerts`, one that was sent again before it was first read may have gained an alert since.
-        if case.read_at is None and alert.get("count", 1) > 1 and len(content.firing) > 1:
-            self._rewritten_at[case.id] = moment(alert["lastOccurredAt"])
-        case.tells = [one.at for one in told if one.at >= self._rewritten_at.get(case.id, 0)]
-        if len(case.tells) < len(told):
-            case.doubt = "Opsgenie may have been sent this alert only after it had notified its recipients"
-        elif any(self._got_only_an_email(one) and one["user"]["id"] not in self._told[case.id] for one in recipients):
-            case.doubt = "Opsgenie sent only an email, which may wake nobody"
-        case.margin = told[0].margin if told else 0
-        case.untold = "Opsgenie notified none of its recipients" if recipients else "Opsgenie found nobody to notify"
-        first_step = min((moment(recipient["createdAt"]) for recipient in recipients), default=0)
+        if incident.read_at is None and alert.get("count", 1) > 1 and len(content.firing) > 1:
+            self._rewritten_at[incident.id] = unix_time(alert["lastOccurredAt"])
+        incident.notified_at = [one.at for one in told if one.at >= self._rewritten_at.get(incident.id, 0)]
+        if len(incident.notified_at) < len(told):
+            incident.doubt = "Opsgenie may have been sent this alert only after it had notified its recipients"
+        elif any(one["user"]["id"] not in self._told[incident.id] for one in filter(self._got_only_email, recipients)):
+            incident.doubt = "Opsgenie sent only an email, which may wake nobody"
+        incident.margin = told[0].margin if told else 0
+        incident.untold = f"Opsgenie {'notified none of its recipients' if recipients else 'found nobody to notify'}"
+        first_step = min((unix_time(recipient["createdAt"]) for recipient in recipients), default=0)
         escalated_at = next((one.at for one in told if one.added_at > first_step + _ONE_STEP), None)
         report = alert.get("report") or {}
         # `ackTime` alone is not proof: it may only be the time at which the alert was closed.
         acknowledged = "ackTime" in report and (alert.get("acknowledged") or report.get("acknowledgedBy"))
-        case.response = Response(case.opened_at + report["ackTime"] / 1000 if acknowledged else None, escalated_at)
+        acknowledged_at = incident.opened_at + report["ackTime"] / 1000 if acknowledged else None
+        incident.response = Response(acknowledged_at, escalated_at)
         if alert["status"] == "closed":
             lasted = report.get("closeTime")
-            case.closed_at = moment(alert["updatedAt"]) if lasted is None else case.opened_at + lasted / 1000
+            incident.closed_at = unix_time(alert["updatedAt"]) if lasted is None else incident.opened_at + lasted / 1000
 
-    def _note_told(self, case: Case, recipients: Sequence[Row], is_recent: bool) -> list[_Told]:
+    def _note_told(self, incident: Incident, recipients: Sequence[Row], is_recent: bool) -> list[_Told]:
         """A recipient shows only its latest state and when it changed, so the first sighting is kept."""
-        told = self._told.setdefault(case.id, {})
+        told = self._told.setdefault(incident.id, {})
         unclear = False
         for recipient in recipients:
             state = recipient["state"].lower()
-            added_at, changed_at = moment(recipient["createdAt"]), moment(recipient["updatedAt"])
+            added_at, changed_at = unix_time(recipient["createdAt"]), unix_time(recipient["updatedAt"])
             # Somebody who merely came across the alert is added by the very act of looking at it.
             reacted = state in _REACTED and changed_at > added_at + 1
-            if (state in _SENT and not self._got_only_an_email(recipient)) or reacted:
-                at = changed_at if is_recent or case.read_at is not None else added_at
+            if (state in _SENT and not self._got_only_email(recipient)) or reacted:
+                at = changed_at if is_recent or incident.read_at is not None else added_at
                 margin = min(at - added_at, self._poll) if reacted else 0
                 told.setdefault(recipient["user"]["id"], _Told(added_at, at, margin))
             unclear |= state not in _SENT | _REACTED | _NOT_SENT
@@ -114,7 +116,7 @@ class Opsgenie(Pager):
             raise Unavailable(f"{self._client.service} gave a recipient a state that does not say if they were told.")
         return sorted(told.values(), key=lambda one: one.at)
 
-    def _got_only_an_email(self, recipient: Row) -> bool:
+    def _got_only_email(self, recipient: Row) -> bool:
         by_email = str(recipient.get("method")).lower() == "email"
         return self._is_a_pager and by_email and recipient["state"].lower() in _SENT
 

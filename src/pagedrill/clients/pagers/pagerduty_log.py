@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
-from pagedrill.clients.pagers.hosted import Row, moment
+from pagedrill.clients.http import unix_time
+from pagedrill.clients.pagers.hosted import Row
 from pagedrill.model.run.notices import Response
 
 # PagerDuty's schema does not list the statuses of a notification, so any other is neither a page nor silence.
@@ -13,13 +14,13 @@ _FAILED = re.compile(r"fail|error|bounc|block|reject|invalid|cancel|skip|suppres
 
 
 def entry_time(entry: Row) -> float:
-    return moment(entry["created_at"])
+    return unix_time(entry["created_at"])
 
 
 class IncidentLog:
-    """With `urgent_only`, a notification that went out while the urgency was low does not count.
+    """The log entries of one incident.
 
-    Nor, then, is an email sure to have woken anyone.
+    With `urgent_only`, a notification at low urgency does not count, and an email is not sure to have woken anyone.
     """
 
     def __init__(self, incident: Row, entries: Sequence[Row], urgent_only: bool) -> None:
@@ -35,7 +36,7 @@ class IncidentLog:
     def of_type(self, *types: str) -> list[Row]:
         return [entry for entry in self._entries if _type(entry) in types]
 
-    def tells(self) -> list[float]:
+    def notified_at(self) -> list[float]:
         """Whoever acknowledges after a doubtful notification has been told by then."""
         answered = [
             answer
@@ -47,7 +48,7 @@ class IncidentLog:
 
     def doubt(self) -> str:
         """About a notification that came before any sure one."""
-        first = min(self.tells(), default=math.inf)
+        first = min(self.notified_at(), default=math.inf)
         return next((self._why_unsure(entry) for entry in self._unsure if entry_time(entry) < first), "")
 
     def closed_by_hand(self) -> bool | None:

@@ -6,9 +6,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from pagedrill.clients.http import Client
+from pagedrill.clients.http import Client, unix_time
 from pagedrill.clients.pagers.content import read_description
-from pagedrill.clients.pagers.hosted import PAGE, Row, moment, segment
+from pagedrill.clients.pagers.hosted import PAGE_SIZE, Row, segment
 from pagedrill.clients.pagers.ticket_polling import Ticket, TicketSystem
 from pagedrill.model.config.source_settings import ServiceNowSettings
 from pagedrill.model.errors import Unavailable
@@ -22,6 +22,8 @@ _RESOLVED = "6"
 
 
 class ServiceNow(TicketSystem):
+    """The tickets of one assignment group in ServiceNow."""
+
     def __init__(self, name: str, settings: ServiceNowSettings, folder: Path) -> None:
         super().__init__(Client(f"ServiceNow ('{name}')", settings, folder, headers={"Accept": "application/json"}))
         self._settings = settings
@@ -50,27 +52,25 @@ class ServiceNow(TicketSystem):
         return [self._ticket(row) for row in rows if row["assignment_group"] == self._group]
 
     def _rows(self, table: str, query: str, fields: str) -> list[Row]:
-        offsets = count(0, PAGE)
+        path, offsets = f"/api/now/table/{table}", count(0, PAGE_SIZE)
         arguments = {
             "sysparm_query": query,
             "sysparm_fields": fields,
             "sysparm_display_value": "false",
             "sysparm_exclude_reference_link": "true",
-            "sysparm_limit": PAGE,
+            "sysparm_limit": PAGE_SIZE,
         }
 
         def page(_: int) -> tuple[Any, bool]:
             offset = next(offsets)
-            reply = self._client.request(
-                "GET", f"/api/now/table/{table}", params=arguments | {"sysparm_offset": offset}
-            )
+            reply = self._client.request("GET", path, params=arguments | {"sysparm_offset": offset})
             rows, total = reply.json()["result"], reply.headers.get("X-Total-Count")
             if total is None:
                 return rows, bool(rows)
             # Access rules remove rows after they are counted.
-            if len(rows) < min(int(total) - offset, PAGE):
+            if len(rows) < min(int(total) - offset, PAGE_SIZE):
                 raise Unavailable(f"{self._client.service} hides some rows of '{table}'; check what the user may read.")
-            return rows, offset + PAGE < int(total)
+            return rows, offset + PAGE_SIZE < int(total)
 
         return self._all_pages(page)
 
@@ -79,9 +79,9 @@ class ServiceNow(TicketSystem):
         return Ticket(
             row["number"],
             row["sys_id"],
-            moment(row["sys_created_on"]),
-            moment(row["sys_updated_on"]),
-            moment(ended) if self._is_done(row) else None,
+            unix_time(row["sys_created_on"]),
+            unix_time(row["sys_updated_on"]),
+            unix_time(ended) if self._is_done(row) else None,
             read_description(row["short_description"], row["description"]),
         )
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from pagedrill.clients.pagers.content import Alert, plain_text, read_alert
+from pagedrill.clients.pagers.content import ListedAlert, plain_text, read_alert
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.notices import Mention, Notice
 
@@ -16,7 +16,7 @@ _GRACE = 0.5
 
 
 class Webhook:
-    """`address` is the host and port that it listens on. `refused` counts the calls with a wrong token."""
+    """The calls that one webhook has had at `address`. `refused` counts those with a wrong token."""
 
     def __init__(self, name: str, token: str) -> None:
         self.name = name
@@ -66,7 +66,7 @@ class Webhook:
         try:
             content = _decoded(body, claims_json)
             if not _is_alertmanagers(content):
-                self._record([Alert(plain_text(content), Mention())], [])
+                self._record([ListedAlert(plain_text(content), Mention())], [])
                 return True
             alerts = content["alerts"]
             if content.get("truncatedAlerts"):
@@ -80,7 +80,7 @@ class Webhook:
             return False
         return True
 
-    def _record(self, firing: Sequence[Alert], resolved: Sequence[Mapping[str, str]]) -> None:
+    def _record(self, firing: Sequence[ListedAlert], resolved: Sequence[Mapping[str, str]]) -> None:
         ended = {frozenset(labels.items()) for labels in resolved}
         with self._changed:
             now = time.time()
