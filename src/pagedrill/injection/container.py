@@ -7,32 +7,28 @@ from pathlib import Path
 from typing import Any
 
 from pagedrill.injection.docker_engine import container_named, engine
-from pagedrill.injection.method import Armed, Undo
-from pagedrill.injection.relocation import keeping_the_repair, refuse_unless_exporter_stops, relocated
+from pagedrill.injection.method import Armed, Method, Undo
+from pagedrill.injection.relocation import only_stops, relocated
 from pagedrill.injection.signals import uninterrupted
 from pagedrill.model.config.method_settings import DockerSettings
-from pagedrill.model.errors import NotSteady, Unreproducible
+from pagedrill.model.errors import CannotInject, NotSteady, Unreproducible
 from pagedrill.model.faults.fault import Fault
+from pagedrill.model.faults.fleet import Component
 
 # The engine carries out a request whose sender has died, and reports a death a moment after it.
 SETTLING_TIME = 1.0
 
 
-class DockerMethod:
-    name = "docker"
+class DockerMethod(Method[DockerSettings]):
+    """Stops an exporter by killing or pausing its container."""
 
-    def __init__(self, settings: DockerSettings, folder: Path) -> None:
-        self.node, self.aliases = settings.node, settings.aliases
-        self._settings = settings
-        self._folder = folder
-        self._title = f"container {settings.container} on {settings.node}"
+    @property
+    def _title(self) -> str:
+        return f"container {self._settings.container} on {self.node}"
 
-    def shown(self, fault: Fault) -> Fault:
-        return keeping_the_repair(fault, self._shown)
-
-    def _shown(self, fault: Fault) -> Fault:
-        exporter = self._settings.exporter
-        refuse_unless_exporter_stops(fault, self.name, exporter, "running", f"stops the {exporter} exporter")
+    def _shown(self, fault: Fault, subject: Component) -> Fault:
+        if not only_stops(fault, self._settings.exporter, "running"):
+            raise CannotInject(f"The docker method only stops the {self._settings.exporter} exporter.")
         return relocated(fault, self.node)
 
     def arm(self, fault: Fault, lasts: float) -> Armed:
@@ -42,11 +38,9 @@ class DockerMethod:
         if kills and container["HostConfig"]["AutoRemove"]:
             raise Unreproducible(f"The {self._title} is removed when it dies, so use 'action: pause'.")
         arguments = {"settings": self._settings.model_dump(mode="json"), "folder": str(self._folder)}
-        summary = f"{'start' if kills else 'unpause'} the {self._title}"
+        restore = Undo("docker", f"{'start' if kills else 'unpause'} the {self._title}", arguments)
         paused = "The exporter was paused, not killed, so its scrapes time out instead of being refused."
-        return Armed(
-            Undo("docker", summary, arguments), self._inject, self._sustain, assumptions=() if kills else (paused,)
-        )
+        return Armed(restore, self._inject, self._sustain, assumptions=() if kills else (paused,))
 
     def _inject(self) -> None:
         with self._engine() as client, uninterrupted():
@@ -85,4 +79,4 @@ class DockerMethod:
 
 
 def undo(arguments: Mapping[str, Any]) -> None:
-    DockerMethod(DockerSettings.model_validate(arguments["settings"]), Path(arguments["folder"])).restore()
+    DockerMethod(DockerSettings.model_validate(arguments["settings"]), Path(arguments["folder"]), {}).restore()

@@ -4,17 +4,16 @@ import math
 import secrets
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pagedrill.injection.gpu_inventory import idle_gpu
 from pagedrill.injection.hostengine import CLOCK_EVENTS, FIELDS, HOLD, XID, Field, HostEngine
-from pagedrill.injection.method import Armed, Undo
-from pagedrill.injection.relocation import keeping_the_repair, relocated, subject_of, unrepaired
+from pagedrill.injection.method import Armed, Method, Undo
+from pagedrill.injection.relocation import relocated, unrepaired
 from pagedrill.injection.transport import Transport
-from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.model.config.method_settings import DcgmiSettings
 from pagedrill.model.config.versions import numbers
 from pagedrill.model.errors import CannotInject, NotSteady, Unreproducible
@@ -51,25 +50,20 @@ def _is_so_when_idle(effect: Effect) -> bool:
     return usual.busy != usual.idle == effect.to
 
 
-class DcgmiMethod:
-    name = "dcgmi"
+class DcgmiMethod(Method[DcgmiSettings]):
+    """Injects a GPU's readings and XIDs with `dcgmi test --inject`."""
 
-    def __init__(self, settings: DcgmiSettings, folder: Path, exporter: Exporter) -> None:
-        self.node, self.aliases = settings.node, settings.aliases
-        self._settings = settings
-        self._transport = Transport(settings, folder)
-        self._poll = min(exporter.collection_interval or _POLL, _POLL)
-        self._fields = {
-            quantity: [field for field in fields if not exporter.version or numbers(exporter.version) >= field.since]
+    @cached_property
+    def _fields(self) -> dict[str, list[Field]]:
+        """By quantity, those that the site's version of the exporter knows."""
+        version = self._exporters["dcgm"].version
+        return {
+            quantity: [field for field in fields if not version or numbers(version) >= field.since]
             for quantity, fields in FIELDS.items()
         }
 
-    def shown(self, fault: Fault) -> Fault:
-        return keeping_the_repair(fault, self._shown)
-
-    def _shown(self, fault: Fault) -> Fault:
-        gpu = subject_of(fault, self.name)
-        if gpu.kind != "gpu" or any(effect.component != gpu for effect in fault.effects):
+    def _shown(self, fault: Fault, subject: Component) -> Fault:
+        if subject.kind != "gpu" or any(effect.component != subject for effect in fault.effects):
             raise CannotInject("The dcgmi method only changes the readings of one GPU.")
         needed = [effect for effect in fault.effects if not _is_so_when_idle(effect)]
         for effect in needed:
@@ -85,7 +79,7 @@ class DcgmiMethod:
         return relocated(fault, self.node, effects, "" if self._settings.gpu is None else str(self._settings.gpu))
 
     def arm(self, fault: Fault, lasts: float) -> Armed:
-        settings, transport, gpu = self._settings, self._transport, fault.subject
+        settings, transport, gpu = self._settings, Transport(self._settings, self._folder), fault.subject
         assert gpu
         transport.refuse_other_host()
         facts = idle_gpu(transport, int(gpu.name), settings.python)
@@ -93,30 +87,31 @@ class DcgmiMethod:
         engine = HostEngine(transport, **place, tag=secrets.token_hex(8))
         if engine.uuid() != facts["uuid"]:
             raise Unreproducible(f"DCGM and NVML do not agree on which is {gpu}, so it may not be the idle one.")
-        playback = _Playback(engine, gpu, unrepaired(fault).effects, self._fields, self._poll)
+        poll = min(self._exporters["dcgm"].collection_interval or _POLL, _POLL)
+        writer = _FieldWriter(engine, gpu, unrepaired(fault).effects, self._fields, poll)
         arguments = {
             "transport": transport.saved(),
             "engine": {**place, "tag": engine.tag},
-            "xids": [event.value for event in playback.xids],
-            "values": [[field, value] for field, value in playback.earlier.items()],
+            "xids": [event.value for event in writer.xids],
+            "values": [[field, value] for field, value in writer.earlier.items()],
             "after_undo": list(settings.after_undo),
         }
         assumptions = [_IN_THE_CACHE]
-        if playback.xids:
+        if writer.xids:
             assumptions.append(_XID_UNDO)
-        if playback.earlier:
+        if writer.earlier:
             assumptions.append(_POLLED_UNDO)
-        if playback.blank:
-            assumptions.append(f"{_as_blank(gpu, playback.blank)}, and they were left so.")
+        if writer.blank:
+            assumptions.append(f"{_as_blank(gpu, writer.blank)}, and they were left so.")
         return Armed(
             Undo("dcgmi", f"overwrite the readings injected for {fault.summary}", arguments),
-            lambda: playback.advance(0),
-            playback.advance,
+            lambda: writer.advance(0),
+            writer.advance,
             facts,
             tuple(assumptions),
-            blank_fields=playback.blank,
+            blank_fields=writer.blank,
             only_in_dcgm=True,
-            undo_echoes=_COUNT_WINDOW if playback.xids else 0,
+            undo_echoes=_COUNT_WINDOW if writer.xids else 0,
         )
 
 
@@ -124,7 +119,7 @@ def _as_blank(gpu: Component, fields: Sequence[int]) -> str:
     return f"These DCGM fields read N/A on {gpu} ({', '.join(map(str, fields))})"
 
 
-class _Playback:
+class _FieldWriter:
     """Writes what is due. Counters go on from their real values, and a relative change scales the real reading."""
 
     def __init__(
@@ -204,6 +199,6 @@ def undo(arguments: Mapping[str, Any]) -> None:
         with suppress(Unreproducible):
             clears = engine.read([XID])[XID] in (None, *arguments["xids"])
     if clears or arguments["values"]:
-        engine.write(dict(arguments["values"]), [0] * clears, after_a_second=True)
+        engine.write(dict(arguments["values"]), [0] if clears else [], after_a_second=True)
     if arguments["after_undo"]:
         transport.require("The after_undo command", arguments["after_undo"])

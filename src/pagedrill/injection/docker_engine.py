@@ -7,17 +7,18 @@ from typing import Any
 
 import requests
 
-from pagedrill.injection.places import refuse_other_host, site_file
+from pagedrill.clients.http import library_logs_muted
+from pagedrill.injection.site_checks import refuse_other_host, site_file
 from pagedrill.model.config.method_settings import DockerAccess
 from pagedrill.model.errors import Unavailable, Unreproducible
 
 _TIMEOUT = 20
 
 
-def tls_files(access: DockerAccess, folder: Path) -> list[str]:
-    """The authority, the certificate and the key; or nothing."""
-    names = ("ca", "cert", "key") if access.tls_folder else ()
-    return [site_file(folder, f"{access.tls_folder}/{name}.pem") for name in names]
+def tls_files(access: DockerAccess, folder: Path) -> dict[str, str]:
+    """By the names of docker's options for them; or nothing."""
+    names = {"cacert": "ca", "cert": "cert", "key": "key"} if access.tls_folder else {}
+    return {option: site_file(folder, f"{access.tls_folder}/{name}.pem") for option, name in names.items()}
 
 
 @contextmanager
@@ -28,8 +29,8 @@ def engine(access: DockerAccess, folder: Path, node_names: Sequence[str]) -> Ite
     title = f"The Docker engine of {node_names[0]}"
     try:
         files = tls_files(access, folder)
-        tls = docker.tls.TLSConfig(tuple(files[1:]), ca_cert=files[0], verify=True) if files else False
-        with closing(docker.APIClient(access.docker_host, "auto", _TIMEOUT, tls)) as client:
+        tls = docker.tls.TLSConfig((files["cert"], files["key"]), files["cacert"], verify=True) if files else False
+        with library_logs_muted(), closing(docker.APIClient(access.docker_host, "auto", _TIMEOUT, tls)) as client:
             refuse_other_host(title, client.info()["Name"], node_names)
             yield client
     except docker.errors.NotFound:

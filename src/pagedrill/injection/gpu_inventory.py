@@ -50,11 +50,11 @@ def _ask_nvidia_smi(transport: Transport, index: int) -> dict[str, Any]:
     if index not in rows:
         return {"count": len(rows)}
     uuid, bus, utilisation, used = rows[index]
-    processes = transport.output("nvidia-smi", ["nvidia-smi", f"--id={uuid}", "--query-compute-apps=pid", table])
+    query = ["nvidia-smi", f"--id={uuid}", "--query-compute-apps=pid", table]
     return {
         "uuid": uuid,
         "pci_bus_id": bus,
-        "processes": len(processes.strip().splitlines()),
+        "processes": len(transport.require("nvidia-smi", query, read=True).strip().splitlines()),
         "utilisation": int(utilisation) if utilisation.isdecimal() else 0,
         "used_mib": int(used),
     }

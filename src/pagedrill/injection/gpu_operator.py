@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from pagedrill.injection.kubectl import Kubectl
-from pagedrill.injection.method import Armed, Undo
-from pagedrill.injection.relocation import keeping_the_repair, refuse_unless_exporter_stops, relocated
+from pagedrill.injection.method import Armed, Method, Undo
+from pagedrill.injection.relocation import only_stops, relocated
 from pagedrill.model.config.method_settings import GpuOperatorSettings, KubernetesAccess
-from pagedrill.model.errors import NotSteady, Unreproducible
+from pagedrill.model.errors import CannotInject, NotSteady, Unreproducible
 from pagedrill.model.faults.fault import Fault
+from pagedrill.model.faults.fleet import Component
 
 # Any other label, such as gpu.deploy.operands, would take the driver or the device plugin off the node too.
 _EXPORTERS_LABEL = re.compile(r"nvidia\.com/gpu\.deploy\.dcgm-exporter[\w-]*")
@@ -23,19 +24,12 @@ _CHECK_EVERY = 20
 SETTLING_TIME = 1.0
 
 
-class GpuOperatorMethod:
-    name = "gpu_operator"
+class GpuOperatorMethod(Method[GpuOperatorSettings]):
+    """Makes dcgm-exporter's pod leave a node, by changing one label of the node."""
 
-    def __init__(self, settings: GpuOperatorSettings, folder: Path) -> None:
-        self.node, self.aliases = settings.node, settings.aliases
-        self._settings = settings
-        self._folder = folder
-
-    def shown(self, fault: Fault) -> Fault:
-        return keeping_the_repair(fault, self._shown)
-
-    def _shown(self, fault: Fault) -> Fault:
-        refuse_unless_exporter_stops(fault, self.name, "dcgm", "discovered", "takes the dcgm exporter out of discovery")
+    def _shown(self, fault: Fault, subject: Component) -> Fault:
+        if not only_stops(fault, "dcgm", "discovered"):
+            raise CannotInject("The gpu_operator method only takes the dcgm exporter out of discovery.")
         return relocated(fault, self.node)
 
     def arm(self, fault: Fault, lasts: float) -> Armed:
@@ -70,13 +64,12 @@ class GpuOperatorMethod:
         name = self._settings.daemonset
         if not (daemonset := kubectl.find("daemonset", name)):
             raise Unreproducible(f"There is no DaemonSet {name} in the namespace {self._settings.namespace}.")
-        needs = daemonset["spec"]["template"]["spec"].get("nodeSelector", {})
+        template = daemonset["spec"]["template"]
+        needs = template["spec"].get("nodeSelector", {})
         keys = [key for key, value in needs.items() if _EXPORTERS_LABEL.fullmatch(key) and value == _ON]
         if not keys:
             raise Unreproducible(f"The DaemonSet {name} does not select nodes by the GPU Operator's label for it.")
-        pod_labels = (
-            daemonset["spec"]["selector"].get("matchLabels") or daemonset["spec"]["template"]["metadata"]["labels"]
-        )
+        pod_labels = daemonset["spec"]["selector"].get("matchLabels") or template["metadata"]["labels"]
         return keys[0], ",".join(f"{key}={value}" for key, value in pod_labels.items())
 
     def _name_in_the_cluster(self, kubectl: Kubectl) -> str:

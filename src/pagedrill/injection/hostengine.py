@@ -69,6 +69,8 @@ FIELDS = {
 
 @dataclass(frozen=True)
 class HostEngine:
+    """Reads and injects the fields of one GPU. `program` is dcgmi, and `tag` lets an undo stop a write under way."""
+
     transport: Transport
     program: str
     port: int
@@ -79,9 +81,9 @@ class HostEngine:
         """That of the GPU which DCGM knows by this number, if any."""
         listed = self.transport.run("dcgmi", self._command("discovery", "--list"), read=True)
         if listed.status:
-            need = "dcgmi must be installed, and the exporter must read from a stand-alone nv-hostengine"
             raise Unavailable(
-                f"dcgmi reached no engine on {self.transport.node} (exit status {listed.status}); {need}."
+                f"dcgmi reached no engine on {self.transport.node} (exit status {listed.status}); dcgmi must be "
+                "installed, and the exporter must read from a stand-alone nv-hostengine."
             )
         found = re.search(rf"(?m)^\| {self.gpu} +\| Name:.*\n(?:\| +\|.*\n)*?\| +\| Device UUID: (\S+)", listed.output)
         return found[1] if found else ""
@@ -89,7 +91,7 @@ class HostEngine:
     def read(self, fields: Sequence[int]) -> dict[int, float | None]:
         """None for a blank field. The first sample of a field that nobody watched can be blank too."""
         watch = self._command("dmon", "-i", str(self.gpu), "-e", ",".join(map(str, fields)), "-c", "2", "-d", "500")
-        rows = re.findall(rf"(?m)^\s*GPU {self.gpu}\s+(.*)$", self.transport.output("dcgmi dmon", watch))
+        rows = re.findall(rf"(?m)^\s*GPU {self.gpu}\s+(.*)$", self.transport.require("dcgmi dmon", watch, read=True))
         with suppress(ValueError, IndexError):
             return dict(zip(fields, map(_number, rows[-1].split()), strict=True))
         raise Unreproducible(f"dcgmi dmon on {self.transport.node} printed no readings that pagedrill can parse.")
@@ -109,8 +111,8 @@ class HostEngine:
         steps = present + [self._injection(field, value, HOLD) for field, value in values.items()]
         if xids:
             steps.append(" && sleep 1 && ".join(self._injection(XID, code, 1) for code in xids))
-        script = " && ".join(["sleep 1"] * after_a_second + steps)
-        output = self.transport.output("dcgmi test --inject", ["sh", "-c", script], tag=self.tag)
+        script = " && ".join(["sleep 1", *steps] if after_a_second else steps)
+        output = self.transport.require("dcgmi test --inject", ["sh", "-c", script], read=True, tag=self.tag)
         if output.count(_WRITTEN) != len(present) + len(values) + len(xids):
             raise Unreproducible(f"dcgmi on {self.transport.node} did not confirm an injection.")
 

@@ -14,34 +14,36 @@ _BURST = 5
 
 
 class Interruptions:
+    """While it is entered, turns the first of a burst of these signals into a KeyboardInterrupt."""
+
     def __init__(self, numbers: Iterable[int]) -> None:
         self._numbers = list(numbers) if threading.current_thread() is threading.main_thread() else []
-        self._usual: dict[int, Any] = {}
-        self._deaf_until = -math.inf
+        self._earlier_handlers: dict[int, Any] = {}
+        self._ignored_until = -math.inf
         self._any_came = False
 
     def __enter__(self) -> Self:
-        self._usual = {number: signal.signal(number, self._interrupt) for number in self._numbers}
+        self._earlier_handlers = {number: signal.signal(number, self._interrupt) for number in self._numbers}
         return self
 
     def __exit__(self, *_: object) -> None:
         if not self._any_came:
-            for number, handler in self._usual.items():
+            for number, handler in self._earlier_handlers.items():
                 signal.signal(number, handler)
             return
-        # The key may still be down as Python exits. If the process goes on instead, it soon hears again.
-        self._deaf_until = time.monotonic() + _BURST
-        for number in self._usual:
+        # The key may still be down as Python exits. If the process goes on instead, signals soon count again.
+        self._ignored_until = time.monotonic() + _BURST
+        for number in self._earlier_handlers:
             atexit.register(signal.signal, number, signal.SIG_IGN)
 
     def ignore_the_rest(self) -> None:
         """For when only the report and the clearing up are left."""
-        self._deaf_until = math.inf
+        self._ignored_until = math.inf
 
     def _interrupt(self, number: int, frame: FrameType | None) -> None:
         self._any_came = True
-        if (now := time.monotonic()) >= self._deaf_until:
-            self._deaf_until = now + _BURST
+        if (now := time.monotonic()) >= self._ignored_until:
+            self._ignored_until = now + _BURST
             raise KeyboardInterrupt
 
 

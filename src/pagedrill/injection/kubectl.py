@@ -5,18 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pagedrill.injection.places import site_file
-from pagedrill.injection.remote_lifetime import Route
+from pagedrill.injection.command_runner import NOT_INSTALLED, CommandRunner
+from pagedrill.injection.site_checks import site_file
 from pagedrill.model.config.method_settings import KubernetesAccess
 from pagedrill.model.errors import Unavailable, Unreproducible
 
 _TIMEOUT = 30
-_NOT_INSTALLED = 127
 
 
 class Kubectl:
+    """Runs kubectl with only the kubeconfig, context and namespace that the site names."""
+
     def __init__(self, access: KubernetesAccess, folder: Path) -> None:
-        self._route = Route("this machine", folder)
+        self._runner = CommandRunner("this machine", folder)
         self.command = [
             "kubectl",
             f"--kubeconfig={site_file(folder, access.kubeconfig)}",
@@ -27,8 +28,8 @@ class Kubectl:
     def json(self, purpose: str, *arguments: str, tag: str = "", stops: str = "") -> Any:
         """None if it prints nothing."""
         command = [*self.command, *arguments, "--output=json"]
-        finished = self._route.run("kubectl", command, _TIMEOUT, read=True, tag=tag, stops=stops)
-        if finished.status == _NOT_INSTALLED:
+        finished = self._runner.run("kubectl", command, _TIMEOUT, read=True, tag=tag, stops=stops)
+        if finished.status == NOT_INSTALLED:
             raise Unreproducible("kubectl is not on PATH.")
         if finished.status:
             advice = "check the kubeconfig, the context and what its user may do"

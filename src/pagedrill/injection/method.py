@@ -1,10 +1,21 @@
 """What every way of injecting a fault has in common."""
 
+from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
 
-from pagedrill.model.faults.fault import Fault
+from pagedrill.injection.relocation import unrepaired
+from pagedrill.model.config.endpoint import Endpoint
+from pagedrill.model.config.exporter_settings import Exporter
+from pagedrill.model.config.method_settings import MethodSettings
+from pagedrill.model.errors import CannotInject
+from pagedrill.model.faults.fault import LONG_AGO, Fault
+from pagedrill.model.faults.fleet import Component
+
+Settings = TypeVar("Settings", bound=MethodSettings)
 
 
 @dataclass(frozen=True)
@@ -18,9 +29,11 @@ class Undo:
     summary: str
     arguments: Mapping[str, Any]
 
-
-def _nothing(elapsed: float) -> None:
-    pass
+    @classmethod
+    def http(cls, summary: str, service: str, endpoint: Endpoint, folder: Path, **request: Any) -> Self:
+        """One that makes an HTTP request: a `method` and a `path`, with any `json` and `headers`."""
+        saved = endpoint.model_dump(include=set(Endpoint.model_fields))
+        return cls("http", summary, {"service": service, "endpoint": saved, "folder": str(folder.absolute())} | request)
 
 
 @dataclass(frozen=True)
@@ -37,8 +50,8 @@ class Armed:
     """
 
     undo: Undo
-    inject: Callable[[], None]
-    sustain: Callable[[float], None] = _nothing
+    inject: Callable[[], object]
+    sustain: Callable[[float], None] = lambda elapsed: None
     facts: Mapping[str, str] = field(default_factory=dict)
     assumptions: tuple[str, ...] = ()
     blank_fields: tuple[int, ...] = ()
@@ -47,17 +60,34 @@ class Armed:
     undo_echoes: float = 0
 
 
-class Method(Protocol):
-    """`node` is the real host that it touches, if any, and `aliases` are the monitoring's other names for that host."""
+class Method(ABC, Generic[Settings]):
+    """A way to inject faults into a real system. Making one contacts nothing, and reads no secret.
 
-    name: str
-    node: str
-    aliases: tuple[str, ...]
+    `node` is the real host that it touches, if any, and `aliases` are the monitoring's other names for that host.
+    """
+
+    def __init__(self, settings: Settings, folder: Path, exporters: Mapping[str, Exporter]) -> None:
+        self.name: str = settings.method
+        self.node, self.aliases = settings.node, settings.aliases
+        self._settings: Settings = settings
+        self._folder = folder.absolute()
+        self._exporters = defaultdict(lambda: Exporter.model_validate({}), exporters)
 
     def shown(self, fault: Fault) -> Fault:
         """The fault as this method would show it, on its own node. Contacts nothing. Raises CannotInject."""
-        ...
+        whole = unrepaired(fault)
+        if whole.alerts:
+            raise CannotInject(f"The {self.name} method cannot raise an alert of the customer's.")
+        if not (whole.subject and whole.effects):
+            raise CannotInject(f"The {self.name} method has nothing to change for {whole.summary}.")
+        if any(effect.at == LONG_AGO for effect in whole.effects):
+            raise CannotInject(f"The {self.name} method cannot give a reading the past that this fault needs.")
+        shown = self._shown(whole, whole.subject)
+        return shown if fault.repaired_at is None else shown.repaired(fault.repaired_at)
 
+    @abstractmethod
+    def _shown(self, fault: Fault, subject: Component) -> Fault: ...
+
+    @abstractmethod
     def arm(self, fault: Fault, lasts: float) -> Armed:
         """Check, changing nothing, that a `shown` fault may go in for at most that long. Raises Unreproducible."""
-        ...

@@ -4,11 +4,10 @@ import math
 import secrets
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from pagedrill.injection.method import Armed, Undo
-from pagedrill.injection.relocation import keeping_the_repair, relocated, subject_of
+from pagedrill.injection.method import Armed, Method, Undo
+from pagedrill.injection.relocation import relocated
 from pagedrill.injection.transport import Transport
 from pagedrill.model.config.method_settings import CommandSettings
 from pagedrill.model.errors import CannotInject, NotSteady
@@ -16,26 +15,17 @@ from pagedrill.model.faults.fault import Change, Effect, Event, Fault
 from pagedrill.model.faults.fleet import Component
 
 _SPANS_NODES = ("rack", "switch")
-_NAME_IS_MADE_UP = ("ost", "osd", "model", "endpoint", "job")
-_NAMED_OTHERWISE = ("node", "gpu", "exporter", "scheduler", "ceph")
+_NEEDS_A_PART_NAME = ("ost", "osd", "model", "endpoint", "job")
+_TAKES_NO_PART_NAME = ("node", "gpu", "exporter", "scheduler", "ceph")
 
 
-class CommandMethod:
-    name = "command"
+class CommandMethod(Method[CommandSettings]):
+    """Runs the site's own `inject` and `undo` commands on a node."""
 
-    def __init__(self, settings: CommandSettings, folder: Path) -> None:
-        self.node, self.aliases = settings.node, settings.aliases
-        self._settings = settings
-        self._transport = Transport(settings, folder)
-
-    def shown(self, fault: Fault) -> Fault:
-        return keeping_the_repair(fault, self._shown)
-
-    def _shown(self, fault: Fault) -> Fault:
-        subject = subject_of(fault, self.name)
-        _refuse_what_needs_control(fault, subject)
+    def _shown(self, fault: Fault, subject: Component) -> Fault:
+        _refuse_what_no_command_can_do(fault, subject)
         self._refuse_another_fault(fault, subject)
-        name = "" if subject.kind in _NAMED_OTHERWISE else self._settings.part
+        name = "" if subject.kind in _TAKES_NO_PART_NAME else self._settings.part
         if subject.kind == "gpu" and self._settings.gpu is not None:
             name = str(self._settings.gpu)
         return replace(relocated(fault, self.node, _as_a_step(fault), name), onset=0)
@@ -46,13 +36,13 @@ class CommandMethod:
             raise CannotInject(f"The command only breaks the {settings.exporter} exporter.")
         if subject.kind == "exporter" and not settings.exporter:
             raise CannotInject("The command does not say under 'exporter' which exporter it breaks.")
-        if subject.kind in _NAME_IS_MADE_UP and not settings.part:
+        if subject.kind in _NEEDS_A_PART_NAME and not settings.part:
             raise CannotInject(f"The command does not say under 'part' which {subject.kind} it breaks.")
         if (variant := _variant(fault)) and variant != settings.variant:
             raise CannotInject(f"This form of {fault.id} needs a command that is marked 'variant: {variant}'.")
 
     def arm(self, fault: Fault, lasts: float) -> Armed:
-        settings, transport = self._settings, self._transport
+        settings, transport = self._settings, Transport(self._settings, self._folder)
         environment = self._environment(fault, lasts)
         # A local command may well act from afar, as ipmitool does.
         if not transport.is_local:
@@ -91,7 +81,7 @@ def _xids(fault: Fault) -> list[int]:
     return [effect.value for effect in fault.effects if isinstance(effect, Event) and effect.name == "xid"]
 
 
-def _refuse_what_needs_control(fault: Fault, subject: Component) -> None:
+def _refuse_what_no_command_can_do(fault: Fault, subject: Component) -> None:
     if fault.within_threshold:
         raise CannotInject("A command cannot hold a reading just short of a threshold.")
     if fault.planned or all(isinstance(effect, Change) and effect.until < math.inf for effect in fault.effects):
@@ -99,7 +89,7 @@ def _refuse_what_needs_control(fault: Fault, subject: Component) -> None:
     if len(_xids(fault)) > 1 and len(_xids(fault)) == len(fault.effects):
         raise CannotInject("A command is told of one XID, and this fault is a series of them.")
     if subject.kind in _SPANS_NODES or {effect.component.node for effect in fault.effects} - {"", subject.node}:
-        raise CannotInject("A command is confined to one node, and this fault strikes several.")
+        raise CannotInject("A command is confined to one node, and this fault affects several.")
 
 
 def _variant(fault: Fault) -> str:
@@ -119,7 +109,8 @@ def _as_a_step(fault: Fault) -> list[Effect]:
     effects: list[Effect] = []
     for effect in fault.delayed(-fault.onset).effects:
         if isinstance(effect, Event):
-            effects += [replace(effect, at=0)] * (effect.at <= 0)
+            if effect.at <= 0:
+                effects.append(replace(effect, at=0))
         elif effect.until > 0:
             step = replace(effect, at=max(effect.at, 0), start=0, over=0)
             effects = [*(earlier for earlier in effects if not _overrides(step, earlier)), step]

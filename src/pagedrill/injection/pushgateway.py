@@ -4,62 +4,49 @@ import base64
 import math
 import re
 import secrets
-from pathlib import Path
 
 import numpy as np
 
 from pagedrill.clients.http import Client
-from pagedrill.injection.method import Armed, Undo
-from pagedrill.injection.relocation import keeping_the_repair, relocated, subject_of, unrepaired
+from pagedrill.injection.method import Armed, Method, Undo
+from pagedrill.injection.relocation import relocated, unrepaired
 from pagedrill.injection.signals import uninterrupted
-from pagedrill.model.config.endpoint import Endpoint
-from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.model.config.method_settings import PushgatewaySettings
 from pagedrill.model.errors import CannotInject, DrillError, NotSteady, Unreproducible
 from pagedrill.model.faults.fault import Change, Fault
+from pagedrill.model.faults.fleet import Component
 from pagedrill.model.faults.fleet_state import FleetState
 
 GROUP_LABEL = "pagedrill"
 NAME_LABELS = {"model": "model", "job": "workload"}
 _SERVICE = "The Pushgateway"
 _PUSH_EVERY = 15
+_FIXED_METRICS = {
+    ("model", "toxicity"): "model_toxicity_rate",
+    ("model", "retrieval_hit_rate"): "model_retrieval_hit_rate",
+    ("model", "drift"): "model_drift_score",
+    ("model", "data_age"): "dataset_age_seconds",
+    ("model", "task_success"): "product_task_success_rate",
+    ("job", "loss"): "model_training_loss",
+}
 
 
-def metric_names(exporter: Exporter) -> dict[tuple[str, str], str]:
-    """By kind and quantity, as in the exporter's profile."""
-    names = {
-        ("model", "eval_score"): exporter.metric,
-        ("model", "toxicity"): "model_toxicity_rate",
-        ("model", "retrieval_hit_rate"): "model_retrieval_hit_rate",
-        ("model", "drift"): "model_drift_score",
-        ("model", "data_age"): "dataset_age_seconds",
-        ("model", "task_success"): "product_task_success_rate",
-        ("job", "loss"): "model_training_loss",
-    }
-    return {key: exporter.rename.get(name, name) for key, name in names.items()}
+class PushgatewayMethod(Method[PushgatewaySettings]):
+    """Pushes a model's or a job's bad scores to a Pushgateway."""
 
+    @property
+    def _metrics(self) -> dict[tuple[str, str], str]:
+        """By kind and quantity, as in the exporter's profile."""
+        exporter = self._exporters["pushgateway"]
+        names = {("model", "eval_score"): exporter.metric, **_FIXED_METRICS}
+        return {key: exporter.rename.get(name, name) for key, name in names.items()}
 
-class PushgatewayMethod:
-    name = "pushgateway"
-    node = ""
-    aliases: tuple[str, ...] = ()
-
-    def __init__(self, settings: PushgatewaySettings, folder: Path, exporter: Exporter) -> None:
-        self._settings = settings
-        self._folder = folder
-        self._job = exporter.pushed_job
-        self._metrics = metric_names(exporter)
-
-    def shown(self, fault: Fault) -> Fault:
-        return keeping_the_repair(fault, self._shown)
-
-    def _shown(self, fault: Fault) -> Fault:
-        subject = subject_of(fault, self.name)
+    def _shown(self, fault: Fault, subject: Component) -> Fault:
+        scores = {quantity for kind, quantity in self._metrics if kind == subject.kind}
         for effect in fault.effects:
-            is_a_score = isinstance(effect, Change) and (subject.kind, effect.quantity) in self._metrics
-            if not is_a_score or effect.component != subject:
+            if not isinstance(effect, Change) or effect.component != subject or effect.quantity not in scores:
                 raise CannotInject("The pushgateway method only changes the scores of one model or job.")
-            if isinstance(effect, Change) and effect.until < math.inf:
+            if effect.until < math.inf:
                 raise CannotInject("The pushgateway method cannot time a change to a scrape.")
         return relocated(fault, "")
 
@@ -75,7 +62,11 @@ class PushgatewayMethod:
             raise NotSteady(f"{_SERVICE} already holds series of {subject}.")
         # It refuses a push that gives a metric another type than the customer's groups do.
         types = dict(re.findall(r"(?m)^# TYPE (\S+) (gauge|counter|untyped)$", served))
-        group = {"job": self._job, label: subject.name, GROUP_LABEL: secrets.token_hex(4)}
+        group = {
+            "job": self._exporters["pushgateway"].pushed_job,
+            label: subject.name,
+            GROUP_LABEL: secrets.token_hex(4),
+        }
         path = "/metrics" + "".join(f"/{key}@base64/{_encoded(value)}" for key, value in group.items())
         metrics = {e.quantity: self._metrics[subject.kind, e.quantity] for e in effects if isinstance(e, Change)}
         state, pushed = FleetState(True, effects), ("", 0.0)
@@ -90,14 +81,9 @@ class PushgatewayMethod:
                     client.request("PUT", path, data=text, headers={"Content-Type": "text/plain; version=0.0.4"})
                 pushed = (text, elapsed)
 
-        endpoint = self._settings.model_dump(include=set(Endpoint.model_fields))
-        request = {"service": _SERVICE, "endpoint": endpoint, "folder": str(self._folder), "method": "DELETE"}
-        return Armed(
-            Undo("http", f"delete the drill's scores of {subject} from the Pushgateway", {**request, "path": path}),
-            lambda: push(0.0),
-            push,
-            has_a_past=False,
-        )
+        summary = f"delete the drill's scores of {subject} from the Pushgateway"
+        delete = Undo.http(summary, _SERVICE, self._settings, self._folder, method="DELETE", path=path)
+        return Armed(delete, lambda: push(0.0), push, has_a_past=False)
 
 
 def _encoded(value: str) -> str:

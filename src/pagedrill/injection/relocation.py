@@ -1,14 +1,13 @@
 """From a fault of the simulated fleet to the same fault on a real node."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from pagedrill.model.errors import CannotInject
-from pagedrill.model.faults.fault import LONG_AGO, Change, Effect, Fault
+from pagedrill.model.faults.fault import Change, Effect, Fault
 from pagedrill.model.faults.fleet import Component
 
-# These come from the site file. Every other fact of the simulated fleet is made up.
+# These come from the site file. Every other fact is true only of the simulated fleet.
 _EXPORTER_FACTS = ("job", "port", "customers")
 
 
@@ -18,26 +17,11 @@ def unrepaired(fault: Fault) -> Fault:
     return replace(before.delayed(fault.onset - before.onset), repeats=fault.repeats) if before else fault
 
 
-def keeping_the_repair(fault: Fault, show: Callable[[Fault], Fault]) -> Fault:
-    shown = show(unrepaired(fault))
-    return shown if fault.repaired_at is None else shown.repaired(fault.repaired_at)
-
-
-def subject_of(fault: Fault, method: str) -> Component:
-    """Refuses what no method that changes a real system can show."""
-    if fault.alerts:
-        raise CannotInject(f"The {method} method cannot raise an alert of the customer's.")
-    if not (fault.subject and fault.effects):
-        raise CannotInject(f"The {method} method has nothing to change for {fault.summary}.")
-    if any(effect.at == LONG_AGO for effect in fault.effects):
-        raise CannotInject(f"The {method} method cannot give a reading the past that this fault needs.")
-    return fault.subject
-
-
-def refuse_unless_exporter_stops(fault: Fault, method: str, exporter: str, quantity: str, does: str) -> None:
-    subject = subject_of(fault, method)
-    if (subject.kind, subject.name) != ("exporter", exporter) or [*fault.effects] != [Change(subject, quantity, 0)]:
-        raise CannotInject(f"The {method} method only {does}.")
+def only_stops(fault: Fault, exporter: str, quantity: str) -> bool:
+    """Whether all that the fault does is to set this quantity of this exporter to zero."""
+    part = fault.subject
+    assert part
+    return (part.kind, part.name) == ("exporter", exporter) and [*fault.effects] == [Change(part, quantity, 0)]
 
 
 def relocated(fault: Fault, node: str, effects: Sequence[Effect] | None = None, name: str = "") -> Fault:

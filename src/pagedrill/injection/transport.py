@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from pagedrill.injection.command_runner import NOT_INSTALLED, CommandRunner, Finished
 from pagedrill.injection.docker_engine import container_named, engine, tls_files
 from pagedrill.injection.kubectl import Kubectl
-from pagedrill.injection.places import is_called, refuse_other_host, site_file
-from pagedrill.injection.remote_lifetime import Finished, Route
+from pagedrill.injection.site_checks import is_called, refuse_other_host, site_file
 from pagedrill.model.config.method_settings import DockerExec, KubectlExec, Local, Reach, Ssh
 from pagedrill.model.errors import NotSteady, Unreproducible
 
@@ -19,6 +19,8 @@ _SSH_OPTIONS = """BatchMode=yes StrictHostKeyChecking=yes ConnectTimeout=10 Serv
 
 
 class Transport:
+    """Runs commands on one node, in the way that a method's `via` says."""
+
     def __init__(self, reach: Reach, folder: Path) -> None:
         self.node = reach.node
         self.is_local = isinstance(reach.via, Local)
@@ -45,33 +47,29 @@ class Transport:
         if self.is_local:
             refuse_other_host("This machine", socket.gethostname(), self._names)
         elif isinstance(self._reach.via, Ssh):
-            hostname = self.output("uname", ["uname", "-n"]).strip()
+            hostname = self.require("uname", ["uname", "-n"], read=True).strip()
             refuse_other_host("The host that ssh reaches", hostname, self._names)
 
     def run(self, what: str, command: Sequence[str], *, read: bool = False, tag: str = "", stops: str = "") -> Finished:
-        return self._route().run(what, command, self._reach.timeout, read=read, tag=tag, stops=stops)
+        return self._runner().run(what, command, self._reach.timeout, read=read, tag=tag, stops=stops)
 
-    def require(self, what: str, command: Sequence[str], *, tag: str = "", stops: str = "") -> None:
-        self._succeeded(what, self.run(what, command, tag=tag, stops=stops))
-
-    def output(self, what: str, command: Sequence[str], *, tag: str = "") -> str:
-        return self._succeeded(what, self.run(what, command, read=True, tag=tag)).output
-
-    def _succeeded(self, what: str, finished: Finished) -> Finished:
+    def require(self, what: str, command: Sequence[str], *, read: bool = False, tag: str = "", stops: str = "") -> str:
+        """Run a command that must succeed. Its output is returned only with `read`."""
+        finished = self.run(what, command, read=read, tag=tag, stops=stops)
         if finished.status:
-            hint = ", as for a program that is not there" * (finished.status == 127)
+            hint = ", as for a program that is not there" if finished.status == NOT_INSTALLED else ""
             raise Unreproducible(f"{what} for {self.node} exited with status {finished.status}{hint}.")
-        return finished
+        return finished.output
 
-    def _route(self) -> Route:
+    def _runner(self) -> CommandRunner:
         via = self._reach.via
         if isinstance(via, Local):
-            return Route("this machine", self._folder, ambient=True)
+            return CommandRunner("this machine", self._folder, whole_environment=True)
         if isinstance(via, Ssh):
-            ssh, sudo = self._ssh(via), ["sudo", "-n", "--"] * via.sudo
-            return Route(self.node, self._folder, lambda command: [*ssh, shlex.join(["exec", *sudo, *command])])
+            ssh, start = self._ssh(via), ["exec", "sudo", "-n", "--"] if via.sudo else ["exec"]
+            return CommandRunner(self.node, self._folder, lambda command: [*ssh, shlex.join([*start, *command])])
         prefix = self._kubectl_exec(via) if isinstance(via, KubectlExec) else self._docker_exec(via)
-        return Route(self.node, self._folder, lambda command: [*prefix, *command])
+        return CommandRunner(self.node, self._folder, lambda command: [*prefix, *command])
 
     def _ssh(self, via: Ssh) -> list[str]:
         words = ["ssh", "-T", *(f"-o{option}" for option in _SSH_OPTIONS.split())]
@@ -81,7 +79,10 @@ class Transport:
             words += ["-i", site_file(self._folder, via.identity_file), "-oIdentitiesOnly=yes"]
         if via.known_hosts_file:
             words += [f'-oUserKnownHostsFile="{site_file(self._folder, via.known_hosts_file)}"']
-        words += ["-l", via.user] * bool(via.user) + ["-p", str(via.port)] * bool(via.port)
+        if via.user:
+            words += ["-l", via.user]
+        if via.port:
+            words += ["-p", str(via.port)]
         return [*words, "--", via.host or self.node]
 
     def _kubectl_exec(self, via: KubectlExec) -> list[str]:
@@ -89,12 +90,12 @@ class Transport:
         pods = [pod for pod in kubectl.pods(via.selector, self._names) if pod["status"]["phase"] == "Running"]
         if len(pods) != 1:
             raise NotSteady(f"{len(pods)} running pods on {self.node} match {via.selector}, where one is needed.")
-        container = [f"--container={via.container}"] * bool(via.container)
+        container = [f"--container={via.container}"] if via.container else []
         return [*kubectl.command, "exec", "--stdin", pods[0]["metadata"]["name"], *container, "--"]
 
     def _docker_exec(self, via: DockerExec) -> list[str]:
         with engine(via, self._folder, self._names) as client:
             container = container_named(client, via.container)["Id"]
         files = tls_files(via, self._folder)
-        tls = [f"--tls{kind}={file}" for kind, file in zip(("cacert", "cert", "key"), files, strict=False)]
-        return ["docker", f"--host={via.docker_host}", *["--tlsverify"] * bool(tls), *tls, "exec", "-i", container]
+        tls = ["--tlsverify", *(f"--tls{option}={file}" for option, file in files.items())] if files else []
+        return ["docker", f"--host={via.docker_host}", *tls, "exec", "-i", container]

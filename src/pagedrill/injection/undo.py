@@ -1,29 +1,30 @@
 """Take a fault out, knowing only what its journal entry says."""
 
+import logging
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pagedrill.clients.http import Client
-from pagedrill.injection import container, dcgmi, gpu_operator
-from pagedrill.injection import own_commands as command
+from pagedrill.injection import container, dcgmi, gpu_operator, own_commands
 from pagedrill.injection.method import Undo
 from pagedrill.model.config.endpoint import Endpoint
 from pagedrill.model.errors import Unreproducible
+
+log = logging.getLogger(__name__)
 
 
 def _request(arguments: Mapping[str, Any]) -> None:
     # A dump holds "" and None for what was not set. The journal does the retrying.
     endpoint = Endpoint.model_validate({key: value for key, value in arguments["endpoint"].items() if value})
-    client = Client(
-        arguments["service"], endpoint, Path(arguments["folder"]), headers=arguments.get("headers"), attempts=1
-    )
+    folder, headers = Path(arguments["folder"]), arguments.get("headers")
+    client = Client(arguments["service"], endpoint, folder, headers=headers, attempts=1)
     client.request(arguments["method"], arguments["path"], arguments.get("allow", ()), json=arguments.get("json"))
 
 
 _KINDS: dict[str, Callable[[Mapping[str, Any]], None]] = {
     "http": _request,
-    "command": command.undo,
+    "command": own_commands.undo,
     "dcgmi": dcgmi.undo,
     "docker": container.undo,
     "gpu_operator": gpu_operator.undo,
@@ -33,4 +34,5 @@ _KINDS: dict[str, Callable[[Mapping[str, Any]], None]] = {
 def run_undo(undo: Undo) -> None:
     if undo.kind not in _KINDS:
         raise Unreproducible(f"this version of pagedrill knows no undo of the kind '{undo.kind}'.")
+    log.info("Undoing: %s", undo.summary)
     _KINDS[undo.kind](undo.arguments)

@@ -5,6 +5,7 @@ input closes, which happens when the harness dies in any way. If the far end nev
 is cut, the undo finds the script by its tag and stops it first.
 """
 
+import logging
 import os
 import re
 import select
@@ -16,6 +17,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pagedrill.model.errors import Unavailable, Unreproducible
+
+log = logging.getLogger(__name__)
 
 # The brackets keep grep from finding itself. `stop` kills the group first, because the child's death ends the script,
 # and then the child, which may have no group of its own yet.
@@ -44,37 +47,38 @@ printf '\\npagedrill-status %s\\n' "$status"
 """
 _READY = re.compile(rb"pagedrill-ready\n")
 _STATUS = re.compile(rb"\npagedrill-status (\d+)\n")
-# They would send a client somewhere that the site file does not name.
-_AMBIENT = re.compile(r"KUBECONFIG|KUBERNETES_(MASTER|SERVICE_\w+)|DOCKER_(HOST|CONTEXT|TLS\w*|CERT_PATH)")
+# These variables would send a client somewhere that the site file does not name.
+_REDIRECTING = re.compile(r"KUBECONFIG|KUBERNETES_(MASTER|SERVICE_\w+)|DOCKER_(HOST|CONTEXT|TLS\w*|CERT_PATH)")
 _TIME_TO_STOP = 3
+NOT_INSTALLED = 127  # the shell's status for a program that it cannot find
 
 
 @dataclass(frozen=True)
 class Finished:
-    """The output may hold a secret, so it never goes into a message."""
+    """A command that has ended. Its output may hold a secret, so it never goes into a message or a log."""
 
     status: int
     output: str = field(repr=False)
 
 
 @dataclass(frozen=True)
-class Route:
-    """`wrap` turns a command into the one that runs it at the far end, which messages call `name`.
+class CommandRunner:
+    """Runs commands on the machine that messages call `name`. `wrap` turns a command into one that runs it there.
 
-    Only the user's own commands are `ambient`: they see the whole of the environment.
+    Only the user's own commands have `whole_environment`.
     """
 
     name: str
     folder: Path
     wrap: Callable[[list[str]], list[str]] = list
-    ambient: bool = False
+    whole_environment: bool = False
 
     def run(
         self, what: str, command: Sequence[str], timeout: float, *, read: bool = False, tag: str = "", stops: str = ""
     ) -> Finished:
         """A command with a `tag` is killed by a later one that `stops` that tag.
 
-        Raises Unavailable if the route fails, which is never taken for a failure of the command.
+        Raises Unavailable if the connection fails, which is never taken for a failure of the command.
         """
         title = f"pagedrill-inject-{tag}" if tag else "pagedrill"
         words = self.wrap(["sh", "-c", _SCRIPT, title, stops, "keep" if read else "drop", *command])
@@ -86,6 +90,7 @@ class Route:
                     with suppress(BrokenPipeError):
                         process.stdin.write(b"go\n")
                     if ended := _read_until(_STATUS, process.stdout.fileno(), deadline):
+                        log.debug("%s on %s exited with status %d", what, self.name, int(ended[1]))
                         return Finished(int(ended[1]), ended.string[: ended.start()].decode(errors="replace"))
             except TimeoutError:
                 raise Unavailable(f"{what} did not finish on {self.name} in {timeout:g} s.") from None
@@ -98,6 +103,7 @@ class Route:
         raise Unavailable(f"{self.name} could not be reached, or the connection broke: {status}.")
 
     def _start(self, words: list[str]) -> subprocess.Popen[bytes]:
+        confined = {key: value for key, value in os.environ.items() if not _REDIRECTING.fullmatch(key)}
         try:
             # A session of its own keeps Ctrl-C from an undo, and leaves ssh no terminal to ask questions on.
             return subprocess.Popen(
@@ -107,7 +113,7 @@ class Route:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 cwd=self.folder if self.folder.is_dir() else "/",
-                env={key: value for key, value in os.environ.items() if self.ambient or not _AMBIENT.fullmatch(key)},
+                env=None if self.whole_environment else confined,
                 start_new_session=True,
             )
         except OSError as error:
