@@ -337,7 +337,7 @@ def test_other_hosts_in_a_job_are_a_doubt_only_for_a_rule_that_counts_them(bench
 def test_a_scrape_interval_of_a_millisecond_is_refused_at_once(bench, tools):
     line = bench.replace("prometheus.yml", DCGM, f"{DCGM}    scrape_interval: 1ms\n") + 1
 
-    with pytest.raises(InputError, match=f"prometheus.yml:{line}: a drill plays no scrape interval below"):
+    with pytest.raises(InputError, match=f"prometheus.yml:{line}: a drill simulates no scrape interval below"):
         bench.loaded(tools)
 
 

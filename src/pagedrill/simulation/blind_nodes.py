@@ -1,4 +1,4 @@
-"""Nodes that are scraped worse than others. Faults strike one, so that a gap in a target list cannot be missed."""
+"""Nodes that are scraped worse than others. Faults go on one, so that a gap in a target list cannot be missed."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -58,11 +58,11 @@ def node_to_strike(jobs: Sequence[Job], usual: str) -> tuple[str, list[str]]:
         }
         return {job: min(nodes, key=lambda name: len(views[job][name].series)) for job, nodes in worse.items() if nodes}
 
-    struck = min([usual, *worse_than(usual).values()], key=lambda node: len(worse_than(node)))
+    chosen = min([usual, *worse_than(usual).values()], key=lambda node: len(worse_than(node)))
     doubts = [
-        f"The job '{job.profile.job}' scrapes less of {node} than of {struck}, where the faults strike "
+        f"The job '{job.profile.job}' scrapes less of {node} than of {chosen}, where the faults are injected "
         f"({job.scrapes[next(each for each in job.instances if each.node == node)][0].config.place}). "
         "Ask for all nodes to be scraped alike."
-        for job, node in worse_than(struck).items()
+        for job, node in worse_than(chosen).items()
     ]
-    return struck, doubts
+    return chosen, doubts

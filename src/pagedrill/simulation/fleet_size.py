@@ -14,7 +14,7 @@ from pagedrill.vendor.rules.promql import children, parsed
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 # These give the same for one broken node, however many healthy ones stand beside it.
-_BLIND_TO_SIZE = ("min", "max", "group")
+_SAME_AT_ANY_SIZE = ("min", "max", "group")
 
 
 def turns_on_the_size(rule: Rule, rules: RuleSet, telemetry: Telemetry) -> bool:
@@ -28,16 +28,15 @@ def turns_on_the_size(rule: Rule, rules: RuleSet, telemetry: Telemetry) -> bool:
 def counts_unplayed_targets(
     rule: Rule, rules: RuleSet, telemetry: Telemetry, job: Job, others: Sequence[Target]
 ) -> bool:
-    """Whether one of its aggregations would put these other targets of the job in a group with a played one."""
+    """Whether one of its aggregations would put these other targets of the job in a group with a simulated one."""
     for selector in rules.scraped(rule):
-        played = {
-            frozenset(each.target.scrape.labels.items()) for each in telemetry.select(selector) if each.job is job
-        }
-        names = {name for labels in played for name, _ in labels}
+        streams = (stream for stream in telemetry.select(selector) if stream.job is job)
+        simulated = {frozenset(stream.target.scrape.labels.items()) for stream in streams}
+        names = {name for labels in simulated for name, _ in labels}
         about_targets = Selector(tuple(matcher for matcher in selector.matchers if matcher.label in names))
         selected = [target.labels.items() for target in others if about_targets.matches(target.labels)]
         for grouping in _groupings(rule, rules):
-            if set(map(grouping.key, played)) & set(map(grouping.key, selected)):
+            if set(map(grouping.key, simulated)) & set(map(grouping.key, selected)):
                 return True
     return False
 
@@ -65,7 +64,7 @@ def _nodes(stream: Stream) -> set[str]:
 
 
 def _aggregations(node: Any) -> Iterator[Any]:
-    if isinstance(node, promql.AggregateExpr) and str(node.op) not in _BLIND_TO_SIZE:
+    if isinstance(node, promql.AggregateExpr) and str(node.op) not in _SAME_AT_ANY_SIZE:
         yield node
     for child in children(node):
         yield from _aggregations(child)

@@ -66,7 +66,7 @@ def _commonest(hosts: Sequence[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class ContractedFleet:
-    """`size_in_doubt` says why the real fleet may be of another size."""
+    """The fleet that stands for the contracted one. `size_in_doubt` says why that may be of another size."""
 
     fleet: Fleet
     size_in_doubt: str = ""
@@ -104,13 +104,13 @@ def _size(size: FleetSize, lists: Mapping[Profile, list[Target]]) -> tuple[int, 
         return size.nodes, more if kept > size.nodes else ""
     unstated = "The site does not state fleet.nodes"
     if not first:
-        return size.nodes, f"{unstated}, so {size.nodes} nodes are played"
+        return size.nodes, f"{unstated}, so {size.nodes} nodes are simulated"
     nodes = _commonest(hosts[first])
     alike = {host for each in hosts.values() for host in each if _shape(host) == _shape(nodes[0])}
     count = min(len(nodes), MAX_NODES)
     if is_of_gpus and count == len(alike) == len(hosts[first]):
         return count, ""
-    return count, f"{unstated}, and the target lists do not settle it, so {count} nodes are played"
+    return count, f"{unstated}, and the target lists do not settle it, so {count} nodes are simulated"
 
 
 class _Hosts:
@@ -135,15 +135,15 @@ class _Hosts:
         if not is_whole:
             return
         kept_first = sorted((target for target, node in nodes.items() if not node), key=lambda each: not each.lost)
-        strangers = {host_of(target): target for target in kept_first}
+        unmatched = {host_of(target): target for target in kept_first}
         shapes = set(map(_shape, named))
-        alike = [host for host in strangers if _shape(host) in (*shapes, _AN_IP)] if named else _commonest([*strangers])
-        alike.sort(key=lambda host: bool(strangers[host].lost))
+        alike = [host for host in unmatched if _shape(host) in (*shapes, _AN_IP)] if named else _commonest([*unmatched])
+        alike.sort(key=lambda host: bool(unmatched[host].lost))
         listed = set(nodes.values())
         for node in [node for node in self.facts if node not in listed]:
             # A node that another list has under this kind of name is simply missing from this one.
             if alike and not (node in self._settled and _shape(alike[0]) in shapes):
-                self._pair(node, strangers[alike.pop(0)], profile)
+                self._pair(node, unmatched[alike.pop(0)], profile)
 
     def _pair(self, node: str, target: Target, profile: Profile) -> None:
         host = host_of(target)

@@ -11,6 +11,7 @@ from pagedrill.model.errors import InputError, did_you_mean
 from pagedrill.model.faults.fleet import Fleet
 from pagedrill.simulation.discovery import SiteFacts
 from pagedrill.simulation.exporters.listed import listed_profiles
+from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.simulation.hosts import ContractedFleet, fleet_of, ports_beside
 from pagedrill.simulation.scrape import Job
 from pagedrill.vendor.formats.folders import expanded, glance
@@ -24,9 +25,12 @@ ABOUT_SCRAPING = re.compile(
 )
 
 
-def contracted_fleet(document: Document[Site], config: PrometheusConfig) -> ContractedFleet:
+def contracted_jobs(document: Document[Site], config: PrometheusConfig) -> tuple[ContractedFleet, list[Job]]:
+    """The whole fleet that the site and the target lists describe, and its jobs."""
     size = document.content.fleet
-    return fleet_of(size, listed_profiles(document, Fleet(1, size.gpus_per_node)), config)
+    profiles = listed_profiles(document, Fleet(1, size.gpus_per_node))
+    contracted = fleet_of(size, profiles, config)
+    return contracted, scrape_jobs(document, config, contracted.fleet, profiles)
 
 
 def spare_fleet(site: Site) -> Fleet:
@@ -51,13 +55,12 @@ def vendors_prometheus(document: Document[Site]) -> PrometheusConfig:
 def _resources(document: Document[Site]) -> Iterator[Resource]:
     """Monitors often lie among the rules. A file there that cannot be read is for the search for rules to name."""
     monitoring = document.content.monitoring
-    named = {
-        f.resolve(): f for f in expanded(document.listed(monitoring.scrape_configs, "monitoring", "scrape_configs"))
-    }
-    among_rules = {f.resolve(): f for f in expanded(document.listed(monitoring.rules, "monitoring", "rules"))}
+    named, among_rules = (
+        {file.resolve(): file for file in expanded(document.listed(getattr(monitoring, key), "monitoring", key))}
+        for key in ("scrape_configs", "rules")
+    )
     for key, file in (among_rules | named).items():
-        is_manifest = file.suffix.lower() in (".yml", ".yaml", ".json")
-        if (key in named and is_manifest) or (is_manifest and ABOUT_SCRAPING.search(glance(file))):
+        if file.suffix.lower() in (".yml", ".yaml", ".json") and (key in named or ABOUT_SCRAPING.search(glance(file))):
             try:
                 yield from list(resources_in(file, filter(is_resource, load_documents(file))))
             except InputError:
@@ -65,25 +68,21 @@ def _resources(document: Document[Site]) -> Iterator[Resource]:
                     raise
 
 
-def scrape_jobs(document: Document[Site], config: PrometheusConfig, fleet: Fleet) -> list[Job]:
-    site, profiles = document.content, listed_profiles(document, fleet)
-    is_guessed = any(key.partition(".")[0] == "fleet" for key in site.assumed)
+def scrape_jobs(
+    document: Document[Site], config: PrometheusConfig, fleet: Fleet, profiles: Sequence[Profile] = ()
+) -> list[Job]:
+    """`profiles` are the site's, if they have been loaded already."""
+    site, profiles = document.content, profiles or listed_profiles(document, fleet)
     for profile in profiles:
         # A job that is missing under our default name is no evidence that the vendor does not scrape it.
         if config.path and config.lists_every_job and not (profile.settings.job or config.scrapes_of(profile.job)):
-            missing = (
-                f"{config.path.name} has no scrape job '{profile.job}'{did_you_mean(profile.job, config.jobs) or '.'}"
-            )
-            raise InputError(
-                document.place("exporters", profile.name), f"say which 'job' scrapes {profile.name}: {missing}"
-            )
+            hint = did_you_mean(profile.job, config.jobs) or "."
+            cause = f"say which 'job' scrapes {profile.name}: {config.path.name} has no scrape job '{profile.job}'"
+            raise InputError(document.place("exporters", profile.name), cause + hint)
+    on_kubernetes = site.discovery == "kubernetes"
+    is_guessed = any(key.partition(".")[0] == "fleet" for key in site.assumed)
     return [
-        Job(
-            profile,
-            config,
-            fleet,
-            SiteFacts(site.discovery == "kubernetes", ports_beside(profile, profiles), is_guessed),
-        )
+        Job(profile, config, fleet, SiteFacts(on_kubernetes, ports_beside(profile, profiles), is_guessed))
         for profile in profiles
     ]
 

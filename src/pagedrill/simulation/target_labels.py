@@ -1,4 +1,6 @@
-"""What service discovery would say of an exporter, where no file lists its target."""
+"""The labels of a target that no file lists: those that service discovery would give, and the site's own."""
+
+import re
 
 from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.simulation.exporters.description import Pod
@@ -46,3 +48,13 @@ def operators_labels(profile: Profile, instance: Component, fleet: Fleet) -> dic
     if (pod := profile.description.pod) and pod.host_network:  # as kube-prometheus names it
         labels["instance"] = instance.node
     return labels
+
+
+def site_labels(profile: Profile, instance: Component, fleet: Fleet) -> dict[str, str]:
+    """Those under the exporter's `labels` in the site file."""
+    facts = {"node": instance.facts["host"], "ip": instance.facts["address"]}
+    facts["rack"] = facts_of(instance, fleet).get("rack", "")
+    return {
+        name: re.sub(r"\{(node|ip|rack)\}", lambda found: facts[found[1]], value)
+        for name, value in profile.settings.labels.items()
+    }

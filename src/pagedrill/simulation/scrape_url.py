@@ -29,8 +29,8 @@ def _slurm_page(metric: str) -> str:
     return next((f"{kind}s" for kind in ("node", "job") if metric.startswith(f"slurm_{kind}")), "scheduler")
 
 
-class Endpoint:
-    """One target, held against what the profile and the site say of the exporter."""
+class ScrapeUrl:
+    """The URL of one target, checked against what the profile and the site say of the exporter."""
 
     def __init__(self, profile: Profile, target: Target) -> None:
         self._profile = profile
@@ -55,13 +55,12 @@ class Endpoint:
     def is_the_same_as(self, other: Target) -> bool:
         """Whether a target at the same address is this exporter too. Slurm spreads its series over several paths."""
         if self._profile.description.runs == "cluster" and not self._is_proxied:
-            return Endpoint(self._profile, other).serves_at_its_path()
+            return ScrapeUrl(self._profile, other).serves_at_its_path()
         return (other.path, other.params) == (self._target.path, self._target.params)
 
     @property
     def _is_proxied(self) -> bool:
-        target = self._target
-        return any(rule.target == ADDRESS and not rule.sources for rule in target.config.relabels)
+        return any(rule.target == ADDRESS and not rule.sources for rule in self._target.config.relabels)
 
     @property
     def _is_on_its_port(self) -> bool:
@@ -88,18 +87,14 @@ class Endpoint:
         if not self.serves_at_its_path() and (profile.description.fixed or self._stated.path):
             is_its_own_page = target.path == "/metrics" and profile.name == "ipmi"
             path = self._stated.path or profile.description.paths[0]
-            return (
-                "empty" if is_its_own_page else "down",
-                f"{self._asks}, and {profile.name} serves its series at {path}",
-            )
+            cause = f"{self._asks}, and {profile.name} serves its series at {path}"
+            return "empty" if is_its_own_page else "down", cause
         if profile.description.runs == "bmc" and not self._is_remote:
             return "down", f"{self._asks} with no `target` parameter to name the BMC"
         off = set(profile.description.off_by_default) - set(profile.settings.collectors) | set(profile.settings.without)
         if profile.name == "node" and (asked := off.intersection(target.params.get("collect[]", ()))):
-            return (
-                "down",
-                f"`params` ({target.config.place_of('params')}) asks for {min(asked)}, a collector that is off",
-            )
+            place = target.config.place_of("params")
+            return "down", f"`params` ({place}) asks for {min(asked)}, a collector that is off"
         return "", ""
 
     def _left_out(self) -> dict[str, str]:
@@ -141,14 +136,13 @@ class Endpoint:
             yield f"{self._asks}, which is not its usual path. State the path under {self._key}.metrics_path."
         understood = {"node": _COLLECTORS}.get(profile.name, ("target",) if self._is_remote else ())
         stated = {"module": ["default"]} | parse_qs(self._stated.query)
-        for name in (
-            name for name, values in target.params.items() if name not in understood and stated.get(name) != values
-        ):
-            yield (
-                f"The parameter `{name}` of '{config.name}' ({config.place_of('params')}) may change what "
-                f"{profile.name} serves. If the site lists what it then serves, repeat the path with its query under "
-                f"{self._key}.metrics_path."
-            )
+        for name, values in target.params.items():
+            if name not in understood and stated.get(name) != values:
+                yield (
+                    f"The parameter `{name}` of '{config.name}' ({config.place_of('params')}) may change what "
+                    f"{profile.name} serves. If the site lists what it then serves, repeat the path with its query "
+                    f"under {self._key}.metrics_path."
+                )
         if target.timeout < min(_SHORTEST_TIMEOUT, target.interval):
             place = config.place_of("scrape_timeout")
             yield f"The scrape timeout of '{config.name}' ({place}) may be too short. Ask for a second or more."

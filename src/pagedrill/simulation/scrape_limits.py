@@ -28,8 +28,8 @@ _MEASURES = {
 }
 
 
-class Limits:
-    """It adds to `doubts` each limit that only the real exporter's output could be over."""
+class ScrapeLimits:
+    """Applies a job's limits, and adds to `doubts` each one that only the real exporter's output could be over."""
 
     def __init__(self, profile: Profile, fleet: Fleet, doubts: dict[str, None]) -> None:
         self._profile = profile
