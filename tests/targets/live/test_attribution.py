@@ -180,7 +180,7 @@ def test_an_undo_that_fails_does_not_swallow_ctrl_c(cluster):
 
     staged = cluster(OURS)
     staged.journal.complete = raising(Unreproducible("The undo failed."))
-    staged.subject.live.progress.report = lambda doing, _: doing == "watching" and raising(KeyboardInterrupt)()
+    staged.subject.live.progress.report = lambda phase, *_: phase == "watching" and raising(KeyboardInterrupt)()
 
     with pytest.raises(KeyboardInterrupt):
         staged.drill(XID, PAGED)

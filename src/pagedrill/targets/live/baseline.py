@@ -4,52 +4,49 @@ from collections.abc import Iterator, Sequence
 
 from pagedrill.canary.control_protocol import layout_of
 from pagedrill.canary.exposition import instance_name
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
+from pagedrill.clients.prometheus_api import PrometheusApi, Stored
+from pagedrill.model.durations import LOOKBACK
 from pagedrill.model.errors import NotSteady
 from pagedrill.simulation.scrape import Job
 from pagedrill.targets.live.history.alert_history import AlertHistory
 from pagedrill.targets.live.inject.active_fault import ActiveFault
 from pagedrill.targets.live.live_site import LiveSite
 from pagedrill.targets.live.observe.identifiers import as_text
+from pagedrill.targets.live.observe.samples import job_selector
 from pagedrill.targets.live.observe.stack import Stack
 from pagedrill.targets.live.observer import Observer
 
-_LOOKBACK = 300
 
-
-def unrest(
+def reasons_to_wait(
     stack: Stack, live_site: LiveSite, observer: Observer, active_faults: Sequence[ActiveFault]
 ) -> Iterator[str]:
-    """Each reason to wait."""
-    if any(active.on_canary for active in active_faults):
-        yield from _of_the_canary(stack, live_site, observer, active_faults)
+    """Each thing that is wrong already, and would blur what these faults cause."""
+    if on_canary := [active for active in active_faults if active.on_canary]:
+        yield from _of_the_canary(stack, live_site, observer, on_canary)
     for active in active_faults:
         if active.real_node and stack.prometheus:
             yield from _of_a_real_node(stack.prometheus, active)
     # In the lab nothing came before, so whatever fires there always will.
     if not stack.insight:
-        yield from _left_open(
-            AlertHistory(stack, live_site, observer, active_faults, observer.since), observer, active_faults
-        )
+        alert_history = AlertHistory(stack, live_site, observer, active_faults, observer.since)
+        yield from _left_open(alert_history, observer, active_faults)
 
 
-def _of_the_canary(
-    stack: Stack, live_site: LiveSite, observer: Observer, active_faults: Sequence[ActiveFault]
-) -> Iterator[str]:
+def _of_the_canary(stack: Stack, live_site: LiveSite, observer: Observer, shown: list[ActiveFault]) -> Iterator[str]:
     status = observer.canary
     assert status
     if status.layout != layout_of(live_site.jobs):
         raise NotSteady("The canary was started on other exporters or nodes than the site file has now; restart it.")
-    for active in (active for active in active_faults if active.on_canary):
+    for active in shown:
         # Relabelling may leave a target with only the address at which it is scraped.
         active.identifiers.places.update(status.exporters[name].address for name in active.witness.exporters)
-    needed = {name for active in active_faults if active.on_canary for name in active.witness.exporters}
-    everything = stack.insight or any(active.on_canary and not active.fault.effects for active in active_faults)
+    needed = {name for active in shown for name in active.witness.exporters}
+    everything = stack.insight or any(not active.fault.effects for active in shown)
     for job in (job for job in live_site.jobs if not job.unscraped):
         instances = [instance for instance in job.instances if everything or instance_name(instance) in needed]
         for instance in instances:
             idle = status.exporters[instance_name(instance)].unscraped_for
-            if idle is None or idle > max(_LOOKBACK, 2 * job.interval):
+            if idle is None or idle > max(LOOKBACK, 2 * job.interval):
                 yield f"nothing scrapes the canary's {job.profile.name} exporter for {instance.facts['host']}"
         if instances and stack.prometheus:
             up = {target.labels.get("instance") for target in _targets(stack.prometheus, job) if target.samples[-1][1]}
@@ -59,7 +56,7 @@ def _of_the_canary(
 
 
 def _targets(api: PrometheusApi, job: Job) -> list[Stored]:
-    return api.query(selector("up", {"job": job.profile.job}))
+    return api.query(job_selector(job, "up"))
 
 
 def _of_a_real_node(api: PrometheusApi, active: ActiveFault) -> Iterator[str]:
@@ -73,18 +70,16 @@ def _of_a_real_node(api: PrometheusApi, active: ActiveFault) -> Iterator[str]:
         if job.profile.description.runs != "cluster":
             identifiers.places.update(filter(None, (target.labels.get("instance") for target in targets)))
     identifiers.knows_its_addresses = any(found.values())
-    struck = [job for job in jobs if active.fault.subject and active.fault.subject.name == job.profile.name]
-    if struck and not found[struck[0]]:
-        yield f"no target of the job '{struck[0].profile.job}' names {active.real_node} or one of its aliases"
+    for job, targets in found.items():
+        if not targets and active.fault.subject and active.fault.subject.name == job.profile.name:
+            yield f"no target of the job '{job.profile.job}' names {active.real_node} or one of its aliases"
 
 
 def _left_open(alert_history: AlertHistory, observer: Observer, active_faults: Sequence[ActiveFault]) -> Iterator[str]:
     """An alert or an incident about the same thing would swallow the drill's own."""
-    pagers = [n for n in alert_history.notices if n.heard.notice.is_open and n.heard.audiences[0].channel == "page"]
-    open_episodes = [
-        (episode, f"{episode.name} is already active") for episode in observer.episodes.all if not episode.ended
-    ]
-    for linked in pagers:
+    open_pages = [n for n in alert_history.notices if n.heard.notice.is_open and n.heard.audiences[0].channel == "page"]
+    open_episodes = [(each, f"{each.name} is already active") for each in observer.episodes.all if not each.ended]
+    for linked in open_pages:
         why = f"the incident {linked.heard.notice.id} in '{linked.heard.receiver}' is still open"
         open_episodes += [(episode, why) for _, episode in linked.about]
         about_the_canary = any(episode in alert_history.blames for _, episode in linked.about)

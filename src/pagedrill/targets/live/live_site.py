@@ -1,4 +1,4 @@
-"""What a live drill takes from the site and the contract, whichever stack it is played on."""
+"""What a live drill takes from the site and the contract, whichever stack it runs on."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,7 +16,7 @@ from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 
 
 class LiveSite:
-    """`jobs` are the canary's."""
+    """The site and the contract of a live drill, with the `fleet` and the `jobs` that its canary emulates."""
 
     def __init__(
         self, target: str, document: Document[Site], contract: Contract, config: PrometheusConfig, fleet: Fleet
@@ -36,4 +36,5 @@ class LiveSite:
 
     def jobs_on(self, node: str) -> list[Job]:
         """The same exporters on a real node, of which only the name is known."""
-        return scrape_jobs(self._document, self.config, Fleet(1, self.site.fleet.gpus_per_node, spare=[node]))
+        fleet = Fleet(1, self.site.fleet.gpus_per_node, spare=[node])
+        return scrape_jobs(self._document, self.config, fleet, [job.profile for job in self.jobs])

@@ -1,10 +1,13 @@
 """Poll everything that can be asked, and remember what could not be. Times are Unix times."""
 
+import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from pagedrill.canary.control_client import CanaryClient
 from pagedrill.canary.control_protocol import Status
+from pagedrill.clients.prometheus_api import PrometheusApi
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.history import Audience, BlindSpot
 from pagedrill.targets.live.inject.active_fault import ActiveFault
@@ -12,11 +15,16 @@ from pagedrill.targets.live.observe.alert_tracker import AlertTracker
 from pagedrill.targets.live.observe.loaded_rules import LoadedRules
 from pagedrill.targets.live.observe.stack import Heard, Inbox, Stack
 
+log = logging.getLogger(__name__)
+
 # Looking for series and reading every rule cost the server more than listing its alerts does.
 _COSTLY_POLLS = 3
+_TURNED_AWAY = "A webhook turned away a call with the wrong token, which may have been a page."
 
 
 class Observer:
+    """Keeps what a stack's inboxes, alerts, series and canary have shown, and the `outages` of each."""
+
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
         self.loaded_rules = LoadedRules(stack.prometheus.rules() if stack.prometheus else (), stack.insight)
@@ -33,10 +41,6 @@ class Observer:
     def heard(self) -> list[tuple[Inbox, Heard]]:
         return [(self._stack.inboxes[number], each) for number, heard in self._heard.items() for each in heard]
 
-    @property
-    def is_canary_busy(self) -> bool:
-        return bool(self.canary and self.canary.faults)
-
     def is_current(self, inbox: Inbox) -> bool:
         """Whether its last reading succeeded."""
         return self._stack.inboxes.index(inbox) in self._current
@@ -45,11 +49,12 @@ class Observer:
         """Whatever is there now was not caused by the drill."""
         self.since, self.episodes, self.outages = time.time(), AlertTracker(), []
         self._refused = [inbox.refused for inbox in self._stack.inboxes]
-        self.poll([], everything=True, before_the_drill=True)
+        self.poll([], everything=True)
+        for episode in self.episodes.all:
+            episode.predates = True
 
-    def poll(
-        self, active_faults: Sequence[ActiveFault], everything: bool = False, before_the_drill: bool = False
-    ) -> None:
+    def poll(self, active_faults: Sequence[ActiveFault], everything: bool = False) -> None:
+        """Ask each service whose turn it is; or with `everything`, all of them."""
         stack = self._stack
 
         def is_due(what: object, period: float) -> bool:
@@ -61,31 +66,27 @@ class Observer:
         for number, inbox in enumerate(stack.inboxes):
             if is_due(number, inbox.poll):
                 self._current.discard(number)
-                with self._noting(inbox.audiences):
+                with self._noting_outage(inbox.audiences):
                     self._heard[number] = inbox.read(self.since)
                     self._current.add(number)
                     if inbox.refused > self._refused[number]:
-                        raise Unavailable(
-                            "A webhook turned away a call with the wrong token, which may have been a page."
-                        )
+                        raise Unavailable(_TURNED_AWAY)
         if is_due("alerts", stack.poll):
-            self._ask(lambda: self._list_alerts(before_the_drill))
-            self._ask(lambda: self._list_held_alerts(before_the_drill))
+            if stack.prometheus:
+                with self._noting_outage():
+                    self.episodes.see_in_prometheus(stack.prometheus.alerts(), time.time())
+            if stack.alertmanager:
+                with self._noting_outage():
+                    self.episodes.see_in_alertmanager(stack.alertmanager.alerts(), time.time())
         if is_due("series", stack.poll * _COSTLY_POLLS):
-            self._ask(lambda: self._look_for(active_faults))
-            self._ask(lambda: self._ask_the_canary([active for active in active_faults if active.is_in]))
+            if stack.prometheus:
+                with self._noting_outage():
+                    self._look_for(stack.prometheus, active_faults)
+            if stack.canary:
+                with self._noting_outage():
+                    self._ask_the_canary(stack.canary, active_faults)
 
-    def _list_alerts(self, before_the_drill: bool) -> None:
-        if api := self._stack.prometheus:
-            self.episodes.see_in_prometheus(api.alerts(), time.time(), before_the_drill)
-
-    def _list_held_alerts(self, before_the_drill: bool) -> None:
-        if api := self._stack.alertmanager:
-            self.episodes.see_in_alertmanager(api.alerts(), time.time(), before_the_drill)
-
-    def _look_for(self, active_faults: Sequence[ActiveFault]) -> None:
-        if not (api := self._stack.prometheus):
-            return
+    def _look_for(self, api: PrometheusApi, active_faults: Sequence[ActiveFault]) -> None:
         for active in active_faults:
             if active.is_in:
                 active.witness.look(api, active.injected_at or 0)
@@ -94,24 +95,20 @@ class Observer:
         if any(active.is_in for active in active_faults):
             self.loaded_rules.note_errors(api.rules())
 
-    def _ask_the_canary(self, active_faults: Sequence[ActiveFault]) -> None:
-        if not self._stack.canary:
-            return
-        known, self.canary = self.canary, self._stack.canary.status()
-        showing = [active for active in active_faults if active.on_canary]
+    def _ask_the_canary(self, client: CanaryClient, active_faults: Sequence[ActiveFault]) -> None:
+        known, self.canary = self.canary, client.status()
+        showing = [active for active in active_faults if active.is_in and active.on_canary]
         if showing and (len(self.canary.faults) != len(showing) or (known and self.canary.age < known.age)):
             raise Unavailable("The canary was restarted or given other orders, so it did not show this drill alone.")
         for active in showing:
             active.witness.note_scrapes(self.canary, time.time() - (active.injected_at or 0))
 
-    def _ask(self, question: Callable[[], None]) -> None:
-        with self._noting(()):
-            question()
-
     @contextmanager
-    def _noting(self, audiences: Sequence[Audience]) -> Iterator[None]:
+    def _noting_outage(self, audiences: Sequence[Audience] = ()) -> Iterator[None]:
         try:
             yield
         except Unavailable as error:
+            log.debug("A poll failed: %s", error)
             outage = BlindSpot(str(error), "Run this again when it answers throughout.", audiences)
-            self.outages += [outage] * (outage not in self.outages)
+            if outage not in self.outages:
+                self.outages.append(outage)

@@ -1,9 +1,9 @@
-"""One live playing of a scenario: wait for calm, inject, watch, prove the line with a control, undo, let it clear."""
+"""One live fault run: wait for a clean baseline, inject, watch, send controls, undo, and wait for the all-clear."""
 
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from itertools import chain
+from functools import partial
 
 from pagedrill.injection.signals import uninterrupted
 from pagedrill.judge.blind_spots import unheard
@@ -12,7 +12,7 @@ from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.errors import DrillError, NotSteady, Unavailable, Unreproducible
 from pagedrill.model.faults.expectations import Control, ExpectedNotification, ExpectedQuiet
 from pagedrill.model.run.history import History
-from pagedrill.targets.live.baseline import unrest
+from pagedrill.targets.live.baseline import reasons_to_wait
 from pagedrill.targets.live.history.builder import HistoryBuilder
 from pagedrill.targets.live.inject.active_fault import ActiveFault
 from pagedrill.targets.live.inject.schedule import Schedule
@@ -21,40 +21,39 @@ from pagedrill.targets.live.observe.stack import Stack
 from pagedrill.targets.live.observer import Observer
 from pagedrill.targets.live.stop_conditions import StopConditions
 
-# What is going on, and the seconds that this playing is likely still to take.
-Report = Callable[[str, float], None]
+# The phase, any detail of it, and the seconds that this fault run is likely still to take.
+Report = Callable[[str, str, float], None]
 
 _TICK = 0.5
 
 
 class Recording:
-    def __init__(self, stack: Stack, live_site: LiveSite, plan: Schedule, report: Report) -> None:
+    """Carries out one schedule on a running stack, and gives its history."""
+
+    def __init__(self, stack: Stack, live_site: LiveSite, schedule: Schedule, report: Report) -> None:
         self._stack = stack
         self._live_site = live_site
-        self._plan = plan
+        self._schedule = schedule
         self._report = report
-        self._stop = StopConditions(stack, plan)
+        self._stop = StopConditions(stack, schedule)
         self._observer = Observer(stack)
-        self.loaded_rules = loaded_rules = self._observer.loaded_rules
-        span = plan.most - plan.begins
-        self._active_faults = [
-            ActiveFault(timed, live_site, loaded_rules, span, plan.prompt_label) for timed in plan.timed_faults
-        ]
-        self._background = [ActiveFault(plan.background, live_site, loaded_rules, 1)] if plan.background else []
-        self._controls = [
-            (control, ActiveFault(timed, live_site, loaded_rules, control.watch)) for control, timed in plan.controls
-        ]
-        self._builder = HistoryBuilder(stack, live_site, self._observer, self._active_faults, plan)
+        self.loaded_rules = self._observer.loaded_rules
+        activate = partial(ActiveFault, stack, live_site, self.loaded_rules)
+        span = schedule.most - schedule.begins
+        self._active_faults = [activate(timed, span, schedule.prompt_label) for timed in schedule.timed_faults]
+        self._background = [activate(schedule.background, 1)] if schedule.background else []
+        self._controls = [(control, activate(timed, control.watch)) for control, timed in schedule.controls]
+        self._builder = HistoryBuilder(stack, live_site, self._observer, self._active_faults, schedule)
 
     def play(self) -> History:
-        self._refuse_if_deaf()
+        self._refuse_if_no_source()
         self._await_steady([*self._active_faults, *(active for _, active in self._controls[:1])])
-        for active in (*self._background, *self._active_faults):
-            active.arm(self._stack, self._plan.longest)
+        for active in self._all_faults:
+            active.arm(self._schedule.longest)
         try:
-            self._hold()
-            self._prove_the_lines()
-            self._observer.poll(self._every_active, everything=True)
+            self._inject_and_watch()
+            self._run_controls()
+            self._observer.poll(self._all_faults, everything=True)
             self._builder.stop_watching()
         except BaseException:
             # An undo that fails stays in the journal. It must not hide a Ctrl-C, or the run would go on injecting.
@@ -62,29 +61,26 @@ class Recording:
                 self._undo_everything()
             raise
         self._undo_everything()
-        self._let_it_clear()
+        self._await_all_clear()
         self._close_incidents()
         self._take_traces()
         return self._builder.history()
 
     @property
-    def _every_active(self) -> list[ActiveFault]:
+    def _all_faults(self) -> list[ActiveFault]:
         return [*self._background, *self._active_faults]
 
     @property
     def _elapsed(self) -> float:
         return time.time() - self._builder.zero
 
-    def _refuse_if_deaf(self) -> None:
+    def _refuse_if_no_source(self) -> None:
         """A fault that can prove nothing is not worth its risk."""
-        asked: list[ExpectedNotification | ExpectedQuiet] = [
-            *self._plan.expectations.notifications,
-            *self._plan.expectations.quiets,
-        ]
+        expected = self._schedule.expectations
+        asked: list[ExpectedNotification | ExpectedQuiet] = [*expected.notifications, *expected.quiets]
         if asked and not any(self._stack.hears(each.desk, each.channels) for each in asked):
-            raise Unavailable(
-                f"No source under staging.sources hears the {asked[0].desk} desk, so nothing was injected."
-            )
+            desk = asked[0].desk
+            raise Unavailable(f"No source under staging.sources hears the {desk} desk, so nothing was injected.")
 
     def _await_steady(self, active_faults: list[ActiveFault]) -> None:
         give_up = time.monotonic() + self._stack.settle
@@ -92,57 +88,53 @@ class Recording:
             self._observer.take_baseline()
             if self._observer.outages:
                 raise Unavailable(f"{self._observer.outages[0].cause} Nothing was injected.")
-            busy = ["the canary is still showing a fault of another drill"] * self._observer.is_canary_busy
-            if not (
-                reason := next(chain(busy, unrest(self._stack, self._live_site, self._observer, active_faults)), "")
-            ):
+            if self._observer.canary and self._observer.canary.faults:
+                reason = "the canary is still showing a fault of another drill"
+            elif not (reason := self._reason_to_wait(active_faults)):
                 return
             if time.monotonic() > give_up:
                 raise NotSteady(f"Nothing was injected, because after {spoken(self._stack.settle)} {reason}.")
-            self._report(f"waiting, because {reason}", self._plan.usual)
+            self._report("waiting", f"because {reason}", self._schedule.usual)
             time.sleep(max([self._stack.poll, *(inbox.poll for inbox in self._stack.inboxes)]))
 
+    def _reason_to_wait(self, active_faults: list[ActiveFault]) -> str:
+        return next(reasons_to_wait(self._stack, self._live_site, self._observer, active_faults), "")
+
     def _inject(self, active: ActiveFault) -> None:
-        if self._stack.prometheus:
-            active.witness.look_before(self._stack.prometheus)
         active.canary_age = self._observer.canary.age if self._observer.canary else 0
-        active.inject(self._stack)
+        active.inject()
 
-    def _hold(self) -> None:
-        plan, active_faults = self._plan, sorted(self._every_active, key=lambda active: active.timed.start)
+    def _inject_and_watch(self) -> None:
+        schedule, active_faults = self._schedule, sorted(self._all_faults, key=lambda active: active.timed.start)
         self._inject(active_faults[0])
-        self._builder.zero = (active_faults[0].injected_at or 0) - plan.begins
+        self._builder.zero = (active_faults[0].injected_at or 0) - schedule.begins
 
-        def act() -> None:
+        def is_over() -> bool:
             for active in active_faults:
                 if active.injected_at is None and self._elapsed >= active.timed.start:
                     self._inject(active)
                 if active.timed.repair_at is not None and self._elapsed >= active.timed.repair_at:
-                    active.undo(self._stack)
+                    active.undo()
+            return self._elapsed >= schedule.least and not self._stop.must_hold(self._builder.history(), self._elapsed)
 
-        def is_over() -> bool:
-            act()
-            return self._elapsed >= plan.least and not self._stop.must_hold(self._builder.history(), self._elapsed)
+        self._wait("watching", is_over, lambda: schedule.usual + schedule.begins - min(self._elapsed, schedule.least))
 
-        self._wait("watching", is_over, lambda: plan.usual + plan.begins - min(self._elapsed, plan.least))
-
-    def _prove_the_lines(self) -> None:
-        """The event stays in meanwhile, so that what a router that was down had missed still arrives."""
+    def _run_controls(self) -> None:
+        """Show that each quiet desk can be reached. The event stays in, so that a router that was down catches up."""
+        quiets = self._schedule.expectations.quiets
         for control, active in self._controls:
             history, desk = self._builder.history(), (control.desk, control.channels)
-            hushed = {
-                quiet.injection for quiet in self._plan.expectations.quiets if (quiet.desk, quiet.channels) == desk
-            }
-            proofs = range(len(self._plan.timed_faults), len(self._active_faults))
+            excluded = {quiet.injection for quiet in quiets if (quiet.desk, quiet.channels) == desk}
+            proofs = range(len(self._schedule.timed_faults), len(self._active_faults))
             # A desk that was disturbed needs no proof, and one that was not watched throughout can get none.
-            provable = [index for index in hushed if not history.injections[index].unwatched.pending]
+            provable = [index for index in excluded if not history.injections[index].unwatched.pending]
             is_decided = all(deliveries_to(history, index, *desk) for index in provable) or unheard(history, *desk)
             if is_decided or any(deliveries_to(history, index, *desk) for index in proofs):
                 continue
             try:
-                if reason := next(unrest(self._stack, self._live_site, self._observer, [active]), ""):
+                if reason := self._reason_to_wait([active]):
                     raise NotSteady(f"{reason}.")
-                active.arm(self._stack, control.watch)
+                active.arm(control.watch)
             except Unreproducible as error:
                 self._builder.notes.append(f"The control {control.fault.id} could not be injected: {error}")
                 continue
@@ -151,32 +143,29 @@ class Recording:
             self._await_control(control, len(self._active_faults) - 1)
 
     def _await_control(self, control: Control, index: int) -> None:
-        end = self._elapsed + control.watch
+        end, desk = self._elapsed + control.watch, (control.desk, control.channels)
 
         def is_over() -> bool:
-            return self._elapsed >= end or bool(
-                deliveries_to(self._builder.history(), index, control.desk, control.channels)
-            )
+            return self._elapsed >= end or bool(deliveries_to(self._builder.history(), index, *desk))
 
         self._wait(f"proving that the {control.desk} desk can be reached", is_over, lambda: 4 * MINUTE)
 
     def _undo_everything(self) -> None:
         """Each gets its turn, whichever fails."""
         with uninterrupted(), ExitStack() as undos:
-            for active in sorted(self._every_active, key=lambda active: active.injected_at or 0):
-                undos.callback(active.undo, self._stack)
+            for active in sorted(self._all_faults, key=lambda active: active.injected_at or 0):
+                undos.callback(active.undo)
 
-    def _let_it_clear(self) -> None:
+    def _await_all_clear(self) -> None:
         undone = self._elapsed
         # The next scenario must not find what the undo raised, and take it for its own.
         echo_ends = max(active.echo_ends for active in self._active_faults) - self._builder.zero
-        calm_at = min(echo_ends + MINUTE, undone + self._stack.settle)
+        earliest_end = min(echo_ends + MINUTE, undone + self._stack.settle)
 
         def is_over() -> bool:
-            history = self._builder.history()
-            repaired = max([undone, *(injection.repaired_at or 0 for injection in history.injections)])
+            history, now = self._builder.history(), self._elapsed
             are_back = not any(active.witness.is_down for active in self._active_faults)
-            return self._elapsed >= calm_at and not self._stop.must_linger(history, repaired, self._elapsed, are_back)
+            return now >= earliest_end and not self._stop.must_keep_watching(history, undone, now, are_back)
 
         self._wait("waiting for the all-clear", is_over, lambda: max(2 * MINUTE - (self._elapsed - undone), 0))
         self._observer.poll([], everything=True)
@@ -196,15 +185,15 @@ class Recording:
 
     def _take_traces(self) -> None:
         """They are only drawn, so no verdict suffers if they cannot be had."""
-        with suppress(Unavailable):
-            for active in self._active_faults[: len(self._plan.timed_faults)]:
-                if api := self._stack.prometheus:
+        if api := self._stack.prometheus:
+            with suppress(Unavailable):
+                for active in self._active_faults[: len(self._schedule.timed_faults)]:
                     active.trace = active.witness.trace(api, self._builder.zero)
 
-    def _wait(self, doing: str, is_over: Callable[[], bool], left: Callable[[], float]) -> None:
+    def _wait(self, phase: str, is_over: Callable[[], bool], left: Callable[[], float]) -> None:
         while not is_over():
-            self._report(doing, left())
+            self._report(phase, "", left())
             time.sleep(_TICK)
-            for active in self._every_active:
+            for active in self._all_faults:
                 active.sustain()
-            self._observer.poll(self._every_active)
+            self._observer.poll(self._all_faults)

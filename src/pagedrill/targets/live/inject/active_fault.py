@@ -1,12 +1,13 @@
 """One fault of a live drill: what it should change, how it is recognised, and whether it is in."""
 
+import logging
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from pagedrill.injection.journal import Entry
 from pagedrill.injection.method import Armed
-from pagedrill.model.faults.fleet import Component
+from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.model.run.trace import Trace
 from pagedrill.simulation.scrape import Job
 from pagedrill.targets.live.inject.method_choice import ByAMethod, ThroughTheCanary
@@ -20,35 +21,39 @@ from pagedrill.targets.live.observe.stack import Stack
 from pagedrill.targets.live.observe.witness import Witness
 from pagedrill.vendor.rules.rule_set import Rule
 
-# Beyond the longest that the plan can take, for slow sources and retries.
+log = logging.getLogger(__name__)
+
+# Beyond the longest that the schedule can take, for slow sources and retries.
 _SPARE_TIME = 300
 _ABOUT_A_SCRAPE = {"scrape_samples_scraped", "scrape_samples_post_metric_relabeling", "scrape_series_added"}
 XID_COUNT = "DCGM_EXP_XID_ERRORS_COUNT"
 
 
 class ActiveFault:
-    """Its times are Unix times. `span` is how long it is expected to be in."""
+    """One timed fault as it goes into a stack and out again. Its times are Unix times."""
 
     def __init__(
-        self, timed: TimedFault, live_site: LiveSite, loaded_rules: LoadedRules, span: float, prompt_label: str = ""
+        self, stack: Stack, site: LiveSite, rules: LoadedRules, timed: TimedFault, span: float, prompt_label: str = ""
     ) -> None:
+        """`span` is how long it is expected to be in."""
+        self._stack = stack
         self.timed = timed
         self.fault = timed.fault
         self.on_canary = isinstance(timed.route, ThroughTheCanary)
         self.real_node = timed.real_node
         self._prompt_label = prompt_label
-        self.jobs: Sequence[Job] = live_site.jobs_on(self.real_node) if self.real_node else live_site.jobs
+        self.jobs: Sequence[Job] = site.jobs_on(self.real_node) if self.real_node else site.jobs
         # What vanishes is seldom what a rule is waiting for, so it comes last.
         expected = expected_of(self.fault, self.jobs, span, prompt_label)
         self.expected = sorted(expected, key=lambda each: each.signal.how == "vanished")
         self.metrics = {each.signal.metric for each in self.expected}
         if any(each.signal.how != "changed" for each in self.expected):
             self.metrics |= _ABOUT_A_SCRAPE
-        self.identifiers = self._identifiers(live_site)
-        self.witness = Witness(self.expected, self.identifiers, self.on_canary, loaded_rules.rules)
+        self.identifiers = self._identifiers(site.fleet)
+        self.witness = Witness(self.expected, self.identifiers, self.on_canary, rules.rules)
         self.armed: Armed | None = None
         self.unlike_real: dict[Rule, str] = {}  # the rules that read the canary otherwise than a real node, and how
-        self._xid_0_may_page = loaded_rules.is_empty or loaded_rules.rules.reads_metric(XID_COUNT)
+        self._xid_0_may_page = rules.is_empty or rules.rules.reads_metric(XID_COUNT)
         self.canary_age = 0.0  # when it went in
         self.injected_at: float | None = None
         self.undone_at: float | None = None
@@ -65,16 +70,19 @@ class ActiveFault:
         echoes = self.armed.undo_echoes if self.armed and self._xid_0_may_page else 0
         return self.undone_at + echoes if self.undone_at and echoes else 0
 
-    def arm(self, stack: Stack, lasts: float) -> None:
-        self.armed = self.timed.route.arm(stack, self.fault, lasts + _SPARE_TIME, self._prompt_label)
+    def arm(self, lasts: float) -> None:
+        self.armed = self.timed.route.arm(self._stack, self.fault, lasts + _SPARE_TIME, self._prompt_label)
         if (subject := self.fault.subject) and self.armed.facts:
             subject = replace(subject, facts={**subject.facts, **self.armed.facts})
             self.fault = self.identifiers.fault = replace(self.fault, subject=subject)
             self.identifiers.places.update(subject.own_identifiers())
 
-    def inject(self, stack: Stack) -> None:
+    def inject(self) -> None:
         assert self.armed
-        self._entry = stack.journal.record(self.armed.undo)
+        if self._stack.prometheus:
+            self.witness.look_before(self._stack.prometheus)
+        log.info("Injecting %s (method: %s)", self.fault.summary, self.timed.route.name)
+        self._entry = self._stack.journal.record(self.armed.undo)
         self.injected_at = time.time()
         self.armed.inject()
 
@@ -82,27 +90,27 @@ class ActiveFault:
         if self.armed and self.injected_at and self.is_in:
             self.armed.sustain(time.time() - self.injected_at)
 
-    def undo(self, stack: Stack) -> None:
+    def undo(self) -> None:
         """If it fails, the journal keeps the entry, and the next drill refuses to start until it succeeds."""
         if entry := self._entry:
             self._entry, self.undone_at = None, time.time()
-            stack.journal.complete(entry)
+            self._stack.journal.complete(entry)
 
     def is_blinding(self, job: Job, target: str) -> bool:
         """Whether the fault itself keeps this target from being fresh."""
-        struck = {effect.component for effect in self.fault.effects}
-        blinded = {
+        affected = {effect.component for effect in self.fault.effects}
+        made_stale = {
             each.instance
             for each in self.expected
             if each.job.profile.name == job.profile.name
-            if each.signal.metric == "up" or each.signal.how == "vanished" or each.instance in struck
+            if each.signal.metric == "up" or each.signal.how == "vanished" or each.instance in affected
         }
-        return self._is_one_of(blinded, job, target)
+        return self._is_one_of(made_stale, job, target)
 
     def may_hold_still(self, job: Job, target: str) -> bool:
         """Whether the fault changes a reading by which this target is known to collect."""
-        signs = signs_of(job)
-        changed = [each for each in self.expected if each.signal.metric in (*signs.rising, *signs.wandering)]
+        liveness = signs_of(job)
+        changed = [each for each in self.expected if each.signal.metric in (*liveness.rising, *liveness.wandering)]
         return self._is_one_of({each.instance for each in changed}, job, target)
 
     def _is_one_of(self, instances: Collection[Component], job: Job, target: str) -> bool:
@@ -110,18 +118,15 @@ class ActiveFault:
             return bool(instances) and self.identifiers.names_place(target)
         return any(holds(target, words_for(instance, job.fleet)) for instance in instances)
 
-    def _identifiers(self, live_site: LiveSite) -> Identifiers:
-        fault, fleet, route = self.fault, live_site.fleet, self.timed.route
+    def _identifiers(self, fleet: Fleet) -> Identifiers:
+        fault, route, subject = self.fault, self.timed.route, self.fault.subject
         if self.real_node and isinstance(route, ByAMethod):
             facts = {"hostname": self.real_node, "aliases": " ".join(route.method.aliases), "gpus": ""}
-            return Identifiers(
-                fault, Component("node", self.real_node, "", facts), {self.real_node, *route.method.aliases}, True
-            )
-        subject = fault.subject
+            node = Component("node", self.real_node, "", facts)
+            return Identifiers(fault, node, {self.real_node, *route.method.aliases}, is_real=True)
         nodes = fleet.related(subject, "node") if subject and (subject.node or subject.kind == "rack") else []
         parts = {*filter(None, [subject]), *(effect.component for effect in (*fault.effects, *fault.symptoms))}
         if self.on_canary:
             parts |= {each.instance for each in self.expected}
-        return Identifiers(
-            fault, nodes[-1] if nodes else None, {w for part in parts for w in words_for(part, fleet)}, False
-        )
+        places = {word for part in parts for word in words_for(part, fleet)}
+        return Identifiers(fault, nodes[-1] if nodes else None, places, is_real=False)

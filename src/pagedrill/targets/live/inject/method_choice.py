@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pagedrill.clients.prometheus_api import tenant_headers
 from pagedrill.injection.method import Armed, Method, Undo
@@ -20,21 +21,22 @@ _RENEW_EVERY = 30
 
 @dataclass(frozen=True)
 class ThroughTheCanary:
+    """Injects a fault by having the canary's exporters show it."""
+
     name = BY_CANARY
 
     def arm(self, stack: Stack, fault: Fault, lasts: float, prompt_label: str) -> Armed:
         canary, name = stack.canary, f"drill-{secrets.token_hex(6)}"
         assert canary
-        request = {"method": "DELETE", "path": f"/faults/{name}", "service": "The canary"}
-        where = {"endpoint": canary.endpoint.model_dump(include=_ENDPOINT), "folder": str(canary.folder.absolute())}
-        return Armed(
-            Undo("http", f"end {fault.summary} on the canary", request | where),
-            lambda: canary.show(name, [*fault.symptoms, *fault.effects], lasts, prompt_label),
-        )
+        summary, effects = f"end {fault.summary} on the canary", [*fault.symptoms, *fault.effects]
+        end = Undo.http(summary, "The canary", canary.endpoint, canary.folder, method="DELETE", path=f"/faults/{name}")
+        return Armed(end, lambda: canary.show(name, effects, lasts, prompt_label))
 
 
 @dataclass(frozen=True)
 class AsAnAlert:
+    """Injects a customer's alert by posting it to Alertmanager."""
+
     name = "an alert posted to Alertmanager"
 
     def arm(self, stack: Stack, fault: Fault, lasts: float, prompt_label: str) -> Armed:
@@ -50,16 +52,17 @@ class AsAnAlert:
             if time.monotonic() - renewed[0] > _RENEW_EVERY:
                 post()
 
-        resolved = api.body(fault.alerts, -2, -1)
-        request = {"method": "POST", "path": api.alerts_path, "service": "Alertmanager", "json": resolved}
-        where = {"endpoint": api.endpoint.model_dump(include=_ENDPOINT), "folder": str(api.folder.absolute())}
-        arguments = {**request, **where, "headers": tenant_headers(api.endpoint)}
-        return Armed(Undo("http", f"resolve {fault.summary}", arguments), post, sustain)
+        resolved, headers = api.body(fault.alerts, -2, -1), tenant_headers(api.endpoint)
+        request = {"method": "POST", "path": api.alerts_path, "json": resolved, "headers": headers}
+        resolve = Undo.http(f"resolve {fault.summary}", "Alertmanager", api.endpoint, api.folder, **request)
+        return Armed(resolve, post, sustain)
 
 
 @dataclass(frozen=True)
 class ByAMethod:
-    method: Method
+    """Injects a fault into a real system, by one of the site's methods."""
+
+    method: Method[Any]
 
     @property
     def name(self) -> str:
@@ -72,23 +75,22 @@ class ByAMethod:
 
 
 Route = ThroughTheCanary | AsAnAlert | ByAMethod
-_ENDPOINT = {"url", "token_env", "username", "ca_file", "cert_file", "key_file", "timeout"}
 
 
 @dataclass(frozen=True)
 class MethodChoice:
-    """`listed` gives a fault's methods in order of preference. `invisible` says why the canary cannot show a fault."""
+    """Chooses among the `listed` methods of a fault, in order. `invisible` says why the canary cannot show one."""
 
     listed: Callable[[str], Sequence[ThroughTheCanary | ByAMethod]]
     has_alertmanager: bool
     invisible: Callable[[Fault], str] = lambda fault: ""
 
     def choose(self, fault: Fault, only_canary: bool = False) -> tuple[Route, Fault]:
-        """The route, and the fault as it will be shown."""
+        """The way to inject it, and the fault as it will be shown."""
         if fault.id == MONITOR_DEAD:
             raise CannotInject("No live drill stops the monitoring itself; a rehearsal checks its heartbeat.")
-        routes = self.listed(fault.id)
-        if not routes:
+        ways = self.listed(fault.id)
+        if not ways:
             raise CannotInject(f"The site gives no method for {fault.id} under staging.inject.")
         if fault.alerts:
             if fault.effects or not self.has_alertmanager:
@@ -96,15 +98,15 @@ class MethodChoice:
                 raise CannotInject(f"The drill cannot post {fault.summary}, because {cause}.")
             return AsAnAlert(), fault
         reasons = []
-        for route in routes:
+        for way in ways:
             try:
-                if isinstance(route, ThroughTheCanary):
+                if isinstance(way, ThroughTheCanary):
                     if reason := self.invisible(fault):
                         raise CannotInject(reason)
-                    return route, fault
+                    return way, fault
                 if only_canary or not fault.effects:
                     raise CannotInject("Only the canary can show this scenario.")
-                return route, route.method.shown(replace(fault, symptoms=()))
+                return way, way.method.shown(replace(fault, symptoms=()))
             except CannotInject as reason:
                 reasons.append(str(reason))
         raise CannotInject(" ".join(dict.fromkeys(reasons)))

@@ -16,7 +16,7 @@ class LiveEpisode:
     labels: dict[str, str]
     annotations: dict[str, str]
     began: float
-    predates: bool
+    predates: bool = False
     last_seen: float = 0
     fired_at: float | None = None
     ended: float | None = None
@@ -64,6 +64,8 @@ class _Unpaired:
 
 
 class AlertTracker:
+    """Turns each poll's lists of alerts into episodes, and pairs Prometheus's alerts with Alertmanager's."""
+
     def __init__(self) -> None:
         self.all: list[LiveEpisode] = []
         self._in_prometheus: dict[Key, LiveEpisode] = {}
@@ -73,12 +75,12 @@ class AlertTracker:
     def with_fingerprint(self, fingerprint: str) -> LiveEpisode | None:
         return self._by_fingerprint.get(fingerprint)
 
-    def see_in_prometheus(self, alerts: Sequence[ActiveAlert], now: float, before_the_drill: bool) -> None:
+    def see_in_prometheus(self, alerts: Sequence[ActiveAlert], now: float) -> None:
         present, twins = {}, _Unpaired(self._in_alertmanager.values())
         for alert in alerts:
             key = frozenset(alert.labels.items())
             episode = self._in_prometheus.get(key) or twins.take(alert.labels)
-            episode = present[key] = episode or self._new(alert.labels, now, before_the_drill)
+            episode = present[key] = episode or self._new(alert.labels, now)
             episode.in_prometheus, episode.last_seen, episode.annotations = True, now, alert.annotations
             if alert.is_firing and episode.fired_at is None:
                 episode.fired_at = now
@@ -86,13 +88,13 @@ class AlertTracker:
             self._in_prometheus[key].ended = now
         self._in_prometheus = present
 
-    def see_in_alertmanager(self, alerts: Sequence[HeldAlert], now: float, before_the_drill: bool) -> None:
+    def see_in_alertmanager(self, alerts: Sequence[HeldAlert], now: float) -> None:
         present, twins = {}, _Unpaired(self._in_prometheus.values())
         for alert in alerts:
             known = self._in_alertmanager.get(alert.fingerprint)
             # Alertmanager may never see the break between two episodes that follow closely.
             episode = known if known and known.ended is None else twins.take(alert.labels) or known
-            episode = present[alert.fingerprint] = episode or self._new(alert.labels, now, before_the_drill)
+            episode = present[alert.fingerprint] = episode or self._new(alert.labels, now)
             self._by_fingerprint[alert.fingerprint] = episode
             episode.held, episode.labels, episode.annotations = alert, alert.labels, alert.annotations
             episode.fired_at = episode.fired_at or now
@@ -105,6 +107,6 @@ class AlertTracker:
                 gone.ended = now
         self._in_alertmanager = present
 
-    def _new(self, labels: dict[str, str], now: float, predates: bool) -> LiveEpisode:
-        self.all.append(LiveEpisode(labels, {}, now, predates))
+    def _new(self, labels: dict[str, str], now: float) -> LiveEpisode:
+        self.all.append(LiveEpisode(labels, {}, now))
         return self.all[-1]

@@ -4,27 +4,29 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
-from pagedrill.model.durations import MINUTE, spoken
+from pagedrill.clients.prometheus_api import PrometheusApi, Stored
+from pagedrill.model.durations import LOOKBACK, spoken
 from pagedrill.model.selector import Selector
 from pagedrill.simulation.scrape import Job
 from pagedrill.targets.live.observe.expected_series import Expected
 from pagedrill.targets.live.observe.identifiers import as_text, holds
-from pagedrill.targets.live.observe.samples import served_when_healthy, usual_gap
+from pagedrill.targets.live.observe.samples import job_selector, served_when_healthy, usual_gap
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
-_LOOKBACK = 10 * MINUTE
 _ALIKE = 1.25
 # The profile has these from the start, but a real exporter only once the trouble has first happened.
-_BORN_IN_TROUBLE = ("ceph_health_detail",)
+_ONLY_AFTER_A_FAULT = ("ceph_health_detail",)
 
 
 class CanaryParity:
-    """`spare` are the words that mark the canary. With `expects_real`, a job must have other targets too."""
+    """Compares what Prometheus stores of the canary with what it stores of the real targets.
 
-    def __init__(self, api: PrometheusApi, spare: Collection[str], expects_real: bool) -> None:
+    `canary_words` are the names that mark the canary. With `expects_real`, a job must have other targets too.
+    """
+
+    def __init__(self, api: PrometheusApi, canary_words: Collection[str], expects_real: bool) -> None:
         self._api = api
-        self._spare = spare
+        self._canary_words = canary_words
         self._expects_real = expects_real
         self._targets = cache(self._ask_for_targets)
         self._series = cache(self._ask_for_series)
@@ -33,13 +35,10 @@ class CanaryParity:
     def differences(self, rules: RuleSet, expected: Sequence[Expected]) -> dict[Rule, str]:
         """Each rule that reads the fault, and would not read it so on any real target."""
         shown = [each for each in expected if not (each.withheld or each.job.profile.description.customers)]
-        found = {
-            rule: next(self._of_a_rule(rules, rule, shown), "") for rule in rules.noticing([e.signal for e in shown])
-        }
         return {
             rule: f"{difference}; ask for the two to be alike, or inject on a real node"
-            for rule, difference in found.items()
-            if difference
+            for rule in rules.noticing([each.signal for each in shown])
+            if (difference := next(self._of_a_rule(rules, rule, shown), ""))
         }
 
     def _of_a_rule(self, rules: RuleSet, rule: Rule, shown: Sequence[Expected]) -> Iterator[str]:
@@ -60,13 +59,13 @@ class CanaryParity:
         slow, fast = (usual_gap([at for at, _ in t.samples] for t in some) for some in (real, emulated))
         if fast and slow > _ALIKE * fast:
             return f"the canary is scraped every {spoken(fast)}, but the real targets of '{name}' every {spoken(slow)}"
-        is_standing = signal.metric in self._always_served(job) and signal.metric not in _BORN_IN_TROUBLE
-        candidates = self._series(job, signal.metric) if is_standing else real
+        is_always_served = signal.metric in self._always_served(job) and signal.metric not in _ONLY_AFTER_A_FAULT
+        candidates = self._series(job, signal.metric) if is_always_served else real
         if not candidates:
             return f"the canary serves {signal.metric}, but Prometheus has it from no real target of '{name}'"
-        # A series that the fault brings forth has labels of its own, but those of its target can be compared.
+        # A series that the fault creates has labels of its own, but those of its target can be compared.
         labels = {label for target in self._targets(job) for label in target.labels}
-        if is_standing and signal.how != "appeared":
+        if is_always_served and signal.how != "appeared":
             labels |= {matcher.label for matcher in read.matchers}
         labels.discard("__name__")
         if not any(all(read.allows(label, each.labels.get(label, "")) for label in labels) for each in candidates):
@@ -74,10 +73,10 @@ class CanaryParity:
         return ""
 
     def _is_real(self, series: Stored) -> bool:
-        return not holds(as_text(series.labels), self._spare)
+        return not holds(as_text(series.labels), self._canary_words)
 
     def _ask_for_targets(self, job: Job) -> list[Stored]:
-        return self._api.since(selector("up", {"job": job.profile.job}), time.time() - _LOOKBACK)
+        return self._api.since(job_selector(job, "up"), time.time() - 2 * LOOKBACK)
 
     def _ask_for_series(self, job: Job, metric: str) -> list[Stored]:
-        return list(filter(self._is_real, self._api.query(selector(metric, {"job": job.profile.job}))))
+        return list(filter(self._is_real, self._api.query(job_selector(job, metric))))

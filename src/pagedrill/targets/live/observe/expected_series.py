@@ -15,7 +15,7 @@ from pagedrill.simulation.telemetry import difference
 
 @dataclass(frozen=True)
 class Expected:
-    """`usual` is the range of its healthy values, and `faulty` the value that lies furthest from that."""
+    """A series that a fault should change. `faulty` is its value furthest from the `usual`, healthy range."""
 
     signal: Signal
     job: Job

@@ -5,16 +5,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
-from pagedrill.model.durations import MINUTE, spoken
+from pagedrill.clients.prometheus_api import PrometheusApi, Stored
+from pagedrill.model.durations import LOOKBACK, spoken
 from pagedrill.simulation.scrape import Job
-from pagedrill.targets.live.observe.samples import stored_since, usual_gap
-
-_LOOKBACK = 5 * MINUTE
+from pagedrill.targets.live.observe.samples import job_selector, stored_since, usual_gap
 
 
 @dataclass(frozen=True)
-class Signs:
+class LivenessMetrics:
     """The metrics that show an exporter to be collecting. Those that are `rising` move on an idle cluster too.
 
     Those that are `wandering` only tend to, so they can clear a target but never accuse it; if they are `coarse`, they
@@ -29,8 +27,8 @@ class Signs:
 
 
 # The other exporters report states and the customer's work, which may rightly stand still for days.
-_SIGNS = {
-    "dcgm": Signs(
+_LIVENESS = {
+    "dcgm": LivenessMetrics(
         (
             "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION",
             "DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL",
@@ -42,41 +40,41 @@ _SIGNS = {
         ),
         per="gpu",
     ),
-    "node": Signs(
+    "node": LivenessMetrics(
         ("node_time_seconds", "node_context_switches_total", "node_cpu_seconds_total"),
         ("node_load1", "node_memory_MemAvailable_bytes"),
         clock="node_time_seconds",
     ),
     # Reading the counters of a fabric is itself traffic on some of its ports.
-    "ufm": Signs(("PortXmitDataExtended", "PortRcvDataExtended", "PortXmitPktsExtended")),
-    "infiniband": Signs(
+    "ufm": LivenessMetrics(("PortXmitDataExtended", "PortRcvDataExtended", "PortXmitPktsExtended")),
+    "infiniband": LivenessMetrics(
         ("infiniband_switch_port_transmit_data_bytes_total", "infiniband_hca_port_transmit_data_bytes_total")
     ),
-    "ipmi": Signs(
+    "ipmi": LivenessMetrics(
         wandering=(
             *("ipmi_dcmi_power_consumption_watts", "ipmi_power_watts", "ipmi_current_amperes"),
             *("ipmi_fan_speed_rpm", "ipmi_temperature_celsius"),
         ),
         coarse=True,
     ),
-    "redfish": Signs(wandering=("idrac_sensors_fan_speed", "idrac_sensors_temperature"), coarse=True),
+    "redfish": LivenessMetrics(wandering=("idrac_sensors_fan_speed", "idrac_sensors_temperature"), coarse=True),
 }
 
 
-def signs_of(job: Job) -> Signs:
-    """Under the site's names for them."""
-    signs, rename = _SIGNS.get(job.profile.name, Signs()), job.profile.settings.rename
+def signs_of(job: Job) -> LivenessMetrics:
+    """The job's liveness metrics, under the site's names for them."""
+    liveness, rename = _LIVENESS.get(job.profile.name, LivenessMetrics()), job.profile.settings.rename
 
     def renamed(metrics: Sequence[str]) -> tuple[str, ...]:
         return tuple(rename.get(metric, metric) for metric in metrics)
 
-    clock = rename.get(signs.clock, signs.clock)
-    return Signs(renamed(signs.rising), renamed(signs.wandering), signs.per, signs.coarse, clock)
+    clock = rename.get(liveness.clock, liveness.clock)
+    return LivenessMetrics(renamed(liveness.rising), renamed(liveness.wandering), liveness.per, liveness.coarse, clock)
 
 
 @dataclass(frozen=True)
 class Standstill:
-    """A reading was at least `age` old; or there is a `doubt`, and its age is not known."""
+    """A target whose reading was at least `age` old. If there is a `doubt`, its age is not known."""
 
     instance: str
     age: float = 0
@@ -86,7 +84,7 @@ class Standstill:
 
 @dataclass
 class _Readings:
-    """Of one target or one of its GPUs: when they were sampled, and when any of them had a new value."""
+    """The readings of one target or GPU: when they were sampled, and when any of them had a new value."""
 
     instance: str
     title: str
@@ -110,56 +108,55 @@ class _Readings:
         return max((end - begin for begin, end in pairwise(moments) if end >= min(start, last)), default=0)
 
 
-class Standstills:
-    """`targets` are the `up` series to judge, from `start` until now."""
+_ByTarget = dict[tuple[str, ...], _Readings]
+
+
+class StandstillFinder:
+    """Yields the standstills of a job from `start` until now. `targets` are the `up` series of those to judge."""
 
     def __init__(self, api: PrometheusApi, job: Job, targets: Collection[Stored], start: float, max_age: float) -> None:
         self._api, self._job, self._start, self._max_age = api, job, start, max_age
-        self._signs = signs_of(job)
+        self._liveness = signs_of(job)
         self._instances = {target.labels.get("instance", "") for target in targets}
         # Two clusters can give one instance label, and a GPU's series change their other labels with its work.
         self._key = sorted({name for target in targets for name in target.labels if name != "__name__"})
 
     def __iter__(self) -> Iterator[Standstill]:
-        signs = self._signs
-        if not (signs.rising or signs.wandering):
+        liveness = self._liveness
+        if not (liveness.rising or liveness.wandering):
             return
-        rising = self._gather(signs.rising, lambda found: self._instances <= _instances(found.values()))
-        suspects = {
-            key: each for key, each in rising.items() if self._rest(each) > self._max_age or self._is_still(each)
-        }
+        rising = self._gather(liveness.rising, lambda found: self._instances <= _instances(found.values()))
+        suspects = {key for key, each in rising.items() if self._is_stale(each)}
         lacking = self._instances - _instances(rising.values())
 
-        def all_are_cleared(found: dict[tuple[str, ...], _Readings]) -> bool:
+        def all_are_cleared(found: _ByTarget) -> bool:
             resting = _instances(each for each in found.values() if self._rests_too_long(each))
             return not suspects and lacking <= _instances(found.values()) - resting
 
-        wandering = self._gather(signs.wandering, all_are_cleared, merge=True)
+        wandering = self._gather(liveness.wandering, all_are_cleared, merge=True)
         for key, readings in rising.items():
             others = wandering.get(key) if key in suspects else None
             yield self._of_a_counter(readings, bool(others and others.changes and not self._rests_too_long(others)))
-        settle = (
-            f"it has no {signs.rising[0]}, which always rises" if signs.rising else "no sensor of it is sure to move"
-        )
+        why_unsure = "no sensor of it is sure to move"
+        if liveness.rising:
+            why_unsure = f"it has no {liveness.rising[0]}, which always rises"
         for readings in wandering.values():
             if readings.instance in lacking and self._rests_too_long(readings):
-                doubt = f"the readings of {readings.title} stood still for {spoken(self._rest(readings))}, and {settle}"
-                yield Standstill(readings.instance, doubt=doubt)
-        for instance in sorted(lacking - _instances(wandering.values())) if signs.rising else ():
-            yield Standstill(instance, doubt=f"nothing that {instance} serves has to move, since {settle}")
+                stood = f"the readings of {readings.title} stood still for {spoken(self._rest(readings))}"
+                yield Standstill(readings.instance, doubt=f"{stood}, and {why_unsure}")
+        for instance in sorted(lacking - _instances(wandering.values())) if liveness.rising else ():
+            yield Standstill(instance, doubt=f"nothing that {instance} serves has to move, since {why_unsure}")
 
     def _of_a_counter(self, readings: _Readings, others_moved: bool) -> Standstill:
-        rest = self._rest(readings)
-        stood = f"{readings.metric} of {readings.title} stood still for {spoken(rest)}"
+        rest, counter = self._rest(readings), f"{readings.metric} of {readings.title}"
+        stood = f"{counter} stood still for {spoken(rest)}"
         if others_moved:
             return Standstill(readings.instance, doubt=f"{stood}, though its other readings moved")
         doubt = ""
         if self._is_still(readings):
             doubt = f"{stood}, which is as long as it has been stored"
         elif readings.behind > self._max_age:
-            doubt = (
-                f"{readings.metric} of {readings.title} is {spoken(readings.behind)} behind, by its age or its clock"
-            )
+            doubt = f"{counter} is {spoken(readings.behind)} behind, by its age or its clock"
         return Standstill(readings.instance, rest, f"{stood} under new timestamps", doubt)
 
     def _rest(self, readings: _Readings) -> float:
@@ -173,21 +170,22 @@ class Standstills:
     def _is_still(self, readings: _Readings) -> bool:
         return not readings.changes and self._rest(readings) > self._one_reading(readings)
 
-    def _rests_too_long(self, readings: _Readings) -> bool:
-        if self._signs.coarse:
-            return not readings.changes and self._rest(readings) > max(self._max_age, _LOOKBACK)
+    def _is_stale(self, readings: _Readings) -> bool:
         return self._rest(readings) > self._max_age or self._is_still(readings)
 
-    def _gather(
-        self, metrics: Sequence[str], is_enough: Callable[[dict[tuple[str, ...], _Readings]], bool], merge: bool = False
-    ) -> dict[tuple[str, ...], _Readings]:
+    def _rests_too_long(self, readings: _Readings) -> bool:
+        if self._liveness.coarse:
+            return not readings.changes and self._rest(readings) > max(self._max_age, LOOKBACK)
+        return self._is_stale(readings)
+
+    def _gather(self, metrics: Sequence[str], is_enough: Callable[[_ByTarget], bool], merge: bool = False) -> _ByTarget:
         """Each target's first metric; or with `merge`, all that are asked for."""
-        found: dict[tuple[str, ...], _Readings] = {}
-        per, earliest = self._signs.per, self._start - self._max_age - _LOOKBACK
+        found: _ByTarget = {}
+        per, earliest = self._liveness.per, self._start - self._max_age - LOOKBACK
         for metric in metrics:
             if is_enough(found):
                 break
-            every = stored_since(self._api, selector(metric, {"job": self._job.profile.job}), earliest)
+            every = stored_since(self._api, job_selector(self._job, metric), earliest)
             for series in sorted(every, key=lambda series: series.samples[0][0]):
                 instance, part = series.labels.get("instance", ""), series.labels.get(per, "")
                 samples = [(at, value) for at, value in series.samples if not math.isnan(value)]
@@ -201,7 +199,7 @@ class Standstills:
                     readings.changes.add(samples[0][0])  # it took over from a series with other labels
                 if merge or readings.metric == metric:
                     readings.add(samples)
-                if metric == self._signs.clock:
+                if metric == self._liveness.clock:
                     readings.behind = samples[-1][0] - samples[-1][1]
         return {key: readings for key, readings in found.items() if max(readings.times) >= self._start}
 

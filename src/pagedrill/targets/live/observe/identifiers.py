@@ -1,4 +1,4 @@
-"""How the thing that a fault struck is told from everything else that can page."""
+"""How the thing that has the fault is told from everything else that can page."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -37,13 +37,15 @@ def words_for(part: Component, fleet: Fleet) -> list[str]:
     """What in a simulated fleet can only mean this part or its node. Beside a real cluster, an OSD's name cannot."""
     if part.kind == "osd" and fleet.prefix:
         return []
-    words = [*part.own_identifiers(), *[part.name] * (part.kind in _SELF_NAMED)]
+    words = list(part.own_identifiers())
+    if part.kind in _SELF_NAMED:
+        words.append(part.name)
     if part.kind == "exporter":
         words.append(part.facts["host"])
     nodes = fleet.related(part, "node") if part.kind == "rack" else fleet.parts("node", part.node) if part.node else []
-    return words + [
-        word for node in nodes for word in (*node.own_identifiers(), node.facts["pod_ip"], node.facts["pod"])
-    ]
+    for node in nodes:
+        words += [*node.own_identifiers(), node.facts["pod_ip"], node.facts["pod"]]
+    return words
 
 
 def every_word(fleet: Fleet, instances: Sequence[Component]) -> frozenset[str]:
@@ -54,7 +56,7 @@ def every_word(fleet: Fleet, instances: Sequence[Component]) -> frozenset[str]:
 
 @dataclass
 class Identifiers:
-    """`places` can only mean what was struck. On a real node, more are learnt from the series that name it."""
+    """The words by which an alert is known to be about one fault. A real node gains `places` from its series."""
 
     fault: Fault
     node: Component | None

@@ -15,6 +15,8 @@ _ONLY_THE_LAST = r"(?:last|present|absent)_over_time\([^()]*\)"
 
 
 class LoadedRules:
+    """Prometheus's loaded rules as a rule set, matched with the vendor's files where the lab has them."""
+
     def __init__(self, loaded: Sequence[LoadedRule], insight: Insight | None = None) -> None:
         self._insight = insight
         self._written: dict[Rule, Rule] = {}
@@ -45,7 +47,8 @@ class LoadedRules:
             in_file[place.path.name] += 1
             self._position[rule] = in_file[place.path.name]
             self._by_text[each.name, each.expression] = rule
-            self._written |= {rule: written} if written else {}
+            if written:
+                self._written[rule] = written
             if each.is_alert:
                 self._by_name.setdefault(each.name, []).append(rule)
         self.rules = RuleSet(rules)

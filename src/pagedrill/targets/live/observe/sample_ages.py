@@ -4,16 +4,15 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
 
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
-from pagedrill.model.durations import MINUTE, spoken
+from pagedrill.clients.prometheus_api import PrometheusApi, Stored
+from pagedrill.model.durations import LOOKBACK, MINUTE, spoken
 from pagedrill.model.run.history import Feed
 from pagedrill.simulation.scrape import Job
-from pagedrill.targets.live.observe.frozen_readings import Standstills
+from pagedrill.targets.live.observe.frozen_readings import StandstillFinder
 from pagedrill.targets.live.observe.identifiers import as_text, holds
-from pagedrill.targets.live.observe.samples import served_when_healthy, stored_since
+from pagedrill.targets.live.observe.samples import job_selector, served_when_healthy, stored_since
 
-_LOOKBACK = 5 * MINUTE
-_SENTINELS_TRIED = 5
+_METRICS_TRIED = 5
 
 IsExempt = Callable[[Job, str], bool]
 
@@ -23,18 +22,18 @@ def measured_feed(
     job: Job,
     start: float,
     is_exempt: IsExempt,
-    spare: Collection[str],
+    canary_words: Collection[str],
     expect_nodes: int,
-    max_age: float = _LOOKBACK,
+    max_age: float = LOOKBACK,
     may_stand_still: IsExempt = lambda job, target: False,
 ) -> Feed | None:
-    """From `start` until now. None if the drill itself struck every target of the job."""
-    end, name = time.time(), job.profile.name
-    targets = stored_since(api, selector("up", {"job": job.profile.job}), start - _LOOKBACK)
+    """From `start` until now. None if the drill itself broke every target of the job."""
+    end, name, exporter = time.time(), job.profile.name, job.profile.description
+    targets = stored_since(api, job_selector(job, "up"), start - LOOKBACK)
     targets = [target for target in targets if target.samples[-1][0] >= start]
     if not targets:
         return Feed(name, None, f"Prometheus has no target of the job '{job.profile.job}'")
-    data = _data_times(api, job, start - _LOOKBACK, {t.labels.get("instance", "") for t in targets})
+    data = _data_times(api, job, start - LOOKBACK, {t.labels.get("instance", "") for t in targets})
     ages: dict[str, float] = {}
     for target in targets:
         if not is_exempt(job, as_text(target.labels)):
@@ -42,27 +41,22 @@ def measured_feed(
             first, last = target.samples[0][0], end if not _was_replaced(target, targets) else target.samples[-1][0]
             scraped = _longest_gap([at for at, up in target.samples if up], first, start, last)
             stored = scraped if data is None else _longest_gap(data.get(instance, []), first, start, last)
-            own_stamps = job.profile.description.timestamps == "own" and data is not None
+            own_stamps = exporter.timestamps == "own" and data is not None
             ages[instance] = max(ages.get(instance, 0), scraped + stored if own_stamps else max(scraped, stored))
     if not ages:
         return None
     oldest = max(ages, key=lambda instance: ages[instance])
     # A sample is dated by its scrape, and the reading in it can be a whole collection interval older.
-    collection = job.profile.collection_interval * (job.profile.description.timestamps == "scrape")
-    real = [target for target in targets if not holds(as_text(target.labels), spare)]
-    if (
-        expect_nodes
-        and not real
-        and job.profile.description.runs == "cluster"
-        and not job.profile.description.customers
-    ):
+    collection = job.profile.collection_interval if exporter.timestamps == "scrape" else 0
+    real = [target for target in targets if not holds(as_text(target.labels), canary_words)]
+    if expect_nodes and not real and exporter.runs == "cluster" and not exporter.customers:
         return Feed(name, None, f"the canary is the only target of the job '{job.profile.job}'")
     age, basis = ages[oldest] + collection, f"{spoken(ages[oldest])} between samples of {oldest}"
     if collection:
         basis += f", and collected every {spoken(collection)}"
     texts = [(target, as_text(target.labels)) for target in targets]
     judged = [target for target, text in texts if not (is_exempt(job, text) or may_stand_still(job, text))]
-    standstills = list(Standstills(api, job, judged, start, max_age))
+    standstills = list(StandstillFinder(api, job, judged, start, max_age))
     if (longest := max(standstills, key=lambda each: each.age, default=None)) and longest.age > age:
         age, basis = longest.age, longest.basis
     if not real:
@@ -71,7 +65,7 @@ def measured_feed(
     instances = {target.labels.get("instance", "") for target in real}
     doubt = next((each.doubt for each in standstills if each.doubt and each.instance in instances), "")
     giving = len({t.labels.get("instance") for t in real if any(up for at, up in t.samples if at >= start)})
-    short = job.profile.description.runs != "cluster" and giving < expect_nodes
+    short = exporter.runs != "cluster" and giving < expect_nodes
     return Feed(name, age, basis, shortfall=f"{giving} of the {expect_nodes} nodes" if short else "", doubt=doubt)
 
 
@@ -94,9 +88,9 @@ def _data_times(api: PrometheusApi, job: Job, start: float, instances: set[str])
     """When each instance had data. `up` alone would take an exporter that answers with nothing for a fresh one."""
     served = served_when_healthy(job)
     times: dict[str, set[float]] = {}
-    for metric in served[:_SENTINELS_TRIED]:
-        for series in (
-            stored_since(api, selector(metric, {"job": job.profile.job}), start) if instances - times.keys() else ()
-        ):
+    for metric in served[:_METRICS_TRIED]:
+        if instances <= times.keys():
+            break
+        for series in stored_since(api, job_selector(job, metric), start):
             times.setdefault(series.labels.get("instance", ""), set()).update(at for at, _ in series.samples)
     return {instance: sorted(moments) for instance, moments in times.items()} if served else None

@@ -7,24 +7,29 @@ from statistics import median
 
 import numpy as np
 
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored
+from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.scrape import Job
+from pagedrill.targets.live.observe.alert_tracker import Key
 
 _LONGEST_QUERY = 15 * MINUTE
 
 
+def job_selector(job: Job, metric: str) -> str:
+    return selector(metric, {"job": job.profile.job})
+
+
 def stored_since(api: PrometheusApi, series: str, start: float) -> list[Stored]:
     """A piece at a time, so that no query over a large fleet is too big."""
-    found: dict[str, Stored] = {}
+    found: dict[Key, Stored] = {}
     pieces = int((time.time() - start) // _LONGEST_QUERY) + 1
     span = (time.time() - start) / pieces
     began = time.time()
     for piece in reversed(range(pieces)):
-        ago = piece and piece * span + time.time() - began
+        ago = piece * span + time.time() - began if piece else 0
         for part in api.query(f"{series}[{span + 30:.0f}s]", ago):
-            found.setdefault(repr(sorted(part.labels.items())), Stored(part.labels, [])).samples.extend(part.samples)
+            found.setdefault(part.key, Stored(part.labels, [])).samples.extend(part.samples)
     return [Stored(each.labels, sorted(set(each.samples))) for each in found.values()]
 
 

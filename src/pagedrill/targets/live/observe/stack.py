@@ -53,6 +53,8 @@ class Inbox(Protocol):
 
 @dataclass(frozen=True)
 class SourceInbox:
+    """One of the site's `staging.sources`, as an inbox."""
+
     name: str
     kind: str
     source: Source
@@ -93,11 +95,12 @@ class Insight(Protocol):
 
 @dataclass(frozen=True)
 class Stack:
-    """`receivers` says whom each of Alertmanager's receivers reaches, as far as that is known.
+    """The services of a running monitoring stack.
 
-    It is given `settle` seconds to become steady, and after a fault as long to clear. `clock` is the time that its
-    routing believes it to be. A notice may take its audience's entry in `lags` to be listed. `why_unproven` says why
-    an audience's sources may be looking in the wrong place, if they may.
+    `receivers` says whom each of Alertmanager's receivers reaches, as far as that is known. The stack is given
+    `settle` seconds to become steady, and after a fault as long to clear. `clock` is the time that its routing
+    believes it to be. A notice may take its audience's entry in `lags` to be listed. `why_unproven` says why an
+    audience's sources may be looking in the wrong place, if they may.
     """
 
     inboxes: Sequence[Inbox]

@@ -10,14 +10,14 @@ from pagedrill.canary.control_protocol import Status
 from pagedrill.canary.exposition import instance_name
 from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
 from pagedrill.model.run.trace import LEAD, Point, Trace, thinned
-from pagedrill.targets.live.observe.alert_tracker import agree
+from pagedrill.targets.live.observe.alert_tracker import Key, agree
 from pagedrill.targets.live.observe.expected_series import Expected
 from pagedrill.targets.live.observe.identifiers import Identifiers, as_text, holds
 from pagedrill.vendor.rules.rule_set import RuleSet
 
 _MOST_PROBES = 12
 # What a real exporter must have in common with the profile, beside the node.
-_TELLING_LABELS = ("gpu", "err_code", "xid", "model", "workload")
+_IDENTIFYING_LABELS = ("gpu", "err_code", "xid", "model", "workload")
 
 
 @dataclass
@@ -25,26 +25,27 @@ class Probe:
     """One series to look for. `before` holds its values ahead of the fault, by its labels."""
 
     expected: Expected
-    before: Mapping[str, float]
+    before: Mapping[Key, float]
     seen: bool = False
     exists: bool = False
 
 
 class Witness:
-    """With `trusted`, the fault is known to be in what the exporter serves, so a fresh sample is proof enough."""
+    """Looks in Prometheus for the series that one fault should change.
+
+    With `trusted`, the fault is known to be in what the exporter serves, so a fresh sample is proof enough.
+    """
 
     def __init__(self, expected: Sequence[Expected], identifiers: Identifiers, trusted: bool, rules: RuleSet) -> None:
         self._identifiers = identifiers
         self._trusted = trusted
         self._served = [each for each in expected if not each.withheld]
         usable = [each for each in self._served if trusted or each.is_unmistakable]
-        read = set(rules.noticing([each.signal for each in usable]).values())
+        read = {"up", *rules.noticing([each.signal for each in usable]).values()}
         by_metric: dict[str, Expected] = {}
         for each in usable:
             by_metric.setdefault(each.signal.metric, each)
-        ranked = sorted(
-            by_metric.values(), key=lambda each: (each.signal.metric not in {"up", *read}, not each.is_unmistakable)
-        )
+        ranked = sorted(by_metric.values(), key=lambda each: (each.signal.metric not in read, not each.is_unmistakable))
         self.probes = [Probe(expected, {}) for expected in ranked[:_MOST_PROBES]]
         self.was_scraped = False
         self.is_down = False  # an exporter that the fault took away
@@ -60,7 +61,7 @@ class Witness:
     def look_before(self, api: PrometheusApi) -> None:
         for probe in self.probes:
             found = self._matching(probe, api.query(self._selector(probe)))
-            probe.before = {_key(series): series.samples[-1][1] for series in found}
+            probe.before = {series.key: series.samples[-1][1] for series in found}
             probe.exists = bool(found)
 
     def look(self, api: PrometheusApi, injected_at: float) -> None:
@@ -70,13 +71,13 @@ class Witness:
             if probe.seen or time.time() < injected_at + signal.at:
                 continue
             if signal.how == "vanished":
-                left = {_key(series) for series in api.query(self._selector(probe))}
+                left = {series.key for series in api.query(self._selector(probe))}
                 probe.seen = bool(probe.before) and left.isdisjoint(probe.before)
                 continue
             for series in self._matching(probe, api.since(self._selector(probe), injected_at)):
                 probe.exists = True
                 values = [value for at, value in series.samples if at >= injected_at + signal.at - 1]
-                probe.seen |= any(self._shows_it(probe, value, probe.before.get(_key(series))) for value in values)
+                probe.seen |= any(self._shows_it(probe, value, probe.before.get(series.key)) for value in values)
 
     def look_for_recovery(self, api: PrometheusApi) -> None:
         for probe in (probe for probe in self.probes if probe.expected.signal.metric == "up"):
@@ -124,7 +125,7 @@ class Witness:
 
     def _matching(self, probe: Probe, found: Sequence[Stored]) -> list[Stored]:
         labels = probe.expected.signal.labels
-        wanted = labels if self._trusted else {name: labels[name] for name in _TELLING_LABELS if name in labels}
+        wanted = labels if self._trusted else {name: labels[name] for name in _IDENTIFYING_LABELS if name in labels}
         # Of two series that differ only by a label, the one with that label is not the one without.
         needed = wanted.keys() & {"err_code", "xid"}
         return [
@@ -143,7 +144,3 @@ def _with_gaps(samples: Sequence[tuple[float, float]], assumed_interval: float, 
         yield at, value
         if later - at > 2.5 * interval:
             yield from [(at + interval, None), (later - 0.1, None)]
-
-
-def _key(series: Stored) -> str:
-    return repr(sorted(series.labels.items()))
