@@ -16,7 +16,7 @@ from pagedrill.files.documents import load_document
 from pagedrill.model.config.site import Site
 from pagedrill.model.durations import parse_duration
 from pagedrill.model.faults.fleet_state import FleetState
-from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
+from pagedrill.simulation.jobs import contracted_jobs, vendors_prometheus
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 
 NODES, CASES = 3, 60
@@ -78,7 +78,7 @@ def site_of(folder, exporter, job, **monitoring):
 
 
 def jobs_of(site, config):
-    return scrape_jobs(site, config, contracted_fleet(site, config).fleet)
+    return contracted_jobs(site, config)[1]
 
 
 def exporter_at(host, page, running):

@@ -11,7 +11,7 @@ from pagedrill.init.site_text import as_yaml
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.site import Site
 from pagedrill.model.errors import InputError
-from pagedrill.simulation.jobs import contracted_fleet, note_scraping, scrape_jobs, vendors_prometheus
+from pagedrill.simulation.jobs import contracted_jobs, note_scraping, vendors_prometheus
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
 from pagedrill.targets.sandbox.unstated_versions import exporter_doubts
@@ -42,7 +42,7 @@ def examine_files(checklist: Checklist, site: Document[Site], contract: Contract
     with checklist.checking("rules"):
         rules = _rules(checklist, site, config, tools, notes)
     with checklist.checking("exporters", f"See docs/exporters.md for the keys under 'exporters' in {site.path.name}."):
-        jobs = scrape_jobs(site, config, contracted_fleet(site, config).fleet)
+        _, jobs = contracted_jobs(site, config)
         note_scraping(jobs, config, notes)
         checklist.ok("exporters", ", ".join(job.profile.name for job in jobs) or "none is listed")
         for job in (job for job in jobs if job.unscraped):

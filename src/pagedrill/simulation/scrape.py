@@ -11,11 +11,11 @@ from pagedrill.model.errors import Place, Unreproducible
 from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats, phases
 from pagedrill.model.run.history import Feed
-from pagedrill.simulation.discovery import SiteFacts, TargetFinder
+from pagedrill.simulation.discovery import SiteFacts
 from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.simulation.exporters.series import Quantity, Series
 from pagedrill.simulation.exporters.terms import parse_term
-from pagedrill.simulation.limits import Limits
+from pagedrill.simulation.job_scrapes import JobScrapes
 from pagedrill.simulation.target_scrape import Scrape
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 from pagedrill.vendor.prometheus.relabel import relabel
@@ -60,13 +60,8 @@ class Job:
         self.profile = profile
         self.fleet = fleet
         self.remote_write = config.remote_write
-        self.discovery = TargetFinder(profile, config, fleet, site)
-        self.instances = self.discovery.instances
-        limits = Limits(profile, fleet, self.discovery.doubts)
-        self.scrapes = {
-            instance: [limits.applied(scrape, instance) for scrape in self.discovery.scrapes[instance]]
-            for instance in self.instances
-        }
+        self.discovery = JobScrapes(profile, config, fleet, site)
+        self.instances, self.scrapes = self.discovery.instances, self.discovery.scrapes
         every = [scrape for scrapes in self.scrapes.values() for scrape in scrapes]
         working = [scrape for scrape in every if not scrape.outage]
         self.usual_scrape = (working or every)[0]

@@ -14,7 +14,7 @@ from pagedrill.model.faults.fault import Change, Fault, NotApplicable
 from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.exporters.topics import is_about, topics
-from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
+from pagedrill.simulation.jobs import contracted_jobs, vendors_prometheus
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.sandbox.unsimulated import UnsimulatedRules
 from pagedrill.vendor.notes import Notes
@@ -38,8 +38,8 @@ def withheld(bench):
     """The faults whose verdict the rule withholds. No binary is needed to tell."""
     site = load_document(Site, bench.path("site.yaml"))
     config = vendors_prometheus(site)
-    fleet = contracted_fleet(site, config).fleet
-    jobs = scrape_jobs(site, config, fleet)
+    contracted, jobs = contracted_jobs(site, config)
+    fleet = contracted.fleet
     rules = RuleSet(read_rules(find_rule_files(site, config, Notes()), config))
     unsimulated = UnsimulatedRules(rules, [job.profile for job in jobs], site.content, config.jobs)
     cluster = Cluster(fleet, [each for job in jobs for each in job.instances], {}, {}, DEFAULT_FATAL_XIDS, True, 2)

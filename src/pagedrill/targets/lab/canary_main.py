@@ -10,13 +10,13 @@ from pagedrill.canary.server import Addresses, Canary
 from pagedrill.files.documents import load_document
 from pagedrill.model.config.site import Site
 from pagedrill.model.errors import DrillError
-from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
+from pagedrill.simulation.jobs import contracted_jobs, vendors_prometheus
 
 if __name__ == "__main__":
     site_file, token_variable = sys.argv[1:]
     document = load_document(Site, Path(site_file))
     config = vendors_prometheus(document)
-    jobs = scrape_jobs(document, config, contracted_fleet(document, config).fleet)
+    _, jobs = contracted_jobs(document, config)
     try:
         canary = Canary(jobs, Addresses(), os.environ[token_variable])
     except (DrillError, OSError) as error:

@@ -29,11 +29,11 @@ class Progress:
     def playing(self, takes: float) -> Iterator[None]:
         """A scenario can play several cases in turn."""
         self._in_scenario = max(self._in_scenario - takes, 0)
-        self.report("getting ready", takes)
+        self.report("getting ready", "", takes)
         yield
 
-    def report(self, doing: str, left_in_playing: float) -> None:
-        phase = doing.partition(",")[0]
+    def report(self, phase: str, detail: str, left_in_playing: float) -> None:
+        doing = f"{phase}, {detail}" if detail else phase
         if phase != self._said[0] or time.monotonic() - self._said[1] >= _EVERY:
             self._said = phase, time.monotonic()
             left = left_in_playing + self._in_scenario

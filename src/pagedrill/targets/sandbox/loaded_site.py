@@ -13,7 +13,7 @@ from pagedrill.model.durations import spoken
 from pagedrill.model.errors import InputError
 from pagedrill.model.faults.circumstances import start_on
 from pagedrill.simulation.blind_nodes import node_to_strike
-from pagedrill.simulation.jobs import contracted_fleet, note_scraping, scrape_jobs, vendors_prometheus
+from pagedrill.simulation.jobs import contracted_jobs, note_scraping, vendors_prometheus
 from pagedrill.targets.sandbox.fidelity import Fidelity
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
 from pagedrill.targets.sandbox.unsimulated import UnsimulatedRules
@@ -44,9 +44,8 @@ class LoadedSite:
         self.prometheus = vendors_prometheus(document)
         self.unsent = why_nothing_is_sent(self.prometheus, tools, notes)
         self.alert_relabels = self.prometheus.alerting.relabels if self.prometheus.alerting else ()
-        contracted = contracted_fleet(document, self.prometheus)
+        contracted, self.jobs = contracted_jobs(document, self.prometheus)
         self.fleet = contracted.fleet
-        self.jobs = scrape_jobs(document, self.prometheus, self.fleet)
         notes.doubts.extend(contracted.doubts)
         note_scraping(self.jobs, self.prometheus, notes)
 
