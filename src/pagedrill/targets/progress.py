@@ -61,12 +61,12 @@ class Progress:
     def begin_run(self, takes: float) -> None:
         """A scenario can have several fault runs in turn."""
         self._in_scenario = max(self._in_scenario - takes, 0)
-        self.report("getting ready", takes)
+        self.report("getting ready", "", takes)
 
-    def report(self, doing: str, left_in_playing: float) -> None:
-        phase = doing.partition(",")[0]
+    def report(self, phase: str, detail: str, left_in_run: float) -> None:
+        doing = f"{phase}, {detail}" if detail else phase
         if phase != self._said[0] or time.monotonic() - self._said[1] >= _EVERY:
             self._said = phase, time.monotonic()
-            left = left_in_playing + self._in_scenario
+            left = left_in_run + self._in_scenario
             run = f", and {roughly(left + self._after_scenario)} in the run" if self._after_scenario else ""
             self.say(f"{self._title}: {doing}; about {roughly(left)} left{run}")
