@@ -277,3 +277,15 @@ def test_the_nearest_debian_suite_comes_from_the_machines_own_mirror(machine, tm
 
     assert "cache/versions/prometheus-2.54.1/prometheus" in machine("2.51").output
     assert (tmp_path / "asked").read_text().endswith("keyring.gpg] http://mirror.invalid/debian/ trixie main\n")
+
+
+def test_the_log_shows_each_fetch_and_process_but_not_the_mirrors_address(releases, tools, caplog, capfd, monkeypatch):
+    publish(releases / "hunter2", tools)
+    monkeypatch.setenv("PAGEDRILL_RELEASES_URL", os.environ["PAGEDRILL_RELEASES_URL"] + "/hunter2")
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "log_message", lambda *_: None)
+    caplog.set_level("DEBUG")
+    locate_tools(print)
+
+    for said in ("fetching prometheus", "promtool --version", "ended with status 0 after", "listens on 127.0.0.1:"):
+        assert said in caplog.text
+    assert "hunter2" not in caplog.text + "".join(capfd.readouterr())

@@ -116,7 +116,7 @@ def test_every_exporter_serves_what_a_rehearsal_would_store():
     subject = Subject(ROOT / "fixtures/reference/site.yaml", None, [], print, target="lab")
     faults = [INJECTORS[name].build(subject.cluster) for name in ("report_xid", "cut_link", "push_bad_score")]
     state = FleetState(True, [effect for fault in faults for effect in (*fault.effects, *fault.symptoms)])
-    for job in subject.live.ground.jobs:
+    for job in subject.live.live_site.jobs:
         target = list(job.targets(state))[:2][-1]
         page = Emulated(job, target.instance).render(state, state.epoch + 60).decode()
         served = [sample for family in text_string_to_metric_families(page) for sample in family.samples]

@@ -151,8 +151,9 @@ def test_a_call_that_is_cut_short_is_not_quiet(hook, rest):
         hook.notices(0)
 
 
-def test_a_slow_caller_holds_up_nobody_and_is_hung_up_on(sources, hook, monkeypatch):
+def test_a_slow_caller_holds_up_nobody_and_is_hung_up_on(request, monkeypatch):
     monkeypatch.setattr("pagedrill.clients.pagers.webhook_server.LONGEST_CALL", 0.8)
+    hook = request.getfixturevalue("hook")
     with connect(hook) as caller:
         caller.sendall(HEAD + b"Content-Length: 99\r\n\r\nnode")
         assert post(hook, "model", "model-token", json=body(["a"])) == 200
@@ -160,6 +161,17 @@ def test_a_slow_caller_holds_up_nobody_and_is_hung_up_on(sources, hook, monkeypa
 
     with pytest.raises(Unavailable, match="did not arrive whole"):
         hook.notices(0)
+
+
+def test_a_call_that_is_turned_away_is_not_quiet(monkeypatch):
+    monkeypatch.setenv("INFRA", "infra-token")
+    monkeypatch.setattr("pagedrill.clients.pagers.webhook_server._Server.most_callers", 1)
+    with open_sources({"infra": settings()}, Path()) as opened:
+        with connect(opened["infra"]), connect(opened["infra"]) as second:
+            assert second.recv(100) == b""
+
+        with pytest.raises(Unavailable, match="turned away"):
+            opened["infra"].notices(0)
 
 
 def test_a_call_on_its_way_is_not_quiet(hook, monkeypatch):

@@ -109,6 +109,12 @@ def test_the_state_folder_follows_xdg(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
 
     assert state_folder() == tmp_path / "pagedrill"
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", "relative")
+    assert state_folder() == tmp_path / "relative/pagedrill"
+    monkeypatch.delenv("XDG_STATE_HOME")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert state_folder() == tmp_path / ".local/state/pagedrill"
 
 
 def test_no_fault_goes_in_without_a_place_for_its_undo(tmp_path):

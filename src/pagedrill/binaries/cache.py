@@ -1,16 +1,19 @@
 """The folder that holds what was fetched."""
 
-import fcntl
+import logging
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
+
+from platformdirs.unix import Unix
 
 from pagedrill.binaries.programs import Program, Unusable
 from pagedrill.model.config.versions import Version, dotted, numbers
+
+log = logging.getLogger(__name__)
 
 Programs = dict[str, Program]
 Fill = Callable[[Path], None]
@@ -21,9 +24,7 @@ _SIDE_BY_SIDE = "versions"
 
 
 def cache_folder() -> Path:
-    if explicit := os.environ.get("PAGEDRILL_CACHE"):
-        return Path(explicit).absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pagedrill"
+    return Path(os.environ.get("PAGEDRILL_CACHE") or Unix("pagedrill").user_cache_path).absolute()
 
 
 def cached_versions(project: str) -> dict[Version, Path]:
@@ -45,12 +46,15 @@ def fetch_beside_others(project: str, expected: Version, fill: Fill, find: Find)
 
 
 def _fetch(expected: Path, fill: Fill, find: Find, name_of: Callable[[Programs], str]) -> Programs:
-    with _locked(expected.parent):
+    from filelock import FileLock  # a run that fetches nothing need not import it
+
+    with FileLock(expected.parent / "lock"):
         if programs := _found(expected, find):  # another run may have fetched it while this one waited
             return programs
         with tempfile.TemporaryDirectory(prefix="partial-", dir=expected.parent) as scratch:
             staged = Path(scratch) / expected.name
             staged.mkdir()
+            log.info("fetching %s", expected.name)
             fill(staged)
             programs = find(staged)
             home = expected.parent / name_of(programs)
@@ -66,11 +70,3 @@ def _found(folder: Path, find: Find) -> Programs | None:
         return find(folder)
     except Unusable:
         return None
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield

@@ -17,7 +17,7 @@ _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
 
-def tethered(command: Sequence[str | Path], **options: Any) -> subprocess.Popen[bytes]:
+def start_child(command: Sequence[str | Path], **options: Any) -> subprocess.Popen[bytes]:
     if _prctl and (prefix := _setpriv()) and os.access(command[0], os.X_OK):
         command = [*prefix, *command]
     elif _prctl:

@@ -15,7 +15,7 @@ STACKS = {"oldest": "2.42/0.25", "middle": "2.53/0.28", "newest": "3.5/0.33"}
 
 @dataclass(frozen=True)
 class Choice:
-    """Unlike a version that a site states, a chosen one is used, or nothing is."""
+    """A version chosen for one run. Unlike one that a site states, it is used, or nothing is."""
 
     version: Version
     or_later: bool = False

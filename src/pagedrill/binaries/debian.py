@@ -6,9 +6,10 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
+from pagedrill.binaries.process import child
 from pagedrill.binaries.programs import PROJECTS, Unusable
 from pagedrill.model.config.versions import Version
 
@@ -30,14 +31,8 @@ _RELEASE_NAMES = {"bullseye", *SUITES, "duke", "sid", "oldstable", "stable", "te
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
-def unpack(project: str, into: Path, say: Callable[[str], None]) -> None:
-    """From this machine's own sources."""
-    with closing(Archive()) as archive:
-        archive.unpack("", project, into, say)
-
-
 class Archive:
-    """It keeps a suite's package lists from one project to the next."""
+    """Debian's archive, whose package lists last from one project to the next. The suite "" is this machine's own."""
 
     def __init__(self) -> None:
         self._folders = ExitStack()
@@ -75,6 +70,8 @@ def _copy_out(apt: "Apt", project: str, into: Path) -> None:
 
 
 class Apt:
+    """apt-get, working in a private folder."""
+
     def __init__(self, folder: Path, say: Callable[[str], None]) -> None:
         self.root = folder / "root"
         self._folder = folder
@@ -83,14 +80,14 @@ class Apt:
 
     def extract(self, package: str) -> None:
         self._say(f"downloading Debian's package {package}")
-        failure = self._run("apt-get", *self._options, "download", package)
+        failure = self._failure_of("apt-get", *self._options, "download", package)
         if failure and not self._options:
             self._use_private_lists()  # one unreachable source fails the update, while the others are still usable
-            failure = self._run("apt-get", *self._options, "download", package)
+            failure = self._failure_of("apt-get", *self._options, "download", package)
         archive = next(self._folder.glob(f"{package}_*.deb"), None)
         if failure or not archive:
             raise Unusable(f"apt-get could not download {package}: {failure}")
-        if failure := self._run("dpkg-deb", "--extract", archive.name, self.root.name):
+        if failure := self._failure_of("dpkg-deb", "--extract", archive.name, self.root.name):
             raise Unusable(f"{package} could not be unpacked: {failure}")
 
     def use_suite(self, suite: str) -> None:
@@ -115,8 +112,8 @@ class Apt:
             raise Unusable(f"apt-get could not fetch its package lists: {failure}")
 
     def _mirror(self) -> str:
-        command = ["apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(COMPONENT) $(REPO_URI)"]
-        listed = subprocess.run(command, capture_output=True, text=True).stdout
+        fields = "$(RELEASE) $(COMPONENT) $(REPO_URI)"
+        listed, _ = self._run("apt-get", "indextargets", "--no-release-info", "--format", fields)
         for release, address in re.findall(r"(?m)^(\S+) main (\S+)$", listed):
             # Other publishers name their suites after Debian's too.
             if release in _RELEASE_NAMES and re.search(r"/debian[^/]*/?$|/debian\.list/?$|/debian/\d{8}T", address):
@@ -130,14 +127,17 @@ class Apt:
             (self._folder / folder).mkdir(parents=True)
         private = {"Dir::State::Lists": self._folder / "lists", "Dir::Cache": self._folder / "cache"}
         self._options = [f"-o{name}={value}" for name, value in {**private, **(settings or {})}.items()]
-        return self._run("apt-get", *self._options, "-o", "Acquire::Retries=1", "update")
+        return self._failure_of("apt-get", *self._options, "-o", "Acquire::Retries=1", "update")
 
-    def _run(self, *command: str) -> str:
-        """Return why the command failed, or nothing."""
-        try:
-            done = subprocess.run(command, cwd=self._folder, capture_output=True, text=True, timeout=600)
-        except subprocess.TimeoutExpired:
-            return "it took over 10 minutes"
-        if done.returncode == 0:
-            return ""
-        return (done.stderr.strip().splitlines() or [f"exit status {done.returncode}"])[-1]
+    def _failure_of(self, *command: str) -> str:
+        return self._run(*command)[1]
+
+    def _run(self, *command: str) -> tuple[str, str]:
+        """What it printed, and why it failed if it did."""
+        with child(command, cwd=self._folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            try:
+                output, errors = (text.decode(errors="replace") for text in process.communicate(timeout=600))
+            except subprocess.TimeoutExpired:
+                return "", "it took over 10 minutes"
+        complaints = errors.strip().splitlines() or [f"exit status {process.returncode}"]
+        return output, complaints[-1] if process.returncode else ""

@@ -1,5 +1,6 @@
 """Find usable binaries, or fetch them: a setting, PATH, the cache, Debian's packages, the upstream archive."""
 
+import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
@@ -14,6 +15,8 @@ from pagedrill.binaries.choice import SETTING, Choice, choices
 from pagedrill.binaries.programs import OLDEST, PROJECTS, Toolset, Unusable, inspect
 from pagedrill.model.config.versions import TITLES, Version, distance, dotted, numbers
 from pagedrill.model.errors import DrillError
+
+log = logging.getLogger(__name__)
 
 Say = Callable[[str], None]
 Source = Callable[[], Programs]
@@ -46,6 +49,7 @@ def locate_tools(
             else:
                 found = search.nearest(vendors, fetch_nearer) if vendors else search.newest(fetch_nearer)
             programs |= {name: replace(each, vendors=vendors, chosen_by=chosen_by) for name, each in found.items()}
+    log.info("using %s", ", ".join(f"{each.path} {dotted(each.version)}" for each in programs.values()))
     return Toolset(**programs)
 
 
@@ -79,7 +83,7 @@ class _Search:
     def _any(self) -> Programs:
         project, sources = self._project, dict(self._usual)
         if self._say:
-            sources["Debian's packages"] = partial(_fetch, project, debian.unpack, self._say)
+            sources["Debian's packages"] = partial(_fetch, project, partial(self._archive.unpack, ""), self._say)
             sources["the upstream release"] = partial(_fetch, project, upstream.unpack, self._say)
         sources |= {name: source for _, name, source in self._cached()}
         for name, source in sources.items():
@@ -167,7 +171,7 @@ class _Search:
     def _nothing(self, what: str, wanted: Version) -> DrillError:
         failures = "".join(f"\n  {failure}" for failure in self._failures)
         if not self._say:
-            command = "pagedrill setup" + f" --versions {dotted(wanted)}" * bool(wanted)
+            command = f"pagedrill setup --versions {dotted(wanted)}" if wanted else "pagedrill setup"
             return DrillError(f"no {what} was found:{failures}\nRun `{command}` to fetch it.")
         programs = PROJECTS[self._project]
         versions = dotted(wanted) or f"{dotted(OLDEST[self._project])} or newer"

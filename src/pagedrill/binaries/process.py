@@ -1,22 +1,31 @@
 """Child processes that cannot outlive the run, and whose death is never taken for an answer."""
 
 import errno
+import logging
 import os
 import re
+import shlex
+import shutil
 import signal
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 import requests
+from requests.adapters import HTTPAdapter
 
-from pagedrill.binaries.child_lifetime import tethered
+from pagedrill.binaries.child_lifetime import start_child
 from pagedrill.binaries.machine import breakdown_behind, need_room, short_of
+from pagedrill.binaries.work_folder import SERVER_LOG, is_kept
 from pagedrill.model.errors import Breakdown, Unreproducible
+
+log = logging.getLogger(__name__)
+# It would log the path and query of every request, and a mirror's or a pager's may hold a secret.
+logging.getLogger("urllib3").setLevel(logging.ERROR)
 
 _START_TIMEOUT = 60
 _TAIL = 2048
@@ -30,47 +39,49 @@ _TOLD_TO_STOP = r'msg="Received (SIGTERM|an OS signal)'
 
 
 class ExitedAtStart(Unreproducible):
+    """A server ended before it was ready. `log` is all that it printed."""
+
     def __init__(self, program: str, log: str) -> None:
-        super().__init__(f"{program} exited as it started: {_last_line(log)}")
+        last_line = (log.strip().splitlines() or ["it logged nothing"])[-1]
+        super().__init__(f"{program} exited as it started: {last_line}")
         self.log = log
-
-
-def _last_line(log: str) -> str:
-    return (log.strip().splitlines() or ["it logged nothing"])[-1]
 
 
 def _killed(name: str, number: int) -> Breakdown:
     how = signal.Signals(number).name if number in _FROM_OUTSIDE else f"signal {number}"
-    memory = " If nobody killed it, the machine may be short of memory; use fewer workers." * (how == "SIGKILL")
+    memory = " If nobody killed it, the machine may be short of memory; use fewer workers." if how == "SIGKILL" else ""
     return Breakdown(f"{name} was killed by {how}.", f"Run this again.{memory}")
 
 
 @contextmanager
-def _child(
-    command: Sequence[str | Path], output: IO[bytes] | int, folder: Path | None, env: Mapping[str, str]
-) -> Iterator[subprocess.Popen[bytes]]:
-    # The environment is not inherited: proxies, TZ and cloud credentials would all change what the child does.
-    # A session of its own keeps Ctrl-C from reaching it first, which would look like a crash.
-    process = tethered(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=output,
-        stderr=subprocess.STDOUT,
-        cwd=folder,
-        env={"PATH": "/usr/bin:/bin", **_GO_RUNTIME, **env},
-        start_new_session=True,
-    )
-    with process:
+def child(command: Sequence[str | Path], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a program until the block ends at the latest. Its arguments are logged, so they must hold no secret."""
+    began = time.monotonic()
+    with start_child(command, **options) as process:
+        log.debug("process %d started: %s", process.pid, shlex.join(map(str, command)))
         try:
             yield process
         finally:
             process.kill()
-            process.wait()
+            status = process.wait()
+            log.debug("process %d ended with status %d after %.2f s", process.pid, status, time.monotonic() - began)
+
+
+@contextmanager
+def _isolated(
+    command: Sequence[str | Path], output: IO[bytes] | int, folder: Path | None, env: Mapping[str, str]
+) -> Iterator[subprocess.Popen[bytes]]:
+    # The environment is not inherited: proxies, TZ and cloud credentials would all change what the child does.
+    # A session of its own keeps Ctrl-C from reaching it first, which would look like a crash.
+    env = {"PATH": "/usr/bin:/bin", **_GO_RUNTIME, **env}
+    streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": subprocess.STDOUT}
+    with child(command, cwd=folder, env=env, start_new_session=True, **streams) as process:
+        yield process
 
 
 def run(command: Sequence[str | Path], folder: Path | None = None, timeout: float = 600) -> tuple[int, str]:
     """Run to the end; return the exit status and everything printed."""
-    with _child(command, subprocess.PIPE, folder, {}) as process:
+    with _isolated(command, subprocess.PIPE, folder, {}) as process:
         try:
             output, _ = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
@@ -109,7 +120,7 @@ class Running:
 @contextmanager
 def first_line_of(name: str, command: Sequence[str | Path], env: Mapping[str, str]) -> Iterator[tuple[Running, str]]:
     """Keep a program running. It prints one line when it is ready, and no more."""
-    with _child(command, subprocess.PIPE, None, env) as process:
+    with _isolated(command, subprocess.PIPE, None, env) as process:
         assert process.stdout
         yield Running(name, process), process.stdout.readline().decode(errors="replace")
 
@@ -120,16 +131,16 @@ class Server(Running):
 
     folder: Path
     log_file: Path
-    session: requests.Session
+    adapter: HTTPAdapter
     address: str = ""
-    _sound_up_to: int = 0
+    _checked_up_to: int = 0
 
     def log(self) -> str:
         return self.log_file.read_text(encoding="utf-8", errors="replace")
 
     def request(self, method: str, path: str, **arguments: Any) -> requests.Response:
         try:
-            reply = self.session.request(method, f"http://{self.address}{path}", timeout=300, **arguments)
+            reply = self._send(method, path, 300, **arguments)
         except requests.RequestException as error:
             self.check(_DYING)
             raise breakdown_behind(error) or Breakdown(f"{self.name} stopped answering.") from None
@@ -137,6 +148,13 @@ class Server(Running):
         if not reply.ok or b'"warnings":["remote_read' in reply.content[-_TAIL:]:
             self._refuse_trouble_in(reply.text)
             self.check()
+        return reply
+
+    def _send(self, method: str, path: str, timeout: float, **arguments: Any) -> requests.Response:
+        """With no session, whose proxies, cookies and compression are pure cost on loopback."""
+        request = requests.Request(method, f"http://{self.address}{path}", **arguments)
+        reply = self.adapter.send(request.prepare(), timeout=timeout)
+        _ = reply.content  # so that a reply that is cut short fails here
         return reply
 
     def check(self, patience: float = 0) -> None:
@@ -154,11 +172,11 @@ class Server(Running):
             need_room(self.folder)
 
     def _check_the_log(self) -> None:
-        with self.log_file.open("rb") as log:
-            log.seek(self._sound_up_to)
-            news = log.read()
+        with self.log_file.open("rb") as file:
+            file.seek(self._checked_up_to)
+            news = file.read()
         self._refuse_trouble_in(news.decode(errors="replace"))
-        self._sound_up_to += news.rfind(b"\n") + 1
+        self._checked_up_to += news.rfind(b"\n") + 1
 
     def _refuse_trouble_in(self, text: str) -> None:
         """The vendor's own alerts may speak of full disks, so only Go's words about our folder and ports count."""
@@ -190,7 +208,7 @@ class Server(Running):
             return False
         self.address = listening[1]
         try:
-            return self.session.get(f"http://{self.address}/-/ready", timeout=_START_TIMEOUT).ok
+            return self._send("GET", "/-/ready", _START_TIMEOUT).ok
         except requests.RequestException as error:
             if breakdown := breakdown_behind(error):
                 raise breakdown from None
@@ -206,22 +224,24 @@ def serve(
     # An unpacked Debian Alertmanager finds its templates relative to its own folder.
     with (
         _log(folder) as (log_file, output),
-        _child(command, output, program.parent, env or {}) as process,
-        requests.Session() as session,
+        _isolated(command, output, program.parent, env or {}) as process,
+        closing(HTTPAdapter()) as adapter,
     ):
-        session.trust_env = False
-        session.headers["Accept-Encoding"] = "identity"  # on loopback, compression is pure cost
-        server = Server(name, process, folder, log_file, session)
+        server = Server(name, process, folder, log_file, adapter)
         server.await_ready()
+        log.debug("%s (process %d) listens on %s", name, process.pid, server.address)
         yield server
 
 
 @contextmanager
 def _log(folder: Path) -> Iterator[tuple[Path, IO[bytes]]]:
     """In memory where that can be had. The log is evidence, and a full disk would drop lines from it unnoticed."""
-    if hasattr(os, "memfd_create") and Path("/proc/self/fd").is_dir():
-        with os.fdopen(os.memfd_create("server.log"), "wb") as output:
-            yield Path(f"/proc/self/fd/{output.fileno()}"), output
-    else:
-        with (folder / "server.log").open("wb") as file:
-            yield folder / "server.log", file
+    in_memory = hasattr(os, "memfd_create") and Path("/proc/self/fd").is_dir()
+    with os.fdopen(os.memfd_create(SERVER_LOG), "wb") if in_memory else (folder / SERVER_LOG).open("wb") as output:
+        path = Path(f"/proc/self/fd/{output.fileno()}") if in_memory else folder / SERVER_LOG
+        try:
+            yield path, output
+        finally:
+            if is_kept(folder):
+                with suppress(OSError):  # a full disk must not hide why the server ended
+                    shutil.copyfile(path, folder / SERVER_LOG)

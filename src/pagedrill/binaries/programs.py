@@ -1,13 +1,14 @@
 """The three programs that a rehearsal runs, and what makes a copy of one usable."""
 
+import json
 import re
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from pagedrill.binaries.process import Server, run, serve
+from pagedrill.binaries.work_folder import work_folder
 from pagedrill.model.config.versions import Version, dotted
 from pagedrill.model.errors import Unreproducible
 
@@ -15,6 +16,7 @@ OLDEST: dict[str, Version] = {"prometheus": (2, 42), "promtool": (2, 42), "alert
 
 # What each upstream project ships. Prometheus and promtool must agree on PromQL, so they come from one place.
 PROJECTS = {"prometheus": ("prometheus", "promtool"), "alertmanager": ("alertmanager",)}
+_SMALLEST_CONFIG = "{route: {receiver: nobody}, receivers: [{name: nobody}]}"
 
 
 class Unusable(Exception):
@@ -23,7 +25,7 @@ class Unusable(Exception):
 
 @dataclass(frozen=True)
 class Program:
-    """`vendors` is the version that the site says the vendor runs, and `chosen_by` a setting that overrode it."""
+    """A usable binary. `vendors` is the version that the site states, and `chosen_by` a setting that overrode it."""
 
     path: Path
     version: Version
@@ -33,6 +35,8 @@ class Program:
 
 @dataclass(frozen=True)
 class Toolset:
+    """The binaries that one run uses."""
+
     prometheus: Program
     promtool: Program
     alertmanager: Program
@@ -55,20 +59,33 @@ def inspect(name: str, path: Path) -> Program:
         raise Unusable(f"{path} is version {dotted(program.version)}, older than {dotted(OLDEST[name])}")
     if name == "alertmanager":
         try:
-            with alertmanager(program, "{route: {receiver: nobody}, receivers: [{name: nobody}]}"):
+            with alertmanager(program, _SMALLEST_CONFIG, name="alertmanager-check-binary"):
                 pass
         except Unreproducible as error:
             raise Unusable(f"{path} cannot start: {error}") from None
     return program
 
 
+def prometheus(
+    program: Program, config: object, flags: Sequence[str], folder: Path, env: Mapping[str, str] | None = None
+) -> AbstractContextManager[Server]:
+    """Serve a config, which must hold loopback addresses only."""
+    (folder / "prometheus.yml").write_text(json.dumps(config))
+    files = [f"--config.file={folder / 'prometheus.yml'}", f"--storage.tsdb.path={folder / 'data'}"]
+    return serve("Prometheus", program.path, [*files, *flags], folder, env)
+
+
 @contextmanager
 def alertmanager(
-    program: Program, config: str, files: Mapping[str, bytes] | None = None, scratch: Path | None = None
+    program: Program,
+    config: str,
+    files: Mapping[str, bytes] | None = None,
+    scratch: Path | None = None,
+    name: str = "alertmanager",
+    shared: bool = False,
 ) -> Iterator[Server]:
-    """Serve a config, which must hold loopback addresses only. `files` are written beside it."""
-    with tempfile.TemporaryDirectory(prefix="pagedrill-", dir=scratch) as name:
-        folder = Path(name)
+    """Serve a config, which must hold loopback addresses only. `files` are written beside it, in a work folder."""
+    with work_folder(name, scratch, shared) as folder:
         for file, content in {"alertmanager.yml": config.encode(), **(files or {})}.items():
             (folder / file).write_bytes(content)
         flags = [
@@ -79,5 +96,6 @@ def alertmanager(
             "--log.level=debug",
         ]
         # When a whole fleet's groups send at once, garbage would otherwise take it to several gigabytes.
-        with serve("Alertmanager", program.path, flags, folder, {"ZONEINFO": name, "GOMEMLIMIT": "1GiB"}) as server:
+        env = {"ZONEINFO": str(folder), "GOMEMLIMIT": "1GiB"}
+        with serve("Alertmanager", program.path, flags, folder, env) as server:
             yield server

@@ -1,6 +1,6 @@
 """The projects' own release archives, checked against their published SHA-256."""
 
-import hashlib
+import math
 import os
 import platform
 import shutil
@@ -8,7 +8,6 @@ import tarfile
 import tempfile
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import IO
 
 import requests
 
@@ -28,7 +27,7 @@ _PATCHES = {
 
 
 class Unreachable(Unusable):
-    """No other release will be had from that server either."""
+    """The server did not answer, so no other release will be had from it either."""
 
 
 def releases_for(wanted: Version) -> list[Version]:
@@ -45,24 +44,26 @@ def archive_name(project: str, version: str = "") -> str:
 
 
 def unpack(project: str, into: Path, say: Callable[[str], None], version: str = "") -> None:
+    import pooch  # a run that fetches nothing need not import it
+
     base = os.environ.get(MIRROR_SETTING, "https://github.com/prometheus").rstrip("/")
     release = f"{base}/{project}/releases/download/v{version or RELEASES[project]}"
     name = archive_name(project, version)
     say(f"downloading {name}")
-    with tempfile.TemporaryFile() as archive:
-        # The messages leave out the address, because a mirror's may hold a password.
+    # The messages leave out the address, because a mirror's may hold a password. pooch would log it.
+    pooch.get_logger().setLevel("ERROR")
+    with tempfile.TemporaryDirectory(prefix="pagedrill-") as folder:
         try:
-            expected = _published_digest(f"{release}/sha256sums.txt", name)
-            actual = _download(f"{release}/{name}", archive, say)
+            digest = _published_digest(f"{release}/sha256sums.txt", name)
+            downloader = pooch.HTTPDownloader(_Progress(say), chunk_size=20 * 2**20, timeout=30)
+            archive = pooch.retrieve(f"{release}/{name}", f"sha256:{digest}", name, folder, downloader=downloader)
+            _extract(archive, PROJECTS[project], into)
         except requests.HTTPError as error:
             raise Unusable(f"the server answered {error.response.status_code} for {name}") from None
         except requests.RequestException as error:
             raise Unreachable(f"{name} could not be downloaded ({type(error).__name__})") from None
-        if actual != expected:
-            raise Unusable(f"{name} does not match its published SHA-256, and was discarded")
-        archive.seek(0)
-        try:
-            _extract(archive, PROJECTS[project], into)
+        except ValueError:
+            raise Unusable(f"{name} does not match its published SHA-256, and was discarded") from None
         except tarfile.TarError as error:
             raise Unusable(f"{name} could not be unpacked: {error}") from None
 
@@ -76,21 +77,26 @@ def _published_digest(url: str, name: str) -> str:
     raise Unusable(f"the release has no checksum for {name}")
 
 
-def _download(url: str, file: IO[bytes], say: Callable[[str], None]) -> str:
-    digest = hashlib.sha256()
-    with requests.get(url, stream=True, timeout=30) as reply:
-        reply.raise_for_status()
-        for megabytes, chunk in enumerate(reply.iter_content(2**20), start=1):
-            file.write(chunk)
-            digest.update(chunk)
-            if megabytes % 20 == 0:
-                say(f"  {file.tell() // 2**20} MB")
-    return digest.hexdigest()
+class _Progress:
+    """A progress bar for pooch, which ends by resetting it and giving the whole size."""
+
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say, self._done, self.total = say, 0, 0
+
+    def update(self, size: int) -> None:
+        self._done += size
+        if 0 < self._done < (self.total or math.inf):
+            self._say(f"  {self._done // 2**20} MB")
+
+    def reset(self) -> None:
+        self._done = 0
+
+    close = reset
 
 
-def _extract(archive: IO[bytes], programs: tuple[str, ...], into: Path) -> None:
+def _extract(archive: str, programs: tuple[str, ...], into: Path) -> None:
     """Copy out the programs by name, so that no path in the archive decides where anything is written."""
-    with tarfile.open(fileobj=archive) as tar:
+    with tarfile.open(archive) as tar:
         for member in tar:
             name = PurePosixPath(member.name).name
             if name in programs and member.isfile() and (content := tar.extractfile(member)):

@@ -11,9 +11,9 @@ import yaml
 
 from pagedrill.canary.scrape_config import discovered, scrape_configs
 from pagedrill.canary.server import Addresses, Canary, emulated, target_group
-from pagedrill.canary.web import address_of
 from pagedrill.clients.http import secret
 from pagedrill.files.documents import Document
+from pagedrill.http_server import address_of
 from pagedrill.model.config.site import Site
 from pagedrill.model.errors import DrillError
 from pagedrill.simulation.jobs import scrape_jobs, spare_fleet, vendors_prometheus
@@ -55,10 +55,10 @@ def run_canary(document: Document[Site], addresses: Addresses, static: bool, say
         raise DrillError(f"{error}; the canary takes orders only with that token, so choose one") from None
     canary = Canary(jobs, addresses, token)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    ports = [canary.discovery_port, *(process.port for process in canary.processes)]
+    ports = [canary.discovery.port, *(process.port for process in canary.processes)]
     with suppress(KeyboardInterrupt):
         print(_text(site, jobs, addresses.advertise, ports, static), end="", flush=True)
-        orders = address_of(addresses.control_host, canary.control_port)
+        orders = address_of(addresses.control_host, canary.control.port)
         say(f"pagedrill: the canary serves {len(canary.processes)} exporters, and takes orders on http://{orders}")
         canary.serve_forever()
 

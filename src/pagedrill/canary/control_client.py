@@ -13,6 +13,8 @@ from pagedrill.model.faults.fault import Effect
 
 
 class CanaryClient:
+    """A client that reads the canary's status and has it show faults."""
+
     def __init__(self, endpoint: Endpoint, folder: Path) -> None:
         self.endpoint = endpoint
         self.folder = folder

@@ -24,7 +24,7 @@ class Order(BaseModel):
 
 
 class ExporterStatus(BaseModel):
-    """`pid` is None while it is dead. `unscraped_for` is None if it was never scraped."""
+    """One exporter of the canary. `pid` is None while it is dead, and `unscraped_for` if it was never scraped."""
 
     address: str
     port: int
@@ -33,7 +33,7 @@ class ExporterStatus(BaseModel):
 
 
 class Status(BaseModel):
-    """It gives spans of time rather than moments, so that the two clocks need not agree."""
+    """The canary's state, in spans of time rather than moments, so that the two clocks need not agree."""
 
     layout: str
     age: float

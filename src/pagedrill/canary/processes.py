@@ -4,14 +4,15 @@ import multiprocessing
 import os
 import signal
 import socket
-import threading
 import time
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
+from werkzeug import Request, Response
+
 from pagedrill.canary.exposition import Emulated
-from pagedrill.canary.web import Reply, Request, bound, converse, listening
+from pagedrill.http_server import HttpServer, bound, listening
 from pagedrill.model.faults.fleet_state import FleetState
 
 _FORK = multiprocessing.get_context("fork")  # which shares the parent's memory, and starts at once
@@ -19,7 +20,7 @@ _TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 
 
 class ExporterProcess:
-    """Use it from a process that has one thread, as it forks."""
+    """The process that serves one emulated exporter. Use it from a process that has one thread, as it forks."""
 
     def __init__(self, exporter: Emulated, host: str, port: int) -> None:
         self.exporter = exporter
@@ -84,19 +85,15 @@ class ExporterProcess:
         for end in inherited:
             end.close()
 
-        def answer(request: Request) -> Reply:
+        def answer(request: Request) -> Response:
             now = time.time()
             body = self.exporter.render(state, now)
             self._scraped_at.value = now
-            return Reply(200, body, _TEXT_FORMAT)
+            return Response(body, content_type=_TEXT_FORMAT)
 
-        def accept() -> None:
-            while True:
-                threading.Thread(target=converse, args=(listener.accept()[0], answer, 10), daemon=True).start()
-
-        threading.Thread(target=accept, daemon=True).start()
         try:
-            while True:
-                state = states.recv()
+            with HttpServer(answer, listener, longest_call=30).running(self.exporter.name):
+                while True:
+                    state = states.recv()
         finally:
             os._exit(0)  # the pipe closes when the parent dies, however it dies

@@ -10,21 +10,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from werkzeug import Request, Response
+
 from pagedrill.canary.control_protocol import ExporterStatus, Order, Status, layout_of
 from pagedrill.canary.exposition import Emulated
 from pagedrill.canary.processes import ExporterProcess
 from pagedrill.canary.shown_faults import Showing, ShownFaults
-from pagedrill.canary.web import Reply, Request, address_of, converse, listening
+from pagedrill.http_server import HttpServer, address_of, body_of, listening
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fault import Effect
 from pagedrill.simulation.scrape import Job
 
 _TICK = 0.25
+_LONGEST_CALL = 5
+_LARGEST_ORDER = 4 * 2**20
 
 
 @dataclass(frozen=True)
 class Addresses:
-    """Service discovery listens on `first_port`, and the exporters on those after it. With 0, any that are free."""
+    """Where the canary listens: service discovery on `first_port`, the exporters after it. With 0, any free ports."""
 
     listen: str = "127.0.0.1"
     advertise: str = "127.0.0.1"
@@ -45,14 +49,15 @@ def target_group(exporter: Emulated, host: str, port: int) -> dict[str, Any]:
 
 
 class Canary:
+    """The emulated exporters, with the servers for their service discovery and for the faults that they show."""
+
     def __init__(self, jobs: Sequence[Job], addresses: Addresses, token: str) -> None:
         self._authorization = f"Bearer {token}".encode()
         self._layout = layout_of(jobs)
         self._advertised = addresses.advertise
-        self._control = listening(addresses.control_host, addresses.control_port)
-        self._discovery = listening(addresses.listen, addresses.port(0))
-        self.control_port: int = self._control.getsockname()[1]
-        self.discovery_port: int = self._discovery.getsockname()[1]
+        control = listening(addresses.control_host, addresses.control_port)
+        self.control = HttpServer(self._take_order, control, _LONGEST_CALL)
+        self.discovery = HttpServer(self._list_targets, listening(addresses.listen, addresses.port(0)), _LONGEST_CALL)
         self.shown = ShownFaults(math.floor(time.time()))
         self.processes = [
             ExporterProcess(exporter, addresses.listen, addresses.port(offset))
@@ -61,11 +66,10 @@ class Canary:
         self._keep_in_step()
 
     def serve_forever(self) -> NoReturn:
-        answers = {self._control: self._take_order, self._discovery: self._list_targets}
         try:
             while True:
-                for listener in select.select(list(answers), [], [], _TICK)[0]:
-                    converse(listener.accept()[0], answers[listener], patience=2)
+                for server in select.select([self.control, self.discovery], [], [], _TICK)[0]:
+                    server.answer_one()
                 self._keep_in_step()
         finally:
             for process in self.processes:
@@ -76,37 +80,38 @@ class Canary:
         self.shown.expire(now)
         for process in self.processes:
             ours = [end for other in self.processes for end in other.parents_ends]
-            process.follow(self.shown.state, now, [self._control, self._discovery, *ours])
+            process.follow(self.shown.state, now, [self.control.socket, self.discovery.socket, *ours])
 
-    def _list_targets(self, request: Request) -> Reply:
+    def _list_targets(self, request: Request) -> Response:
         listed = [p for p in self.processes if request.path == f"/targets/{p.exporter.job.profile.name}"]
         groups = [
             target_group(process.exporter, self._advertised, process.port)
             for process in listed
             if process.exporter.is_discovered(self.shown.state, _now())
         ]
-        return Reply(200 if listed else 404, json.dumps(groups).encode())
+        return _reply(200 if listed else 404, json.dumps(groups))
 
-    def _take_order(self, request: Request) -> Reply:
-        if not hmac.compare_digest(request.authorization.encode(), self._authorization):
-            return Reply(401)
+    def _take_order(self, request: Request) -> Response:
+        if not hmac.compare_digest(request.headers.get("Authorization", "").encode(), self._authorization):
+            return _reply(401)
         if (request.method, request.path) == ("GET", "/status"):
-            return Reply(200, self._status().model_dump_json().encode())
-        if not (named := re.fullmatch(r"/faults/([\w-]{1,64})", request.path)) or request.method == "GET":
-            return Reply(404)
+            return _reply(200, self._status().model_dump_json())
+        named = re.fullmatch(r"/faults/([\w-]{1,64})", request.path)
+        if not named or request.method not in ("PUT", "DELETE"):
+            return _reply(404)
         if request.method == "DELETE":
             self.shown.repair(named[1], _now())
-            return Reply(200)
+            return _reply(200)
         try:
-            order = Order.model_validate(json.loads(request.read_body()))
+            order = Order.model_validate(json.loads(body_of(request, _LARGEST_ORDER)))
             effects: list[Effect] = [*order.changes, *order.events]
             if not all(0 <= effect.at < math.inf for effect in effects):
                 raise ValueError("an effect must lie in the future")
             now = _now()
             self.shown.show(named[1], Showing(effects, now, now + order.lasts, order.prompt_label))
         except (ValueError, TypeError, RecursionError, Unreproducible):
-            return Reply(400)
-        return Reply(200)
+            return _reply(400)
+        return _reply(200)
 
     def _status(self) -> Status:
         now = time.time()
@@ -124,6 +129,10 @@ class Canary:
                 for p in self.processes
             },
         )
+
+
+def _reply(status: int, body: str = "{}") -> Response:
+    return Response(body, status, content_type="application/json")
 
 
 def _now() -> float:

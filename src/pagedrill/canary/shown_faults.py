@@ -12,7 +12,7 @@ from pagedrill.model.faults.fleet_state import Aspect, FleetState
 
 @dataclass(frozen=True)
 class Showing:
-    """Its effects count their seconds from `began`, a Unix time."""
+    """One fault that is being shown. Its effects count their seconds from `began`, a Unix time."""
 
     effects: Sequence[Effect]
     began: float
@@ -21,8 +21,9 @@ class Showing:
 
 
 class ShownFaults:
-    """Each change starts a new state, whose zero is that moment: the exporters poll at once, as in a rehearsal.
+    """The faults that are being shown, and the state of the fleet that they give.
 
+    Each change starts a new state, whose zero is that moment: the exporters poll at once, as in a rehearsal.
     Counters carry on from where they stood, or a rule would see a reset that no fault caused.
     """
 

@@ -1,6 +1,5 @@
 """The undo of each fault, on disk from before the fault goes in until it is known to be out."""
 
-import fcntl
 import hashlib
 import json
 import os
@@ -8,11 +7,14 @@ import re
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
+
+from filelock import FileLock, Timeout
+from platformdirs.unix import Unix
 
 from pagedrill.injection.method import Undo
 from pagedrill.injection.signals import uninterrupted
@@ -22,32 +24,25 @@ from pagedrill.model.errors import DrillError, Unreproducible
 FORMAT = 1
 RETRY_PAUSES = (1.0, 3.0)
 
-_locks: set[int] = set()
-
-
-def _drop_locks() -> None:
-    """A forked child shares its parent's locks, and would keep them after the parent's death."""
-    while _locks:
-        os.close(_locks.pop())
-
-
-os.register_at_fork(after_in_child=_drop_locks)
-
 
 def state_folder() -> Path:
     if explicit := os.environ.get("PAGEDRILL_STATE"):
         return Path(explicit).absolute()
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state").absolute() / "pagedrill"
+    if base := os.environ.get("XDG_STATE_HOME"):  # platformdirs would pass over a relative one, and its journal
+        return Path(base).absolute() / "pagedrill"
+    return Unix("pagedrill").user_state_path
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One undo, and the file that holds it."""
+
     path: Path
     undo: Undo
 
 
 class Journal:
-    """Hold `locked` around `recover`, or it would take out the faults of a drill that is still running."""
+    """The undos of one site. Hold `locked` around `recover`, or it would take out a running drill's faults."""
 
     def __init__(self, site_name: str, home: Path | None = None) -> None:
         self.site_name = site_name
@@ -60,25 +55,18 @@ class Journal:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        try:
-            self._create()
-            lock = os.open(self.folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
-        except OSError as error:
-            raise DrillError(f"{self.folder} cannot be written: {error.strerror}; set PAGEDRILL_STATE") from None
-        _locks.add(lock)
-        try:
+        file = self.folder / "lock"
+        with ExitStack() as held:
             try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                holder = os.read(lock, 200).decode(errors="replace") or "it has only just started"
+                self._create()
+                held.enter_context(FileLock(file, mode=0o600, blocking=False, preserve_lock_file=True))
+                file.write_text(f"pid {os.getpid()}, since {_now()}")
+            except Timeout:
+                holder = file.read_text(errors="replace")[:200] or "it has only just started"
                 raise DrillError(f"another drill of this site is running ({holder})") from None
-            os.ftruncate(lock, 0)
-            os.write(lock, f"pid {os.getpid()}, since {_now()}".encode())
+            except OSError as error:
+                raise DrillError(f"{self.folder} cannot be written: {error.strerror}; set PAGEDRILL_STATE") from None
             yield
-        finally:
-            if lock in _locks:
-                _locks.remove(lock)
-                os.close(lock)
 
     def record(self, undo: Undo) -> Entry:
         content = {"kind": undo.kind, "summary": undo.summary, "arguments": dict(undo.arguments)}

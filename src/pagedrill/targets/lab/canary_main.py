@@ -24,6 +24,6 @@ if __name__ == "__main__":
             raise
         print(json.dumps({"errno": number}), flush=True)
         sys.exit(1)
-    ready = {"control": canary.control_port, "discovery": canary.discovery_port, "origin": canary.shown.origin}
+    ready = {"control": canary.control.port, "discovery": canary.discovery.port, "origin": canary.shown.origin}
     print(json.dumps(ready), flush=True)
     canary.serve_forever()

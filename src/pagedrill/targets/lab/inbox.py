@@ -15,7 +15,7 @@ from pagedrill.vendor.routing.receivers import Integration
 
 
 class CaptureInbox:
-    """Like the real service, a pager here opens one incident for a group and tells nobody of what joins it."""
+    """The captured notifications. Like a real pager, it opens one incident for a group, silent on what joins it."""
 
     poll = 0.5
     refused = 0

@@ -1,10 +1,10 @@
 """The lab's canary and Prometheus. Each config is built up from parts, and holds only loopback addresses."""
 
 import json
+import logging
 import os
 import secrets
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from pagedrill.binaries.machine import short_of
-from pagedrill.binaries.process import Running, Server, first_line_of, serve
-from pagedrill.binaries.programs import Program
+from pagedrill.binaries.process import Running, Server, first_line_of
+from pagedrill.binaries.programs import Program, prometheus
+from pagedrill.binaries.work_folder import work_folder
 from pagedrill.canary.scrape_config import discovered, scrape_configs
 from pagedrill.files.yaml_tree import maps_at
 from pagedrill.files.yaml_writer import dump_yaml
@@ -29,11 +30,15 @@ from pagedrill.vendor.formats.rule_forms import RuleFile
 from pagedrill.vendor.prometheus.scrape_configs import as_duration
 from pagedrill.vendor.rules.rule_set import Rule
 
+log = logging.getLogger(__name__)
+
 TOKEN_VARIABLE = "PAGEDRILL_LAB_TOKEN"
 
 
 @dataclass(frozen=True)
 class CanaryPorts:
+    """Where the lab's canary listens, and the Unix time at which it started."""
+
     control: int
     discovery: int
     origin: float
@@ -53,6 +58,7 @@ def lab_canary(site_file: Path) -> Iterator[tuple[Running, CanaryPorts]]:
             raise Unreproducible("The lab's canary did not start.") from None
         if "errno" in ready:
             raise short_of(ready["errno"])
+        log.debug("the lab's canary listens on the loopback ports %(control)d and %(discovery)d", ready)
         yield canary, CanaryPorts(**ready)
 
 
@@ -66,26 +72,21 @@ def lab_prometheus(
     scratch: Path | None,
 ) -> Iterator[Server]:
     """It gets a healthy past before it gets any rule, so that no rule sees a cluster that has only just begun."""
-    with tempfile.TemporaryDirectory(prefix="pagedrill-", dir=scratch) as name:
-        folder = Path(name)
-        config = folder / "prometheus.yml"
-        config.write_text("{}")
-        flags = [
-            f"--config.file={config}",
-            f"--storage.tsdb.path={folder / 'data'}",
-            "--web.enable-lifecycle",
-            "--web.external-url=http://prometheus.invalid",
-            *STORAGE_FLAGS,
-        ]
-        with serve("Prometheus", program.path, flags, folder) as server, server.relied_on():
-            Tsdb(server, canary.origin).write(_healthy_past(loaded, canary.origin))
-            for number, file in enumerate(loaded.rule_files):
-                (folder / f"rules-{number}.yml").write_text(dump_yaml(_without(file, left_out)), encoding="utf-8")
-            config.write_text(json.dumps(_config(loaded, canary, alertmanager), ensure_ascii=False), encoding="utf-8")
-            if not (reply := server.request("POST", "/-/reload")).ok:
-                complaint = " ".join(reply.text.replace(name, "").split())[:300]
-                raise Unreproducible(f"The lab's Prometheus refused its config: {complaint}")
-            yield server
+    flags = ["--web.enable-lifecycle", "--web.external-url=http://prometheus.invalid", *STORAGE_FLAGS]
+    with (
+        work_folder("prometheus", scratch) as folder,
+        prometheus(program, {}, flags, folder) as server,
+        server.relied_on(),
+    ):
+        Tsdb(server, canary.origin).write(_healthy_past(loaded, canary.origin))
+        for number, file in enumerate(loaded.rule_files):
+            (folder / f"rules-{number}.yml").write_text(dump_yaml(_without(file, left_out)), encoding="utf-8")
+        config = json.dumps(_config(loaded, canary, alertmanager), ensure_ascii=False)
+        (folder / "prometheus.yml").write_text(config, encoding="utf-8")
+        if not (reply := server.request("POST", "/-/reload")).ok:
+            complaint = " ".join(reply.text.replace(str(folder), "").split())[:300]
+            raise Unreproducible(f"The lab's Prometheus refused its config: {complaint}")
+        yield server
 
 
 def _without(file: RuleFile, left_out: list[Rule]) -> object:

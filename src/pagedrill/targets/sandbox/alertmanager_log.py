@@ -22,6 +22,8 @@ def first_error(text: str) -> str:
 
 
 class LogTail:
+    """A reader of the whole lines that a log has gained since it was last asked."""
+
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._unfinished = b""

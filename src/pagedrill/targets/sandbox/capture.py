@@ -2,27 +2,26 @@
 
 import json
 import re
-import socket
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler
-from socketserver import BaseRequestHandler, StreamRequestHandler, ThreadingTCPServer
+from functools import partial
+from socketserver import StreamRequestHandler
 from typing import Any
 
+from werkzeug import Request, Response
+
+from pagedrill.http_server import HttpServer, TcpServer
 from pagedrill.model.faults.circumstances import PROMPT_MARKER
 from pagedrill.targets.sandbox import messages
 from pagedrill.targets.sandbox.messages import Message, Refused
 from pagedrill.vendor.routing.receivers import Integration
 
-_MOST_CONNECTIONS = 64
-
 
 @dataclass(frozen=True)
 class Arrival:
-    """`at` is real time. `refusal` is what the real service would have answered instead of taking it."""
+    """One notification, received `at` a real time. `refusal` is the error that the real service would have given."""
 
     at: float
     entry: Integration
@@ -33,6 +32,8 @@ class Arrival:
 
 @dataclass
 class Capture:
+    """The notifications that have arrived, and the addresses that take them."""
+
     entries: dict[int, Integration]
     arrivals: list[Arrival] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
@@ -54,73 +55,35 @@ class Capture:
             return False
         return True
 
+    def answer(self, request: Request) -> Response:
+        """A path starts with the number of the receiver entry."""
+        data = request.input_stream.read(request.content_length or 0)
+        accepted = self.take(request.path.split("/")[1], data, lambda entry: _read(entry, json.loads(data), request))
+        return Response("ok") if accepted else Response("no", 400)  # Slack's client wants exactly `ok`
+
 
 def _holds_prompt(raw: bytes, message: Message) -> bool:
     """Anywhere counts, shown or not. Mail breaks its long lines."""
     return PROMPT_MARKER in message.text.lower() or PROMPT_MARKER.encode() in raw.replace(b"=\r\n", b"").lower()
 
 
-class _Server(ThreadingTCPServer):
-    """A fleet's groups all connect at once. They wait in the kernel's queue, where they cost no thread and no file."""
-
-    daemon_threads = True
-    request_queue_size = 65535
-
-    def __init__(self, handler: type[BaseRequestHandler], capture: Capture) -> None:
-        super().__init__(("127.0.0.1", 0), handler)
-        self.capture = capture
-        self.closing = False
-        self._places = threading.Semaphore(_MOST_CONNECTIONS)
-
-    def serve(self) -> None:
-        while not self.closing:
-            self.handle_request()
-
-    def process_request(self, request: Any, client_address: Any) -> None:
-        self._places.acquire()
-        super().process_request(request, client_address)
-
-    def shutdown_request(self, request: Any) -> None:
-        super().shutdown_request(request)
-        self._places.release()
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        """Alertmanager is killed with its connections open. Anything really lost fails the replay's audit."""
-
-
-class _Http(BaseHTTPRequestHandler):
-    server: _Server
-    wbufsize = -1
-
-    def do_POST(self) -> None:
-        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        accepted = self.server.capture.take(
-            self.path.split("/")[1], data, lambda entry: self._read(entry, json.loads(data))
-        )
-        self.send_response(200 if accepted else 400)
-        self.send_header("Content-Length", "2")
-        self.end_headers()
-        self.wfile.write(b"ok" if accepted else b"no")  # Slack's client wants exactly `ok`
-
-    do_PUT = do_POST
-
-    def _read(self, entry: Integration, body: Any) -> Message | None:
-        if entry.is_stood_in_for:
-            return messages.read_stand_in(entry, body)
-        if entry.runs_as == "opsgenie":
-            return messages.read_opsgenie(body, self.path, self.headers.get("Authorization", ""))
-        readers = {"webhook": messages.read_webhook, "pagerduty": messages.read_pagerduty, "slack": messages.read_slack}
-        return readers[entry.runs_as](body)
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
+def _read(entry: Integration, body: Any, request: Request) -> Message | None:
+    if entry.is_stood_in_for:
+        return messages.read_stand_in(entry, body)
+    if entry.runs_as == "opsgenie":
+        return messages.read_opsgenie(body, request.path, request.headers.get("Authorization", ""))
+    readers = {"webhook": messages.read_webhook, "pagerduty": messages.read_pagerduty, "slack": messages.read_slack}
+    return readers[entry.runs_as](body)
 
 
 class _Smtp(StreamRequestHandler):
     """Just enough SMTP for Go's client. The sender's name is the number of the receiver entry."""
 
-    server: _Server
     disable_nagle_algorithm = True
+
+    def __init__(self, capture: Capture, *connection: Any) -> None:
+        self._capture = capture
+        super().__init__(*connection)
 
     def handle(self) -> None:
         addresses: list[str] = []
@@ -143,25 +106,14 @@ class _Smtp(StreamRequestHandler):
             if line == b".\r\n":
                 break
             data += line.removeprefix(b".")
-        self.server.capture.take(sender, bytes(data), lambda _: messages.read_email(bytes(data), recipients))
-
-
-@contextmanager
-def _listening(handler: type[BaseRequestHandler], capture: Capture) -> Iterator[str]:
-    with _Server(handler, capture) as server:
-        serving = threading.Thread(target=server.serve, daemon=True)
-        serving.start()
-        port = server.server_address[1]
-        try:
-            yield f"127.0.0.1:{port}"
-        finally:
-            server.closing = True
-            with suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=1):  # this wakes it
-                serving.join(1)
+        self._capture.take(sender, bytes(data), lambda _: messages.read_email(bytes(data), recipients))
 
 
 @contextmanager
 def capturing(entries: Sequence[Integration]) -> Iterator[Capture]:
     capture = Capture({entry.number: entry for entry in entries})
-    with _listening(_Http, capture) as capture.http, _listening(_Smtp, capture) as capture.smtp:
+    with (
+        HttpServer(capture.answer).running("the HTTP capture") as capture.http,
+        TcpServer(("127.0.0.1", 0), partial(_Smtp, capture)).running("the SMTP capture") as capture.smtp,
+    ):
         yield capture

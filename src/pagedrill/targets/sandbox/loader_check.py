@@ -13,6 +13,7 @@ from typing import Any
 
 from pagedrill.binaries.process import ExitedAtStart
 from pagedrill.binaries.programs import Program, alertmanager
+from pagedrill.binaries.work_folder import ALERTMANAGER_CHECK
 from pagedrill.files.yaml_tree import Map, Seq, Text, map_at, place_of, without
 from pagedrill.files.yaml_writer import dump_yaml, origin_of
 from pagedrill.model.config.versions import dotted
@@ -52,7 +53,7 @@ _NEEDED = {
 
 @dataclass(frozen=True)
 class Loading:
-    """Either Alertmanager would not start, or there is a doubt whether it would, or neither."""
+    """What the loader made of the config: why Alertmanager would not start, a doubt whether it would, or neither."""
 
     refusal: Refusal | None = None
     doubt: str = ""
@@ -98,7 +99,7 @@ def _unusable_certificate(routing: Routing) -> Refusal | None:
 
 
 class _Loader:
-    """A `lenient` one also stands in for what may or may not have been withheld, such as an empty value."""
+    """The real loader. A `lenient` one also stands in for what may have been withheld, such as an empty value."""
 
     def __init__(self, routing: Routing, program: Program, scratch: Path | None, lenient: bool = False) -> None:
         self._routing = routing
@@ -150,9 +151,11 @@ class _Loader:
         return self._load(self._config(entries))
 
     def _load(self, config: Map) -> str:
-        doomed = Map({**config, "templates": [_FULL_STOP]}).at(config)
+        stopping = Map({**config, "templates": [_FULL_STOP]}).at(config)
         try:
-            with alertmanager(self._program, dump_yaml(doomed), {_FULL_STOP: b"{{"}, self._scratch):
+            with alertmanager(
+                self._program, dump_yaml(stopping), {_FULL_STOP: b"{{"}, self._scratch, ALERTMANAGER_CHECK
+            ):
                 raise Unreproducible("This Alertmanager starts on a template that cannot be parsed.")
         except ExitedAtStart as ended:
             error = first_error(ended.log) or str(ended)

@@ -33,8 +33,9 @@ class Refused(Exception):
 
 @dataclass(frozen=True)
 class Message:
-    """`incident` is the key under which a pager merges messages. With no fingerprints, it closes that incident.
+    """What one notification tells its reader.
 
+    `incident` is the key under which a pager merges messages. With no fingerprints, it closes that incident.
     `group` is the digest of its group's key, in the types that carry one.
     """
 

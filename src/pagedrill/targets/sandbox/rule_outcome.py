@@ -31,8 +31,9 @@ class Episode:
 
 @dataclass
 class Outcome:
-    """`true` holds the expression's results at each of `times`; `errors` holds why an evaluation gave none.
+    """What one rule did over a timeline.
 
+    `true` holds the expression's results at each of `times`; `errors` holds why an evaluation gave none.
     A recording rule's results are dropped once other rules can read them.
     """
 

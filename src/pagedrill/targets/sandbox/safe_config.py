@@ -42,6 +42,8 @@ Settings = Callable[[Route], Mapping[str, Any]]
 
 
 class SafeAlertmanager:
+    """The vendor's routing on a real Alertmanager that can reach only loopback."""
+
     def __init__(self, routing: Routing, program: Program, scratch: Path | None) -> None:
         self._routing = routing
         self._program = program
@@ -51,12 +53,12 @@ class SafeAlertmanager:
     def check(self, silences: Sequence[Silence]) -> None:
         """Have the real binary load the config, and turn any complaint into a line of the vendor's file.
 
-        One about the routes is an InputError. After any other they can still be played, so the routing is stopped.
+        One about the routes is an InputError. After any other they can still be rehearsed, so the routing is stopped.
         """
         # Nothing is posted, so nothing is sent, and port 0 could not be reached if it were.
         config, files = self._config(lambda route: {}, self._routing.integrations, "127.0.0.1:0", "127.0.0.1:0", START)
         try:
-            with alertmanager(self._program, dump_yaml(config), files, self._scratch) as server:
+            with alertmanager(self._program, dump_yaml(config), files, self._scratch, "alertmanager-routes") as server:
                 self._refuse_newer_silences(silences)
                 load_silences(server, silences)
         except ExitedAtStart as failure:
@@ -105,7 +107,7 @@ class SafeAlertmanager:
             "route": {"receiver": "0", "routes": [*beside, self._tree(self._routing.root, settings)]},
             "receivers": [{"name": name} for name in names],
         }
-        with alertmanager(self._program, dump_yaml(config), scratch=self._scratch) as server:
+        with alertmanager(self._program, dump_yaml(config), {}, self._scratch, "alertmanager-probe", True) as server:
             yield server
 
     @contextmanager

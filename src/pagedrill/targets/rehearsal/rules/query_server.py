@@ -1,7 +1,5 @@
 """A Prometheus with no rules, no targets and no data of its own, which evaluates expressions over remote read."""
 
-import json
-import tempfile
 import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +7,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeVar
 
-from pagedrill.binaries.process import Server, serve
-from pagedrill.binaries.programs import Program
-from pagedrill.targets.rehearsal.rules.remote_read import RemoteReadStore, remote_read_server
+from pagedrill.binaries.process import Server
+from pagedrill.binaries.programs import Program, prometheus
+from pagedrill.binaries.work_folder import work_folder
+from pagedrill.http_server import HttpServer
+from pagedrill.targets.rehearsal.rules.remote_read import RemoteReadStore
 from pagedrill.targets.rehearsal.rules.tsdb import STORAGE_FLAGS
 
 # Below this, memory is traded for fewer collections.
@@ -22,7 +22,7 @@ U = TypeVar("U")
 
 
 class QueryServer:
-    """It starts when it is first needed, and serves one timeline after another until it is stopped."""
+    """The Prometheus that answers queries. It starts when first needed, and serves one timeline after another."""
 
     def __init__(self, program: Program, scratch: Path | None, cores: int = 1) -> None:
         self.program = program
@@ -43,11 +43,8 @@ class QueryServer:
         if self._cores == 1:
             return list(map(ask, questions))
         self._server = self.server  # started once, before any thread needs it
-        pool = ThreadPoolExecutor(self._cores)
-        try:
+        with ThreadPoolExecutor(self._cores) as pool:
             return list(pool.map(ask, questions))
-        finally:
-            pool.shutdown(cancel_futures=True)
 
     def stop(self) -> None:
         self._server = None
@@ -55,15 +52,10 @@ class QueryServer:
 
     def _start(self) -> Server:
         query_server = weakref.proxy(self)  # or the serving thread would keep it alive
-        folder = Path(self._held.enter_context(tempfile.TemporaryDirectory(prefix="pagedrill-", dir=self._scratch)))
-        address = self._held.enter_context(remote_read_server(lambda request: query_server.remote_read.reply(request)))
+        folder = self._held.enter_context(work_folder("prometheus-queries", self._scratch, shared=True))
+        samples = HttpServer(lambda request: query_server.remote_read.answer(request), keep_alive=True)
+        address = self._held.enter_context(samples.running("the remote-read server"))
         source = {"url": f"http://{address}/", "read_recent": True, "remote_timeout": "5m"}
-        (folder / "prometheus.yml").write_text(json.dumps({"remote_read": [source]}))
-        flags = [
-            f"--config.file={folder / 'prometheus.yml'}",
-            f"--storage.tsdb.path={folder / 'data'}",
-            "--query.timeout=5m",
-            *STORAGE_FLAGS,
-        ]
+        flags = ["--query.timeout=5m", *STORAGE_FLAGS]
         runtime = {"GOMAXPROCS": str(self._cores), "GOMEMLIMIT": _MEMORY}
-        return self._held.enter_context(serve("Prometheus", self.program.path, flags, folder, runtime))
+        return self._held.enter_context(prometheus(self.program, {"remote_read": [source]}, flags, folder, runtime))

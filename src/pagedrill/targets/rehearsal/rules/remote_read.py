@@ -1,16 +1,12 @@
 """Samples that Prometheus fetches by remote read as each query needs them, which costs far less than storing them."""
 
-import socket
-import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from http.server import BaseHTTPRequestHandler
 from operator import itemgetter
-from typing import Any
 
 import cramjam
+from werkzeug import Request, Response
 
 from pagedrill.model.selector import Selector
 from pagedrill.targets.rehearsal.rules.protobuf import Rows, encoded_labels, head, queries_in, time_series
@@ -23,6 +19,8 @@ Entry = tuple[bytes, Mapping[str, str], Rows]
 
 
 class RemoteReadStore:
+    """The series of one timeline, in the encoding that Prometheus reads."""
+
     def __init__(self) -> None:
         self.by_metric: dict[str, dict[bytes, Entry]] = {}
         self._samples: Counter[str] = Counter()
@@ -42,6 +40,13 @@ class RemoteReadStore:
             key = encoded_labels(labels)
             entries[key] = key, labels, entries[key][2].merged(rows) if key in entries else rows
 
+    def answer(self, request: Request) -> Response:
+        queries = bytes(cramjam.snappy.decompress_raw(request.input_stream.read(request.content_length or 0)))
+        try:
+            return Response(bytes(cramjam.snappy.compress_raw(self.reply(queries))), mimetype="application/x-protobuf")
+        except Exception as error:  # Prometheus passes it on as a warning, which ends the scenario
+            return Response(repr(error), 500)
+
     def reply(self, request: bytes) -> bytes:
         pieces: list[bytes | memoryview] = []
         for query in queries_in(request):
@@ -60,44 +65,3 @@ class RemoteReadStore:
         for labels, _, rows in self.selected(selector):
             if samples := needed(rows):
                 yield from time_series(labels, samples)
-
-
-@contextmanager
-def remote_read_server(reply: Callable[[bytes], bytes]) -> Iterator[str]:
-    """Its address, on loopback."""
-
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-        disable_nagle_algorithm = True
-
-        def do_POST(self) -> None:
-            request = bytes(cramjam.snappy.decompress_raw(self.rfile.read(int(self.headers["Content-Length"]))))
-            try:
-                status, body = 200, bytes(cramjam.snappy.compress_raw(reply(request)))
-            except Exception as error:  # Prometheus passes it on as a warning, which ends the scenario
-                status, body = 500, repr(error).encode()
-            self.send_response(status)
-            self.send_header("Content-Type", "application/x-protobuf")
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_: object) -> None:
-            pass
-
-    def converse(connection: socket.socket, address: Any) -> None:
-        with connection, suppress(Exception):  # a request that is cut short or is not Prometheus's
-            Handler(connection, address, address)
-
-    def accept() -> None:
-        with suppress(OSError):
-            while True:
-                threading.Thread(target=converse, args=listener.accept(), daemon=True).start()
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=accept, daemon=True).start()
-        try:
-            yield f"127.0.0.1:{listener.getsockname()[1]}"
-        finally:
-            with suppress(OSError):
-                listener.shutdown(socket.SHUT_RDWR)
