@@ -6,13 +6,13 @@ It is given only each expression's results, as input series, and a test that exp
 import ast
 import math
 import re
-import tempfile
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from pagedrill.binaries.process import run
 from pagedrill.binaries.programs import Program
+from pagedrill.binaries.work_folder import work_folder
 from pagedrill.files.yaml_writer import dump_yaml
 from pagedrill.model.config.schema import LABEL_NAME
 from pagedrill.model.durations import parse_duration
@@ -83,7 +83,7 @@ class _Run:
 
     def complete(self, promtool: Program, scratch: Path | None) -> None:
         while any(self._ticks_to_ask(rule) for rule in self._outcomes):
-            with tempfile.TemporaryDirectory(prefix="pagedrill-", dir=scratch) as name:
+            with work_folder("promtool-test-rules", scratch) as name:
                 (Path(name) / "rules.yml").write_text(dump_yaml(self._rule_file()))
                 (Path(name) / "test.yml").write_text(dump_yaml(self._test_file()))
                 status, output = run([promtool.path, "test", "rules", "test.yml"], Path(name))
