@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from pagedrill.binaries.allure import locate_allure
 from pagedrill.binaries.programs import Unusable
 from pagedrill.report.allure.allure_page import offline
-from reports import ALLURE, allure_data, allure_statuses, pagedrill
+from reports import ALLURE, allure_statuses, pagedrill
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 MARKUP = "</title></script></style>\"'><img src=x onerror=window.hacked=1><script>window.hacked=1</script>"
@@ -31,10 +31,9 @@ def browser():
 @pytest.fixture(scope="module")
 def generator():
     try:
-        found = locate_allure(print)
+        return locate_allure(print)
     except Unusable as error:
         pytest.skip(str(error))
-    return found.version[0]
 
 
 @contextmanager
@@ -94,9 +93,6 @@ def test_the_allure_report_agrees_with_the_summary_and_shows_the_trend(bench, br
             for text in (f"{verdict.upper()}: reference", "Fabric", "prometheus 2|prometheus 3"):
                 shows(page, re.compile(text))
     assert pagedrill("report", folder, "--check").exit_code == 0
-    if generator == 2:
-        assert len(json.loads(allure_data(folder)["widgets/history-trend.json"])) == 2
-        return
     with opened(browser, folder / "allure-report.html") as page:
         page.get_by_text("Categories").first.click()
         shows(page, re.compile("^late$"))
@@ -112,8 +108,6 @@ def test_the_allure_report_agrees_with_the_summary_and_shows_the_trend(bench, br
 
 
 def test_the_allure_report_opens_when_the_browser_pauses_before_reading_its_data(bench, browser, generator):
-    if generator == 2:
-        pytest.skip("only Allure 3 is known to start before its page is read")
     outcome = bench.run("features/", "-k", "XID")
     folder = outcome.folder
     assert pagedrill("report", folder).exit_code == 0
@@ -156,12 +150,11 @@ def test_markup_in_a_title_a_label_or_an_annotation_shows_as_text(bench, browser
         assert page.locator("img, script").count() == 0
     with opened(browser, folder / "allure-report.html") as page:
         shows(page, f"site {MARKUP}")
-        if generator > 2:
-            shows(page, f"clause {MARKUP}")
-            page.get_by_text("scenario <img").first.click()
-            for attachment in ("Timeline: ", "Page to the infrastructure desk"):
-                page.get_by_text(attachment).first.click()
-            shows(page, f"label {MARKUP}")
+        shows(page, f"clause {MARKUP}")
+        page.get_by_text("scenario <img").first.click()
+        for attachment in ("Timeline: ", "Page to the infrastructure desk"):
+            page.get_by_text(attachment).first.click()
+        shows(page, f"label {MARKUP}")
 
 
 def test_a_page_that_would_load_something_from_outside_is_refused():

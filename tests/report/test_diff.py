@@ -38,7 +38,7 @@ def test_two_nights_that_showed_nothing_are_not_a_success(bench):
 
 
 def scenario(verdict="pass", took=60, failing=(), title="One", **more):
-    own = {"message": "It broke.", "took_s": took, **more}
+    own = {"message": "It broke.", "fault": None, "took_s": took, "share": 1, **more}
     checks = [{"clause": "1", "term": term, "verdict": "fail", "code": term, **own} for term in failing]
     code = failing[0] if failing else None
     fields = {"verdict": verdict, "code": code, "message": "It broke.", "time_to_page_s": took, "checks": checks}
@@ -50,6 +50,7 @@ def diff(tmp_path):
     def compare(old, new, *options):
         for name, own in (("old", old), ("new", new)):
             usual = {"format": 1, "subject": "acme", "target": "staging", "verdict": "incomplete", "partial": False}
+            usual["started_at"] = "2030-01-01T00:00:00+00:00"
             lists = {"clauses": [], "scenarios": [], "doubts": [], "tools": {}, "inputs": []}
             (tmp_path / name).write_text(json.dumps(usual | lists | (own if "id" not in own else {"scenarios": [own]})))
         return pagedrill("diff", tmp_path / "old", tmp_path / "new", *options)

@@ -7,6 +7,7 @@ import shutil
 import pytest
 from bench import ROOT, Outcome
 
+from pagedrill.binaries.allure import locate_allure
 from reports import Page, assert_all_reports_agree, pagedrill
 
 STORED = ROOT / "tests/stored/run-1"
@@ -119,7 +120,7 @@ def test_with_no_folder_named_the_newest_run_is_taken(stored, monkeypatch):
     assert "reports/20300101T000000Z-10/acceptance.html" in pagedrill("report", "--no-allure").stdout
 
 
-@pytest.mark.parametrize("script", [None, "echo 2.13.0", "[ $1 = --version ] && echo 3.0.0"], ids=str)
+@pytest.mark.parametrize("script", [None, "echo 2.46.0", "[ $1 = --version ] && echo 3.0.0"], ids=str)
 def test_with_no_usable_generator_it_says_how_to_get_one_and_keeps_the_rest(stored, tmp_path, monkeypatch, script):
     (empty := tmp_path / "bin").mkdir()
     if script:
@@ -131,3 +132,19 @@ def test_with_no_usable_generator_it_says_how_to_get_one_and_keeps_the_rest(stor
 
     assert (done.exit_code, contents(stored)) == (0, before)
     assert "the Allure report was not built" in done.stderr and "Install Node.js" in done.stderr
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_allure_2_is_passed_over_and_allure_3_is_fetched(tmp_path, monkeypatch, is_named):
+    (programs := tmp_path / "bin").mkdir()
+    install = 'mkdir -p "$3/node_modules/.bin"; cp "${0%/*}/three" "$3/node_modules/.bin/allure"'
+    for name, script in {"allure": "echo 2.46.0", "three": "echo 3.18.0", "npm": install}.items():
+        (programs / name).write_text(f"#!/bin/sh\n{script}\n")
+        (programs / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{programs}:{os.defpath}")
+    monkeypatch.setenv("PAGEDRILL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("PAGEDRILL_ALLURE", str(programs / "allure") if is_named else "")
+    said = []
+
+    assert locate_allure(said.append).version == (3, 18, 0)
+    assert "2.46.0" in said[0]

@@ -140,3 +140,16 @@ def test_a_link_in_an_error_or_a_traceback_is_printed_without_its_secret(bench):
 
     for text in said:
         assert "?code=[hidden]" in text and SECRETS["code"] not in text
+
+
+@pytest.mark.parametrize(
+    ("content", "redacted"),
+    [
+        ("é correcthorse password: another-1".encode("utf-16"), "é [hidden] password: [hidden]".encode()),
+        (b"\xe9 correcthorse password: another-1", b"\xe9 [hidden] password: [hidden]"),
+        (b"\0\xff /home/me/x correcthorse", b"\0\xff /home/me/x [hidden]"),
+    ],
+    ids=["UTF-16", "Latin-1", "binary"],
+)
+def test_an_attached_file_is_redacted_whatever_its_encoding(content, redacted):
+    assert Redaction(["correcthorse"], [Path("/home/me")])(content) == redacted

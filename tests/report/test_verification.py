@@ -79,6 +79,7 @@ def test_an_untouched_folder_checks_before_and_after_it_is_rebuilt(folder):
         ("junit.xml", 'failures="1"', 'failures="0"'),
         ("metrics.prom", r"(pagedrill_run_succeeded\{.*) 0.0", r"\1 1.0"),
         ("allure-results/*-result.json", '"status": "failed"', '"status": "passed"'),
+        ("allure-results/*-result.json", '"status": "failed"', '"status": "passed", "status": "failed"'),
         ("allure-results/*.txt", "^", "Accepted. "),
         ("allure-results/environment.properties", "rejected", "accepted"),
     ],

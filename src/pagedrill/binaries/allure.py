@@ -1,5 +1,6 @@
 """Find the Allure generator: a setting, PATH, the cache, or npm."""
 
+import logging
 import os
 import re
 import shutil
@@ -14,41 +15,40 @@ from pagedrill.binaries.locate import Say, setting
 from pagedrill.binaries.programs import Program, Unusable
 from pagedrill.model.config.versions import dotted
 
+log = logging.getLogger(__name__)
+
 PACKAGE = "allure@3.18.0"
 HOW_TO_GET_IT = (
     f"Install Node.js 20 or newer with npm, and run this again to have {PACKAGE} fetched; "
-    f"or put Allure 3, or Allure 2.24 or newer, on PATH or in {setting('allure')}."
+    f"or put Allure 3 on PATH or in {setting('allure')}."
 )
 
-_OLDEST = (2, 24)  # the first that makes a single file
 _CACHED_AS = PACKAGE.replace("@", "-")
 _TIMEOUT = 600
 
 
 def locate_allure(say: Say) -> Program:
-    """Raises Unusable, with the reason for each place that was tried."""
-    if chosen := os.environ.get(setting("allure")):
-        return _inspect(Path(chosen).absolute())
-    failures = []
-    if on_path := shutil.which("allure"):
+    """One that cannot be used is passed over. Raises Unusable if none can be fetched either."""
+    for path in filter(None, [os.environ.get(setting("allure")), shutil.which("allure")]):
         try:
-            return _inspect(Path(on_path).absolute())
+            return _inspect(Path(path).absolute())
         except Unusable as error:
-            failures.append(str(error))
+            say(f"{error}, so it is passed over")
     try:
         return _cached(say)
-    except (Unusable, OSError) as error:
-        raise Unusable("; ".join([*(failures or ["there is no allure on PATH"]), str(error)])) from None
+    except OSError as error:
+        raise Unusable(str(error)) from None
 
 
 def run_allure(program: Path, arguments: Sequence[str], folder: Path) -> str:
     """It gets few variables: from a CI system's it would copy links and names, and with a token it would upload."""
-    kept = {name: os.environ[name] for name in ("PATH", "HOME", "JAVA_HOME") if name in os.environ}
+    kept = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
     return _run([str(program), *arguments], folder, kept | {"ALLURE_NO_ANALYTICS": "1", "LANG": "C.UTF-8"})
 
 
 def _run(command: Sequence[str], folder: Path, environment: dict[str, str] | None) -> str:
     name = Path(command[0]).name
+    log.info("running %s %s", name, command[1])
     try:
         done = subprocess.run(
             command,
@@ -74,8 +74,8 @@ def _inspect(path: Path) -> Program:
     found = re.search(r"(?m)^(\d+)\.(\d+)\.(\d+)", run_allure(path, ["--version"], Path(tempfile.gettempdir())))
     if not found:
         raise Unusable(f"{path} is not Allure")
-    if (version := tuple(map(int, found.groups()))) < _OLDEST:
-        raise Unusable(f"{path} is Allure {dotted(version)}, older than {dotted(_OLDEST)}")
+    if (version := tuple(map(int, found.groups()))) < (3,):
+        raise Unusable(f"{path} is Allure {dotted(version)}, not Allure 3")
     return Program(path, version)
 
 
@@ -87,7 +87,7 @@ def _cached(say: Say) -> Program:
     with suppress(Unusable):
         return _from_prefix(cache_folder() / _CACHED_AS)["allure"]
     if not (npm := shutil.which("npm")):
-        raise Unusable("there is no npm to fetch one with")
+        raise Unusable("there is no Allure 3, and no npm to fetch it with")
 
     def install(folder: Path) -> None:
         say(f"fetching {PACKAGE} with npm")

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pagedrill.model.errors import CannotInject, DrillError, InputErrors, Unreproducible
+from pagedrill.report.terminal import table_row
 from pagedrill.vendor.versions.requirements import NeedsOtherVersion
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A `problem` stops a drill or spoils it. A `warning` keeps it from showing all that it could."""
+    """One thing that was found. A `problem` stops or spoils a drill; a `warning` keeps it from showing all it could."""
 
     state: Literal["ok", "warning", "problem"]
     topic: str
@@ -19,8 +20,13 @@ class Entry:
     mend: str = ""
 
 
+def lines_of(entry: Entry, width: int) -> Iterator[str]:
+    heading = f"{entry.state.upper() if entry.state == 'problem' else entry.state:<9}{entry.topic:<13} "
+    return table_row(heading, [*entry.text.split("\n"), entry.mend], width)
+
+
 class Checklist:
-    """Each entry is shown at once, since a running cluster can be slow to answer."""
+    """The entries so far. Each is shown at once, since a running cluster can be slow to answer."""
 
     def __init__(self, show: Callable[[Entry], None]) -> None:
         self._show = show

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pagedrill.model.durations import MINUTE, spoken
-from pagedrill.model.run.history import REHEARSAL
-from pagedrill.report.storage.stored_runs import StoredCheck, StoredScenario, Summary
+from pagedrill.model.run.abilities import abilities_of
+from pagedrill.report.stored_summary import StoredCheck, StoredScenario, Summary
 
 # Live, the phases of polls, scrapes and evaluations move a page from night to night. A rehearsal's never moves.
 LIVE_TOLERANCE = 2 * MINUTE
@@ -16,6 +16,8 @@ Pair = tuple[StoredScenario | None, StoredScenario | None]
 
 @dataclass(frozen=True)
 class Section:
+    """The changes of one kind."""
+
     title: str
     entries: Sequence[Entry]
     is_regression: bool = False
@@ -23,6 +25,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Comparison:
+    """Two runs, and what changed between them."""
+
     old: Summary
     new: Summary
     notes: Sequence[str]
@@ -38,7 +42,7 @@ def compare(old: Summary, new: Summary, tolerance: float | None = None) -> Compa
     pairs = [(before.get(id), after.get(id)) for id in after | before]
     both = [(one, other) for one, other in pairs if one and other]
     if tolerance is None:
-        tolerance = 0 if new.target == REHEARSAL else LIVE_TOLERANCE
+        tolerance = LIVE_TOLERANCE if abilities_of(new.target).real_time else 0
     timed = both if old.target == new.target else []
     # A drill that is broken every night gets no worse, but must not look as if all were well.
     is_blank = not any(scenario.verdict in ("pass", "fail") for scenario in new.scenarios)
@@ -54,14 +58,12 @@ def compare(old: Summary, new: Summary, tolerance: float | None = None) -> Compa
         ),
         Section("Newly passing", [(b.title, f"was {_state(a)}") for a, b in pairs if b and _is_newly_shown(a, b)]),
         Section("Faster to page", list(_moved(timed, tolerance, -1))),
-        Section("Still failing", [(b.title, _said(b)) for a, b in both if b.verdict == "fail" and not _worsened(a, b)]),
+        Section(
+            "Still failing", [(b.title, b.headline) for a, b in both if b.verdict == "fail" and not _worsened(a, b)]
+        ),
         Section("Changed inputs", list(_changed_inputs(old, new))),
     ]
     return Comparison(old, new, list(_notes(old, new)), [section for section in sections if section.entries])
-
-
-def _said(scenario: StoredScenario) -> str:
-    return f"{scenario.code}: {scenario.message}" if scenario.code else scenario.message
 
 
 def _state(scenario: StoredScenario | None) -> str:
@@ -85,7 +87,7 @@ def _matched(old: StoredScenario, new: StoredScenario) -> Iterator[tuple[StoredC
 def _worsened(old: StoredScenario | None, new: StoredScenario) -> str:
     """How it fails that it did not before. One failure must not hide the arrival of another."""
     if not old or old.verdict != "fail":
-        return _said(new)
+        return new.headline
     for before, check in _matched(old, new):
         if check.verdict != "fail":
             continue
@@ -132,12 +134,11 @@ def _worse_clauses(old: Summary, new: Summary) -> Iterator[Entry]:
 
 
 def _changed_inputs(old: Summary, new: Summary) -> Iterator[Entry]:
-    if old.inputs is not None and new.inputs is not None:
-        before, after = ({(file.role, file.name): file.sha256 for file in files} for files in (old.inputs, new.inputs))
-        for key in after | before:
-            if before.get(key) != after.get(key):
-                how = "added" if key not in before else "removed" if key not in after else "changed"
-                yield key[1], f"{how} ({key[0]})"
+    before, after = ({(file.role, file.name): file.sha256 for file in run.inputs} for run in (old, new))
+    for key in after | before:
+        if before.get(key) != after.get(key):
+            how = "added" if key not in before else "removed" if key not in after else "changed"
+            yield key[1], f"{how} ({key[0]})"
     for tool, version in new.tools.items():
         if old.tools.get(tool, version) != version:
             yield tool, f"{old.tools[tool]} to {version}"
@@ -155,5 +156,3 @@ def _notes(old: Summary, new: Summary) -> Iterator[str]:
             yield f"The {which} run is a rehearsal as of {run.as_of}, which is not the day on which it ran."
     if new.partial and not old.partial:
         yield "The new run is of only a part of the scenarios."
-    if old.inputs is None or new.inputs is None:
-        yield "One of the runs does not list its inputs."

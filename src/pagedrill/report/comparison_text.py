@@ -1,10 +1,14 @@
 """A comparison of two runs, for a terminal or for a CI job's summary."""
 
 import re
+import sys
 from collections.abc import Iterator
+
+from rich.console import Console
 
 from pagedrill.report.cases import printable
 from pagedrill.report.comparison import Comparison, Entry, Section
+from pagedrill.report.terminal import table_row
 
 
 def _headline(comparison: Comparison) -> str:
@@ -22,13 +26,13 @@ def _merged(section: Section) -> Iterator[Entry]:
 
 
 def as_text(comparison: Comparison) -> str:
-    def lines() -> Iterator[str]:
-        yield from (_headline(comparison), *comparison.notes)
-        for section in comparison.sections:
-            yield from ("", f"{section.title} ({len(section.entries)}):")
-            yield from (f"  {what}: {how}" for what, how in _merged(section))
-
-    return "\n".join(map(printable, lines()))
+    """Only a terminal gets wrapped lines, so that a pipe can search for a whole entry."""
+    lines = list(map(printable, [_headline(comparison), *comparison.notes]))
+    for section in comparison.sections:
+        lines += ["", f"{section.title} ({len(section.entries)}):"]
+        for entry in (f"{what}: {how}" for what, how in _merged(section)):
+            lines += table_row("  - ", [entry], Console().width) if sys.stdout.isatty() else [f"  {printable(entry)}"]
+    return "\n".join(lines)
 
 
 def as_markdown(comparison: Comparison) -> str:

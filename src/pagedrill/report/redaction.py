@@ -1,7 +1,9 @@
 """Take secrets and local folders out of results. It happens after judging, so it cannot change a verdict."""
 
+import codecs
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from functools import cache
@@ -27,11 +29,14 @@ _IN_A_SETTING = (
     r"(\b(?:bearer|basic|geniekey) )(?=\S*\d)[\w.~+/=-]{16,}",
     r"((?:\s-u|--user)[ =][\"']?[\w.@-]+:)[^\s\"']+",
 )
-_CUT_OFF = re.compile(r'\S+(?=\.\.\.")')
+_CUT_OFF = re.compile(r'(?<!\S)\S+(?=\.\.\.")')
 
 
 class Redaction:
-    """A secret that is a part of one of the `names` is not hidden: a pager's routing key is often its team's name."""
+    """A function that copies any result with its secrets and local folders hidden.
+
+    A secret that is a part of one of the `names` is not hidden: a pager's routing key is often its team's name.
+    """
 
     def __init__(self, secrets: Iterable[str], folders: Iterable[Path], names: Sequence[str] = ()) -> None:
         kept = {s for s in secrets if len(s) >= _SHORTEST and s.lower() not in _PLACEHOLDERS}
@@ -40,7 +45,8 @@ class Redaction:
         # A folder at the top, such as /scratch, could as well be a mount in the cluster. A path below it is hidden.
         forms = [re.escape(name) + (r"(?![\w.-])" if name.count("/") > 1 else "(?=/)") for name in reversed(local)]
         self._folders = re.compile(rf"(?<![\w.-])(?:{'|'.join(forms) or '(?!)'})")
-        self._text = cache(self._redacted)
+        # A file's name need not be valid Unicode, but what is written must be.
+        self._text = cache(lambda text, is_prose: self._redacted(text, is_prose).encode(errors="replace").decode())
 
     def __call__(self, value: Value) -> Value:
         return cast(Value, self._apply(value, ""))
@@ -49,6 +55,8 @@ class Redaction:
         """`field` is the name of the nearest dataclass field around the value."""
         if isinstance(value, str):
             return value if isinstance(value, Enum) else self._text(str(value), field in _CONTRACT_FIELDS)
+        if isinstance(value, bytes):
+            return self._of_a_file(value)
         if isinstance(value, dict):
             return {self._apply(key, field): self._item(key, item, field) for key, item in value.items()}
         if isinstance(value, list | tuple):
@@ -67,8 +75,15 @@ class Redaction:
         text = self.of_secrets(text)
         for pattern in () if is_of_the_contract else _IN_A_SETTING:
             text = re.sub(pattern, rf"\1{HIDDEN}", text, flags=re.IGNORECASE)
-        # A file's name need not be valid Unicode, but what is written must be.
-        return self._folders.sub("…", text).encode(errors="replace").decode()
+        return self._folders.sub("…", text)
+
+    def _of_a_file(self, content: bytes) -> bytes:
+        """Text in any encoding is treated as other text is. A binary file stays whole, unless it holds a secret."""
+        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            with suppress(UnicodeError):
+                content = content.decode("utf-16").encode()
+        text = content.decode(errors="surrogateescape")
+        return (self.of_secrets(text) if "\0" in text else self._redacted(text, False)).encode(errors="surrogateescape")
 
     def of_secrets(self, text: str) -> str:
         """Only those that are known or in a link, which leaves the code and the paths of a traceback readable."""
@@ -81,7 +96,8 @@ class Redaction:
     def _without_a_secrets_start(self, match: re.Match[str]) -> str:
         """A finding can quote the start of a message, and end in the middle of a secret or a password in a link."""
         word = re.sub(r"(://[^/:]*:)[^/@]*$", rf"\1{HIDDEN}", match[0])
-        for start in range(len(word) - 2):
+        longest = max(map(len, self._secrets), default=0)
+        for start in range(max(len(word) - longest, 0), len(word) - 2):
             if any(secret.startswith(word[start:]) for secret in self._secrets):
                 return word[:start] + HIDDEN
         return word

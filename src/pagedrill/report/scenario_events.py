@@ -8,13 +8,13 @@ from pagedrill.judge.quiet import counts_against
 from pagedrill.model.durations import spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.history import Alert, Delivery, History, Injection
-from pagedrill.model.run.results import Check, Code, ScenarioResult
-
-_REPAIR = ", then its repair"
+from pagedrill.model.run.results import Check, Code, Obligation, ScenarioResult
 
 
 @dataclass(frozen=True)
 class ScenarioEvents:
+    """One fault run of a scenario, narrowed to what its timeline and its list of messages show."""
+
     scenario: ScenarioResult
     history: History
 
@@ -43,11 +43,13 @@ class ScenarioEvents:
         return sorted(own, key=lambda delivery: delivery.at)
 
     @cached_property
-    def duties(self) -> list[tuple[Injection, Check]]:
-        """Each check of what a desk is owed, with the injection that it is about."""
-        checks = [check for check in self.scenario.checks if check.obligation and check.obligation.kind != "detail"]
+    def obligations(self) -> list[tuple[Injection, Obligation, Check]]:
+        """What each desk is owed, with the injection that it is about and the check of it."""
         return [
-            (injection, check) for check in checks for injection in self.injections if injection.fault == check.fault
+            (injection, check.obligation, check)
+            for check in self.scenario.checks
+            for injection in self.injections
+            if check.obligation and check.obligation.kind != "detail" and injection.fault == check.fault
         ]
 
     @property
@@ -55,11 +57,14 @@ class ScenarioEvents:
         return min((injection.onset for injection in self.injections), default=0)
 
     @property
+    def faults(self) -> str:
+        return "; ".join(dict.fromkeys(injection.summary for injection in self.injections))
+
+    @property
     def caption(self) -> str:
         history = self.history
-        what = "; ".join(dict.fromkeys(injection.summary for injection in self.injections))
-        repaired = not history.is_live and history.shows_a_repair
-        return what + _REPAIR * repaired + f", on {history.hour.name}" * bool(history.hour.name)
+        repair = ", then its repair" if history.shows_a_repair and not history.is_live else ""
+        return self.faults + repair + (f", on {history.hour.name}" if history.hour.name else "")
 
     def is_of_a_control(self, numbers: Iterable[int]) -> bool:
         injections, alerts = self.history.injections, [self.history.alerts[number] for number in numbers]
@@ -69,13 +74,13 @@ class ScenarioEvents:
         to = " and ".join(f"{each.channel} to the {each.desk} desk" for each in delivery.audiences) or "to no desk"
         took = delivery.at - self.onset
         when = f"{spoken(abs(took))} {'before' if took < 0 else 'after'} the onset"
-        control = ", about the control" * self.is_of_a_control(self.alerts.keys() & delivery.alerts)
+        control = ", about the control" if self.is_of_a_control(self.alerts.keys() & delivery.alerts) else ""
         return f"{to}, {when}, through {delivery.receiver} ({delivery.integration}){control}"
 
 
-def stories(scenario: ScenarioResult) -> list[ScenarioEvents]:
-    """If it passed, a playing that goes on to the repair shows all that the same playing without one does."""
+def shown_events(scenario: ScenarioResult) -> list[ScenarioEvents]:
+    """If it passed, a fault run that goes on to the repair shows all that the same one without a repair does."""
     found = [ScenarioEvents(scenario, history) for history in scenario.histories]
-    if scenario.verdict == "pass" and len({events.caption.replace(_REPAIR, "") for events in found}) == 1:
+    if scenario.verdict == "pass" and len({(events.faults, events.history.hour.name) for events in found}) == 1:
         return found[-1:]
     return found

@@ -1,8 +1,12 @@
-"""The summary by clause that ends a run."""
+"""Text for a terminal: the summary by clause that ends a run, and the table in which it is laid out."""
 
-import textwrap
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
 
 from pagedrill.judge.waivers import waiver_note
 from pagedrill.model.run.results import ClauseResult, Run
@@ -13,50 +17,51 @@ Line = tuple[str, str]  # text, and the colour to show it in
 
 _COLOURS = {"pass": "green", "accepted": "green", "fail": "red", "rejected": "red"}
 _BY = {"rehearsal": "by a rehearsal", "lab": "in the lab", "staging": "on staging"}
-_INDENT = " " * 11
+_VERDICT_COLUMN = 11
+_NARROWEST = 30
 _FINDINGS_SHOWN = 3
 _NAMES_SHOWN = 5
 
 
+def table_row(heading: str, paragraphs: Iterable[str], width: int) -> Iterator[str]:
+    """Plain lines, with the paragraphs wrapped in a column beside the heading. No markup in them is read."""
+    console, indent = Console(), cell_len(heading)
+    for paragraph in filter(None, map(printable, paragraphs)):
+        # A path or a link is never cut, so that it can be copied.
+        room = max(width - indent, _NARROWEST, *map(cell_len, paragraph.split(" ")))
+        table = Table.grid(Column(width=indent, no_wrap=True), Column(width=room))
+        table.add_row(Text(heading), Text(paragraph))
+        for line in console.render_lines(table, console.options.update_width(indent + room)):
+            yield "".join(segment.text for segment in line).rstrip()
+        heading = ""
+
+
 def summary_lines(run: Run, width: int) -> Iterator[Line]:
-    def wrapped(text: str, indent: str, colour: str = "") -> Iterator[Line]:
-        for line in textwrap.wrap(
-            printable(text),
-            max(width, 60),
-            initial_indent=indent,
-            subsequent_indent=" " * len(indent),
-            break_on_hyphens=False,
-            break_long_words=False,
-        ):
-            yield line, colour
-
-    def section(title: str, items: Sequence[str]) -> Iterator[Line]:
-        if items:
-            yield f"\n{title}", ""
-        for item in items:
-            yield from wrapped(item, "  - ")
-
     for clause in run.clauses:
-        label = clause.verdict.replace("_", " ").upper().ljust(len(_INDENT))
-        yield from wrapped(f"{clause.id}  {clause.promise}", label, _COLOURS.get(clause.verdict, "yellow"))
-        for text in filter(None, [*_details(clause), waiver_note(run, clause)]):
-            yield from wrapped(text, _INDENT)
-    yield from section(
-        "Gaps in the contract (drilled for, but promised nowhere):", [", ".join(run.gaps)] * bool(run.gaps)
-    )
-    yield from section("Assumed:", run.assumptions)
-    yield from section(f"Not tested {_BY[run.target]}:", run.untested)
-    yield from section("Not the vendor's versions:", list(map(str, run.version_mismatches)))
+        verdict = clause.verdict.replace("_", " ").upper().ljust(_VERDICT_COLUMN)
+        for line in table_row(verdict, [f"{clause.id}  {clause.promise}"], width):
+            yield line, _COLOURS.get(clause.verdict, "yellow")
+        for line in table_row(" " * _VERDICT_COLUMN, [*_details(clause), waiver_note(run, clause)], width):
+            yield line, ""
     departures = Counter(departure.how for departure in run.metadata.departures or ())
-    yield from section(
-        "Of the scenarios that pagedrill ships (the report names them):",
-        [f"{number} {DEPARTURES[how]}" for how, number in departures.items()],
-    )
-    yield from section(f"Left out, so this is not a whole run ({len(run.left_out)}):", _a_few(run.left_out))
-    yield from section("Why this run cannot be accepted as it stands:", run.doubts)
+    shipped = [f"{number} {DEPARTURES[how]}" for how, number in departures.items()]
+    sections = {
+        "Gaps in the contract (drilled for, but promised nowhere)": [", ".join(run.gaps)] if run.gaps else [],
+        "Assumed": run.assumptions,
+        f"Not tested {_BY[run.target]}": run.untested,
+        "Not the vendor's versions": list(map(str, run.version_mismatches)),
+        "Of the scenarios that pagedrill ships (the report names them)": shipped,
+        f"Left out, so this is not a whole run ({len(run.left_out)})": _a_few(run.left_out),
+        "Why this run cannot be accepted as it stands": run.doubts,
+    }
+    for title, items in sections.items():
+        if items:
+            yield f"\n{title}:", ""
+            yield from ((line, "") for item in items for line in table_row("  - ", [item], width))
     yield "", ""
-    yield from wrapped(other_day_warning(run.metadata), "", "yellow")
-    yield from wrapped(verdict_line(run), "", _COLOURS.get(run.verdict, "yellow"))
+    if warning := other_day_warning(run.metadata):
+        yield warning, "yellow"
+    yield verdict_line(run), _COLOURS.get(run.verdict, "yellow")  # never wrapped, as programs search for it
 
 
 def verdict_line(run: Run) -> str:
@@ -78,4 +83,4 @@ def _details(clause: ClauseResult) -> list[str]:
     distinct = list({headline(finding): finding for finding in clause.findings}.values())
     lines = [line for finding in distinct[:_FINDINGS_SHOWN] for line in (headline(finding), finding.remedy) if line]
     more = len(distinct) - _FINDINGS_SHOWN
-    return [*dict.fromkeys(lines), *[f"The report has {more} more."] * (more > 0)]
+    return [*dict.fromkeys(lines), f"The report has {more} more." if more > 0 else ""]

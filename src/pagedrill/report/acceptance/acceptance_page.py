@@ -9,11 +9,12 @@ from markupsafe import Markup
 from pagedrill.judge import scope, waivers
 from pagedrill.model.config.contract import STATED
 from pagedrill.model.durations import spoken
+from pagedrill.model.run.abilities import abilities_of
 from pagedrill.model.run.results import Run
 from pagedrill.report import wording
 from pagedrill.report.acceptance import clauses, faults, fix_list, monitoring
 from pagedrill.report.cases import findings, printable
-from pagedrill.report.scenario_events import ScenarioEvents, stories
+from pagedrill.report.scenario_events import shown_events
 from pagedrill.report.timeline.svg import timeline_svg
 
 
@@ -21,6 +22,7 @@ def acceptance_html(run: Run, fingerprint: str) -> bytes:
     contract, rows = run.metadata.contract, clauses.clause_rows(run)
     page = template().render(
         run=run,
+        abilities=abilities_of(run.target),
         metadata=run.metadata,
         contract=contract,
         fingerprint=fingerprint,
@@ -70,14 +72,10 @@ def template() -> Template:
         "by_file": monitoring.by_file,
         "capitalised": wording.capitalised,
         "findings": findings,
-        "stories": stories,
-        "timeline": _timeline,
+        "shown_events": shown_events,
+        "timeline": lambda events: Markup(timeline_svg(events)),  # it was escaped as it was serialised
     }
     return environment.get_template("page.html")
-
-
-def _timeline(events: ScenarioEvents) -> Markup:
-    return Markup(timeline_svg(events))  # it was escaped as it was serialised
 
 
 def _without_control_characters(value: object) -> object:

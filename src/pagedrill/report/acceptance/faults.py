@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from pagedrill.judge.waivers import is_waived
 from pagedrill.model.durations import HOUR
 from pagedrill.model.faults.catalogue import CORE_DOMAINS, DOMAINS, domain_of
-from pagedrill.model.run.results import Check, Code, Run, ScenarioResult
+from pagedrill.model.run.results import Check, Code, Obligation, Run, ScenarioResult
 from pagedrill.report.acceptance.clauses import after_the_onset, how_often_untold, shortfall, went_untold
 from pagedrill.report.wording import by_domain
 
 _WORST_FIRST = ("fail", "not_shown", "pass")
-UNCONTRACTED = "out_of_scope"
+_KEPT = {"quiet": "stayed quiet", "handed": "told"}
 
 
 @dataclass(frozen=True)
 class Cell:
-    """With no verdict, the contract says nothing of this fault and this desk."""
+    """One cell of the table of faults by desk. With no verdict, the contract does not bind that desk."""
 
     verdict: str = ""
     text: str = ""
@@ -26,6 +26,8 @@ class Cell:
 
 @dataclass(frozen=True)
 class FaultRow:
+    """One row of the table of faults by desk."""
+
     fault: str
     verdict: str
     clauses: Sequence[str]
@@ -61,7 +63,7 @@ def _row(run: Run, fault: str) -> FaultRow:
     failing = [s for s in scenarios if any(c.fault == fault and c.finding.verdict == "fail" for c in s.checks)]
     return FaultRow(
         fault=fault,
-        verdict=min(verdicts.values(), key=_WORST_FIRST.index) if verdicts else UNCONTRACTED,
+        verdict=min(verdicts.values(), key=_WORST_FIRST.index) if verdicts else "out_of_scope",
         clauses=list(verdicts),
         cells=[_cell(run, fault, desk, checks, scenarios) for desk in run.metadata.contract.desks],
         is_waived=bool(short) and all(is_waived(run, clause, fault) for clause in short),
@@ -86,23 +88,19 @@ def _cell(run: Run, fault: str, desk: str, checks: Sequence[Check], scenarios: S
 
 
 def _outcomes(checks: Sequence[Check]) -> Iterator[str]:
-    duties = [(check.obligation, check) for check in checks if check.obligation]
-    for channel in dict.fromkeys(obligation.channel for obligation, _ in duties if obligation.kind == "told"):
-        own = [check for obligation, check in duties if (obligation.kind, obligation.channel) == ("told", channel)]
+    obligations = [(check.obligation, check) for check in checks if check.obligation]
+    for channel in dict.fromkeys(owed.channel for owed, _ in obligations if owed.kind == "told"):
+        own = [check for owed, check in obligations if (owed.kind, owed.channel) == ("told", channel)]
         late = any(check.finding.code == Code.LATE for check in own)
         if any(map(went_untold, own)):
-            yield f"no {channel}{' in time' * late}{how_often_untold(own)}"
+            yield f"no {channel}{' in time' if late else ''}{how_often_untold(own)}"
         elif times := [check.took for check in own if check.took is not None]:
-            yield f"{channel} {'late, ' * late}{after_the_onset(max(times))}"
-    told = {check.finding for obligation, check in duties if obligation.kind == "told"}
+            yield f"{channel} {'late, ' if late else ''}{after_the_onset(max(times))}"
+    told = {check.finding for owed, check in obligations if owed.kind == "told"}
     failed = [check for check in checks if check.finding.verdict == "fail" and check.finding not in told]
     yield from map(shortfall, failed)
     if not (told or failed):
-        yield from (
-            {"quiet": "stayed quiet", "handed": "told"}[obligation.kind]
-            for obligation, _ in duties
-            if obligation.kind != "detail"
-        )
+        yield from (_KEPT[owed.kind] for owed, _ in obligations if owed.kind in _KEPT)
 
 
 def job_gpus(run: Run) -> int:
@@ -111,34 +109,33 @@ def job_gpus(run: Run) -> int:
 
 def exposures(run: Run) -> list[Exposure]:
     """For the faults that can stop a job and that the contract pages for, the worst first."""
-    cases: dict[str, list[Exposure]] = {}
+    found: dict[str, list[Exposure]] = {}
     for scenario in run.scenarios:
         for fault in scenario.faults:
-            pages = [check for check in scenario.checks if check.fault == fault and _is_a_contracted_page(run, check)]
-            if pages and domain_of(fault) in CORE_DOMAINS:
-                cases.setdefault(fault, []).append(_exposure(fault, pages, job_gpus(run)))
-    return sorted((min(own, key=_worst_first) for own in cases.values()), key=_worst_first)
+            if domain_of(fault) in CORE_DOMAINS and (pages := list(_contracted_pages(run, scenario, fault))):
+                found.setdefault(fault, []).append(_exposure(fault, pages, job_gpus(run)))
+    return sorted((min(own, key=_worst_first) for own in found.values()), key=_worst_first)
 
 
 def _worst_first(exposure: Exposure) -> tuple[bool, float]:
     return exposure.took is not None, -(exposure.took or 0)
 
 
-def _is_a_contracted_page(run: Run, check: Check) -> bool:
-    is_a_page = check.obligation and (check.obligation.kind, check.obligation.channel) == ("told", "page")
-    return bool(is_a_page and run.metadata.contract.clause(check.clause)) and (
-        went_untold(check) or check.took is not None
-    )
+def _contracted_pages(run: Run, scenario: ScenarioResult, fault: str) -> Iterator[tuple[Obligation, float]]:
+    """Each page that a clause promises, and how long it took. One that never came took for ever."""
+    for check in scenario.checks:
+        owed, clause = check.obligation, run.metadata.contract.clause(check.clause)
+        if owed and clause and check.fault == fault and owed.channel == "page":
+            if check.took is not None:
+                yield owed, check.took
+            elif went_untold(check):
+                yield owed, math.inf
 
 
-def _exposure(fault: str, pages: Sequence[Check], gpus: int) -> Exposure:
+def _exposure(fault: str, pages: Sequence[tuple[Obligation, float]], gpus: int) -> Exposure:
     """Of a dual page, the first to arrive ends the wait."""
-    allowed = gpus * min(check.obligation.period for check in pages if check.obligation) / HOUR
-    by_desk: dict[str, list[float]] = {}
-    for check in pages:
-        by_desk.setdefault(check.obligation.desk if check.obligation else "", []).append(
-            math.inf if check.took is None else check.took
-        )
-    if (took := min(map(max, by_desk.values()))) == math.inf:
+    allowed = gpus * min(owed.period for owed, _ in pages) / HOUR
+    took = min(max(took for other, took in pages if other.desk == owed.desk) for owed, _ in pages)
+    if took == math.inf:
         return Exposure(fault, None, None, allowed)
     return Exposure(fault, took, gpus * max(took, 0) / HOUR, allowed)

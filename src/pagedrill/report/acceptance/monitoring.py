@@ -13,22 +13,24 @@ from pagedrill.report.wording import by_domain
 
 @dataclass(frozen=True)
 class AlertReview:
+    """The vendor's alerting rules, by what each lacks. An `unsimulated` one reads a metric that no profile has."""
+
     total: int
     unexercised: Sequence[VendorAlert]
-    starved: Sequence[VendorAlert]
-    ownerless: Sequence[VendorAlert]
-    actionless: Sequence[VendorAlert]
+    unsimulated: Sequence[VendorAlert]
+    without_owner: Sequence[VendorAlert]
+    without_action: Sequence[VendorAlert]
 
 
 @dataclass(frozen=True)
 class ExporterReview:
-    """`shown` counts, for each exporter and domain, the drilled faults that it shows in some shape."""
+    """Which exporters are needed. `shown` counts the drilled faults that each shows in some shape, by domain."""
 
     drilled: dict[str, int]
     shown: dict[str, dict[str, int]]
     smallest: Sequence[str]
     also_read: Sequence[str]
-    unseen: Sequence[str]
+    not_shown: Sequence[str]
     undrilled: Sequence[str]
 
 
@@ -39,9 +41,9 @@ def alert_review(run: Run) -> AlertReview | None:
     return AlertReview(
         total=len(alerts),
         unexercised=[alert for alert in alerts if (alert.name, alert.number) not in fired],
-        starved=[alert for alert in alerts if alert.ungiven],
-        ownerless=[alert for alert in alerts if not alert.has_owner],
-        actionless=[alert for alert in alerts if not alert.has_action],
+        unsimulated=[alert for alert in alerts if alert.ungiven],
+        without_owner=[alert for alert in alerts if not alert.has_owner],
+        without_action=[alert for alert in alerts if not alert.has_action],
     )
 
 
@@ -71,7 +73,7 @@ def exporter_review(run: Run) -> ExporterReview:
         shown={name: {d: _shown(sightings, name, faults) for d, faults in domains.items()} for name in exporters},
         smallest=smallest,
         also_read=[name for name in exporters if name in read and name not in smallest],
-        unseen=list(dict.fromkeys(each.fault for each in contracted if not each.exporters)),
+        not_shown=list(dict.fromkeys(each.fault for each in contracted if not each.exporters)),
         undrilled=[fault for fault in dict.fromkeys(owed) if fault not in seen and _needs_an_exporter(fault)],
     )
 

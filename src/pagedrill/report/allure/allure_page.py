@@ -3,17 +3,18 @@
 import json
 import re
 import tempfile
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from pagedrill.binaries.allure import run_allure
 from pagedrill.binaries.programs import Program, Unusable
 from pagedrill.model.run.results import Run
-from pagedrill.report.allure import trend
-from pagedrill.report.allure.allure_results import CATEGORIES, allure_results
+from pagedrill.report.allure.allure_results import CATEGORIES, STATUS, allure_results, identity, milliseconds
 from pagedrill.report.allure.packed import shows
 from pagedrill.report.cases import printable
-from pagedrill.report.storage.stored_runs import Summary
+from pagedrill.report.stored_summary import Summary
 
 _CHARTS = [
     {"type": "currentStatus", "title": "This run"},
@@ -23,7 +24,7 @@ _POLICY = (
     '<meta http-equiv="Content-Security-Policy" '
     "content=\"default-src 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'none'\">"
 )
-# Allure 3 starts before its data is read. If a busy browser gets there first, it looks for files and spins for good.
+# Allure starts before its data is read. If a busy browser gets there first, it looks for files and spins for good.
 _WAIT_FOR_DATA = "<script>window.allureReportData = {}</script>"
 _ANALYTICS = re.compile(
     r"<script[^>]*\ssrc=\"https://www\.googletagmanager\.com/[^>]*>\s*</script>"
@@ -38,10 +39,11 @@ def allure_page(generator: Program, run: Run, earlier: Sequence[Summary]) -> byt
     name = printable(f"{run.verdict.upper()}: {run.subject}")
     with tempfile.TemporaryDirectory(prefix="pagedrill-") as scratch:
         folder = Path(scratch)
-        _write(folder / "results", allure_results(run))
-        generate = _with_allure_2 if generator.version < (3,) else _with_allure_3
+        (folder / "results").mkdir()
+        for file, data in allure_results(run).items():
+            (folder / "results" / file).write_bytes(data)
         try:
-            generate(generator.path, folder, name, earlier)
+            _generate(generator.path, folder, name, earlier)
             page = offline(next((folder / "report").rglob("index.html")).read_text(encoding="utf-8")).encode()
         except (OSError, StopIteration, LookupError, ValueError):
             raise Unusable("Allure did not write what it should") from None
@@ -50,24 +52,12 @@ def allure_page(generator: Program, run: Run, earlier: Sequence[Summary]) -> byt
     return page
 
 
-def _write(folder: Path, files: dict[str, bytes]) -> None:
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
-
-
-def _with_allure_2(program: Path, folder: Path, name: str, earlier: Sequence[Summary]) -> None:
-    _write(folder / "results", trend.history_files(earlier))
-    name = re.sub(r"[<>&\"'\\`$]", "", name)  # not every version escapes it
-    run_allure(program, ["generate", "results", "--single-file", "--output", "report", "--name", name], folder)
-
-
-def _with_allure_3(program: Path, folder: Path, name: str, earlier: Sequence[Summary]) -> None:
+def _generate(program: Path, folder: Path, name: str, earlier: Sequence[Summary]) -> None:
     history = folder / "history.jsonl"
     if earlier:
         run_allure(program, ["history", "results", "--history-path", history.name], folder)
         current = json.loads(history.read_bytes().splitlines()[-1])
-        history.write_text(trend.history_lines(earlier, current), encoding="utf-8")
+        history.write_text("".join(_history_line(run, current) for run in earlier), encoding="utf-8")
     options = {"singleFile": True, "groupBy": ["epic", "feature"], "sections": ["charts"], "charts": _CHARTS}
     config = {
         "name": name,
@@ -81,8 +71,26 @@ def _with_allure_3(program: Path, folder: Path, name: str, earlier: Sequence[Sum
     run_allure(program, ["generate", "results", "--config", "allurerc.json"], folder)
 
 
+def _history_line(run: Summary, current: dict[str, Any]) -> str:
+    """An earlier run, for the trend. Allure makes its own ids, so they come from its line for the `current` run."""
+    known = {result["fullName"]: result for result in current["testResults"].values()}
+    began, results = milliseconds(run.started_at.timestamp()), {}
+    for scenario in run.scenarios:
+        result = known.get(scenario.id, {"historyId": identity(scenario.id), "labels": [], "url": ""})
+        results[result["historyId"]] = result | {
+            "id": identity(f"{began} {scenario.id}"),
+            "name": scenario.title,
+            "status": STATUS[scenario.verdict],
+            "message": scenario.headline if scenario.code else "",
+            "trace": "",
+            **{"start": began, "stop": began, "duration": 0},
+        }
+    point = {"uuid": str(uuid.uuid5(uuid.NAMESPACE_OID, str(began))), "name": f"{run.started_at:%Y-%m-%d %H:%M}"}
+    return json.dumps(current | point | {"timestamp": began, "testResults": results}) + "\n"
+
+
 def offline(page: str) -> str:
-    """Both generations embed Google Analytics, and the third cannot be told not to."""
+    """Allure embeds Google Analytics, and cannot be told not to."""
     page = _ANALYTICS.sub("", page)
     page, heads = re.subn(r"<head>(\s*<meta charset[^>]*>)?", rf"\g<0>{_POLICY}{_WAIT_FOR_DATA}", page, count=1)
     if not heads or _OUTSIDE.search(page):

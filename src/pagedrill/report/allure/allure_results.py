@@ -6,11 +6,14 @@ import json
 import uuid
 from collections.abc import Iterator
 
+from allure_commons import model2 as allure
+from allure_commons.logger import AllureMemoryLogger
+
 from pagedrill.judge.waivers import waiver_note
 from pagedrill.model.faults.catalogue import domain_of
-from pagedrill.model.run.results import INCONCLUSIVE, Code, Run, ScenarioResult, StepResult
+from pagedrill.model.run.results import INCONCLUSIVE, Attachment, Code, Run, ScenarioResult, StepResult
 from pagedrill.report.cases import cases, explanation, headline, printable
-from pagedrill.report.scenario_events import stories
+from pagedrill.report.scenario_events import shown_events
 from pagedrill.report.timeline.svg import timeline_svg
 from pagedrill.report.wording import capitalised
 
@@ -21,6 +24,7 @@ STATUS = {
     "not_shown": "skipped",
     "out_of_scope": "skipped",
 }
+CATEGORIES_FILE, ENVIRONMENT_FILE = "categories.json", "environment.properties"
 CATEGORIES = [
     {
         "name": code.value,
@@ -32,20 +36,24 @@ CATEGORIES = [
 _MOST_MESSAGES = 12
 
 
-def allure_results(run: Run) -> dict[str, bytes]:
-    """The files by name. The same run always gives the same bytes."""
-    files: dict[str, str] = {}
+def allure_results(run: Run, earlier: bytes = b"") -> dict[str, bytes]:
+    """The files by name. The same run always gives the same bytes. They will lie beside the `earlier` results."""
+    writer = AllureMemoryLogger()
     for scenario in cases(run):
-        name = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{run.metadata.started_at} {scenario.plan.id}"))
-        attachments = []
-        for number, (title, kind, suffix, content) in enumerate(_attachments(scenario)):
-            files[source := f"{name}-{number}-attachment.{suffix}"] = content
-            attachments.append({"name": printable(title), "type": kind, "source": source})
-        files[f"{name}-result.json"] = json.dumps({"uuid": name, **_result(run, scenario), "attachments": attachments})
-    files["categories.json"] = json.dumps(CATEGORIES)
-    lines = [f"{key}={json.dumps(value)[1:-1]}\n" for key, value in _environment(run).items()]
-    files["environment.properties"] = "".join(lines)
-    return {name: content.encode() for name, content in files.items()}
+        result = _result(run, scenario)
+        if result.testCaseId.encode() in earlier:
+            # Allure would take it for a retry, and show only the later result.
+            result.parameters.append(allure.Parameter("run", run.metadata.started.isoformat(timespec="milliseconds")))
+            result.historyId = identity(result.uuid)
+        for number, each in enumerate(_attachments(scenario)):
+            source = allure.ATTACHMENT_PATTERN.format(prefix=f"{result.uuid}-{number}", ext=each.extension)
+            result.attachments.append(allure.Attachment(printable(each.name), source, each.media_type))
+            writer.report_attached_data(each.content, source)
+        writer.report_result(result)
+    texts = {allure.TEST_CASE_PATTERN.format(prefix=case["uuid"]): json.dumps(case) for case in writer.test_cases}
+    texts[CATEGORIES_FILE] = json.dumps(CATEGORIES)
+    texts[ENVIRONMENT_FILE] = "".join(f"{key}={json.dumps(value)[1:-1]}\n" for key, value in _environment(run).items())
+    return {**writer.attachments, **{name: text.encode() for name, text in texts.items()}}
 
 
 def _environment(run: Run) -> dict[str, str]:
@@ -63,34 +71,35 @@ def identity(scenario_id: str) -> str:
     return hashlib.sha256(scenario_id.encode()).hexdigest()
 
 
-def _milliseconds(moment: float) -> int:
+def milliseconds(moment: float) -> int:
     return round(moment * 1000)
 
 
-def _result(run: Run, scenario: ScenarioResult) -> dict[str, object]:
+def _result(run: Run, scenario: ScenarioResult) -> allure.TestResult:
     plan, steps = scenario.plan, scenario.steps
     domain, clause = _group(run, scenario)
     labels = [("epic", domain), ("feature", clause), ("parentSuite", domain), ("suite", clause)]
     labels += [("tag", tag) for tag in plan.tags]
-    notes = [
-        f"Clause {c.id}: {note}." for c in run.clauses if c.id in scenario.clauses if (note := waiver_note(run, c))
-    ]
-    lines = [*explanation(scenario).split("\n"), *notes * (scenario.verdict != "pass")]
-    return {
-        "historyId": identity(plan.id),
-        "testCaseId": identity(plan.id),
-        "name": printable(plan.title),
-        "fullName": plan.id,
-        "status": STATUS[scenario.verdict],
-        "statusDetails": {"message": headline(scenario.finding)} if scenario.verdict != "pass" else {},
+    lines = explanation(scenario).split("\n")
+    if scenario.verdict != "pass":
+        own = [each for each in run.clauses if each.id in scenario.clauses]
+        lines += [f"Clause {each.id}: {note}." for each in own if (note := waiver_note(run, each))]
+    return allure.TestResult(
+        uuid=str(uuid.uuid5(uuid.NAMESPACE_OID, f"{run.metadata.started_at} {plan.id}")),
+        historyId=identity(plan.id),
+        testCaseId=identity(plan.id),
+        name=printable(plan.title),
+        fullName=plan.id,
+        status=STATUS[scenario.verdict],
+        statusDetails=allure.StatusDetails(message=headline(scenario.finding)) if scenario.verdict != "pass" else None,
         # Given as HTML because Allure would read a plain description as Markdown.
-        "descriptionHtml": "".join(f"<p>{html.escape(line)}</p>" for line in lines),
-        "stage": "finished",
-        "start": _milliseconds(steps[0].started if steps else run.metadata.started_at),
-        "stop": _milliseconds(steps[-1].stopped if steps else run.metadata.started_at),
-        "labels": [{"name": name, "value": printable(value)} for name, value in labels],
-        "steps": [*map(_step, steps), *({"name": text, "status": "skipped"} for text in plan.steps[len(steps) :])],
-    }
+        descriptionHtml="".join(f"<p>{html.escape(line)}</p>" for line in lines),
+        stage="finished",
+        start=milliseconds(steps[0].started if steps else run.metadata.started_at),
+        stop=milliseconds(steps[-1].stopped if steps else run.metadata.started_at),
+        labels=[allure.Label(name, printable(value)) for name, value in labels],
+        steps=[*map(_step, steps), *(allure.TestStepResult(text, "skipped") for text in plan.steps[len(steps) :])],
+    )
 
 
 def _group(run: Run, scenario: ScenarioResult) -> tuple[str, str]:
@@ -104,22 +113,20 @@ def _group(run: Run, scenario: ScenarioResult) -> tuple[str, str]:
     title = f": {clause.title}" if clause and clause.title else ""
     # Its scenarios can all be green while something that it needs was never checked, or failed in another's scenario.
     verdict = next((each.verdict for each in run.clauses if each.id == ids[0]), "pass")
-    return domain, f"Clause {ids[0]}{title}" + f" ({verdict.replace('_', ' ')})" * (verdict != "pass")
+    return domain, f"Clause {ids[0]}{title}" + ("" if verdict == "pass" else f" ({verdict.replace('_', ' ')})")
 
 
-def _step(step: StepResult) -> dict[str, object]:
-    findings = dict.fromkeys(check.finding for check in step.checks)
-    return {
-        "name": step.text,
-        "status": STATUS[step.verdict],
-        "statusDetails": {"message": "\n".join(map(headline, findings))} if findings else {},
-        "start": _milliseconds(step.started),
-        "stop": _milliseconds(step.stopped),
-    }
+def _step(step: StepResult) -> allure.TestStepResult:
+    message = "\n".join(map(headline, dict.fromkeys(check.finding for check in step.checks)))
+    details = allure.StatusDetails(message=message) if message else None
+    start, stop = milliseconds(step.started), milliseconds(step.stopped)
+    return allure.TestStepResult(step.text, STATUS[step.verdict], details, start=start, stop=stop)
 
 
-def _attachments(scenario: ScenarioResult) -> Iterator[tuple[str, str, str, str]]:
-    for events in stories(scenario):
-        yield f"Timeline: {events.caption}", "image/svg+xml", "svg", timeline_svg(events)
+def _attachments(scenario: ScenarioResult) -> Iterator[Attachment]:
+    for events in shown_events(scenario):
+        yield Attachment(f"Timeline: {events.caption}", "image/svg+xml", "svg", timeline_svg(events).encode())
         for delivery in events.deliveries[:_MOST_MESSAGES]:
-            yield capitalised(events.heading(delivery)), "text/plain", "txt", delivery.text or "(empty)"
+            text = delivery.text or "(empty)"
+            yield Attachment(capitalised(events.heading(delivery)), "text/plain", "txt", text.encode())
+    yield from dict.fromkeys(scenario.attachments)  # an injector that is called for each shape repeats itself

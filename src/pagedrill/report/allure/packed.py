@@ -3,7 +3,6 @@
 import base64
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from pagedrill.model.run.results import Run
@@ -11,6 +10,7 @@ from pagedrill.report.allure.allure_results import STATUS
 from pagedrill.report.cases import cases
 
 _PACKED = re.compile(rb"""\bd\(["']([^"']+\.json)["'],\s*["']([\w+/=]*)["']\)""")
+# A stored run may hold a page by Allure 2, which says "test-cases" and "uid".
 _RESULT = re.compile(rb"data/test-(?:results|cases)/")
 _TITLE = re.compile(rb'(?:<title>\s*|"reportName"\s*:\s*")([^\s:<"]*)')
 _VERDICTS = {b"ACCEPTED", b"REJECTED", b"INCOMPLETE"}
@@ -24,19 +24,13 @@ def shows(page: bytes, run: Run) -> bool:
         shown = sorted((result["fullName"], result["status"]) for result in results if "status" in result)
         statuses = {result.get("id") or result["uid"]: result["status"] for result in results if "status" in result}
         widgets = [data for name, data in files if not _RESULT.match(name) and b"attachments/" not in name]
-        leaves = [leaf for data in widgets for leaf in _leaves(json.loads(data))]
+        nodes: list[dict[str, Any]] = []
+        for data in widgets:
+            json.loads(data, object_hook=nodes.append)
+        leaves = [(node.get("nodeId") or node.get("uid"), node["status"]) for node in nodes if "status" in node]
         in_the_tree = all(statuses.get(id, status) == status for id, status in leaves)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return False
     titles = {word for text in (page, *widgets) for word in _TITLE.findall(text)} & _VERDICTS
     due = sorted((case.plan.id, STATUS[case.verdict]) for case in cases(run))
     return titles == {run.verdict.upper().encode()} and shown == due and in_the_tree
-
-
-def _leaves(tree: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(tree, dict):
-        if "status" in tree and (id := tree.get("nodeId") or tree.get("uid")):
-            yield id, tree["status"]
-        tree = list(tree.values())
-    for branch in tree if isinstance(tree, list) else ():
-        yield from _leaves(branch)

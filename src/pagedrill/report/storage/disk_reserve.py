@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pagedrill.report.storage.manifest import MANIFEST
+from pagedrill.report.storage.manifest import MANIFEST, SUBFOLDERS
 from pagedrill.report.storage.record import RECORD
-from pagedrill.report.storage.run_folder import ACCEPTANCE, METRICS
-from pagedrill.report.summary import SUMMARY
+from pagedrill.report.storage.run_folder import ACCEPTANCE, JUNIT, METRICS
+from pagedrill.report.storage.summary import SUMMARY
 
 _RESERVE = 2**16
 
@@ -23,8 +23,8 @@ def reserved_room(folder: Path) -> Iterator[None]:
 
 def remove_results(folder: Path) -> None:
     """A log or a report that the user sent there stays."""
-    for name in (SUMMARY, ACCEPTANCE, "junit.xml", METRICS, RECORD, MANIFEST):
+    for name in (SUMMARY, ACCEPTANCE, JUNIT, METRICS, RECORD, MANIFEST):
         with suppress(OSError):
             (folder / name).unlink()
-    for name in ("histories", "allure-results"):
+    for name in SUBFOLDERS:
         shutil.rmtree(folder / name, ignore_errors=True)

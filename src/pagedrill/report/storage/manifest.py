@@ -1,26 +1,16 @@
 """The list of a run folder's files with their SHA-256, and the check of a folder against it."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from pagedrill.files.digests import digest
 from pagedrill.model.errors import InputError, Place
 
 MANIFEST = "manifest.json"
 ALLURE_PAGE = "allure-report.html"
+ALLURE_RESULTS = "allure-results"
+SUBFOLDERS = ("histories", ALLURE_RESULTS)
 FORMAT = 1
-
-# Other tools read whatever lies in these, so a file that was added to one counts as a change.
-_CLOSED_FOLDERS = ("histories", "allure-results")
-
-
-@dataclass(frozen=True)
-class Mismatches:
-    altered: list[str]
-    missing: list[str]
-    added: list[str]
 
 
 def as_json(content: object, indent: int | None = 2) -> bytes:
@@ -62,19 +52,3 @@ def read_manifest(folder: Path) -> dict[str, str]:
 def is_inside(name: str) -> bool:
     path = PurePosixPath(name)
     return bool(path.parts) and not path.is_absolute() and ".." not in path.parts and "\0" not in name
-
-
-def _counts(file: Path) -> bool:
-    """Not what macOS leaves in a folder, nor a draft of a run that was killed."""
-    return file.is_file() and not (file.name.startswith((".DS_Store", "._")) or file.suffix == ".part")
-
-
-def mismatches(folder: Path, listed: dict[str, str]) -> Mismatches:
-    present = [name for name in listed if (folder / name).is_file()]
-    lying = [file for closed in _CLOSED_FOLDERS for file in sorted((folder / closed).rglob("*")) if _counts(file)]
-    lying += folder.glob(ALLURE_PAGE)
-    return Mismatches(
-        altered=[name for name in present if digest(read_bytes(folder / name)) != listed[name]],
-        missing=sorted(listed.keys() - present),
-        added=[name for file in lying if (name := file.relative_to(folder).as_posix()) not in listed],
-    )

@@ -10,18 +10,21 @@ from pagedrill.model.errors import DrillError
 from pagedrill.model.run.results import Run
 from pagedrill.report.allure.allure_page import allure_page
 from pagedrill.report.cases import printable
-from pagedrill.report.storage.manifest import ALLURE_PAGE, MANIFEST
+from pagedrill.report.storage.manifest import ALLURE_PAGE, ALLURE_RESULTS, MANIFEST
 from pagedrill.report.storage.record import is_of_the_record
 from pagedrill.report.storage.run_folder import ACCEPTANCE, write_files
-from pagedrill.report.storage.stored_runs import Summary, runs_in
+from pagedrill.report.storage.stored_runs import runs_in
+from pagedrill.report.storage.summary import SUMMARY
 from pagedrill.report.storage.verification import verified
-from pagedrill.report.summary import SUMMARY
+from pagedrill.report.stored_summary import Summary
 
 _LONGEST_TREND = 20
 
 
 @dataclass(frozen=True)
 class Rebuilt:
+    """A stored run, and the pages that its folder now holds."""
+
     run: Run
     pages: list[Path]
 
@@ -52,7 +55,7 @@ def rebuild(folder: Path, say: Say, earlier_runs: Path | None = None, with_allur
         say(f"the Allure report was not built: {error}.\n{HOW_TO_GET_IT}")
     lasting = [name for name in listed if is_of_the_record(name) or (name == ALLURE_PAGE and name not in missing)]
     lasting += found.sealed
-    outdated = [name for name in listed if name.startswith("allure-results/")]
+    outdated = [name for name in listed if name.startswith(f"{ALLURE_RESULTS}/")]
     write_files(folder, files, {name: listed[name] for name in lasting}, outdated)
     return Rebuilt(run, [folder / name for name in (ACCEPTANCE, ALLURE_PAGE) if name in files or name in found.sealed])
 

@@ -1,6 +1,7 @@
 """The folder that a run writes. It is always new: results left by an earlier run would be read as this one's."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -12,19 +13,24 @@ from pagedrill.report.acceptance.acceptance_page import acceptance_html
 from pagedrill.report.allure.allure_results import allure_results
 from pagedrill.report.junit import junit_xml
 from pagedrill.report.metrics import metrics_text
-from pagedrill.report.storage.manifest import MANIFEST, manifest_of, read_manifest
+from pagedrill.report.storage.manifest import ALLURE_RESULTS, MANIFEST, manifest_of, read_manifest
 from pagedrill.report.storage.record import RECORD, record_files, with_seal
-from pagedrill.report.storage.seal import BLANK, stamped
-from pagedrill.report.summary import SUMMARY, summary_json
+from pagedrill.report.storage.summary import SUMMARY, summary_json
 
 ACCEPTANCE = "acceptance.html"
+JUNIT = "junit.xml"
 METRICS = "metrics.prom"
+
+# The page quotes the digest of the record, which holds the page's. So the page is digested with this in that place.
+_BLANK = digest(b"the place of a record's digest")
+_QUOTED_IN_SHORT = 16
 
 
 def create_run_folder(chosen: Path | None, reports: Path) -> Path:
     try:
         if chosen:
-            if chosen.exists() and (not chosen.is_dir() or any(chosen.iterdir())):
+            # allure-pytest may already have made an empty folder inside it.
+            if chosen.is_file() or any(path.is_symlink() or not path.is_dir() for path in chosen.rglob("*")):
                 raise DrillError(f"--drill-out must be a new or empty folder, and {chosen} is not")
             chosen.mkdir(parents=True, exist_ok=True)
             return chosen
@@ -35,15 +41,12 @@ def create_run_folder(chosen: Path | None, reports: Path) -> Path:
 
 
 def _new_folder(parent: Path, stamp: str) -> Path:
-    attempts = count(2)
-    folder = parent / stamp
-    while True:
-        try:
+    for attempt in count(1):
+        folder = parent / (f"{stamp}-{attempt}" if attempt > 1 else stamp)
+        with suppress(FileExistsError):
             folder.mkdir()
-        except FileExistsError:
-            folder = parent / f"{stamp}-{next(attempts)}"
-        else:
-            return folder
+            break
+    return folder
 
 
 def write_run(run: Run, folder: Path) -> None:
@@ -51,18 +54,29 @@ def write_run(run: Run, folder: Path) -> None:
     record = record_files(run)
     earlier = read_manifest(folder) if (folder / MANIFEST).exists() else {}
     write_files(folder, record, kept=earlier)
-    reports = reports_of(run, BLANK)
+    reports = reports_of(run, _BLANK)
     sealed = with_seal(record[RECORD], {name: digest(data) for name, data in reports.items()})
     fingerprint = digest(sealed)
-    files = {RECORD: sealed} | {name: stamped(data, fingerprint) for name, data in reports.items()}
+    files = {RECORD: sealed} | {name: _swapped(data, _BLANK, fingerprint) for name, data in reports.items()}
     write_files(folder, files, kept={name: digest(data) for name, data in record.items()}, outdated=earlier)
+
+
+def is_sealed(report: bytes, sha256: str, fingerprint: str) -> bool:
+    """Whether it is as the run wrote it. The record holds that digest, so that any later version can tell."""
+    blank = _swapped(report, fingerprint, _BLANK)
+    return digest(blank) == sha256 and _swapped(blank, _BLANK, fingerprint) == report
+
+
+def _swapped(report: bytes, old: str, new: str) -> bytes:
+    short_old, short_new = old[:_QUOTED_IN_SHORT].encode(), new[:_QUOTED_IN_SHORT].encode()
+    return report.replace(old.encode(), new.encode()).replace(short_old, short_new)
 
 
 def reports_of(run: Run, fingerprint: str) -> dict[str, bytes]:
     """Those with the run's verdict come last, so that it never stands beside files that are missing."""
     return {
-        **{f"allure-results/{name}": data for name, data in allure_results(run).items()},
-        "junit.xml": junit_xml(run),
+        **{f"{ALLURE_RESULTS}/{name}": data for name, data in allure_results(run).items()},
+        JUNIT: junit_xml(run),
         METRICS: metrics_text(run),
         ACCEPTANCE: acceptance_html(run, fingerprint),
         SUMMARY: summary_json(run),

@@ -2,73 +2,23 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Literal
 
-from pydantic import AwareDatetime, BaseModel, ValidationError
+from pydantic import ValidationError
 
 from pagedrill.files.digests import digest
 from pagedrill.model.errors import DrillError, InputError, Place
-from pagedrill.model.run.results import ClauseVerdict, Verdict
 from pagedrill.report.storage.manifest import MANIFEST, read_bytes, read_json, read_manifest
 from pagedrill.report.storage.record import RECORD, read_record
-from pagedrill.report.summary import SUMMARY, summary_json
+from pagedrill.report.storage.summary import SUMMARY, summary_json
+from pagedrill.report.stored_summary import Summary
 
 _REMAKE = "delete it, and run `pagedrill report`"
 
 
-class StoredCheck(BaseModel):
-    clause: str
-    term: str
-    verdict: Verdict
-    code: str | None
-    message: str
-    fault: str | None = None
-    took_s: float | None = None
-    share: float = 1
-
-
-class StoredScenario(BaseModel):
-    id: str
-    title: str
-    verdict: Verdict
-    code: str | None
-    message: str
-    time_to_page_s: float | None
-    checks: list[StoredCheck]
-
-
-class StoredClause(BaseModel):
-    id: str
-    verdict: ClauseVerdict
-
-
-class StoredInput(BaseModel):
-    role: str
-    name: str
-    sha256: str
-
-
-class Summary(BaseModel):
-    """The parts of summary.json by which runs are compared."""
-
-    subject: str
-    target: str
-    verdict: Literal["accepted", "rejected", "incomplete"]
-    partial: bool
-    clauses: list[StoredClause]
-    scenarios: list[StoredScenario]
-    doubts: list[str]
-    tools: dict[str, str]
-    started_at: AwareDatetime = datetime.fromtimestamp(0, UTC)
-    as_of: date | None = None
-    inputs: list[StoredInput] | None = None
-
-
 @dataclass(frozen=True)
 class StoredRun:
-    """`remark` is for the reader. `damage` says how the folder's own summary differs from its record."""
+    """A run's summary, a `remark` for the reader, and any `damage`: how summary.json differs from the record."""
 
     summary: Summary
     remark: str = ""

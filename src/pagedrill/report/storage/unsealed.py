@@ -1,4 +1,4 @@
-"""Check reports by what they say, for a record that holds no digest of them and whose layout was another."""
+"""Check the first release's reports by what they say. Its record holds no digest of them, and its layout differs."""
 
 import json
 from collections.abc import Iterator
@@ -6,14 +6,12 @@ from html.parser import HTMLParser
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 
-from prometheus_client.parser import text_string_to_metric_families
-
 from pagedrill.files.digests import digest
 from pagedrill.model.run.results import Run
 from pagedrill.report.cases import printable
 from pagedrill.report.storage.manifest import as_json
-from pagedrill.report.storage.run_folder import ACCEPTANCE, METRICS
-from pagedrill.report.summary import SUMMARY
+from pagedrill.report.storage.run_folder import ACCEPTANCE
+from pagedrill.report.storage.summary import SUMMARY
 
 # What such a summary lacks. A key that is added to the summary is added here.
 _LATER_KEYS = ("as_of", "left_out", "departures")
@@ -29,8 +27,9 @@ def says_the_same(name: str, stored: bytes, fresh: bytes, run: Run) -> bool:
     try:
         if name == SUMMARY:
             return as_json(json.loads(stored)) == stored and _summary(stored) == _summary(fresh, _LATER_KEYS)
-        if name == METRICS:
-            return _samples(stored) == _samples(fresh)
+        if name.endswith("-result.json"):
+            is_as_written = json.dumps(json.loads(stored)).encode() == stored
+            return is_as_written and json.loads(stored, object_hook=_without_empty) == json.loads(fresh)
         if name == ACCEPTANCE:
             return stored.endswith(b"</html>") and _page_agrees(_Page(stored).root, _Page(fresh).root, run)
         if name == "allure-results/categories.json":
@@ -47,8 +46,8 @@ def _summary(data: bytes, without: tuple[str, ...] = ()) -> dict[str, Any]:
     return summary
 
 
-def _samples(data: bytes) -> list[object]:
-    return [sample for family in text_string_to_metric_families(data.decode()) for sample in family.samples]
+def _without_empty(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value}  # as Allure's writer leaves them out
 
 
 class _Page(HTMLParser):

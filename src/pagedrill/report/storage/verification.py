@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from pagedrill.files.digests import digest
 from pagedrill.model.errors import DrillError
 from pagedrill.report.allure.packed import shows
 from pagedrill.report.cases import printable
-from pagedrill.report.storage.manifest import ALLURE_PAGE, MANIFEST, mismatches, read_bytes, read_manifest
+from pagedrill.report.storage.manifest import ALLURE_PAGE, MANIFEST, SUBFOLDERS, read_bytes, read_manifest
 from pagedrill.report.storage.record import RECORD, Record, is_of_the_record, read_record
-from pagedrill.report.storage.run_folder import reports_of
-from pagedrill.report.storage.seal import is_sealed
+from pagedrill.report.storage.run_folder import is_sealed, reports_of
 from pagedrill.report.storage.unsealed import says_the_same
 
 _MOVE_IT = "move it away to have it made again"
@@ -18,7 +18,7 @@ _MOVE_IT = "move it away to have it made again"
 
 @dataclass(frozen=True)
 class Verified:
-    """`reports` are as this version makes them. Those that are `sealed` lie in the folder as the run wrote them."""
+    """A sound run folder. `reports` are as this version makes them; `sealed` ones are still as the run wrote them."""
 
     record: Record
     listed: dict[str, str]
@@ -40,14 +40,14 @@ def verified(folder: Path, tolerate_lost_reports: bool) -> Verified:
     reports = reports_of(record.run, fingerprint)
     due = [name for name in reports if not record.seal or name in record.seal]
     names = dict.fromkeys([*due, *listed, *record.histories])
-    lying = {name: read_bytes(folder / name) for name in names if (folder / name).is_file()}
+    present = {name: read_bytes(folder / name) for name in names if (folder / name).is_file()}
     seal = record.seal or {}
-    sealed = [name for name in seal if name in lying and is_sealed(lying[name], seal[name], fingerprint)]
-    sound = {RECORD, *record.histories, *sealed, *(name for name in reports if lying.get(name) == reports[name])}
-    others = {name: data for name, data in lying.items() if name not in sound}
-    missing = sorted(names.keys() - lying.keys())
+    sealed = [name for name in seal if name in present and is_sealed(present[name], seal[name], fingerprint)]
+    sound = {RECORD, *record.histories, *sealed, *(name for name in reports if present.get(name) == reports[name])}
+    others = {name: data for name, data in present.items() if name not in sound}
+    missing = sorted(names.keys() - present.keys())
     complaints = list(_against_the_record(others, record, reports, fingerprint))
-    complaints += [f"{name} is not in the manifest" for name in lying if name in sound and name not in listed]
+    complaints += [f"{name} is not in the manifest" for name in present if name in sound and name not in listed]
     if not tolerate_lost_reports:
         complaints += [f"{name} is missing" for name in missing]
     _refuse(folder, "record", complaints)
@@ -61,11 +61,18 @@ def _refuse(folder: Path, what: str, complaints: list[str]) -> None:
 
 
 def _against_the_manifest(folder: Path, listed: dict[str, str], tolerate_lost_reports: bool) -> Iterator[str]:
-    found = mismatches(folder, listed)
-    for name in found.altered:
-        yield f"{name} was changed; {'restore it from a copy' if is_of_the_record(name) else _MOVE_IT}"
-    yield from (f"{name} is missing" for name in found.missing if is_of_the_record(name) or not tolerate_lost_reports)
-    yield from (f"{name} was added; move it away" for name in found.added)
+    for name, sha256 in listed.items():
+        if not (folder / name).is_file():
+            if is_of_the_record(name) or not tolerate_lost_reports:
+                yield f"{name} is missing"
+        elif digest(read_bytes(folder / name)) != sha256:
+            yield f"{name} was changed; {'restore it from a copy' if is_of_the_record(name) else _MOVE_IT}"
+    # Other tools read whatever lies in the subfolders, so a file that was added to one counts as a change.
+    inside = [file for subfolder in SUBFOLDERS for file in sorted((folder / subfolder).rglob("*"))]
+    for file in (*inside, folder / ALLURE_PAGE):
+        is_litter = file.name.startswith((".DS_Store", "._")) or file.suffix == ".part"  # of macOS, or a killed run
+        if file.is_file() and not is_litter and (name := file.relative_to(folder).as_posix()) not in listed:
+            yield f"{name} was added; move it away"
 
 
 def _against_the_record(

@@ -25,6 +25,8 @@ class Moment:
 
 @dataclass(frozen=True)
 class Span:
+    """A bar in a lane."""
+
     start: float
     end: float
     kind: Literal["pending", "firing", "quiet"]
@@ -32,6 +34,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Mark:
+    """A dot in a lane, where a message arrived."""
+
     at: float
     kind: Literal["good", "bad", "plain", "over"]
     label: str
@@ -39,7 +43,7 @@ class Mark:
 
 @dataclass
 class Lane:
-    """`remark` says what did not happen in it."""
+    """One row of a timeline, for a rule or a desk. `remark` says what did not happen in it."""
 
     title: str
     spans: list[Span] = field(default_factory=list)
@@ -48,19 +52,19 @@ class Lane:
 
 
 def moments(events: ScenarioEvents) -> list[Moment]:
-    found = [moment for injection in events.injections for moment in _course(injection)]
+    found = [moment for injection in events.injections for moment in _onset_and_repair(injection)]
     found += [Moment(each.onset, "injection", "control") for each in events.history.injections if each.is_control]
     found += [
-        Moment(injection.onset + check.obligation.period, "deadline", f"deadline {spoken(check.obligation.period)}")
-        for injection, check in events.duties
-        if check.obligation and check.obligation.kind == "told"
+        Moment(injection.onset + owed.period, "deadline", f"deadline {spoken(owed.period)}")
+        for injection, owed, _ in events.obligations
+        if owed.kind == "told"
     ]
     if not any(moment.at <= 0 and moment.kind == "injection" for moment in found) and events.onset > 5:
         found.append(Moment(0, "injection", "ramp begins"))
     return sorted(dict.fromkeys(found), key=lambda moment: moment.at)
 
 
-def _course(injection: Injection) -> Iterator[Moment]:
+def _onset_and_repair(injection: Injection) -> Iterator[Moment]:
     is_calm = not (injection.signals or injection.unseen or injection.subject or injection.fault == MONITOR_DEAD)
     yield Moment(injection.onset, "injection", "start" if is_calm else "onset" if injection.onset > 5 else "injected")
     if injection.repaired_at is not None and not is_calm:
@@ -101,13 +105,12 @@ def desk_lanes(events: ScenarioEvents) -> list[Lane]:
     def lane_of(desk: str, channel: str) -> Lane:
         return lanes.setdefault((desk, channel), Lane(f"{desk}: {channel}" if channel else desk))
 
-    for injection, check in events.duties:
-        if (obligation := check.obligation) and obligation.kind == "quiet":
-            lane_of(obligation.desk, obligation.channel).spans.append(
-                Span(injection.onset, injection.onset + obligation.period, "quiet")
-            )
-        elif obligation and obligation.kind == "told":
-            marks = lane_of(obligation.desk, obligation.channel).marks
+    for injection, owed, check in events.obligations:
+        if owed.kind == "quiet":
+            quiet = Span(injection.onset, injection.onset + owed.period, "quiet")
+            lane_of(owed.desk, owed.channel).spans.append(quiet)
+        elif owed.kind == "told":
+            marks = lane_of(owed.desk, owed.channel).marks
             if injection.fault == MONITOR_DEAD and check.took is not None:
                 marks.append(Mark(check.took, "plain", f"the watcher would page by {spoken(check.took)}"))
     for delivery in events.deliveries:
@@ -117,9 +120,9 @@ def desk_lanes(events: ScenarioEvents) -> list[Lane]:
     for resolution in events.history.resolutions:
         for audience in resolution.audiences if events.alerts.keys() & resolution.alerts else ():
             lane_of(audience.desk, audience.channel).marks.append(Mark(resolution.at, "over", "all-clear"))
-    for obligation in (check.obligation for _, check in events.duties):
-        if obligation and obligation.kind == "handed" and not any(desk == obligation.desk for desk, _ in lanes):
-            lane_of(obligation.desk, "")
+    for _, owed, _ in events.obligations:
+        if owed.kind == "handed" and not any(desk == owed.desk for desk, _ in lanes):
+            lane_of(owed.desk, "")
     for lane in lanes.values():
         lane.marks = sorted(dict.fromkeys(lane.marks), key=lambda mark: mark.at)
         if not lane.marks:
@@ -134,20 +137,14 @@ def _arrival(events: ScenarioEvents, at: float, about: Sequence[int], audience: 
     injection = max(_causes(events, about), key=lambda each: each.onset, default=None)
     latest = max((each.onset for each in events.injections if each.onset <= at), default=events.onset)
     took = at - (injection.onset if injection else latest)
-    own = [
-        check.obligation for each, check in events.duties if check.obligation and (each is injection or not injection)
-    ]
-    duties = [
-        obligation
-        for obligation in own
-        if obligation.desk == audience.desk and obligation.channel in ("", audience.channel)
-    ]
-    if any(obligation.kind == "quiet" for obligation in duties):
+    own = [owed for each, owed, _ in events.obligations if each is injection or not injection]
+    obligations = [owed for owed in own if owed.desk == audience.desk and owed.channel in ("", audience.channel)]
+    if any(owed.kind == "quiet" for owed in obligations):
         return Mark(at, "bad", spoken(took))
     earlier = [d for d in events.deliveries if d.at < at and d.reaches(audience.desk, [audience.channel])]
-    if not (duties and injection) or any(injection in _causes(events, each.alerts) for each in earlier):
+    if not (obligations and injection) or any(injection in _causes(events, each.alerts) for each in earlier):
         return Mark(at, "plain", spoken(took))
-    if all(obligation.kind == "handed" or took <= obligation.period for obligation in duties):
+    if all(owed.kind == "handed" or took <= owed.period for owed in obligations):
         return Mark(at, "good", spoken(took))
     return Mark(at, "bad", f"late: {spoken(took)}")
 

@@ -36,7 +36,7 @@ def timeline_svg(events: ScenarioEvents) -> str:
 
 
 class _Picture:
-    """It is drawn from the top down. Times on its axis run from the first onset."""
+    """An SVG that is drawn from the top down. Times on its axis run from the first onset."""
 
     def __init__(self, end: float, onset: float, title: str) -> None:
         self._start, self._end, self._onset = -min(end / 14, 2 * MINUTE), end * 1.02, onset
@@ -76,12 +76,18 @@ class _Picture:
         # An error rate climbs through many powers of ten.
         is_logarithmic = low > 0 and high / low > 1000
         floor = max(low, high / 1e5) if is_logarithmic else low
-        label = trace.metric + " (log scale)" * is_logarithmic
+        label = f"{trace.metric} (log scale)" if is_logarithmic else trace.metric
         self._text(max(_LEFT, self._x(0)) + 6, self._y + 11, _cut(label, 90), _SIGNAL, halo=True)
         self._text(0, top + _CURVE / 2, "signal", _INK)
         for value, y in {floor: top + _CURVE, high: top + (_CURVE / 2 if low == high else 0)}.items():
-            self._text(_LEFT - 8, y + 3, "≤ " * (low < value < high) + _figure(value, high - low), _FAINT, "end")
-        scale = _Scale(floor, high, is_logarithmic, top)
+            figure = _figure(value, high - low)
+            self._text(_LEFT - 8, y + 3, f"≤ {figure}" if low < value < high else figure, _FAINT, "end")
+        warp: Callable[[float], float] = math.log if is_logarithmic else float
+        span = warp(high) - warp(floor)
+
+        def scale(value: float) -> float:
+            return top + _CURVE * (1 - ((warp(max(value, floor)) - warp(floor)) / span if span else 0.5))
+
         self._curve(trace.otherwise, scale, stroke="#9aa4b2", stroke_dasharray="2 3")
         self._curve(trace.points, scale, stroke=_SIGNAL, stroke_width=1.8)
         for start, end in _gaps(trace.points):
@@ -89,11 +95,11 @@ class _Picture:
                 self._text((self._x(start) + self._x(end)) / 2, top + _CURVE / 2 - 4, "no data", _FAINT, "middle", True)
         self._y = top + _CURVE + 8
 
-    def _curve(self, points: Sequence[Point], scale: "_Scale", **look: object) -> None:
+    def _curve(self, points: Sequence[Point], scale: Callable[[float], float], **look: object) -> None:
         steps, is_drawing = [], False
         for (at, value), (until, _) in pairwise([*points, *points[-1:]]):
             if value is not None:
-                y = f"{scale.y(value):.1f}"
+                y = f"{scale(value):.1f}"
                 steps.append((f"V{y}" if is_drawing else f"M{self._x(at)} {y}") + f"H{self._x(until)}")
             is_drawing = value is not None
         if steps:
@@ -171,17 +177,6 @@ class _Picture:
     @staticmethod
     def _add(parent: ElementTree.Element, tag: str, **attributes: object) -> ElementTree.Element:
         return ElementTree.SubElement(parent, tag, {k.replace("_", "-"): str(v) for k, v in attributes.items()})
-
-
-class _Scale:
-    def __init__(self, low: float, high: float, is_logarithmic: bool, top: float) -> None:
-        self._warp: Callable[[float], float] = math.log if is_logarithmic else float
-        self._floor = low
-        self._low, self._span, self._top = self._warp(low), self._warp(high) - self._warp(low), top
-
-    def y(self, value: float) -> float:
-        share = (self._warp(max(value, self._floor)) - self._low) / self._span if self._span else 0.5
-        return self._top + _CURVE * (1 - share)
 
 
 def _gaps(points: Sequence[Point]) -> list[tuple[float, float]]:
