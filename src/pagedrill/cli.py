@@ -107,8 +107,8 @@ def doctor(
     ] = "",
 ) -> None:
     """Check the binaries, the files, the receiver mapping and access to staging. Exits with 1 on a problem."""
-    from pagedrill.doctor.checklist import Checklist, Entry
-    from pagedrill.doctor.checks import examine, lines_of
+    from pagedrill.doctor.checklist import Checklist, Entry, lines_of
+    from pagedrill.doctor.checks import examine
 
     def show(entry: Entry) -> None:
         colour = {"warning": "yellow", "problem": "red"}.get(entry.state)

@@ -4,15 +4,13 @@ import re
 import shutil
 import subprocess
 import sys
-import textwrap
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from pagedrill.api import Injector
 from pagedrill.binaries.locate import locate_tools
 from pagedrill.binaries.programs import Toolset
-from pagedrill.doctor.checklist import Checklist, Entry
+from pagedrill.doctor.checklist import Checklist
 from pagedrill.doctor.staging_access import examine_staging
 from pagedrill.doctor.vendor_files import examine_files
 from pagedrill.files.documents import Document, load_agreement, load_document, load_typed, name_of
@@ -24,12 +22,10 @@ from pagedrill.model.config.versions import mismatches
 from pagedrill.model.errors import InputError
 from pagedrill.model.run.history import STAGING
 from pagedrill.model.spelling import as_known
-from pagedrill.report.cases import printable
 from pagedrill.subject import Subject
 from pagedrill.vendor.notes import some
 from pagedrill.vendor.versions.requirements import how_to_switch
 
-_INDENT = " " * 23
 _COLLECTION_TIMEOUT = 120
 
 
@@ -118,18 +114,3 @@ def _features(checklist: Checklist, site_file: Path) -> None:
         return
     for complaint in re.findall(r"(?m)^(?:ERROR: )?pagedrill: (.*)", output) or ["pytest cannot collect them."]:
         checklist.fail("features", complaint, "`pytest features/ --collect-only` checks them again.")
-
-
-def lines_of(entry: Entry, width: int) -> Iterator[str]:
-    """The first is headed by the state and the topic."""
-    head = f"{entry.state.upper() if entry.state == 'problem' else entry.state:<9}{entry.topic:<14}"
-    for paragraph in filter(None, [*entry.text.split("\n"), entry.mend]):
-        yield from textwrap.wrap(
-            printable(paragraph),
-            max(width, 80),
-            initial_indent=head,
-            subsequent_indent=_INDENT,
-            break_on_hyphens=False,
-            break_long_words=False,
-        )
-        head = _INDENT

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Base64Bytes, Field
 
 from pagedrill.model.config.versions import Mismatch, mismatches
 from pagedrill.model.faults.catalogue import DOMAINS
@@ -151,6 +151,16 @@ class ScenarioPlan:
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """A file that the Allure report shows with a scenario, such as one that a user's code gave to `allure.attach`."""
+
+    name: str
+    media_type: str | None
+    extension: str
+    content: Base64Bytes
+
+
+@dataclass(frozen=True)
 class ScenarioResult:
     """A scenario that is not `finished` was skipped or cut short, so none of its clauses can pass.
 
@@ -172,6 +182,7 @@ class ScenarioResult:
     fired: Sequence[tuple[str, int]] = ()
     oldest_telemetry: float = 0
     assumptions: Sequence[str] = ()
+    attachments: Sequence[Attachment] = ()
 
     @property
     def histories(self) -> list[History]:
