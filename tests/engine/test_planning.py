@@ -1,5 +1,6 @@
 """A plan is made with no target at work, and holds all that its checks need."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -16,8 +17,8 @@ XID = "a GPU reports XID 79"
 
 @pytest.fixture(scope="module")
 def prepared(tmp_path_factory):
-    options = Options(ROOT / "fixtures/reference/site.yaml", None, "rehearsal", AS_OF, False, [])
-    session = Session(options, Vocabulary(), tmp_path_factory.mktemp("scratch"), print)
+    options = Options(ROOT / "fixtures/reference/site.yaml", as_of=AS_OF, scratch=tmp_path_factory.mktemp("scratch"))
+    session = Session(options, Vocabulary(), ExitStack(), print)
     session.subject.target.record = None
 
     def prepare(when, *thens):

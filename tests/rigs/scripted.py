@@ -6,6 +6,7 @@ stand-ins.
 
 import math
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -81,8 +82,8 @@ class Cluster:
         self._armed = Armed(Undo("command", "", {}), lambda: self.injected.append(self.now))
         for method in (CommandMethod, PushgatewayMethod):
             monkeypatch.setattr(method, "arm", lambda *_: self._armed)
-        options = Options(_site(folder, staging), None, "staging", None, True, [])
-        self._session = Session(options, Vocabulary(), folder, lambda _: None)
+        options = Options(_site(folder, staging), target="staging", scratch=folder)
+        self._session = Session(options, Vocabulary(), ExitStack(), lambda _: None)
         self.subject = self._session.subject
         self.journal = SimpleNamespace(record=lambda undo: "entry", complete=self._undo, recover=list)
         self.subject.target.journal = self.journal

@@ -71,7 +71,7 @@ class Drill:
         """Record the plan on the target, and judge what was recorded."""
         self._recording.started = time.time()
         if self._can_be_played:
-            with self._stopping():
+            with self._stopping(), self._session.keeping(self.heading.id):
                 self._record()
             with self._stopping():
                 for judged in judge_checks(self.plan, self._recording, self._subject.with_caveats):

@@ -16,14 +16,13 @@ from pagedrill.engine.features.gherkin import Scenario, read_feature
 from pagedrill.engine.features.inventory import SKIPS
 from pagedrill.engine.planning.vocabulary import Vocabulary
 from pagedrill.engine.provenance import input_files
-from pagedrill.engine.scratch import scratch_folder
 from pagedrill.engine.session import Options, Session, day_to_rehearse, plain_errors
 from pagedrill.engine.tally import Tally
 from pagedrill.files.feature_names import feature_files_in
 from pagedrill.injection.interruptions import Interruptions, unless_ignored
 from pagedrill.injectors import own_folders
 from pagedrill.model.errors import DrillError, InputError, Place, did_you_mean
-from pagedrill.model.run.abilities import REHEARSAL, TARGETS
+from pagedrill.model.run.abilities import REHEARSAL, abilities_of
 from pagedrill.model.run.results import Run
 from pagedrill.report.storage.run_folder import create_run_folder
 from pagedrill.vendor.credentials import without_link_secrets
@@ -44,17 +43,20 @@ def run(
     target: str = REHEARSAL,
     as_of: date | str | None = None,
     out: AnyPath | None = None,
+    keep: bool = False,
     for_real: bool = False,
     close_incidents: bool = False,
     progress: Callable[[str], None] = log.info,
 ) -> Run:
     """Drill the scenarios in these feature files or folders, and return the judged run. docs/python.md has the rest."""
-    if target not in TARGETS:
-        raise DrillError(f"there is no target '{target}'{did_you_mean(target, TARGETS)}")
-    if TARGETS[target].real_service and for_real is not True:
+    if keep and not out:
+        raise DrillError("keep=True needs a run folder to keep the files in; give one as out")
+    if (is_real := abilities_of(target).real_service) and for_real is not True:
         raise DrillError("this would inject faults into a running cluster and page real people; pass for_real=True")
     day = None if as_of is None else day_to_rehearse(str(as_of).partition(" ")[0], target)
-    options = Options(_path(site), _path(contract) if contract else None, target, day, close_incidents, [Path.cwd()])
+    options = Options(
+        _path(site), _path(contract) if contract else None, target, day, close_incidents, keep, [Path.cwd()]
+    )
     named = [_path(each) for each in ([scenarios] if isinstance(scenarios, str | PathLike) else scenarios)]
     if empty := [str(path) for path in named if not any(file.is_file() for file in feature_files_in(path))]:
         raise DrillError(f"there is no .feature file in {', '.join(empty)}")
@@ -64,10 +66,9 @@ def run(
     chosen = _chosen(suite, vocabulary, wanted)
     with plain_errors(), ExitStack() as held:
         # By default these signals would end the process with a fault still in place.
-        signals = unless_ignored(signal.SIGTERM, signal.SIGHUP) if TARGETS[target].real_service else []
+        signals = unless_ignored(signal.SIGTERM, signal.SIGHUP) if is_real else []
         held.enter_context(Interruptions(signals))
-        scratch = held.enter_context(scratch_folder())
-        session = Session(options, vocabulary, scratch, lambda line: progress(without_link_secrets(line)))
+        session = Session(options, vocabulary, held, lambda line: progress(without_link_secrets(line)))
         held.enter_context(session.subject.target.opened())
         folder = create_run_folder(_path(out), Path()) if out else None
         tally = Tally(session, suite, input_files(session, suite.files), folder)

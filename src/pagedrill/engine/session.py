@@ -4,21 +4,23 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 import pagedrill
 from pagedrill.binaries.machine import breakdown_behind
+from pagedrill.binaries.work_folder import LOADING, keeping
 from pagedrill.engine.planning.controls import Controls
 from pagedrill.engine.planning.vocabulary import Vocabulary
-from pagedrill.engine.scratch import temporary_files_in
+from pagedrill.engine.scratch import scratch_folder, temporary_files_in
 from pagedrill.engine.subject import Subject
 from pagedrill.injectors import starter_folder
 from pagedrill.model.errors import DrillError, Unreproducible
 from pagedrill.model.faults.catalogue import DOMAINS
-from pagedrill.model.run.abilities import abilities_of
+from pagedrill.model.run.abilities import REHEARSAL, abilities_of
+from pagedrill.report.kept_files import save_kept_files
 from pagedrill.report.redaction import Redaction
 
 _FIRST_YEAR, _LAST_YEAR = 2020, 2100
@@ -29,11 +31,13 @@ class Options:
     """What the user chose for a run. `homes` are the local folders that it was started in."""
 
     site: Path
-    contract: Path | None
-    target: str
-    as_of: date | None
-    closes_incidents: bool
-    homes: Sequence[Path]
+    contract: Path | None = None
+    target: str = REHEARSAL
+    as_of: date | None = None
+    closes_incidents: bool = False
+    keep: bool = False
+    homes: Sequence[Path] = ()
+    scratch: Path | None = None  # one that another process owns
 
 
 def day_to_rehearse(text: str, target: str) -> date:
@@ -64,9 +68,13 @@ def plain_errors() -> Iterator[None]:
 
 
 class Session:
-    """A loaded subject, on which scenarios can be drilled while its target is opened."""
+    """A loaded subject, on which scenarios can be drilled once its target is opened. It lasts as long as `held`."""
 
-    def __init__(self, options: Options, vocabulary: Vocabulary, scratch: Path, say: Callable[[str], None]) -> None:
+    def __init__(self, options: Options, vocabulary: Vocabulary, held: ExitStack, say: Callable[[str], None]) -> None:
+        self.scratch = scratch = options.scratch or held.enter_context(scratch_folder())
+        self._keeps = options.keep
+        held.enter_context(self.keeping(LOADING))
+        self._once_closed = held.enter_context(ExitStack())  # after the target, and before the scratch folder goes
         with temporary_files_in(scratch):
             self.subject = subject = Subject(
                 options.site, options.contract, options.target, options.as_of, scratch, say, options.closes_incidents
@@ -79,3 +87,11 @@ class Session:
         names = [*contract.desks, *(clause.id for clause in contract.clauses), *DOMAINS, *contract.own_faults]
         names += [*site.receivers, *site.exporters, *re.findall(r"\b[a-z]+\b", str(subject.terms))]
         self.redacted = Redaction(subject.secrets, folders, names)
+
+    def keeping(self, label: str) -> AbstractContextManager[None]:
+        """If the user asked for that, the files that are generated in this block are kept under the label."""
+        return keeping(self.scratch, label) if self._keeps else nullcontext()
+
+    def save_kept_files_in(self, run_folder: Path) -> None:
+        if self._keeps:
+            self._once_closed.callback(save_kept_files, self.scratch, run_folder, self.subject.secrets, self.redacted)

@@ -1,7 +1,7 @@
 """Gather the scenarios' results, have the run judged, and write its folder."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from importlib.metadata import version
@@ -19,7 +19,7 @@ from pagedrill.judge.scenario import CutShort, conclude
 from pagedrill.model.errors import DrillError
 from pagedrill.model.run.metadata import InputFile, RunMetadata
 from pagedrill.model.run.plan import Plan, Recording
-from pagedrill.model.run.results import Code, Finding, Run, ScenarioPlan, ScenarioResult
+from pagedrill.model.run.results import Attachment, Code, Finding, Run, ScenarioPlan, ScenarioResult
 from pagedrill.report.storage.disk_reserve import remove_results, reserved_room
 from pagedrill.report.storage.run_folder import write_run
 
@@ -60,12 +60,14 @@ class Tally:
         self.folder = folder
         self.chosen: dict[str, ScenarioPlan] = {}
         self.results: dict[str, ScenarioResult] = {}  # under the same keys
+        self.attachments: Mapping[str, Sequence[Attachment]] = {}
         self.left_out: Sequence[str] = ()
         self.asks_for_a_part = False  # it is not meant to show every clause, even if it takes in all there is
         self.interrupted = False
         self._reserve = ExitStack()
         self.run = self._outset = self._judged([_UNFINISHED])
         if folder:
+            session.save_kept_files_in(folder)
             try:
                 write_run(self.run, folder)
             except DrillError:
@@ -108,7 +110,12 @@ class Tally:
     def _judged(self, doubts: list[str]) -> Run:
         subject, target = self._subject, self._subject.target.name
         never_ended = INTERRUPTED if self.interrupted else _NOT_REACHED
-        scenarios = [self.results.get(key) or self.unplayed(each, never_ended) for key, each in self.chosen.items()]
+        scenarios = [
+            replace(
+                self.results.get(key) or self.unplayed(each, never_ended), attachments=self.attachments.get(key, ())
+            )
+            for key, each in self.chosen.items()
+        ]
         clauses = verdicts.judge_clauses(subject.contract, scenarios, target)
         unfinished = [each for each in scenarios if not (each.finished or each.clauses or self.interrupted)]
         doubts += [*dict.fromkeys(self.doubts), *(f"'{s.plan.title}' did not run to its end." for s in unfinished)]

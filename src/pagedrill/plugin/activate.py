@@ -11,7 +11,6 @@ import pytest
 from pagedrill.engine.features.feature_files import find_suite
 from pagedrill.engine.planning.vocabulary import Vocabulary
 from pagedrill.engine.provenance import input_files, name_below
-from pagedrill.engine.scratch import scratch_folder
 from pagedrill.engine.session import Options, Session, day_to_rehearse, plain_errors
 from pagedrill.engine.tally import Tally
 from pagedrill.injectors import own_folders
@@ -19,6 +18,7 @@ from pagedrill.model.errors import DrillError
 from pagedrill.model.run.abilities import REHEARSAL, abilities_of
 from pagedrill.model.run.metadata import InputFile
 from pagedrill.plugin import bdd_steps
+from pagedrill.plugin.allure_bridge import AllureBridge
 from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.execution import Execution
 from pagedrill.plugin.options import home_of, named_path, path_option
@@ -41,8 +41,10 @@ class Activation:
         with _stopping():
             self._vocabulary = bdd_steps.KnownStep.vocabulary = Vocabulary(own_folders(features, site))
         contract, closes = path_option(config, "drill_contract"), config.getoption("drill_close_incidents")
-        homes = [config.rootpath, config.invocation_params.dir]
-        self._options = Options(site, contract, target, self._as_of(target), closes, homes)
+        homes, keep = [config.rootpath, config.invocation_params.dir], config.getoption("drill_keep")
+        # Local workers use the controller's, so that one that is killed leaves nothing.
+        scratch = Path(shared) if (shared := self._from_controller.get("drill_scratch")) else None
+        self._options = Options(site, contract, target, self._as_of(target), closes, keep, homes, scratch)
         named = [named_path(config, argument) for argument in config.args]
         self._suite = find_suite(named, home_of(config), target, config.getini("testpaths"))
         self._collection = Collection(self._suite)
@@ -62,10 +64,8 @@ class Activation:
         say = past_the_capture(config)
         gc.set_threshold(100_000)  # a large fleet is millions of objects, and none of them is garbage
         with _stopping(), _logged(config):
-            # Local workers use the controller's, so that one that is killed leaves nothing.
-            scratch = Path(given.get("drill_scratch") or held.enter_context(scratch_folder()))
             with nullcontext() if given else showing_steps(say):
-                session = Session(self._options, self._vocabulary, scratch, say)
+                session = Session(self._options, self._vocabulary, held, say)
             subject, inputs = session.subject, self._inputs(session)
             if "drill_basis" in given:
                 refuse_another_basis(basis_of(subject, inputs), given["drill_basis"], subject.setup.versions)
@@ -75,13 +75,15 @@ class Activation:
                 return
             held.enter_context(subject.target.opened())
             register(Execution(session, self._collection))
+            out = path_option(config, "drill_out")
+            register(allure := AllureBridge(config, session.redacted, out, self._collection))
             if not given:
                 home = config.rootpath if config.inipath else config.invocation_params.dir
-                folder = create_run_folder(path_option(config, "drill_out"), home / "reports")
+                folder = create_run_folder(out, home / "reports")
                 tally = Tally(session, self._suite, inputs, folder)
-                register(Reporting(config, tally, self._collection))
+                register(Reporting(config, tally, self._collection, allure))
                 if self._has_workers:
-                    register(Workers(basis_of(subject, inputs), subject.as_of, scratch, tally.doubts))
+                    register(Workers(basis_of(subject, inputs), subject.as_of, session.scratch, tally.doubts))
 
     @property
     def _has_workers(self) -> bool:

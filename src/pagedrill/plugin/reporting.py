@@ -1,6 +1,7 @@
 """Hand pytest's reports to the run's tally, and turn its verdict into pytest's summary and exit status."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from pagedrill.engine.tally import Tally
 from pagedrill.files.feature_names import is_feature_file
 from pagedrill.model.errors import DrillError
 from pagedrill.model.run.results import Code, Finding, ScenarioPlan
+from pagedrill.plugin.allure_bridge import AllureBridge
 from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.execution import CHOSEN_AS_JSON, RESULT_AS_JSON
 from pagedrill.report.cases import printable
@@ -20,16 +22,22 @@ from pagedrill.report.terminal import summary_lines
 class Reporting:
     """The controller's side of a run, or the only process's."""
 
-    def __init__(self, config: pytest.Config, tally: Tally, collection: Collection) -> None:
+    def __init__(self, config: pytest.Config, tally: Tally, collection: Collection, allure: AllureBridge) -> None:
         self._config = config
         self._tally = tally
         self._collection = collection
+        self._allure = allure
         self._unwritten = ""
+        tally.attachments = allure.attachments
         config.add_cleanup(tally.close)
         # -k and -m ask for a part only if they were typed. In `addopts` they may be meant to leave nothing out.
         typed = " ".join(map(str, config.invocation_params.args))
         filters = [text for option in ("keyword", "markexpr") if (text := config.getoption(option))]
         tally.asks_for_a_part = any(text in typed for text in filters) or collection.suite.is_one_file
+
+    def pytest_sessionstart(self) -> None:
+        with suppress(DrillError):  # the end of the run tries again, and says so
+            self._allure.write_results(self._tally.run)
 
     @pytest.hookimpl(trylast=True)
     def pytest_report_header(self) -> str:
@@ -90,15 +98,21 @@ class Reporting:
                 *tally.left_out,
                 *(each.id for key, each in tally.chosen.items() if key not in tally.results),
             ]
-        try:
+        with self._writing(session):
             tally.finish(broke=session.exitstatus == pytest.ExitCode.INTERNAL_ERROR)
-        except DrillError as error:
-            self._unwritten = f"pagedrill: {error}"
-            session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
+        with self._writing(session):
+            self._allure.write_results(tally.run)
         if tally.interrupted:
             session.exitstatus = pytest.ExitCode.INTERRUPTED
         elif session.exitstatus == pytest.ExitCode.OK and not tally.run.succeeded:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    @contextmanager
+    def _writing(self, session: pytest.Session) -> Iterator[None]:
+        try:
+            yield
+        except DrillError as error:
+            self._unwritten, session.exitstatus = f"pagedrill: {error}", pytest.ExitCode.INTERNAL_ERROR
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:

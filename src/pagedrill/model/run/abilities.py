@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from pagedrill.model.errors import DrillError, did_you_mean
+
 REHEARSAL, LAB, STAGING = "rehearsal", "lab", "staging"
 
 
@@ -25,4 +27,6 @@ TARGETS = {
 
 
 def abilities_of(target: str) -> Abilities:
+    if target not in TARGETS:
+        raise DrillError(f"there is no target '{target}'{did_you_mean(target, TARGETS)}")
     return TARGETS[target]
