@@ -1,39 +1,75 @@
 """Nothing is wrong."""
 
 from pagedrill.api import (
+    GPU_WORDS,
     HOUR,
     MINUTE,
     Change,
     Cluster,
     Effect,
     Fault,
+    FaultKind,
     NotApplicable,
     Scheduling,
     injector,
     node_powers_off,
 )
 
+HEALTHY_BASELINE = FaultKind(
+    "healthy_baseline",
+    title="healthy cluster",
+    domain="Nothing is wrong",
+    edition=1,
+    changes="Nothing. Busy GPUs spend 30% of their time at the software power cap",
+    # Like the power cap, these limits hold back healthy GPUs.
+    metric_words=[("dcgm", "violation|clock events")],
+)
 
-@injector("nothing goes wrong for {period:duration}")
+
+@injector("nothing goes wrong for {period:duration}", kind=HEALTHY_BASELINE)
 def leave_alone(cluster: Cluster, period: float = HOUR) -> Fault:
-    return Fault("healthy_baseline", "normal running", observe_for=period)
+    return Fault(HEALTHY_BASELINE.id, "normal running", observe_for=period)
 
 
-@injector("a GPU reads hot for a single sample")
+TRANSIENT_SPIKE = FaultKind(
+    "transient_spike",
+    title="brief spike",
+    domain="Nothing is wrong",
+    edition=1,
+    changes="10 °C over the threshold, or 65,535 °C, for one poll",
+    metric_words=[(GPU_WORDS, "temp|therm|heat|overheat|hot")],
+)
+
+
+@injector("a GPU reads hot for a single sample", kind=TRANSIENT_SPIKE)
 def read_hot_once(cluster: Cluster) -> Fault:
     gpu, reading = cluster.gpu(), cluster.threshold("gpu_temperature") + 10
-    return Fault("transient_spike", f"one hot sample from {gpu}", gpu, [Change(gpu, "temperature", reading, until=1)])
+    return Fault(TRANSIENT_SPIKE.id, f"one hot sample from {gpu}", gpu, [Change(gpu, "temperature", reading, until=1)])
 
 
-@injector("a GPU's sensors return one absurd sample")
+@injector("a GPU's sensors return one absurd sample", kind=TRANSIENT_SPIKE)
 def read_nonsense_once(cluster: Cluster) -> Fault:
     """Large enough to drag an average over many minutes past any threshold."""
     gpu = cluster.gpu()
     effects = [Change(gpu, quantity, 65535, until=1) for quantity in ("temperature", "memory_temperature")]
-    return Fault("transient_spike", f"one absurd sample from {gpu}", gpu, effects)
+    return Fault(TRANSIENT_SPIKE.id, f"one absurd sample from {gpu}", gpu, effects)
 
 
-@injector("a node is drained and rebooted as planned")
+PLANNED_MAINTENANCE = FaultKind(
+    "planned_maintenance",
+    title="planned maintenance",
+    domain="Nothing is wrong",
+    edition=1,
+    changes="Cordoned and drained, off for 15 minutes, back in service after 35",
+    metric_words=[
+        r"ping\b|icmp|power(ed)? off",
+        r"(nodes?|hosts?|machine) (state |is )?(down|unreach|not ?ready|no ?resp|not ?resp|unknown|state\b)",
+        "drain|cordon",
+    ],
+)
+
+
+@injector("a node is drained and rebooted as planned", kind=PLANNED_MAINTENANCE)
 def reboot_as_planned(cluster: Cluster) -> Fault:
     """It is cordoned, is off from the tenth minute to the twenty-fifth, and is back in service ten minutes later."""
     if not (cluster.has_change_window or {"slurm", "kube_state"} & {exporter.name for exporter in cluster.exporters}):
@@ -46,7 +82,7 @@ def reboot_as_planned(cluster: Cluster) -> Fault:
     reboot = node_powers_off(cluster.fleet, node, off, on)
     effects += [effect for effect in reboot if getattr(effect, "quantity", "") != "scheduling"]
     return Fault(
-        "planned_maintenance",
+        PLANNED_MAINTENANCE.id,
         f"the planned reboot of {node}",
         node,
         effects,

@@ -3,6 +3,7 @@
 import math
 
 from pagedrill.api import (
+    GPU_WORDS,
     LONG_AGO,
     MINUTE,
     Change,
@@ -10,7 +11,9 @@ from pagedrill.api import (
     Effect,
     Event,
     Fault,
+    FaultKind,
     NotApplicable,
+    Threshold,
     circumstance,
     injector,
     job_slows,
@@ -18,25 +21,64 @@ from pagedrill.api import (
     node_powers_off,
 )
 
+CHASSIS_WORDS = "sel events|events log|(system|chassis|hardware|bmc) (health|status)|sensor (state|status|health)"
 
-@injector("a node loses power")
+
+NODE_POWER_LOSS = FaultKind(
+    "node_power_loss",
+    title="node power loss",
+    domain="Host and platform",
+    edition=1,
+    changes="Its exporters and links go down; the BMC shows the power off; not ready after 50 s, down in Slurm "
+    "after 5 minutes. *Stall, then death*",
+    stays_green="The BMC's exporter",
+    metric_words=[
+        r"ping\b|icmp|power(ed)? off",
+        r"(nodes?|hosts?|machine) (state |is )?(down|unreach|not ?ready|no ?resp|not ?resp|unknown|state\b)",
+    ],
+)
+
+
+@injector("a node loses power", kind=NODE_POWER_LOSS)
 def cut_power(cluster: Cluster) -> Fault:
     fleet, node = cluster.fleet, cluster.node()
     effects, symptoms = node_powers_off(fleet, node), job_stalls_then_dies(fleet, node)
-    return Fault("node_power_loss", f"the loss of power to {node}", node, effects, symptoms=symptoms)
+    return Fault(NODE_POWER_LOSS.id, f"the loss of power to {node}", node, effects, symptoms=symptoms)
 
 
-@injector("a fan stops")
+FAN_FAILURE = FaultKind(
+    "fan_failure",
+    title="failed fan",
+    domain="Host and platform",
+    edition=1,
+    changes="Speed 0 and a critical state; the other fans speed up. *GPUs 10% warmer*",
+    stays_green="`up`, utilisation",
+    metric_words=[r"(?<!switch )(?<!supply )(?<!dev )fans?\b", CHASSIS_WORDS],
+)
+
+
+@injector("a fan stops", kind=FAN_FAILURE)
 def stop_fan(cluster: Cluster) -> Fault:
     """The other fans speed up. The GPUs get warmer, but not hot."""
     fan = cluster.part("fan")
     effects = [Change(fan, "failed", 1), Change(fan, "speed", 0), Change(cluster.node(), "hardware_failed", 1)]
     effects += [Change(other, "speed", 1.4, relative=True) for other in cluster.parts("fan") if other != fan]
     warmer = [Change(gpu, "temperature", 1.1, relative=True) for gpu in cluster.parts("gpu")]
-    return Fault("fan_failure", f"the failure of {fan}", fan, effects, symptoms=warmer)
+    return Fault(FAN_FAILURE.id, f"the failure of {fan}", fan, effects, symptoms=warmer)
 
 
-@injector("a node loses one of its power supplies")
+PSU_LOSS = FaultKind(
+    "psu_loss",
+    title="lost power supply",
+    domain="Host and platform",
+    edition=1,
+    changes="A critical status; the other supply doubles",
+    stays_green="Chassis power, GPUs",
+    metric_words=["(?<!switch )(psu|power ?suppl|power redundan)", CHASSIS_WORDS],
+)
+
+
+@injector("a node loses one of its power supplies", kind=PSU_LOSS)
 def fail_power_supply(cluster: Cluster) -> Fault:
     """The other takes the load, so nothing else notices."""
     other, supply = cluster.parts("psu")
@@ -46,10 +88,31 @@ def fail_power_supply(cluster: Cluster) -> Fault:
         Change(other, "power", 2, relative=True),
         Change(cluster.node(), "hardware_failed", 1),
     ]
-    return Fault("psu_loss", f"the loss of {supply}", supply, effects)
+    return Fault(PSU_LOSS.id, f"the loss of {supply}", supply, effects)
 
 
-@injector("the cooling of a rack fails", "a rack's inlet temperature settles just {side:side} the contracted threshold")
+RACK_COOLING = FaultKind(
+    "rack_cooling",
+    title="overheating rack",
+    domain="Host and platform",
+    edition=1,
+    changes="Every inlet of the rack reaches 43 °C; its GPUs throttle 5 minutes later. *Slowdown*",
+    stays_green="Readiness",
+    metric_words=[
+        (GPU_WORDS, "temp|therm|heat|overheat|hot"),
+        CHASSIS_WORDS,
+        "inlet|ambient|intake|cooling(?! device)|coolant|airflow|thermal zone|throttles",
+        (r"bmc|redfish|ipmi|idrac|ilo\b|rack|room|sensor", "temp"),
+    ],
+    threshold=Threshold("inlet_temperature", defaults={1: 35}, between=(27, 60), unit="°C", wording="inlet at {:g} °C"),
+)
+
+
+@injector(
+    "the cooling of a rack fails",
+    "a rack's inlet temperature settles just {side:side} the contracted threshold",
+    kind=RACK_COOLING,
+)
 def fail_cooling(cluster: Cluster, side: str = "") -> Fault:
     """Its GPUs throttle five minutes after the air passes the threshold. Every node stays ready."""
     rack, limit = cluster.part("rack"), cluster.limit("inlet_temperature", side)
@@ -64,7 +127,7 @@ def fail_cooling(cluster: Cluster, side: str = "") -> Fault:
         Change(gpu, name, to, later) for gpu in cluster.fleet.related(rack, "gpu") for name, to in throttled.items()
     ]
     slowed = job_slows(cluster.fleet, cluster.node(), 0.6, later)
-    return limit.fault("rack_cooling", f"hot air at the inlets of {rack}", rack, inlets, gpus, slowed)
+    return limit.fault(RACK_COOLING.id, f"hot air at the inlets of {rack}", rack, inlets, gpus, slowed)
 
 
 @circumstance("one node's inlet sensor reads NaN")
@@ -76,20 +139,47 @@ def blind_inlet_sensor(cluster: Cluster) -> list[Effect]:
     return [Change(first, "inlet_temperature", math.nan, LONG_AGO)]
 
 
-@injector("a node's memory keeps making correctable errors")
+HOST_MEMORY_ERRORS = FaultKind(
+    "host_memory_errors",
+    title="host memory errors",
+    domain="Host and platform",
+    edition=1,
+    changes="EDAC counts 2 errors a second, or one fatal error",
+    stays_green="GPU ECC",
+    metric_words=[CHASSIS_WORDS, "edac|mce|rasdaemon|dimm|hardware ?corrupted|memory (module )?(health|err|ecc)"],
+)
+
+
+@injector("a node's memory keeps making correctable errors", kind=HOST_MEMORY_ERRORS)
 def wear_out_memory(cluster: Cluster) -> Fault:
     node = cluster.node()
-    return Fault("host_memory_errors", f"memory errors on {node}", node, [Change(node, "memory_errors", 2)])
+    return Fault(HOST_MEMORY_ERRORS.id, f"memory errors on {node}", node, [Change(node, "memory_errors", 2)])
 
 
-@injector("a node's memory makes one uncorrectable error")
+@injector("a node's memory makes one uncorrectable error", kind=HOST_MEMORY_ERRORS)
 def corrupt_memory_once(cluster: Cluster) -> Fault:
     node = cluster.node()
     summary = f"one uncorrectable memory error on {node}"
-    return Fault("host_memory_errors", summary, node, [Event(node, "fatal_memory_errors", 1)])
+    return Fault(HOST_MEMORY_ERRORS.id, summary, node, [Event(node, "fatal_memory_errors", 1)])
 
 
-@injector("a node's clock drifts", "a node's clock offset settles just {side:side} the contracted threshold")
+CLOCK_DRIFT = FaultKind(
+    "clock_drift",
+    title="clock drift",
+    domain="Host and platform",
+    edition=1,
+    changes="The offset reaches 4 times the threshold, ahead and then behind, and sync is lost",
+    stays_green="All else",
+    metric_words=["ntp|chrony|timex|ptp|time ?sync|(clock|time) (skew|drift|offset|sync)"],
+    threshold=Threshold(
+        "clock_offset", defaults={1: 0.05}, between=(0.001, 3600), unit="seconds", wording="clock off by {:g} s"
+    ),
+)
+
+
+@injector(
+    "a node's clock drifts", "a node's clock offset settles just {side:side} the contracted threshold", kind=CLOCK_DRIFT
+)
 def drift_clock(cluster: Cluster, side: str = "") -> list[Fault]:
     """Ahead, and then behind."""
     node, limit = cluster.node(), cluster.limit("clock_offset", side)
@@ -97,4 +187,4 @@ def drift_clock(cluster: Cluster, side: str = "") -> list[Fault]:
     behind = [step for change in ahead for step in (change, Change(node, "clock_offset", -1, change.at, relative=True))]
     unsynced = [Change(node, "clock_synced", 0, limit.onset)]
     ways = {"fast": ahead, "slow": behind}
-    return [limit.fault("clock_drift", f"a {way} clock on {node}", node, ways[way], unsynced) for way in ways]
+    return [limit.fault(CLOCK_DRIFT.id, f"a {way} clock on {node}", node, ways[way], unsynced) for way in ways]

@@ -1,21 +1,45 @@
 """Faults of the services that run the cluster. The hardware is healthy throughout."""
 
-from pagedrill.api import LONG_AGO, Change, Cluster, Effect, Fault, Scheduling, circumstance, injector
+from pagedrill.api import LONG_AGO, Change, Cluster, Effect, Fault, FaultKind, Scheduling, circumstance, injector
+
+NODE_DOWN_WORDS = r"(nodes?|hosts?|machine) (state |is )?(down|unreach|not ?ready|no ?resp|not ?resp|unknown|state\b)"
 
 
-@injector("the scheduler stops")
+SCHEDULER_DOWN = FaultKind(
+    "scheduler_down",
+    title="scheduler down",
+    domain="Cluster services",
+    edition=1,
+    changes="Its `up` is 0, and its series vanish",
+    stays_green="Running jobs, rules on down nodes",
+    metric_words=[r"slurmctld|leader election|schedule attempts|(scheduler|slurm) (up\b|down|health)"],
+)
+
+
+@injector("the scheduler stops", kind=SCHEDULER_DOWN)
 def stop_scheduler(cluster: Cluster) -> Fault:
     """Running jobs carry on. Its series vanish, so a rule about nodes that are down goes quiet."""
     scheduler = cluster.part("scheduler")
-    return Fault("scheduler_down", "the loss of the scheduler", scheduler, [Change(scheduler, "up", 0)])
+    return Fault(SCHEDULER_DOWN.id, "the loss of the scheduler", scheduler, [Change(scheduler, "up", 0)])
 
 
-@injector("a node stops reporting to the scheduler")
+NODE_NOT_READY = FaultKind(
+    "node_not_ready",
+    title="node not ready",
+    domain="Cluster services",
+    edition=1,
+    changes="Ready is unknown, with the unreachable taint; down in Slurm",
+    stays_green="The node's exporters",
+    metric_words=[NODE_DOWN_WORDS, r"kubelet (down|up\b|health|service)|slurmd\b"],
+)
+
+
+@injector("a node stops reporting to the scheduler", kind=NODE_NOT_READY)
 def silence_node_agent(cluster: Cluster) -> Fault:
     """Its kubelet or slurmd is dead, and its exporters are not. The onset is when the scheduler gives up on it."""
     node = cluster.node()
     effects = [Change(node, "ready", 0), Change(node, "scheduling", Scheduling.DOWN)]
-    return Fault("node_not_ready", f"{node} not being ready", node, effects)
+    return Fault(NODE_NOT_READY.id, f"{node} not being ready", node, effects)
 
 
 @circumstance("a healthy node is listed twice in the inventory")
@@ -30,25 +54,66 @@ def cordon_another_node(cluster: Cluster) -> list[Effect]:
     return [Change(node, "cordoned", 1, LONG_AGO), Change(node, "scheduling", Scheduling.DRAINED, LONG_AGO)]
 
 
-@injector("the GPU device plugin on a node keeps crashing")
+DEVICE_PLUGIN_CRASH = FaultKind(
+    "device_plugin_crash",
+    title="crashed device plugin",
+    domain="Cluster services",
+    edition=1,
+    changes="No allocatable GPU, and a crash-looping pod",
+    stays_green="DCGM, readiness",
+    metric_words=[
+        "device plugin",
+        "(pods?|jobs?) crash|container status (waiting|ready|running|last terminated reason|terminated reason)",
+    ],
+)
+
+
+@injector("the GPU device plugin on a node keeps crashing", kind=DEVICE_PLUGIN_CRASH)
 def crash_device_plugin(cluster: Cluster) -> Fault:
     """The node stays ready, and offers no GPU."""
     node = cluster.node()
     effects = [Change(node, "plugin_crashing", 1), *(Change(gpu, "offered", 0) for gpu in cluster.parts("gpu"))]
-    return Fault("device_plugin_crash", f"the crashing of the device plugin on {node}", node, effects)
+    return Fault(DEVICE_PLUGIN_CRASH.id, f"the crashing of the device plugin on {node}", node, effects)
 
 
-@injector("jobs queue up because a node was taken out of service")
+QUEUE_FROM_DOWN_NODE = FaultKind(
+    "queue_from_down_node",
+    title="queue behind a down node",
+    domain="Cluster services",
+    edition=1,
+    changes="One node drained and cordoned; 60 jobs pending",
+    stays_green="Hardware",
+    metric_words=[NODE_DOWN_WORDS, ("slurm|kueue|schedul|runai|volcano", "pending|unschedulable"), "drain|cordon"],
+)
+
+
+@injector("jobs queue up because a node was taken out of service", kind=QUEUE_FROM_DOWN_NODE)
 def block_queue(cluster: Cluster) -> Fault:
     node = cluster.node()
     effects = [Change(node, "scheduling", Scheduling.DRAINED), Change(node, "cordoned", 1)]
     effects += [Change(cluster.part("scheduler"), "pending", 60)]
-    return Fault("queue_from_down_node", f"a queue behind {node}", node, effects)
+    return Fault(QUEUE_FROM_DOWN_NODE.id, f"a queue behind {node}", node, effects)
 
 
-@injector("a serving endpoint is up, but its model is not loaded")
+ENDPOINT_NOT_READY = FaultKind(
+    "endpoint_not_ready",
+    title="serving endpoint down",
+    domain="Cluster services",
+    edition=1,
+    changes="The engine's series vanish, requests fail, the pod is not ready",
+    stays_green="`up`",
+    metric_words=[
+        (
+            "vllm|triton|nv inference|inference|serving|sglang|tgi|llm|model",
+            r"ready|loaded|health|err|fail|success|sleep|up\b|down|request \w+ \w+ (\w+ )?count",
+        )
+    ],
+)
+
+
+@injector("a serving endpoint is up, but its model is not loaded", kind=ENDPOINT_NOT_READY)
 def unload_model(cluster: Cluster) -> Fault:
     """It answers scrapes, and fails every request."""
     endpoint = cluster.part("endpoint")
     effects = [Change(endpoint, "loaded", 0), Change(endpoint, "requests", 0), Change(endpoint, "failures", 12)]
-    return Fault("endpoint_not_ready", f"{endpoint} having no model", endpoint, effects)
+    return Fault(ENDPOINT_NOT_READY.id, f"{endpoint} having no model", endpoint, effects)

@@ -1,25 +1,72 @@
 """Storage faults."""
 
-from pagedrill.api import LONG_AGO, Change, Cluster, Fault, injector, job_slows, job_stalls
+from pagedrill.api import LONG_AGO, Change, Cluster, Fault, FaultKind, Threshold, injector, job_slows, job_stalls
 
 OPERATIONS_PER_SECOND = 120
 
 
-@injector("a node's scratch disk fills up", "a disk settles just {side:side} the contracted threshold of fullness")
+DISK_FILL = FaultKind(
+    "disk_fill",
+    title="filling disk",
+    domain="Storage",
+    edition=1,
+    changes="`/scratch` reaches 99%",
+    stays_green="Device error, read-only",
+    metric_words=[(r"disk|filesystem|fs\b|mount|scratch", "full|free|avail|used|usage|space")],
+    threshold=Threshold(
+        "disk_used",
+        defaults={1: 0.9},
+        between=(0.45, 0.98),
+        unit="of the size (a percentage needs its %)",
+        wording="disk {:.1%} full",
+    ),
+)
+
+
+@injector(
+    "a node's scratch disk fills up",
+    "a disk settles just {side:side} the contracted threshold of fullness",
+    kind=DISK_FILL,
+)
 def fill_disk(cluster: Cluster, side: str = "") -> Fault:
     mount, limit = cluster.part("mount", "/scratch"), cluster.limit("disk_used", side)
     filling = limit.approach(mount, "used", start=0.38, margin=0.005, severe=0.99)
-    return limit.fault("disk_fill", f"the filling of {mount}", mount, filling)
+    return limit.fault(DISK_FILL.id, f"the filling of {mount}", mount, filling)
 
 
-@injector("a node's scratch disk is remounted read-only")
+MOUNT_READ_ONLY = FaultKind(
+    "mount_read_only",
+    title="read-only mount",
+    domain="Storage",
+    edition=1,
+    changes="`/scratch` is read-only",
+    stays_green="Space rules, which it switches off",
+    metric_words=[(r"disk|filesystem|fs\b|mount", "read ?only")],
+)
+
+
+@injector("a node's scratch disk is remounted read-only", kind=MOUNT_READ_ONLY)
 def remount_read_only(cluster: Cluster) -> Fault:
     """Common rules about free space ignore a read-only mount."""
     mount = cluster.part("mount", "/scratch")
-    return Fault("mount_read_only", f"{mount} going read-only", mount, [Change(mount, "read_only", 1)])
+    return Fault(MOUNT_READ_ONLY.id, f"{mount} going read-only", mount, [Change(mount, "read_only", 1)])
 
 
-@injector("an NFS mount hangs")
+MOUNT_HANG = FaultKind(
+    "mount_hang",
+    title="hung mount",
+    domain="Storage",
+    edition=1,
+    changes="A device error, and no size; on NFS 3, then NFS 4. *Stall, high load*",
+    stays_green="Space rules",
+    metric_words=[
+        (r"nfs\b|mount", "hang|hung|stale|timeout|retrans|err|fail|health|time seconds|pending"),
+        "pressure io|procs blocked",
+    ],
+)
+
+
+@injector("an NFS mount hangs", kind=MOUNT_HANG)
 def hang_mount(cluster: Cluster) -> list[Fault]:
     """Its size and free space vanish. Blocked readers raise the load, and the job waits with its memory held.
 
@@ -29,10 +76,29 @@ def hang_mount(cluster: Cluster) -> list[Fault]:
     waiting = [*job_stalls(cluster.fleet, node), Change(node, "load", 40)]
     waiting += [Change(gpu, "utilisation", 0) for gpu in cluster.parts("gpu")]
     mounts = [mount for mount in cluster.parts("mount") if mount.facts["fstype"].startswith("nfs")]
-    return [Fault("mount_hang", f"the hang of {m}", m, [Change(m, "hung", 1)], symptoms=waiting) for m in mounts]
+    return [Fault(MOUNT_HANG.id, f"the hang of {m}", m, [Change(m, "hung", 1)], symptoms=waiting) for m in mounts]
 
 
-@injector("a disk becomes slow", "a disk's latency settles just {side:side} the contracted threshold")
+STORAGE_LATENCY = FaultKind(
+    "storage_latency",
+    title="slow storage",
+    domain="Storage",
+    edition=1,
+    changes="4 times the threshold, and at least 0.4 s, on a disk that is always busy. *Slowdown*",
+    stays_green="Space",
+    metric_words=[
+        "pressure io|procs blocked",
+        ("disk|nvme|storage", "latenc|await|slow|io now|(flush|io) (requests )?time"),
+    ],
+    threshold=Threshold(
+        "storage_latency", defaults={1: 0.1}, between=(0.002, 10), unit="seconds", wording="latency of {:g} s"
+    ),
+)
+
+
+@injector(
+    "a disk becomes slow", "a disk's latency settles just {side:side} the contracted threshold", kind=STORAGE_LATENCY
+)
 def slow_disk(cluster: Cluster, side: str = "") -> Fault:
     disk, limit = cluster.part("disk"), cluster.limit("storage_latency", side)
     margin, severe = limit.value / 10, max(limit.value * 4, 0.4)
@@ -40,22 +106,46 @@ def slow_disk(cluster: Cluster, side: str = "") -> Fault:
     effects = [Change(disk, "operations", OPERATIONS_PER_SECOND, LONG_AGO if side else 0), *waiting]
     saturated = [Change(disk, "busy", 1, limit.onset)]
     slowed = job_slows(cluster.fleet, cluster.node(), 0.7, limit.onset)
-    return limit.fault("storage_latency", f"the latency of {disk}", disk, effects, saturated, slowed)
+    return limit.fault(STORAGE_LATENCY.id, f"the latency of {disk}", disk, effects, saturated, slowed)
 
 
-@injector("a Lustre storage target becomes unhealthy")
+LUSTRE_UNHEALTHY = FaultKind(
+    "lustre_unhealthy",
+    title="unhealthy Lustre",
+    domain="Storage",
+    edition=1,
+    changes="The health check reads 0, and the target's traffic stops. *Stall*",
+    stays_green="Free space",
+    metric_words=[
+        (r"lustre|ost\b", "health|state|status|recover|evict|err|catastroph|lbug|(read|write) (bytes|samples)")
+    ],
+)
+
+
+@injector("a Lustre storage target becomes unhealthy", kind=LUSTRE_UNHEALTHY)
 def sicken_lustre(cluster: Cluster) -> Fault:
     """Its traffic stops. Clients still show free space."""
     target = cluster.part("ost")
     effects = [Change(target, "healthy", 0), Change(target, "throughput", 0)]
     stall = job_stalls(cluster.fleet, cluster.node())
-    return Fault("lustre_unhealthy", f"the sickness of {target}", target, effects, symptoms=stall)
+    return Fault(LUSTRE_UNHEALTHY.id, f"the sickness of {target}", target, effects, symptoms=stall)
 
 
-@injector("a Ceph OSD goes down")
+CEPH_DEGRADED = FaultKind(
+    "ceph_degraded",
+    title="degraded Ceph",
+    domain="Storage",
+    edition=1,
+    changes="One OSD down, a health warning, degraded placement groups",
+    stays_green="Clients",
+    metric_words=[("ceph", r"health|degraded|undersized|peering|recover|misplaced|osds? (down|up\b|in\b)")],
+)
+
+
+@injector("a Ceph OSD goes down", kind=CEPH_DEGRADED)
 def degrade_ceph(cluster: Cluster) -> Fault:
     """Every client carries on."""
     osd = cluster.part("osd")
     return Fault(
-        "ceph_degraded", f"the loss of {osd}", osd, [Change(osd, "up", 0), Change(cluster.part("ceph"), "degraded", 1)]
+        CEPH_DEGRADED.id, f"the loss of {osd}", osd, [Change(osd, "up", 0), Change(cluster.part("ceph"), "degraded", 1)]
     )

@@ -1,30 +1,50 @@
 """Faults of the telemetry itself."""
 
-from pagedrill.api import Change, Cluster, Effect, Event, Fault, NotApplicable, injector, job_stalls, node_goes_silent
+from pagedrill.api import (
+    Change,
+    Cluster,
+    Effect,
+    Event,
+    Fault,
+    FaultKind,
+    NotApplicable,
+    injector,
+    job_stalls,
+    node_goes_silent,
+)
+
+EXPORTER_KILLED = FaultKind(
+    "exporter_killed",
+    title="killed exporter",
+    domain="Telemetry",
+    edition=1,
+    changes="`up` is 0, and its series stop",
+    stays_green="Threshold rules",
+)
 
 
 def _killed(cluster: Cluster, name: str) -> Fault:
     """The target stays in service discovery, so `up` goes to 0 and its series go stale."""
     exporter = cluster.exporter(name)
-    return Fault("exporter_killed", f"the death of {exporter}", exporter, [Change(exporter, "running", to=0)])
+    return Fault(EXPORTER_KILLED.id, f"the death of {exporter}", exporter, [Change(exporter, "running", to=0)])
 
 
-@injector("the GPU exporter on a node is killed")
+@injector("the GPU exporter on a node is killed", kind=EXPORTER_KILLED)
 def kill_gpu_exporter(cluster: Cluster) -> Fault:
     return _killed(cluster, "dcgm")
 
 
-@injector("the host exporter on a node is killed")
+@injector("the host exporter on a node is killed", kind=EXPORTER_KILLED)
 def kill_host_exporter(cluster: Cluster) -> Fault:
     return _killed(cluster, "node")
 
 
-@injector("the fabric exporter is killed")
+@injector("the fabric exporter is killed", kind=EXPORTER_KILLED)
 def kill_fabric_exporter(cluster: Cluster) -> Fault:
     return _killed(cluster, "ufm")
 
 
-@injector("each of the other exporters is killed in turn")
+@injector("each of the other exporters is killed in turn", kind=EXPORTER_KILLED)
 def kill_other_exporters(cluster: Cluster) -> list[Fault]:
     """Except those that carry only the customer's own scores."""
     names = [exporter.name for exporter in cluster.exporters_of_the_node() if not exporter.facts["customers"]]
@@ -33,35 +53,69 @@ def kill_other_exporters(cluster: Cluster) -> list[Fault]:
     return [_killed(cluster, name) for name in others]
 
 
-@injector('the "{name}" exporter is killed')
+@injector('the "{name}" exporter is killed', kind=EXPORTER_KILLED)
 def kill_named_exporter(cluster: Cluster, name: str = "") -> Fault:
     return _killed(cluster, name)
 
 
-@injector("the GPU exporter on a node drops out of service discovery")
+EXPORTER_VANISHED = FaultKind(
+    "exporter_vanished",
+    title="vanished exporter",
+    domain="Telemetry",
+    edition=1,
+    changes="`up` goes away too",
+    stays_green="`up == 0`",
+)
+
+
+@injector("the GPU exporter on a node drops out of service discovery", kind=EXPORTER_VANISHED)
 def lose_gpu_exporter(cluster: Cluster) -> Fault:
     """`up` does not go to 0: it goes away with the rest."""
     exporter = cluster.exporter("dcgm")
-    return Fault("exporter_vanished", f"the vanishing of {exporter}", exporter, [Change(exporter, "discovered", 0)])
+    return Fault(EXPORTER_VANISHED.id, f"the vanishing of {exporter}", exporter, [Change(exporter, "discovered", 0)])
+
+
+EXPORTER_FROZEN = FaultKind(
+    "exporter_frozen",
+    title="frozen exporter",
+    domain="Telemetry",
+    edition=1,
+    changes="Values stand still; UFM's own timestamps stop",
+    stays_green="`up`",
+    # These count only for the exporter that the fault strikes.
+    metric_words=["scrape|collect|last execution"],
+)
 
 
 def _frozen(cluster: Cluster, name: str) -> Fault:
     exporter = cluster.exporter(name)
-    return Fault("exporter_frozen", f"the freezing of {exporter}", exporter, [Change(exporter, "updating", 0)])
+    return Fault(EXPORTER_FROZEN.id, f"the freezing of {exporter}", exporter, [Change(exporter, "updating", 0)])
 
 
-@injector("the GPU exporter on a node keeps serving its last readings")
+@injector("the GPU exporter on a node keeps serving its last readings", kind=EXPORTER_FROZEN)
 def freeze_gpu_exporter(cluster: Cluster) -> Fault:
     return _frozen(cluster, "dcgm")
 
 
-@injector("the fabric exporter stops collecting")
+@injector("the fabric exporter stops collecting", kind=EXPORTER_FROZEN)
 def freeze_fabric_exporter(cluster: Cluster) -> Fault:
     """It stamps its own samples, so they age, and vanish five minutes later."""
     return _frozen(cluster, "ufm")
 
 
-@injector("the GPU driver on a node hangs, and its exporter serves no GPU")
+EXPORTER_PARTIAL = FaultKind(
+    "exporter_partial",
+    title="partly blind exporter",
+    domain="Telemetry",
+    edition=1,
+    changes="No GPU series (*stall*); one collector fails; `ipmi_up` is 0",
+    stays_green="`up`",
+    # These count only for the exporter that the fault strikes.
+    metric_words=["scrape|collect|last execution"],
+)
+
+
+@injector("the GPU driver on a node hangs, and its exporter serves no GPU", kind=EXPORTER_PARTIAL)
 def hang_gpu_driver(cluster: Cluster) -> Fault:
     """After XID 119, DCGM blanks every GPU of the node, often before the code is scraped."""
     exporter, stall = cluster.exporter("dcgm"), job_stalls(cluster.fleet, cluster.node())
@@ -69,33 +123,57 @@ def hang_gpu_driver(cluster: Cluster) -> Fault:
         Event(cluster.gpu(), "xid", 119),
         *(Change(gpu, "readable", 0) for gpu in cluster.parts("gpu")),
     ]
-    return Fault("exporter_partial", f"{exporter} serving no GPU", exporter, effects, symptoms=stall)
+    return Fault(EXPORTER_PARTIAL.id, f"{exporter} serving no GPU", exporter, effects, symptoms=stall)
 
 
-@injector("the host exporter on a node loses its InfiniBand collector")
+@injector("the host exporter on a node loses its InfiniBand collector", kind=EXPORTER_PARTIAL)
 def break_collector(cluster: Cluster) -> Fault:
     exporter = cluster.exporter("node")
-    return Fault("exporter_partial", f"a failed collector in {exporter}", exporter, [Change(exporter, "complete", 0)])
+    return Fault(EXPORTER_PARTIAL.id, f"a failed collector in {exporter}", exporter, [Change(exporter, "complete", 0)])
 
 
-@injector("a node's BMC stops answering the IPMI exporter")
+@injector("a node's BMC stops answering the IPMI exporter", kind=EXPORTER_PARTIAL)
 def lose_bmc(cluster: Cluster) -> Fault:
     exporter = cluster.exporter("ipmi")
     return Fault(
-        "exporter_partial", f"{exporter} losing its BMC", exporter, [Change(cluster.node(), "bmc_reachable", 0)]
+        EXPORTER_PARTIAL.id, f"{exporter} losing its BMC", exporter, [Change(cluster.node(), "bmc_reachable", 0)]
     )
 
 
-@injector("a whole rack drops off the management network")
+RACK_DARK = FaultKind(
+    "rack_dark",
+    title="dark rack",
+    domain="Telemetry",
+    edition=1,
+    changes="Its nodes and BMCs stop answering",
+    stays_green="The job",
+    metric_words=[
+        r"ping\b|icmp|power(ed)? off",
+        r"(nodes?|hosts?|machine) (state |is )?(down|unreach|not ?ready|no ?resp|not ?resp|unknown|state\b)",
+    ],
+)
+
+
+@injector("a whole rack drops off the management network", kind=RACK_DARK)
 def darken_rack(cluster: Cluster) -> Fault:
     """Its nodes and their BMCs go silent, while the job runs on over the fabric."""
     rack = cluster.part("rack")
     nodes = cluster.fleet.related(rack, "node")
     effects = [effect for node in nodes for effect in (*node_goes_silent(node), Change(node, "bmc_reachable", 0))]
-    return Fault("rack_dark", f"the silence of {rack}", rack, effects)
+    return Fault(RACK_DARK.id, f"the silence of {rack}", rack, effects)
 
 
-@injector("the monitoring itself dies")
+MONITOR_DEAD = FaultKind(
+    "monitor_dead",
+    title="dead monitoring",
+    domain="Telemetry",
+    edition=1,
+    changes="The heartbeat stops: it must be reaching an [outside watcher](site.md)",
+    stays_green="Everything",
+)
+
+
+@injector("the monitoring itself dies", kind=MONITOR_DEAD)
 def kill_monitoring(cluster: Cluster) -> Fault:
     """Nothing changes in the fleet. It is judged on the heartbeat that would stop."""
-    return Fault("monitor_dead", "the death of the monitoring")
+    return Fault(MONITOR_DEAD.id, "the death of the monitoring")

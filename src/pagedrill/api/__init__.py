@@ -14,6 +14,7 @@ from pagedrill.model.faults.consequences import (
     node_goes_silent,
     node_powers_off,
 )
+from pagedrill.model.faults.declarations import GPU_WORDS, FaultKind, Threshold
 from pagedrill.model.faults.fault import LONG_AGO, Change, CustomerAlert, Effect, Event, Fault, NotApplicable
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.faults.quantities import Scheduling
@@ -21,6 +22,7 @@ from pagedrill.model.run.history import History
 from pagedrill.model.run.results import Code, Finding
 
 __all__ = [
+    "GPU_WORDS",
     "HOUR",
     "LONG_AGO",
     "MINUTE",
@@ -33,6 +35,7 @@ __all__ = [
     "Effect",
     "Event",
     "Fault",
+    "FaultKind",
     "Finding",
     "History",
     "Injector",
@@ -40,6 +43,7 @@ __all__ = [
     "NotApplicable",
     "OwnCheck",
     "Scheduling",
+    "Threshold",
     "Unreproducible",
     "check",
     "circumstance",

@@ -6,23 +6,24 @@ from typing import Self
 
 from pagedrill.api.limits import Limit
 from pagedrill.model.errors import Unreproducible, did_you_mean
-from pagedrill.model.faults.catalogue import DEFAULT_FATAL_XIDS, DEFAULT_THRESHOLDS
+from pagedrill.model.faults.catalogue import default_fatal_xids, default_threshold
 from pagedrill.model.faults.fault import NotApplicable
 from pagedrill.model.faults.fleet import Component, Fleet
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """The same node is "a node" each time: by default the second, if there are two."""
+    """The fleet and the contract's terms, as an injector sees them. "A node" is always one: by default the second."""
 
     fleet: Fleet
     exporters: Sequence[Component]
     thresholds: Mapping[str, float]
     customer_alert_labels: Mapping[str, str]
-    fatal_xids: Sequence[int] = DEFAULT_FATAL_XIDS
+    fatal_xids: Sequence[int] = default_fatal_xids(1)
     has_change_window: bool = False
     node_number: int = 2
     customer_sends_alerts: bool = True
+    edition: int = 1  # the contract's `catalogue`
 
     def node(self) -> Component:
         return self.fleet.parts("node")[: self.node_number][-1]
@@ -76,7 +77,7 @@ class Cluster:
 
     def threshold(self, name: str) -> float:
         """The contract's threshold, or the default if it sets none."""
-        return self.thresholds.get(name, DEFAULT_THRESHOLDS[name])
+        return self.thresholds.get(name, default_threshold(name, self.edition))
 
     def limit(self, name: str, side: str = "") -> Limit:
         """`side` is "above" or "below" to stay close to the threshold, which the contract must then state."""

@@ -33,7 +33,8 @@ class Limit:
         """
         below, above = (self.value - margin) * scale, (self.value + margin) * scale
         if self.side:
-            return [Change(part, quantity, below, LONG_AGO), *[Change(part, quantity, above)] * (self.side == "above")]
+            settled = Change(part, quantity, below, LONG_AGO)
+            return [settled, Change(part, quantity, above)] if self.side == "above" else [settled]
         return [
             Change(part, quantity, start=start * scale, to=below, over=_RAMP),
             Change(part, quantity, start=severe * scale, to=severe * scale * 1.005, at=_RAMP, over=DAY),

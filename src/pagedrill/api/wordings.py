@@ -6,8 +6,11 @@ Each is called with the cluster (a check, with the history), then with each `{na
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import wraps
 
-from pagedrill.model.faults.fault import Effect, Fault
+from pagedrill.api.cluster import Cluster
+from pagedrill.model.faults.declarations import FaultKind
+from pagedrill.model.faults.fault import Effect, Fault, NotApplicable
 from pagedrill.model.run.results import Finding
 
 Build = Callable[..., Fault | Sequence[Fault]]
@@ -15,28 +18,46 @@ Build = Callable[..., Fault | Sequence[Fault]]
 
 @dataclass(frozen=True)
 class Injector:
+    """A `When` step that injects a fault."""
+
     wordings: tuple[str, ...]
     build: Build
+    kind: FaultKind | None = None
 
 
 @dataclass(frozen=True)
 class Circumstance:
+    """A `Given` step that changes the fleet."""
+
     wordings: tuple[str, ...]
     build: Callable[..., Sequence[Effect]]
 
 
 @dataclass(frozen=True)
 class OwnCheck:
+    """A `Then` step that judges a history."""
+
     wordings: tuple[str, ...]
     judge: Callable[..., Finding]
 
 
-def injector(*wordings: str) -> Callable[[Build], Injector]:
-    """A `When` step. It returns a fault, or several with one id, each of which is then played on its own.
+def injector(*wordings: str, kind: FaultKind | None = None) -> Callable[[Build], Injector]:
+    """A `When` step. It returns a fault, or several with one id, each of which is then run on its own.
 
     Give each value a default: the fault is also replayed as the control that proves a quiet desk can be reached.
+    A shipped injector gives the `kind` of its fault, and does not apply to a contract on an earlier edition.
     """
-    return lambda build: Injector(wordings, build)
+
+    def define(build: Build) -> Injector:
+        @wraps(build)
+        def in_its_edition(cluster: Cluster, *values: object, **named: object) -> Fault | Sequence[Fault]:
+            if kind and kind.edition > cluster.edition:
+                raise NotApplicable(f"The contract is on edition {cluster.edition}, which has no {kind.id}.")
+            return build(cluster, *values, **named)
+
+        return Injector(wordings, in_its_edition if kind else build, kind)
+
+    return define
 
 
 def circumstance(*wordings: str) -> Callable[[Callable[..., Sequence[Effect]]], Circumstance]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, StringConstraints
 
-from pagedrill.model.config.schema import Faults, Name, Schema
+from pagedrill.model.config.schema import Faults, Name, NamesFaults, Schema
 from pagedrill.model.faults.catalogue import expand
 
 _DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %m %Y", "%m %d %Y")
@@ -40,7 +40,7 @@ class Attestation(Schema):
     date: Day
 
 
-class Waiver(Schema):
+class Waiver(NamesFaults):
     """The customer will live with a clause that does not pass, for some of its faults or all, through a last day."""
 
     never_blank = ("faults",)
@@ -55,4 +55,4 @@ class Waiver(Schema):
         return day <= self.expires
 
     def covers(self, clause: str, fault: str) -> bool:
-        return clause == self.clause and (not self.faults or fault in expand(self.faults))
+        return clause == self.clause and (not self.faults or fault in expand(self.faults, self._edition))

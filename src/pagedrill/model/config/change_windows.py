@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from pagedrill.model.config.schema import Faults, Misfit, Schema, WindowLength, listed
+from pagedrill.model.config.schema import Faults, Misfit, NamesFaults, WindowLength, listed
 from pagedrill.model.durations import DAY, spoken
 from pagedrill.model.errors import did_you_mean
 from pagedrill.model.faults.catalogue import expand
@@ -86,7 +86,7 @@ def next_weekly(after: datetime, weekday: str, clock: time, zone: str) -> dateti
     return next(moment for moment in moments if moment >= after)
 
 
-class ChangeWindow(Schema):
+class ChangeWindow(NamesFaults):
     """It recurs weekly. While it is open, nobody need be told of the faults that it `mutes`."""
 
     never_blank = ("zone",)
@@ -112,7 +112,7 @@ class ChangeWindow(Schema):
 
     @property
     def muted_faults(self) -> tuple[str, ...]:
-        return expand(self.mutes)
+        return expand(self.mutes, self._edition)
 
     def next_opening(self, after: datetime) -> datetime:
         return min(next_weekly(after, day, self.opens, self.zone) for day in self.days)

@@ -7,15 +7,17 @@ from pydantic import Field
 
 from pagedrill.model.config.attestations import Attestation, Waiver
 from pagedrill.model.config.change_windows import ChangeWindow
-from pagedrill.model.config.contract_consistency import Draft, texts_of
+from pagedrill.model.config.contract_consistency import Draft, edition_of, texts_of
 from pagedrill.model.config.schema import (
     Channel,
     Duration,
     Edition,
     Faults,
+    Format,
     LabelName,
     Misfit,
     Name,
+    NamesFaults,
     OneOrMany,
     OneOrManyPhrases,
     Period,
@@ -25,13 +27,15 @@ from pagedrill.model.config.schema import (
     one_of,
     respelt,
 )
-from pagedrill.model.config.thresholds import Threshold, in_their_units
+from pagedrill.model.config.thresholds import ThresholdValue
 from pagedrill.model.faults.catalogue import (
-    DEFAULT_FATAL_XIDS,
-    DEFAULT_THRESHOLDS,
+    FAULTS,
     HEALTHY_BASELINE,
+    THRESHOLDS,
     as_catalogued,
+    default_fatal_xids,
     expand,
+    in_catalogue,
 )
 from pagedrill.model.spelling import as_known, folded
 
@@ -52,11 +56,13 @@ _OF_AN_INCLUSION = (
 
 
 class Desk(Schema):
+    """A team that can be paged or told."""
+
     owner: str = ""
 
 
-class Clause(Schema):
-    """Either an inclusion (`covers`) or an exclusion (`excludes`)."""
+class Clause(NamesFaults):
+    """One promise about some faults: either an inclusion (`covers`) or an exclusion (`excludes`)."""
 
     never_blank = frozenset({*_OF_AN_INCLUSION, *_OF_AN_EXCLUSION} - {"action", "tools"})
 
@@ -83,7 +89,7 @@ class Clause(Schema):
 
     @property
     def faults(self) -> tuple[str, ...]:
-        return expand(self.covers or self.excludes)
+        return expand(self.covers or self.excludes, self._edition)
 
     @property
     def main_channel(self) -> str:
@@ -102,36 +108,42 @@ class Clause(Schema):
         kind, foreign = ("covers", _OF_AN_EXCLUSION) if covers else ("excludes", _OF_AN_INCLUSION)
         for key in sorted(data.keys() & foreign):
             yield Misfit(f"'{key}' has no meaning in a clause that {kind} faults", key)
-        if HEALTHY_BASELINE in expand(map(as_catalogued, texts_of(covers))):
+        if HEALTHY_BASELINE in expand(map(as_catalogued, texts_of(covers)), edition=1):
             yield Misfit("healthy_baseline is not a fault, so it belongs under 'excludes'", "covers")
 
 
 class Freshness(Schema):
+    """The promise that no telemetry is older than this."""
+
     max_age: Duration
 
 
 class Retention(Schema):
+    """The promise that telemetry is kept for this long."""
+
     at_least: Period
 
 
 class PayloadPolicy(Schema):
-    """No notification may hold prompt text, should any get into telemetry under this label."""
+    """The promise that no notification holds prompt text, should any get into telemetry under this label."""
 
     prompts: Annotated[str, one_of("policy", ("forbidden",))]
     label: LabelName = "prompt"
 
 
 class Contract(Schema):
+    """A contract file: the desks, the clauses and the other terms."""
+
     never_blank = (FRESHNESS, PAYLOAD, RETENTION, ON_CALL, "thresholds", "fatal_xids", "change_windows", *WORDED_TERMS)
 
-    format: Edition
+    format: Format
     catalogue: Edition = 1
     title: str = ""
     desks: dict[Name, Desk]
     clauses: Annotated[tuple[Clause, ...], Field(min_length=1)]
     freshness: Freshness | None = None
-    thresholds: dict[Annotated[str, one_of("threshold", DEFAULT_THRESHOLDS)], Threshold] = Field(default_factory=dict)
-    fatal_xids: Annotated[tuple[Annotated[int, Field(ge=1)], ...], OneOrMany, Field(min_length=1)] = DEFAULT_FATAL_XIDS
+    thresholds: dict[Annotated[str, one_of("threshold", THRESHOLDS)], ThresholdValue] = Field(default_factory=dict)
+    fatal_xids: Annotated[tuple[Annotated[int, Field(ge=1)], ...], OneOrMany, Field(min_length=1)] = ()
     change_windows: Annotated[tuple[ChangeWindow, ...], OneOrMany] = ()
     payload: PayloadPolicy | None = None
     retention: Retention | None = None
@@ -147,8 +159,9 @@ class Contract(Schema):
 
     @classmethod
     def _tidied(cls, data: dict[str, Any]) -> dict[str, Any]:
-        """Each mention of a desk as the desk was declared."""
-        tidy = dict(data)
+        """Each mention of a desk as the desk was declared, and the defaults of the contract's edition."""
+        edition = edition_of(data)
+        tidy = {"fatal_xids": default_fatal_xids(edition), **data}
         if isinstance(data.get("desks"), str | list) and (names := texts_of(data["desks"])) == listed(data["desks"]):
             tidy["desks"] = dict.fromkeys(names)
         desks = declared if isinstance(declared := tidy.get("desks"), dict) else {}
@@ -166,7 +179,8 @@ class Contract(Schema):
         if ON_CALL in data:
             tidy[ON_CALL] = with_desks(ON_CALL, data[ON_CALL])
         if isinstance(data.get("thresholds"), dict):
-            tidy["thresholds"] = in_their_units(respelt(data["thresholds"], DEFAULT_THRESHOLDS))
+            stated = respelt(data["thresholds"], THRESHOLDS)
+            tidy["thresholds"] = {name: (name, edition, written) for name, written in stated.items()}
         return tidy
 
     @classmethod
@@ -175,11 +189,26 @@ class Contract(Schema):
         worded = [name for name in (*WORDED_TERMS, "change_windows") if data.get(name)]
         draft = Draft(data)
         yield from draft.unknown_faults()
+        yield from draft.later_thresholds()
         yield from draft.unknown_desks()
         yield from draft.ids_taken_twice([FRESHNESS, *judged])
         yield from draft.contradictions()
         if is_whole:
             yield from draft.statements_about_nothing(judged, worded)
+
+    def model_post_init(self, context: Any) -> None:
+        for part in (*self.clauses, *self.change_windows, *self.waivers):
+            part._edition = self.catalogue
+
+    @property
+    def known_faults(self) -> list[str]:
+        """Those of its edition of the catalogue, and then its own."""
+        return list(dict.fromkeys([*in_catalogue("*", self.catalogue), *self.own_faults]))
+
+    @property
+    def later_faults(self) -> set[str]:
+        """Those that came after its edition. Their shipped scenarios do not apply to it."""
+        return {fault for fault, kind in FAULTS.items() if kind.edition > self.catalogue}
 
     def clause(self, id: str) -> Clause | None:
         return next((clause for clause in self.clauses if clause.id == id), None)

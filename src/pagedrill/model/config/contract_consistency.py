@@ -4,11 +4,12 @@ It works on the terms as they were written, so that a bad value in one place hid
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pagedrill.model.config.schema import Misfit, listed
 from pagedrill.model.errors import did_you_mean
-from pagedrill.model.faults.catalogue import as_catalogued, expand, fault_meant, in_catalogue
+from pagedrill.model.faults.catalogue import FAULTS, as_catalogued, came_later, expand, in_catalogue, why_unknown
 from pagedrill.model.spelling import folded
 
 Section = dict[str, Any]
@@ -18,8 +19,11 @@ def texts_of(value: object) -> list[str]:
     return [item for item in listed(value) if isinstance(item, str) and item]
 
 
-def _faults(section: Section, key: str) -> tuple[str, ...]:
-    return expand(map(as_catalogued, texts_of(section.get(key))))
+def edition_of(terms: Section) -> int:
+    """A value that is no edition is refused under its own key."""
+    with suppress(ValueError, TypeError, OverflowError):
+        return max(int(float(terms.get("catalogue", 1))), 1)
+    return 1
 
 
 def _desks(value: object) -> list[str]:
@@ -32,9 +36,15 @@ def _channels(clause: Section, key: str) -> set[str]:
 
 
 class Draft:
+    """A contract as it was written, before its values are validated."""
+
     def __init__(self, terms: Section) -> None:
         self._terms = terms
+        self._edition = edition_of(terms)
         self._clauses = self._sections("clauses")
+
+    def _faults(self, section: Section, key: str) -> tuple[str, ...]:
+        return expand(map(as_catalogued, texts_of(section.get(key))), self._edition)
 
     def _sections(self, key: str) -> list[tuple[int, Section]]:
         items = enumerate(listed(self._terms.get(key)))
@@ -47,9 +57,14 @@ class Draft:
         for part, key in (("clauses", "covers"), ("clauses", "excludes"), ("change_windows", "mutes")):
             for index, section in self._sections(part):
                 for number, pattern in enumerate(map(as_catalogued, texts_of(section.get(key)))):
-                    if not in_catalogue(pattern) and pattern not in own:
-                        hint = fault_meant(pattern, own) or "; list your own under 'own_faults'"
-                        yield Misfit(f"'{pattern}' matches no fault in the catalogue{hint}", part, index, key, number)
+                    if not in_catalogue(pattern, self._edition) and pattern not in own:
+                        yield Misfit(why_unknown(pattern, self._edition, own), part, index, key, number)
+
+    def later_thresholds(self) -> Iterator[Misfit]:
+        stated = given if isinstance(given := self._terms.get("thresholds"), dict) else {}
+        for kind in FAULTS.values():
+            if kind.edition > self._edition and kind.threshold and (name := kind.threshold.name) in stated:
+                yield Misfit(came_later(f"the threshold '{name}'", kind.edition, self._edition), "thresholds", name)
 
     def unknown_desks(self) -> Iterator[Misfit]:
         if not isinstance(declared := self._terms.get("desks"), dict):
@@ -76,9 +91,9 @@ class Draft:
 
     def contradictions(self) -> Iterator[Misfit]:
         for index, exclusion in self._clauses:
-            excluded = _faults(exclusion, "excludes")
+            excluded = self._faults(exclusion, "excludes")
             for _, other in self._clauses if excluded else ():
-                faults = [fault for fault in _faults(other, "covers") if fault in excluded and other is not exclusion]
+                faults = [f for f in self._faults(other, "covers") if f in excluded and other is not exclusion]
                 desks = [desk for desk in _desks(other.get("desk")) if desk in _desks(exclusion.get("desk"))]
                 if faults and desks and _channels(other, "requires") & _channels(exclusion, "forbids"):
                     cause = f"clause {exclusion.get('id')} keeps {faults[0]} from the {desks[0]} desk"
@@ -101,8 +116,8 @@ class Draft:
                     f"the contract has no clause '{id}'{did_you_mean(id, waivable)}", "waivers", index, "clause"
                 )
                 continue
-            faults = [fault for key in ("covers", "excludes") for fault in _faults(clauses.get(id, {}), key)]
+            faults = [fault for key in ("covers", "excludes") for fault in self._faults(clauses.get(id, {}), key)]
             for number, pattern in enumerate(map(as_catalogued, texts_of(waiver.get("faults")))):
-                if not set(expand([pattern])) & set(faults):
+                if not set(expand([pattern], self._edition)) & set(faults):
                     cause = f"clause {id} names no fault '{pattern}'{did_you_mean(pattern, faults)}"
                     yield Misfit(cause, "waivers", index, "faults", number)

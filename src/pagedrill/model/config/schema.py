@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from pagedrill.model.durations import DAY, WEEK, YEAR, parse_duration, refuse_minutes_for_months
 from pagedrill.model.errors import did_you_mean, key_alone
-from pagedrill.model.faults.catalogue import as_catalogued
+from pagedrill.model.faults.catalogue import NEWEST_EDITION, as_catalogued
 from pagedrill.model.spelling import as_known, names_in
 from pagedrill.model.units import plain_count
 
@@ -92,6 +92,12 @@ class Schema(BaseModel):
         return iter(())
 
 
+class NamesFaults(Schema):
+    """A part of a contract that has fault globs. The contract tells it which edition they mean."""
+
+    _edition: int = 1
+
+
 def respelt(data: Any, known: Collection[str]) -> Any:
     """A mapping with its keys as they are known."""
     if not isinstance(data, dict):
@@ -163,9 +169,16 @@ def _label_name(name: str) -> str:
     return name
 
 
-def _edition(number: int) -> int:
+def _format(number: int) -> int:
     if number != 1:
         raise ValueError(f"this version of pagedrill reads 1, not {number}; upgrade pagedrill if the file is newer")
+    return number
+
+
+def _edition(number: int) -> int:
+    if not 1 <= number <= NEWEST_EDITION:
+        known = f"the newest edition that this version of pagedrill has is {NEWEST_EDITION}"
+        raise ValueError(f"there is no edition {number}: {known}; upgrade pagedrill if the contract is newer")
     return number
 
 
@@ -192,6 +205,7 @@ OneOrManyTitles = BeforeValidator(_as_titles)  # a comma is a part of the text o
 Duration = Annotated[float, BeforeValidator(_seconds)]
 WindowLength = Annotated[float, BeforeValidator(_seconds_of_a_window)]
 Period = Annotated[float, BeforeValidator(_long_seconds)]
+Format = Annotated[int, AfterValidator(_format)]
 Edition = Annotated[int, AfterValidator(_edition)]
 Name = Annotated[str, Field(min_length=1)]
 LabelName = Annotated[str, AfterValidator(_label_name)]

@@ -11,7 +11,7 @@ from pagedrill.model.config.exporter_settings import PROFILES, Exporter, refuse_
 from pagedrill.model.config.schema import (
     CHANNELS,
     Duration,
-    Edition,
+    Format,
     Labels,
     Misfit,
     Name,
@@ -131,7 +131,7 @@ class CustomerAlerts(Schema):
 
 
 class Site(Schema):
-    format: Edition
+    format: Format
     name: str = ""
     contract: str = ""
     monitoring: Monitoring = Monitoring()

@@ -1,13 +1,12 @@
 """A contract's thresholds, each read in the units of what it measures."""
 
 import re
-from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BeforeValidator
 
 from pagedrill.model.durations import parse_duration
-from pagedrill.model.faults.catalogue import DEFAULT_THRESHOLDS, THRESHOLD_RANGES
+from pagedrill.model.faults.catalogue import THRESHOLDS, default_threshold
 from pagedrill.model.units import NUMBER, read_celsius, read_number, read_share
 
 
@@ -16,39 +15,22 @@ def _read_seconds(text: str) -> float:
     return float(read_number(plain)) if re.fullmatch(NUMBER, plain) else parse_duration(plain)
 
 
-# How each is read, and what a bare number means.
-_MEASURES: dict[str, tuple[Callable[[str], float], str]] = {
-    "fabric_ber": (read_share, "errors for each bit"),
-    "gpu_temperature": (read_celsius, "°C"),
-    "inlet_temperature": (read_celsius, "°C"),
-    "disk_used": (read_share, "of the size (a percentage needs its %)"),
-    "storage_latency": (_read_seconds, "seconds (any other unit must be written, as in 100ms)"),
-    "clock_offset": (_read_seconds, "seconds (any other unit must be written, as in 50ms)"),
-}
-
-
-def in_their_units(thresholds: dict[str, Any]) -> dict[str, tuple[str, object]]:
-    """Pydantic does not tell a value its key, so each takes it along."""
-    return {name: (name, written) for name, written in thresholds.items()}
-
-
-def _threshold(named: tuple[str, object]) -> float:
-    name, written = named
-    if name not in _MEASURES:
+def _threshold(given: tuple[str, int, object]) -> float:
+    """Pydantic does not tell a value its key or the contract's edition, so it brings both along."""
+    name, edition, written = given
+    if name not in THRESHOLDS:
         return 0  # its key is refused
-    read, unit = _MEASURES[name]
+    unit, (low, high), default = THRESHOLDS[name].unit, THRESHOLDS[name].between, default_threshold(name, edition)
     if not isinstance(written, str | int | float):
         raise ValueError("expected a number")
     try:
         value = float(written)
     except ValueError:
-        value = read(str(written))
-    low, high = THRESHOLD_RANGES[name]
+        value = {"°C": read_celsius, "seconds": _read_seconds}.get(unit, read_share)(str(written))
     if not low <= value <= high:
-        raise ValueError(
-            f"it must lie between {low:g} and {high:g} {unit}; the default is {DEFAULT_THRESHOLDS[name]:g}"
-        )
+        hint = f" (any other unit must be written, as in {default * 1000:g}ms)" if unit == "seconds" else ""
+        raise ValueError(f"it must lie between {low:g} and {high:g} {unit}{hint}; the default is {default:g}")
     return value
 
 
-Threshold = Annotated[float, BeforeValidator(_threshold)]
+ThresholdValue = Annotated[float, BeforeValidator(_threshold)]
