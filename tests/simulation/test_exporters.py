@@ -11,11 +11,8 @@ from pagedrill.model.faults.fault import LONG_AGO, Change, Event
 from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.faults.quantities import Scheduling
-from pagedrill.simulation.exporters.dcgm import DcgmProfile
-from pagedrill.simulation.exporters.description import data_file
+from pagedrill.simulation.exporters.dcgm import FIELDS_FILE, DcgmProfile
 from pagedrill.simulation.exporters.profile import Profile
-
-DIALECTS = ("vpenso", "slinky", "native")
 
 
 def served(profile, metric, at, *effects):
@@ -258,18 +255,18 @@ def test_histogram_buckets_are_cumulative(name, prefix, histogram):
 
 def with_everything_on(name, variant, folder):
     if name == "dcgm":
-        fields = re.findall(r"DCGM_\w+", data_file("dcgm_fields").read_text())
+        fields = re.findall(r"DCGM_\w+", FIELDS_FILE.read_text())
         known = dcgm(variant).known_fields
         return dcgm(variant, folder, *(field for field in fields if field in known), workload="kubernetes")
-    settings = {"dialect" if name == "slurm" else "version": variant} if variant else {}
+    settings = {"dialect" if PROFILES[name] else "version": variant} if variant else {}
     return Profile(name, Exporter(**settings, collectors=tuple(Profile(name, Exporter(**settings)).collectors)))
 
 
-VARIANTS = {"dcgm": ("3.4.0", "4.8.2", "4.9.0"), "node": ("1.5.0", "1.7.0", "1.12.1"), "slurm": DIALECTS}
+VARIANTS = PROFILES | {"dcgm": ["3.4.0", "4.8.2", "4.9.0"], "node": ["1.5.0", "1.7.0", "1.12.1"]}
 
 
 @pytest.mark.parametrize("busy", [True, False], ids=["busy", "idle"])
-@pytest.mark.parametrize(("name", "variant"), [(name, one) for name in PROFILES for one in VARIANTS.get(name, [""])])
+@pytest.mark.parametrize(("name", "variant"), [(name, one) for name in PROFILES for one in VARIANTS[name] or [""]])
 def test_every_series_is_distinct_and_no_counter_falls(tmp_path, name, variant, busy):
     fleet, state, times = Fleet(2, 2), FleetState(busy), np.arange(-900.0, 900, 15)
     profile = with_everything_on(name, variant, tmp_path)

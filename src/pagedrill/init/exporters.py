@@ -13,36 +13,33 @@ from pagedrill.init.guess import Guess
 from pagedrill.init.handover import Delivery
 from pagedrill.init.rule_inputs import Usage
 from pagedrill.init.scrape_jobs import Jobs
-from pagedrill.model.config.exporter_settings import DIALECTS, PROFILES, Exporter
+from pagedrill.model.config.exporter_settings import PROFILES, Exporter, profile_name
 from pagedrill.model.faults.fault import Event
 from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.discovery import SiteFacts
 from pagedrill.simulation.exporters.dcgm import DcgmProfile
+from pagedrill.simulation.exporters.description import described, init_hints
 from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.simulation.scrape import Job
 
-_ALWAYS = {
-    "dcgm": "nearly every GPU cluster runs it",
-    "node": "nearly every cluster runs it",
-    "pushgateway": "the drills put the customer's model scores there",
-}
-_PREFIXES = {"dcgm": "DCGM_", "node": "node_", "ipmi": "ipmi_", "redfish": "idrac_", "infiniband": "infiniband_"}
-_PREFIXES |= {"kube_state": "kube_", "lustre": "lustre_", "ceph": "ceph_", "vllm": "vllm:", "slurm": "slurm_"}
 _OF_THE_NODE = {"node", "nodename", "node_name", "host", "hostname", "kubernetes_node", "instance_name", "machine"}
 _OF_THE_RACK = {"rack", "rack_id", "rack_name"}
 _OF_THE_SITE = {"cluster", "cluster_name", "env", "environment", "site", "region", "dc", "datacenter", "zone"}
-_NODE_IMAGE = r"node[-_]exporter:v?(\d+\.\d+\.\d+)"
 _OWN_METRICS = ("up", "ALERTS", "scrape_")
 
 
 @dataclass
 class Listed:
+    """An exporter for the drafted site, with the evidence that it runs."""
+
     why: str
     settings: dict[str, Guess] = field(default_factory=dict)
 
 
 class ExporterDraft:
+    """The `exporters` section of a drafted site."""
+
     def __init__(self, delivery: Delivery, usage: Usage, on_kubernetes: bool) -> None:
         self._delivery = delivery
         self._usage = usage
@@ -53,21 +50,21 @@ class ExporterDraft:
         self.field_list = ""
         self.unscraped: dict[str, str] = {}
         self._accounted: set[str] = set()
-        self.listed = {name: listed for name in PROFILES if (listed := self._listed(name))}
+        self.listed = {name: listed for name in init_hints() if (listed := self._listed(name))}
         self.unknown_metrics = [m for m in usage.metrics if m not in self._accounted and not m.startswith(_OWN_METRICS)]
 
     def _listed(self, name: str) -> Listed | None:
-        settings = dict(self._dialect()) if name == "slurm" else {}
-        if name == "slurm" and not settings:
+        hints, settings = init_hints()[name], dict(self._dialect(name))
+        if PROFILES[name] and not settings:
             return None
         profile = self._profile(name, settings)
-        prefix = _PREFIXES.get(name)
+        prefix = hints.prefix
         served = self._served(profile)
         read = {metric for metric in self._usage.metrics if metric in served or (prefix and metric.startswith(prefix))}
         readers = self._usage.readers(read - self._accounted)  # UFM and NMX share some names
         evidence = f"{readers[0].source} reads it" if readers else self._jobs.shows(profile)
         job = self._jobs.guess(profile, read)
-        if not (evidence or name in _ALWAYS):
+        if not (evidence or hints.always):
             return None
         # That we found no job for it is no evidence that the vendor has none.
         if not self._jobs.is_scraped(job.value):
@@ -78,7 +75,7 @@ class ExporterDraft:
         if name == "dcgm":
             own, self.field_list = dcgm.settings(self._delivery, self._usage, self._on_kubernetes)
             settings |= own
-        if name == "node" and (tag := self._delivery.image_tag(_NODE_IMAGE)):
+        if hints.image and (tag := self._delivery.image_tag(rf"(?:{hints.image}):v?(\d+\.\d+\.\d+)")):
             settings["version"] = Guess(tag[0], f"the image in {tag[1].name}")
         if name != "dcgm" and "version" not in settings and (needs := next(profile.unstated(sorted(read), ()), None)):
             settings["version"] = Guess(
@@ -86,7 +83,7 @@ class ExporterDraft:
             )
         settings |= self._collectors(profile, read)
         settings |= self._labels(self._profile(name, settings), read)
-        return Listed(evidence or _ALWAYS[name], settings)
+        return Listed(evidence or hints.always, settings)
 
     def _profile(self, name: str, guesses: dict[str, Guess], **more: Any) -> Profile:
         values = {key: guess.value for key, guess in guesses.items() if key != "fields"}
@@ -97,13 +94,13 @@ class ExporterDraft:
         series = profile.series(profile.instances(self._fleet)[0], self._fleet, self._state)
         return {each.labels["__name__"] for each in series if not (switched_on and each.withheld)}
 
-    def _dialect(self) -> Iterator[tuple[str, Guess]]:
-        """Slurm has more exporters than those with a profile, and they share a few names by chance."""
-        read = {metric for metric in self._usage.metrics if metric.startswith(_PREFIXES["slurm"])}
-        known = {each: len(read & self._served(self._profile("slurm", {}, dialect=each))) for each in DIALECTS}
-        best = max(known, key=lambda dialect: known[dialect])
-        if known[best] > len(read) / 4:
-            yield "dialect", Guess(best, f"it has {known[best]} of the {len(read)} Slurm metrics that the rules read")
+    def _dialect(self, name: str) -> Iterator[tuple[str, Guess]]:
+        """There may be more dialects than those with a profile, and they share a few names by chance."""
+        read = {metric for metric in self._usage.metrics if metric.startswith(init_hints()[name].prefix)}
+        dialects = sorted(PROFILES[name], key=lambda each: described(profile_name(name, each)).init.rank)
+        known = {each: len(read & self._served(self._profile(name, {}, dialect=each))) for each in dialects}
+        if known and known[best := max(known, key=known.__getitem__)] > len(read) / 4:
+            yield "dialect", Guess(best, f"it has {known[best]} of the {len(read)} {name} metrics that the rules read")
 
     def _collectors(self, profile: Profile, read: set[str]) -> dict[str, Guess]:
         missing = read - self._served(profile, switched_on=True)

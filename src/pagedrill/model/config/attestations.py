@@ -41,7 +41,7 @@ class Attestation(Schema):
 
 
 class Waiver(NamesFaults):
-    """The customer will live with a clause that does not pass, for some of its faults or all, through a last day."""
+    """The customer's consent to a clause that does not pass, for some of its faults or all, through a last day."""
 
     never_blank = ("faults",)
 

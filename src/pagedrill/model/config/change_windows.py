@@ -87,7 +87,7 @@ def next_weekly(after: datetime, weekday: str, clock: time, zone: str) -> dateti
 
 
 class ChangeWindow(NamesFaults):
-    """It recurs weekly. While it is open, nobody need be told of the faults that it `mutes`."""
+    """A weekly window for planned work. While it is open, nobody need be told of the faults that it `mutes`."""
 
     never_blank = ("zone",)
 

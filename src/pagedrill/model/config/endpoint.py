@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, model_validator
 
-from pagedrill.model.config.schema import Duration, Misfit, Schema
+from pagedrill.model.config.schema import Duration, Misfit, Schema, matching
 
 
 def _url(text: str) -> str:
@@ -23,18 +23,13 @@ def _url(text: str) -> str:
     return text.rstrip("/")
 
 
-def _variable(text: str) -> str:
-    if not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,63}", text):
-        raise ValueError("write the name of an environment variable in capitals, never the secret itself")
-    return text
-
-
 Url = Annotated[str, AfterValidator(_url)]
-Variable = Annotated[str, AfterValidator(_variable)]
+_NOT_THE_SECRET = "write the name of an environment variable in capitals, never the secret itself"
+Variable = Annotated[str, matching(r"[A-Z_][A-Z0-9_]{0,63}", _NOT_THE_SECRET)]
 
 
 class Endpoint(Schema):
-    """With a `username`, the secret in `token_env` is its password. Files are relative to the site file."""
+    """A service. With a `username`, the secret in `token_env` is its password. Files are relative to the site file."""
 
     url: Url
     token_env: Variable | None = None

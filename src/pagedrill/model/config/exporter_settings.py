@@ -1,8 +1,11 @@
 """What a site says about one of its exporters."""
 
 import re
-from typing import Annotated, Self
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Self
 
+import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pagedrill.model.config.schema import (
@@ -19,26 +22,12 @@ from pagedrill.model.config.schema import (
 from pagedrill.model.config.versions import numbers
 from pagedrill.model.errors import did_you_mean
 
-# The exporters that have a profile, and the settings that only they have.
-PROFILES: dict[str, set[str]] = {
-    "dcgm": {"version", "fields", "workload", "mig", "generation"},
-    "node": {"version", "collectors", "without"},
-    "ufm": set(),
-    "infiniband": {"collectors", "without"},
-    "nmx": set(),
-    "ipmi": {"collectors", "without"},
-    "redfish": set(),
-    "slurm": {"dialect", "collectors", "version"},
-    "kube_state": set(),
-    "kube_scheduler": set(),
-    "lustre": set(),
-    "ceph": set(),
-    "vllm": set(),
-    "nim": set(),
-    "pushgateway": {"metric", "pushed_job"},
-    "training": set(),
-}
-DIALECTS = ("vpenso", "slinky", "native")
+# Each file is NAME.yml or NAME.DIALECT.yml. simulation/exporters/description.py defines its keys.
+PROFILE_FOLDER = Path(__file__).parents[2] / "simulation/exporters/profiles"
+_FILES = [file.stem.partition(".") for file in sorted(PROFILE_FOLDER.glob("[!.]*.yml"))]
+# The exporters that have a profile, each with its dialects.
+PROFILES = {name: [dialect for other, _, dialect in _FILES if other == name and dialect] for name, _, _ in _FILES}
+DIALECTS = list(dict.fromkeys(dialect for _, _, dialect in _FILES if dialect))
 GENERATIONS = ("ampere", "hopper", "blackwell")
 _CAPTURE_KEYS = {"capture", "captured_on", "per", "series"}
 
@@ -61,7 +50,7 @@ def _generation(value: object) -> object:
 
 
 class Shown(Schema):
-    """Which state of the fleet some series of a capture show. `by` is the label that names the component."""
+    """A mapping from a capture to the fleet: which state some series show. `by` is the label that names the part."""
 
     match: Name
     by: LabelName | None = None
@@ -81,7 +70,7 @@ class Shown(Schema):
         return self
 
 
-class Exporter(Schema):
+class _AnyExporter(Schema):
     job: str = ""
     labels: Labels
     scrape_interval: Duration | None = None
@@ -91,6 +80,10 @@ class Exporter(Schema):
     scheme: Annotated[str, one_of("scheme", ("http", "https"))] = ""
     metrics_path: str = ""
     samples: int | None = Field(default=None, ge=1)
+
+
+class Exporter(_AnyExporter):
+    """An entry of a site's `exporters`. It takes these keys only if its profile lists them, or if it is a capture."""
 
     version: Annotated[str, AfterValidator(_version)] = ""
     fields: str = ""
@@ -109,18 +102,28 @@ class Exporter(Schema):
     series: tuple[Shown, ...] = ()
 
 
+def profile_name(name: str, dialect: str) -> str:
+    return f"{name}.{dialect}" if dialect else name
+
+
+@cache
+def _profile(name: str) -> Any:
+    return yaml.load((PROFILE_FOLDER / f"{name}.yml").read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+
+
 def refuse_misfit(name: str, exporter: Exporter) -> None:
     if name not in PROFILES and not exporter.capture:
         hint = did_you_mean(name, PROFILES) or "; describe an exporter of your own with a 'capture'"
         raise Misfit(f"unknown exporter '{name}'{hint}", "exporters", name)
-    own = _CAPTURE_KEYS if exporter.capture else PROFILES[name]
-    if misplaced := sorted(exporter.model_fields_set & (_CAPTURE_KEYS.union(*PROFILES.values()) - own)):
-        raise Misfit(f"the {name} exporter has no '{misplaced[0]}' setting", "exporters", name, misplaced[0])
-    if name == "slurm" and not (exporter.dialect or exporter.capture):
-        cause = "Slurm's exporters share no metric names, so give its 'dialect': vpenso, slinky or native"
+    dialects = [] if exporter.capture else PROFILES[name]
+    if dialects and exporter.dialect not in dialects:
+        cause = f"the {name} exporters share no metric names, so give the 'dialect': {', '.join(dialects)}"
         raise Misfit(cause, "exporters", name)
-    if name == "slurm" and exporter.version:
-        if exporter.dialect != "native":
-            raise Misfit("only Slurm's 'native' metrics depend on its 'version'", "exporters", name, "version")
-        if numbers(exporter.version) < (25, 11):
-            raise Misfit("Slurm serves metrics of its own only from 25.11", "exporters", name, "version")
+    file = profile_name(name, exporter.dialect if dialects else "")
+    profile: dict[str, Any] = {"settings": _CAPTURE_KEYS} if exporter.capture else _profile(file)
+    taken = {*_AnyExporter.model_fields, *profile.get("settings", ()), *(["dialect"] if dialects else [])}
+    if misplaced := sorted(exporter.model_fields_set - taken):
+        which = f"{exporter.dialect} {name}" if dialects else name
+        raise Misfit(f"the {which} exporter has no '{misplaced[0]}' setting", "exporters", name, misplaced[0])
+    if exporter.version and numbers(exporter.version) < numbers(oldest := profile.get("oldest_version", "")):
+        raise Misfit(f"{name} serves these metrics only from version {oldest}", "exporters", name, "version")

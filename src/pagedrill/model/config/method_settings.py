@@ -1,43 +1,15 @@
 """How a site file says that a fault is to be injected. Files are relative to the site file."""
 
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pagedrill.model.config.endpoint import Endpoint
-from pagedrill.model.config.schema import Duration, Misfit, Name, OneOrMany, Schema, one_of, respelt
-from pagedrill.model.errors import did_you_mean
+from pagedrill.model.config.schema import Duration, Misfit, Name, OneOrMany, Schema, chosen_by, matching, one_of
 
 # The forms of gpu_lost, host_memory_errors and clock_drift.
 VARIANTS = ("reported", "silent", "frozen", "correctable", "uncorrectable", "fast", "slow")
-
-
-def _matching(pattern: str, advice: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text, re.ASCII):
-            raise ValueError(advice)
-        return text
-
-    return AfterValidator(check)
-
-
-def _chosen_by(key: str, what: str, schemas: Mapping[str, type[Schema]]) -> BeforeValidator:
-    """A bare word stands for a mapping with only that key. Pydantic's own unions would put their tag in each error."""
-
-    def choose(value: Any) -> Schema:
-        if isinstance(value, Schema):
-            return value
-        keys = {key: value} if isinstance(value, str) else respelt(value, [key])
-        if not isinstance(keys, dict) or keys.get(key) is None:
-            raise Misfit(f"the key '{key}' is missing; give it one of: {', '.join(schemas)}")
-        word = str(keys[key]).lower()
-        if word not in schemas:
-            raise Misfit(f"unknown {what} '{keys[key]}'{did_you_mean(word, schemas)}", key)
-        return schemas[word].model_validate({**keys, key: word})
-
-    return BeforeValidator(choose)
 
 
 def _through_a_shell(value: object) -> object:
@@ -53,22 +25,24 @@ def _command(words: tuple[str, ...]) -> tuple[str, ...]:
 
 
 # None of these can be taken for an option by the program that is given it.
-Host = Annotated[str, _matching(r"\w[\w.:-]*", "write a host name or an IP address")]
-Word = Annotated[str, _matching(r"\w[\w.:@/=,+-]*", "write a name with no spaces that starts with a letter or digit")]
-Identifier = Annotated[str, _matching(r"\w[\w.-]*", "write a name of letters, digits, '.', '_' and '-'")]
-Program = Annotated[str, _matching(r"[^-=\x00][^=\x00]*", "write the name or the path of a program")]
+Host = Annotated[str, matching(r"\w[\w.:-]*", "write a host name or an IP address")]
+Word = Annotated[str, matching(r"\w[\w.:@/=,+-]*", "write a name with no spaces that starts with a letter or digit")]
+Identifier = Annotated[str, matching(r"\w[\w.-]*", "write a name of letters, digits, '.', '_' and '-'")]
+Program = Annotated[str, matching(r"[^-=\x00][^=\x00]*", "write the name or the path of a program")]
 DockerHost = Annotated[
-    str, _matching(r"unix:///[^\s\x00]+|tcp://[\w.\[\]:-]+:\d+", "write unix:///path/to/docker.sock or tcp://host:port")
+    str, matching(r"unix:///[^\s\x00]+|tcp://[\w.\[\]:-]+:\d+", "write unix:///path/to/docker.sock or tcp://host:port")
 ]
 CommandLine = Annotated[tuple[str, ...], BeforeValidator(_through_a_shell), AfterValidator(_command)]
 
 
 class Local(Schema):
+    """Commands run on this machine."""
+
     type: Literal["local"] = "local"
 
 
 class Ssh(Schema):
-    """It goes to the method's node, or to `host` if that is one of its aliases."""
+    """Commands run over ssh, on the method's node, or on `host` if that is one of its aliases."""
 
     type: Literal["ssh"] = "ssh"
     host: Host = ""
@@ -81,13 +55,15 @@ class Ssh(Schema):
 
 
 class KubernetesAccess(Schema):
+    """How to reach a namespace of a Kubernetes cluster."""
+
     kubeconfig: Name
     context: Word
     namespace: Identifier = "gpu-operator"
 
 
 class KubectlExec(KubernetesAccess):
-    """It enters the one pod on the method's node that `selector` matches."""
+    """Commands run in the one pod on the method's node that `selector` matches."""
 
     type: Literal["kubectl"] = "kubectl"
     selector: Word
@@ -95,7 +71,7 @@ class KubectlExec(KubernetesAccess):
 
 
 class DockerAccess(Schema):
-    """`tls_folder` holds ca.pem, cert.pem and key.pem."""
+    """How to reach a container. `tls_folder` holds ca.pem, cert.pem and key.pem."""
 
     docker_host: DockerHost
     tls_folder: str = ""
@@ -103,23 +79,18 @@ class DockerAccess(Schema):
 
 
 class DockerExec(DockerAccess):
+    """Commands run in a container."""
+
     type: Literal["docker"] = "docker"
 
 
-Via = Annotated[
-    Local | Ssh | KubectlExec | DockerExec,
-    _chosen_by("type", "transport", {"local": Local, "ssh": Ssh, "kubectl": KubectlExec, "docker": DockerExec}),
-]
+_AnyTransport = Local | Ssh | KubectlExec | DockerExec
+Via = Annotated[_AnyTransport, chosen_by("type", "transport", _AnyTransport)]
 
 
 class _OnNoNode(Schema):
-    @property
-    def node(self) -> str:
-        return ""
-
-    @property
-    def aliases(self) -> tuple[str, ...]:
-        return ()
+    node: ClassVar[str] = ""
+    aliases: ClassVar[tuple[str, ...]] = ()
 
 
 class _OnANode(Schema):
@@ -144,15 +115,19 @@ class Reach(_OnANode):
 
 
 class CanarySettings(_OnNoNode):
+    """Injection into the canary's emulated exporters."""
+
     method: Literal["canary"] = "canary"
 
 
 class NoneSettings(_OnNoNode):
+    """No injection: the fault is not shown."""
+
     method: Literal["none"] = "none"
 
 
 class DcgmiSettings(Reach):
-    """`port` is that of nv-hostengine, which is always the node's own."""
+    """Injection with dcgmi. `port` is that of nv-hostengine, which is always the node's own."""
 
     method: Literal["dcgmi"] = "dcgmi"
     port: int = Field(default=5555, ge=1, le=65535)
@@ -162,7 +137,7 @@ class DcgmiSettings(Reach):
 
 
 class CommandSettings(Reach):
-    """`exporter`, `part` and `variant` say what the command breaks. `check` passes while the node is healthy."""
+    """Injection by a command that breaks an `exporter`, `part` or `variant`. `check` passes while all is well."""
 
     method: Literal["command"] = "command"
     inject: CommandLine
@@ -174,36 +149,27 @@ class CommandSettings(Reach):
 
 
 class DockerSettings(_OnANode, DockerAccess):
+    """Injection by killing or pausing an exporter's container."""
+
     method: Literal["docker"] = "docker"
     exporter: Name
     action: Annotated[str, one_of("action", ("kill", "pause"))] = "kill"
 
 
 class GpuOperatorSettings(_OnANode, KubernetesAccess):
+    """Injection by taking the GPU Operator's exporter off a node."""
+
     method: Literal["gpu_operator"] = "gpu_operator"
     daemonset: Identifier = "nvidia-dcgm-exporter"
 
 
 class PushgatewaySettings(_OnNoNode, Endpoint):
+    """Injection by pushing a bad score."""
+
     method: Literal["pushgateway"] = "pushgateway"
 
 
-_METHODS: dict[str, type[Schema]] = {
-    "canary": CanarySettings,
-    "dcgmi": DcgmiSettings,
-    "docker": DockerSettings,
-    "gpu_operator": GpuOperatorSettings,
-    "pushgateway": PushgatewaySettings,
-    "command": CommandSettings,
-    "none": NoneSettings,
-}
-MethodSettings = Annotated[
-    CanarySettings
-    | NoneSettings
-    | DcgmiSettings
-    | DockerSettings
-    | GpuOperatorSettings
-    | PushgatewaySettings
-    | CommandSettings,
-    _chosen_by("method", "method", _METHODS),
-]
+_AnyMethod = (
+    CanarySettings | DcgmiSettings | DockerSettings | GpuOperatorSettings | PushgatewaySettings | CommandSettings
+) | NoneSettings
+MethodSettings = Annotated[_AnyMethod, chosen_by("method", "method", _AnyMethod)]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
@@ -35,7 +35,10 @@ class FromAFile:
 
 
 class Schema(BaseModel):
-    """Pydantic stops at an error raised here, but lists every extra key. So each misfit is passed on as one."""
+    """A section of a user's file.
+
+    Pydantic stops at an error raised here, but lists every extra key. So each misfit is passed on as one.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
     # Keys that would promise less than was meant if they were left empty by a slip.
@@ -163,12 +166,6 @@ def _as_titles(value: object) -> object:
     return _as_phrases(value)
 
 
-def _label_name(name: str) -> str:
-    if not re.fullmatch(LABEL_NAME, name) or name.startswith("__"):
-        raise ValueError(f"'{name}' is not a valid label name")
-    return name
-
-
 def _format(number: int) -> int:
     if number != 1:
         raise ValueError(f"this version of pagedrill reads 1, not {number}; upgrade pagedrill if the file is newer")
@@ -184,6 +181,8 @@ def _edition(number: int) -> int:
 
 @dataclass(frozen=True)
 class Choice:
+    """A validator that accepts one of a few words."""
+
     what: str
     choices: tuple[str, ...]
 
@@ -199,6 +198,35 @@ def one_of(what: str, known: Iterable[str]) -> BeforeValidator:
     return BeforeValidator(Choice(what, tuple(known)))
 
 
+def chosen_by(key: str, what: str, union: Any) -> BeforeValidator:
+    """The schema whose default for `key` is the given word. Pydantic's own unions would put their tag in each error."""
+    schemas = {schema.model_fields[key].default: schema for schema in get_args(union)}
+
+    def choose(value: Any) -> Any:
+        if isinstance(value, Schema):
+            return value
+        keys = {key: value} if isinstance(value, str) else respelt(value, [key])
+        if not isinstance(keys, dict) or keys.get(key) is None:
+            raise Misfit(f"the key '{key}' is missing; give it one of: {', '.join(schemas)}")
+        word = str(keys[key]).lower()
+        if word not in schemas:
+            raise Misfit(f"unknown {what} '{keys[key]}'{did_you_mean(word, schemas)}", key)
+        return schemas[word].model_validate({**keys, key: word})
+
+    return BeforeValidator(choose)
+
+
+def matching(pattern: str, advice: str) -> AfterValidator:
+    """The advice repeats the text only where it has `{text}`, since some may be a secret."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(advice.replace("{text}", repr(str(text))))
+        return text
+
+    return AfterValidator(check)
+
+
 OneOrMany = BeforeValidator(_as_list)
 OneOrManyPhrases = BeforeValidator(_as_phrases)  # a comma is a part of the text
 OneOrManyTitles = BeforeValidator(_as_titles)  # a comma is a part of the text only in quotes or in a list
@@ -208,7 +236,7 @@ Period = Annotated[float, BeforeValidator(_long_seconds)]
 Format = Annotated[int, AfterValidator(_format)]
 Edition = Annotated[int, AfterValidator(_edition)]
 Name = Annotated[str, Field(min_length=1)]
-LabelName = Annotated[str, AfterValidator(_label_name)]
+LabelName = Annotated[str, matching(rf"(?!__){LABEL_NAME}", "{text} is not a valid label name")]
 MetricName = Annotated[str, Field(pattern=r"^[a-zA-Z_:][a-zA-Z0-9_:]*$")]
 Labels = Annotated[dict[LabelName, str], Field(default_factory=dict)]
 Faults = Annotated[tuple[Annotated[Name, AfterValidator(as_catalogued)], ...], OneOrMany]

@@ -45,6 +45,8 @@ def _url(text: str) -> str:
 
 
 class Monitoring(Schema):
+    """The vendor's files."""
+
     rules: Annotated[tuple[Name, ...], OneOrMany] = ()
     leave_out: Annotated[tuple[Name, ...], OneOrMany] = ()
     alertmanager: str = ""
@@ -94,6 +96,8 @@ def _roles(value: Any) -> Any:
 
 
 class FleetSize(Schema):
+    """The size and the host names of the simulated fleet."""
+
     nodes: int = Field(default=4, ge=1, le=MAX_NODES)
     gpus_per_node: int = Field(default=8, ge=1, le=16)
     hostnames: Annotated[str, AfterValidator(_hostnames)] = DEFAULT_HOSTNAMES
@@ -105,7 +109,7 @@ def _version_of(project: str) -> AfterValidator:
 
 
 class Versions(Schema):
-    """Those that the vendor runs."""
+    """The versions that the vendor runs."""
 
     prometheus: Annotated[str, _version_of("prometheus")] = ""
     alertmanager: Annotated[str, _version_of("alertmanager")] = ""
@@ -127,10 +131,14 @@ class VersionsAlone(Schema):
 
 
 class CustomerAlerts(Schema):
+    """How the customer's own tooling labels its alerts."""
+
     labels: Labels
 
 
 class Site(Schema):
+    """A site file: the monitoring under test, and the cluster that it watches."""
+
     format: Format
     name: str = ""
     contract: str = ""

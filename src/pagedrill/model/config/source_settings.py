@@ -1,10 +1,10 @@
 """Where a desk's pages and tickets can be read: one entry of the site file's `staging.sources`."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from pagedrill.model.config.endpoint import Endpoint, Url, Variable
 from pagedrill.model.config.schema import (
@@ -15,19 +15,14 @@ from pagedrill.model.config.schema import (
     OneOrMany,
     OneOrManyTitles,
     Schema,
+    chosen_by,
+    matching,
     one_of,
-    respelt,
 )
-from pagedrill.model.errors import did_you_mean
 
 
 def _shaped(pattern: str, advice: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text, re.ASCII):
-            raise ValueError(f"write {advice}, not {str(text)!r}")
-        return text
-
-    return AfterValidator(check)
+    return matching(pattern, f"write {advice}, not {{text}}")
 
 
 def _listen(text: str) -> str:
@@ -55,6 +50,8 @@ Names = Annotated[tuple[Annotated[str, _shaped(r"[^\x00-\x1f]+", "a name on one 
 
 
 class WebhookSettings(Schema):
+    """A webhook of the drill's own, to which the vendor sends the desk's notifications."""
+
     kind: Literal["webhook"] = "webhook"
     desk: Name
     channel: Channel = Field("page", alias="as")
@@ -64,12 +61,16 @@ class WebhookSettings(Schema):
 
 
 class Hosted(Endpoint):
+    """A pager or a ticket system whose API is polled."""
+
     desk: Name
     poll: Duration = 20
     token_env: Variable
 
 
 class PagerDutySettings(Hosted):
+    """A desk's incidents in PagerDuty."""
+
     kind: Literal["pagerduty"] = "pagerduty"
     channel: Channel = Field("page", alias="as")
     url: Url = "https://api.pagerduty.com"
@@ -86,6 +87,8 @@ class PagerDutySettings(Hosted):
 
 
 class OpsgenieSettings(Hosted):
+    """A desk's alerts in Opsgenie."""
+
     kind: Literal["opsgenie"] = "opsgenie"
     channel: Channel = Field("page", alias="as")
     url: Url = "https://api.opsgenie.com"
@@ -100,6 +103,8 @@ class OpsgenieSettings(Hosted):
 
 
 class JiraSettings(Hosted):
+    """A desk's issues in Jira."""
+
     kind: Literal["jira"] = "jira"
     channel: Channel = Field("ticket", alias="as")
     projects: Annotated[
@@ -118,6 +123,8 @@ class JiraSettings(Hosted):
 
 
 class ServiceNowSettings(Hosted):
+    """A desk's records in ServiceNow."""
+
     kind: Literal["servicenow"] = "servicenow"
     channel: Channel = Field("ticket", alias="as")
     table: Annotated[str, _shaped(r"[a-z][a-z0-9_]*", "a table's name, such as incident")] = "incident"
@@ -129,27 +136,4 @@ class ServiceNowSettings(Hosted):
 
 
 AnySource = WebhookSettings | PagerDutySettings | OpsgenieSettings | JiraSettings | ServiceNowSettings
-KINDS: dict[str, type[AnySource]] = {
-    "webhook": WebhookSettings,
-    "pagerduty": PagerDutySettings,
-    "opsgenie": OpsgenieSettings,
-    "jira": JiraSettings,
-    "servicenow": ServiceNowSettings,
-}
-
-
-def _by_kind(entry: Any) -> Any:
-    if isinstance(entry, AnySource):
-        return entry
-    if not isinstance(entry, dict):
-        raise ValueError("write a mapping such as {kind: webhook, desk: infrastructure, token_env: WEBHOOK_TOKEN}")
-    entry = respelt(entry, ["kind"])
-    if entry.get("kind") is None:
-        raise Misfit(f"the key 'kind' is missing; expected one of: {', '.join(sorted(KINDS))}")
-    kind = str(entry["kind"]).lower()
-    if kind not in KINDS:
-        raise Misfit(f"unknown kind of source '{entry['kind']}'{did_you_mean(kind, KINDS)}", "kind")
-    return KINDS[kind].model_validate({**entry, "kind": kind})
-
-
-SourceSettings = Annotated[AnySource, BeforeValidator(_by_kind)]
+SourceSettings = Annotated[AnySource, chosen_by("kind", "kind of source", AnySource)]

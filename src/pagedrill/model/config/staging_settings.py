@@ -17,7 +17,7 @@ FLAVOURS = ("prometheus", "thanos", "mimir", "victoriametrics")
 
 
 class CanarySite(Endpoint):
-    """`url` is that of its control endpoint."""
+    """The `canary` section of a site. `url` is that of its control endpoint."""
 
     url: Url = "http://127.0.0.1:9750"
     token_env: Variable = CANARY_TOKEN
@@ -31,6 +31,8 @@ class CanarySite(Endpoint):
 
 
 class Tenanted(Endpoint):
+    """A Prometheus or an Alertmanager, which may serve several tenants."""
+
     flavour: Annotated[str, one_of("flavour", FLAVOURS)] = "prometheus"
     tenant: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:|-]*$")] = ""
 
@@ -42,6 +44,8 @@ class Tenanted(Endpoint):
 
 
 class Staging(Schema):
+    """The `staging` section of a site."""
+
     allow_nodes: Annotated[tuple[Host, ...], OneOrMany, Field(min_length=1)]
     sources: Annotated[dict[Name, SourceSettings], Field(min_length=1)]
     prometheus: Tenanted | None = None

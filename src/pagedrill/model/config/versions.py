@@ -52,6 +52,8 @@ def distance(wanted: Version, offered: Version) -> tuple[int, ...]:
 
 @dataclass(frozen=True)
 class Mismatch:
+    """A difference between the version that the vendor runs and the one that the drill uses."""
+
     project: str
     stated: Version
     used: Version

@@ -16,7 +16,7 @@ RESET = "reset"
 
 @dataclass(frozen=True)
 class Change:
-    """From `at` seconds on, and until `until`, a quantity leaves its healthy value.
+    """A change of state: from `at` seconds on, and until `until`, a quantity leaves its healthy value.
 
     With `over`, it moves from `start` to `to` in that many seconds, by equal factors, and then stays.
     A `relative` change multiplies the value that the quantity would have had.
@@ -61,7 +61,7 @@ class CustomerAlert:
 
 @dataclass(frozen=True)
 class Fault:
-    """`onset` is when deadlines start to run, in seconds from the first injection.
+    """One fault, ready to inject. `onset` is when deadlines start to run, in seconds from the first injection.
 
     `symptoms` are what the fault does downstream, such as stalling a job. An alert about them alone is not the fault's
     page, and may go to any desk. A fault that stays `within_threshold` must page nobody. A `planned` one happens in

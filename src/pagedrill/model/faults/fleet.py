@@ -47,7 +47,7 @@ class Component:
     def own_identifiers(self) -> list[str]:
         """The values that belong to this component and to no other in the fleet."""
         facts = [self.facts[key] for key in _IDENTIFYING_FACTS if key in self.facts]
-        return facts + self.facts.get("aliases", "").split() + [self.name] * (self.kind in _NAMED_FLEET_WIDE)
+        return facts + self.facts.get("aliases", "").split() + ([self.name] if self.kind in _NAMED_FLEET_WIDE else [])
 
 
 def _digest(*parts: object) -> bytes:
@@ -117,8 +117,9 @@ def host_names(nodes: int, pattern: str) -> list[str]:
 
 
 class Fleet:
-    """`listed` names the nodes in place of `hostnames`, each with the facts that the vendor's target lists give.
+    """The simulated hardware.
 
+    `listed` names the nodes in place of `hostnames`, each with the facts that the vendor's target lists give.
     A fleet of `spare` hosts lives beside a real cluster, so its racks, switches, jobs and models have a `prefix`.
     """
 

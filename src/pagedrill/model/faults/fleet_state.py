@@ -27,7 +27,7 @@ _WOBBLING = {(kind, name) for kind, quantities in QUANTITIES.items() for name, q
 
 
 class FleetState:
-    """Times are seconds from `start`, the first injection; the healthy past lies below zero.
+    """The state of a fleet. Times are seconds from `start`, the first injection; the healthy past lies below zero.
 
     A state that takes over from another is `age` seconds older, and its counters have `carried` what faults added.
     """

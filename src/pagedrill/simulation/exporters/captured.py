@@ -55,9 +55,11 @@ def _sampler(shown: Shown, probe: Probe, sample: _Sample) -> Sampler:
 
 
 class CapturedProfile(Profile):
+    """An exporter that is simulated from a capture."""
+
     def __init__(self, name: str, site: Document[Site]) -> None:
         settings = site.content.exporters[name]
-        needs = ["node.reachable"] * (settings.per == "node")
+        needs = ["node.reachable"] if settings.per == "node" else []
         described = {"job": name, "port": settings.port or 9500, "runs": settings.per, "host": name, "needs": needs}
         super().__init__(name, settings, Description.model_validate(described))
         self._path = site.file(settings.capture, "exporters", name, "capture")

@@ -16,10 +16,10 @@ from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats
 from pagedrill.simulation.exporters import dcgm_views
 from pagedrill.simulation.exporters.dcgm_field_list import LABEL, TEXTS, FieldList, Row, read_field_list
 from pagedrill.simulation.exporters.dcgm_names import field_ids
-from pagedrill.simulation.exporters.description import data_file
 from pagedrill.simulation.exporters.profile import Profile, Unsimulated, Unstated, facts_of
 from pagedrill.simulation.exporters.series import Quantity, Reading, Sampler, Series
 
+FIELDS_FILE = Path(__file__).with_name("dcgm_fields.yml")
 _DRIVER_LABELS = ("DCGM_FI_DRIVER_VERSION", "DCGM_FI_SYSTEM_DRIVER_VERSION")
 _HPC_JOB_LABEL = (3, 4, 2)
 _PCI_BUS_LABEL = (3, 5, 0)
@@ -27,7 +27,7 @@ _READS_KERNEL_LOG = (3, 5, 0)
 _ONLY_IN_KERNEL_LOG = frozenset({79, 119, 120})
 _LOWERCASE_HOSTNAME = (4, 8, 3)
 _RENAMED = (4, 9, 0)
-_NEXT_UNSEEN = (4, 10, 0)
+_DEFAULTS_UNKNOWN_FROM = (4, 10, 0)
 _OF_EVERY_FIELD = ("readable", "updating", "allocated")
 _DECIMALS = 6
 
@@ -61,7 +61,7 @@ class _Fields(Schema):
 
 @cache
 def _fields() -> _Fields:
-    return load_document(_Fields, data_file("dcgm_fields")).content
+    return load_document(_Fields, FIELDS_FILE).content
 
 
 @dataclass(slots=True)
@@ -107,6 +107,8 @@ class _Gpu:
 
 
 class DcgmProfile(Profile):
+    """The simulated dcgm-exporter."""
+
     def __init__(self, settings: Exporter, field_list: Path | None, on_kubernetes: bool = False) -> None:
         super().__init__("dcgm", settings)
         self._workload = settings.workload or ("kubernetes" if on_kubernetes else "none")
@@ -137,7 +139,7 @@ class DcgmProfile(Profile):
             )
         if self._missed:
             yield f"dcgm-exporter {version} shows an injected XID 79, 119 or 120, but no real one. Ask for an upgrade."
-        if self.version >= _NEXT_UNSEEN and not rows:
+        if self.version >= _DEFAULTS_UNKNOWN_FROM and not rows:
             yield f"The default fields of dcgm-exporter {version} are not known. Give them as exporters.dcgm.fields."
         for row in rows:
             if row.name not in self._ids and row.name not in self._known:
@@ -282,9 +284,8 @@ class DcgmProfile(Profile):
         return f"a GPU split by MIG has no {name}" if self.settings.mig and not under_mig else ""
 
     def _mig_instances(self) -> list[dict[str, str]]:
-        return [{"GPU_I_PROFILE": size, "GPU_I_ID": str(n)} for n, size in enumerate(self.settings.mig, start=1)] or [
-            {}
-        ]
+        sizes = enumerate(self.settings.mig, start=1)
+        return [{"GPU_I_PROFILE": size, "GPU_I_ID": str(number)} for number, size in sizes] or [{}]
 
     def _workloads(self, gpu: Component, fleet: Fleet) -> list[tuple[dict[str, str], bool | None]]:
         """A GPU that loses its work loses these labels, so each of its series is replaced by another."""

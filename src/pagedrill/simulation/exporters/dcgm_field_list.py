@@ -32,6 +32,8 @@ _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 @dataclass(frozen=True)
 class Row:
+    """One field of the list."""
+
     place: Place
     name: str
     type: str
@@ -39,7 +41,7 @@ class Row:
 
 @dataclass
 class FieldList:
-    """`defect` says why nothing of this exporter reaches Prometheus."""
+    """A field list as it was read. `defect` says why nothing of this exporter reaches Prometheus."""
 
     rows: list[Row] = field(default_factory=list)
     defect: str = ""

@@ -2,9 +2,9 @@
 
 import csv
 from functools import cache
+from pathlib import Path
 
 from pagedrill.model.config.versions import Version, numbers
-from pagedrill.simulation.exporters.description import data_file
 
 NEWEST_LISTED = (4, 8, 4)
 # The exporter's own metrics are in its source and not in DCGM's, and no later source was read.
@@ -14,7 +14,7 @@ OWN_PREFIX = "DCGM_EXP_"
 
 @cache
 def _rows() -> list[dict[str, str]]:
-    lines = data_file("dcgm_names").with_suffix(".csv").read_text().splitlines()
+    lines = Path(__file__).with_suffix(".csv").read_text().splitlines()
     return list(csv.DictReader(line for line in lines if not line.startswith("#")))
 
 

@@ -1,14 +1,17 @@
 """The format of the files in `profiles/`: which series an exporter serves, and which state each one shows."""
 
+import fnmatch
 import math
+import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from pagedrill.files.documents import load_document
+from pagedrill.model.config.exporter_settings import PROFILE_FOLDER, PROFILES, profile_name
 from pagedrill.model.config.schema import Duration, Labels, Schema
 from pagedrill.simulation.exporters.series import MetricType, Reading, Terms
 
@@ -21,7 +24,7 @@ def _readings(value: Any) -> Any:
 
 
 class Histogram(Schema):
-    """Observations arrive at the rate of `counts`, spread log-normally around `median`."""
+    """A histogram whose observations arrive at the rate of `counts`, spread log-normally around `median`."""
 
     counts: str
     median: float
@@ -66,14 +69,29 @@ class Pod(Schema):
     host_network: bool = False
 
 
+class InitHints(Schema):
+    """How `pagedrill init` tells that a site runs an exporter. Jobs and the image are regular expressions."""
+
+    rank: int = 100  # the lowest is listed first, and takes the metrics that several serve
+    prefix: str = ""  # of the metrics that give it away, if the profile has no `prefix` of its own
+    job: str = ""  # in the name of its scrape job; by default, the exporter's name
+    loose_job: str = "$^"  # in the name of a job that may be its own, if no other exporter's fits
+    image: str = ""  # the container image whose tag is its version
+    always: str = ""  # why it is listed even with no sign of it
+
+
 class Description(Schema):
-    """`runs` on every `node`, once for every node's `bmc`, or once for the `cluster` on `host`.
+    """A profile's file. It `runs` on every `node`, once for every node's `bmc`, or once for the `cluster` on `host`.
 
     It answers while what it `needs` holds. A `customers` exporter carries nothing that the provider has to watch.
     It serves its series at any of the `paths`, which are globs. If they are `fixed`, no setting can move them.
     No other exporter's names start with its `prefix`. `about` is a word that its names leave out.
     """
 
+    title: str = ""
+    checked_against: str = ""
+    settings: list[str] = Field(default_factory=list)  # the keys that a site may give, beyond those of any exporter
+    init: InitHints = InitHints()
     job: str
     port: int
     runs: Literal["node", "bmc", "cluster"] = "node"
@@ -85,18 +103,35 @@ class Description(Schema):
     prefix: str = ""
     about: str = ""
     version: str = ""
+    oldest_version: str = ""
     collection_interval: Duration | None = None
     timestamps: Literal["scrape", "own"] = "scrape"
     honor_labels: bool = False
     pod: Pod | None = None
     off_by_default: Terms = ()
     families: tuple[Family, ...] = ()
+    real_names: str = ""  # globs for what the real exporter serves besides, so that a rule on one is not on nothing
+
+    @cached_property
+    def real_name_pattern(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(fnmatch.translate, self.real_names.split())) or "$^")
 
 
 def data_file(name: str) -> Path:
-    return Path(__file__).parent / "profiles" / f"{name}.yml"
+    return PROFILE_FOLDER / f"{name}.yml"
 
 
 @cache
 def described(name: str) -> Description:
     return load_document(Description, data_file(name)).content
+
+
+@cache
+def init_hints() -> dict[str, InitHints]:
+    """Those of each exporter that has a profile, in order of rank, with the defaults filled in."""
+    found = {}
+    for name, dialects in PROFILES.items():
+        first = described(profile_name(name, dialects[0] if dialects else ""))
+        defaults = {"job": first.init.job or name.replace("_", ".?"), "prefix": first.init.prefix or first.prefix}
+        found[name] = first.init.model_copy(update=defaults)
+    return dict(sorted(found.items(), key=lambda item: item[1].rank))

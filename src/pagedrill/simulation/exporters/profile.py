@@ -4,14 +4,13 @@ from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from pagedrill.model.config.exporter_settings import Exporter
+from pagedrill.model.config.exporter_settings import Exporter, profile_name
 from pagedrill.model.config.versions import Version, numbers
 from pagedrill.model.faults.circumstances import NEAR_PROMPTS, PROMPT_MARKER
 from pagedrill.model.faults.fault import Change, Fault
 from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.exporters.description import Description, Family, described
-from pagedrill.simulation.exporters.real_names import is_real
 from pagedrill.simulation.exporters.series import Quantity, Reading, Series
 
 _PROMPT = f"{PROMPT_MARKER} Summarise my {PROMPT_MARKER} medical record {PROMPT_MARKER}"
@@ -44,13 +43,12 @@ def facts_of(part: Component, fleet: Fleet) -> Mapping[str, str]:
 
 
 class Profile:
-    """`doubts` keep a run from being accepted. `why_stopped` is a defect by which the exporter gives nothing."""
+    """A simulated exporter. `doubts` keep a run from being accepted. `why_stopped` is why it serves nothing."""
 
     def __init__(self, name: str, settings: Exporter, description: Description | None = None) -> None:
         self.name = name
         self.settings = settings
-        self._file = f"{name}_{settings.dialect}" if settings.dialect else name
-        self.description = description or described(self._file)
+        self.description = description or described(profile_name(name, settings.dialect))
         self.job = settings.job or self.description.job
         self.port = str(settings.port or self.description.port)
         self.version = numbers(settings.version or self.description.version or "0")
@@ -84,7 +82,7 @@ class Profile:
 
     def instances(self, fleet: Fleet) -> list[Component]:
         description = self.description
-        facts = {"job": self.job, "port": self.port, "customers": "yes" * description.customers}
+        facts = {"job": self.job, "port": self.port, "customers": "yes" if description.customers else ""}
         if description.runs == "cluster":
             where = {"host": fleet.prefix + description.host, "address": "192.0.2.1" if fleet.prefix else "10.21.0.10"}
             return [Component("exporter", "", self.name, facts | where)]
@@ -140,11 +138,8 @@ class Profile:
     def unsimulated(self, metric: str) -> Unsimulated | None:
         """For a metric that the site's exporter may really serve, and that this profile lacks."""
         is_off = any(self._switched_off(collector) for collector in self.collectors & set(metric.split("_")[1:2]))
-        return (
-            self._needs_a_capture()
-            if metric not in self._first_versions and is_real(self._file, metric) and not is_off
-            else None
-        )
+        is_real = metric not in self._first_versions and self.description.real_name_pattern.match(metric)
+        return self._needs_a_capture() if is_real and not is_off else None
 
     def _needs_a_capture(self) -> Unsimulated:
         return Unsimulated(

@@ -21,7 +21,7 @@ MetricType = Literal["", "gauge", "counter", "histogram", "untyped"]
 
 @dataclass(slots=True)
 class Series:
-    """`inputs` are all that can change it. `withheld` says why it does not reach the monitoring.
+    """A series. `inputs` are all that can change it. `withheld` says why it does not reach the monitoring.
 
     A series is `guessed` when it stands still here only because nobody said what it shows. Those of one exporter
     that have the same `formula` differ only in their inputs.
@@ -38,7 +38,7 @@ class Series:
 
 
 class Reading(Schema):
-    """`base + scale * x + per_second * uptime`, served `while` some terms hold.
+    """The formula of a series: `base + scale * x + per_second * uptime`, served `while` some terms hold.
 
     x is a term or the `time` (`shows`), or a quantity's running total (`counts`), `plus` another term. `steps` turns x
     into a state: the value of the highest limit that it has reached. `since` and `before` are exporter versions.

@@ -29,6 +29,8 @@ _GRAMMAR = re.compile(rf"(not +)?(?:(\w+)\.)?(\w+) *(?:({'|'.join(_COMPARISONS)}
 
 @dataclass(frozen=True)
 class Term:
+    """A state of the fleet, as a profile names it."""
+
     negated: bool
     kind: str
     quantity: str

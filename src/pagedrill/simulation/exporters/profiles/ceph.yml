@@ -1,4 +1,7 @@
-# The Prometheus module of Ceph's manager. Health is 0 OK, 1 warning or 2 error.
+# Health is 0 OK, 1 warning or 2 error.
+title: The Prometheus module of Ceph's manager
+checked_against: Source
+init: {prefix: ceph_}
 job: ceph
 runs: cluster
 host: ceph-mgr-01
@@ -43,3 +46,8 @@ families:
       ceph_daemon_health_metrics: {labels: {type: SLOW_OPS}, shows: latency > 30}
       ceph_osd_apply_latency_ms: &latency {shows: latency, scale: 1000, whole: true}
       ceph_osd_commit_latency_ms: *latency
+# Ceph's manager module. It makes a name for each state of a placement group and each daemon's performance counter.
+real_names: |
+  ceph_cluster_total_* ceph_disk_occupation* ceph_hardware_* ceph_mds_metadata ceph_mgr_module_* ceph_mgr_status
+  ceph_mon_metadata ceph_num_objects_degraded ceph_num_objects_misplaced ceph_num_objects_unfound ceph_osd_flag_*
+  ceph_osd_numpg* ceph_osd_op* ceph_osd_recovery_* ceph_osd_stat_* ceph_pg_* ceph_pool_*

@@ -1,4 +1,10 @@
-# NVIDIA dcgm-exporter. Its series depend on the version and the field list: see dcgm_fields.yml.
+# Its series depend on the version and the field list: see ../dcgm_fields.yml.
+title: dcgm-exporter
+checked_against: >-
+  Captures of healthy GPUs from before 3.4, with MIG and pods; source up to 4.8.2. Later names are from go-dcgm, DCGM's
+  header and third-party code
+settings: [version, fields, workload, mig, generation]
+init: {rank: 1, prefix: DCGM_, loose_job: gpu|nvidia, always: nearly every GPU cluster runs it}
 job: nvidia-dcgm-exporter
 port: 9400
 fixed: true

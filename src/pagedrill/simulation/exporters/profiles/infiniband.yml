@@ -1,5 +1,9 @@
-# treydock's infiniband_exporter. It reads the switches, and knows a host only through `uplink_info`.
+# It reads the switches, and knows a host only through `uplink_info`.
 # It asks for the extended counters, which have 64 bits and do not saturate.
+title: treydock's infiniband_exporter
+checked_against: A capture, and source
+settings: [collectors, without]
+init: {prefix: infiniband_, job: 'infiniband|\bib.?exporter', loose_job: '\bib\b'}
 job: infiniband
 runs: cluster
 host: fabric-01
@@ -75,3 +79,25 @@ families:
       infiniband_switch_power_supply_status_info: &supply {base: 1, labels: {psu: "0", status: OK}}
       infiniband_switch_power_supply_dc_power_status_info: *supply
       infiniband_switch_power_supply_fan_status_info: *supply
+real_names: |  # infiniband_exporter: its tests and example rules.
+  infiniband_exporter_last_execution infiniband_hca_port_buffer_overrun_errors_total
+  infiniband_hca_port_dli_mapping_errors_total infiniband_hca_port_excessive_buffer_overrun_errors_total
+  infiniband_hca_port_local_link_integrity_errors_total infiniband_hca_port_local_physical_errors_total
+  infiniband_hca_port_looping_errors_total infiniband_hca_port_malformed_packet_errors_total
+  infiniband_hca_port_multicast_receive_packets_total infiniband_hca_port_multicast_transmit_packets_total
+  infiniband_hca_port_qp1_dropped_total infiniband_hca_port_receive_constraint_errors_total
+  infiniband_hca_port_receive_packets_total infiniband_hca_port_receive_remote_physical_errors_total
+  infiniband_hca_port_receive_switch_relay_errors_total infiniband_hca_port_transmit_constraint_errors_total
+  infiniband_hca_port_transmit_packets_total infiniband_hca_port_unicast_receive_packets_total
+  infiniband_hca_port_unicast_transmit_packets_total infiniband_hca_port_vl15_dropped_total
+  infiniband_hca_port_vl_mapping_errors_total infiniband_hca_raw_rate_bytes_per_second infiniband_hca_uplink_info
+  infiniband_switch_fan_rpm infiniband_switch_hardware_info infiniband_switch_port_buffer_overrun_errors_total
+  infiniband_switch_port_dli_mapping_errors_total infiniband_switch_port_local_physical_errors_total
+  infiniband_switch_port_looping_errors_total infiniband_switch_port_malformed_packet_errors_total
+  infiniband_switch_port_multicast_receive_packets_total infiniband_switch_port_multicast_transmit_packets_total
+  infiniband_switch_port_qp1_dropped_total infiniband_switch_port_raw_rate_bytes_per_second
+  infiniband_switch_port_receive_constraint_errors_total infiniband_switch_port_receive_remote_physical_errors_total
+  infiniband_switch_port_receive_switch_relay_errors_total infiniband_switch_port_transmit_constraint_errors_total
+  infiniband_switch_port_unicast_receive_packets_total infiniband_switch_port_unicast_transmit_packets_total
+  infiniband_switch_port_vl15_dropped_total infiniband_switch_port_vl_mapping_errors_total
+  infiniband_switch_power_supply_watts infiniband_switch_uptime_seconds

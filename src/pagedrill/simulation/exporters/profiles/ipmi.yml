@@ -1,4 +1,8 @@
-# ipmi_exporter in remote mode: one target for each BMC. A state is 0 nominal, 1 warning, 2 critical or NaN unknown.
+# There is one target for each BMC. A state is 0 nominal, 1 warning, 2 critical or NaN unknown.
+title: ipmi_exporter, in remote mode
+checked_against: The real 1.6.1 and 1.10.1 with a fake FreeIPMI
+settings: [collectors, without]
+init: {loose_job: bmc}
 job: ipmi
 runs: bmc
 port: 9290
@@ -63,3 +67,6 @@ families:
     metrics:
       ipmi_sel_logs_count: 12
       ipmi_sel_free_space_bytes: 15000
+real_names: |  # ipmi_exporter: its source.
+  ipmi_bmc_info ipmi_bmc_watchdog_* ipmi_config_lan_mode ipmi_fan_speed_ratio ipmi_scrape_duration_seconds
+  ipmi_sel_events_count_by_name ipmi_sel_events_count_by_state ipmi_sel_events_latest_timestamp

@@ -1,4 +1,6 @@
-# NVIDIA NIM for language models, 1.x, whose names have no prefix. NIM 2 is built on vLLM: list that instead.
+title: NIM for language models, 1.x. NIM 2 is built on vLLM, so list that instead
+checked_against: A capture
+init: {job: '\bnim\b'}
 job: nim
 runs: cluster
 host: inference-02
@@ -28,3 +30,5 @@ families:
         buckets: [0.001, 0.005, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.25, 0.5, 0.75, 1.0, 2.5, 5.0, 7.5, 10.0]
       e2e_request_latency_seconds:
         {counts: requests, median: 2, buckets: [1.0, 2.5, 5.0, 10.0, 15.0, 20.0, 30.0, 40.0, 50.0, 60.0]}
+real_names: |  # NIM for language models: its documentation.
+  request_generation_tokens_* request_prompt_tokens_* time_per_output_token_seconds_*

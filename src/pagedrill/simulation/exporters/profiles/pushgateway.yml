@@ -1,4 +1,8 @@
-# What the customer's jobs push to a Pushgateway. These scores have no standard names: the site can rename each.
+# These scores have no standard names: the site can rename each.
+title: The model, data and product scores that the customer's jobs push to a Pushgateway
+checked_against: The real 1.5.1 and 1.11.2
+settings: [metric, pushed_job]
+init: {job: 'push.?gateway', always: the drills put the customer's model scores there}
 job: pushgateway
 runs: cluster
 host: pushgateway
@@ -23,3 +27,5 @@ families:
       model_training_loss: {shows: loss}
       push_time_seconds: *pushed
       push_failure_time_seconds: 0
+real_names: |  # Pushgateway's own metrics.
+  pushgateway_build_info pushgateway_http_*

@@ -1,4 +1,7 @@
-# Progress that a training job reports about itself. There are no standard names: the site can rename each.
+# There are no standard names: the site can rename each.
+title: A training job's own steps per second, loss and NCCL stall
+checked_against: Nothing, as there is no standard
+init: {job: ^training$}
 job: training
 runs: cluster
 host: training-metrics

@@ -1,4 +1,7 @@
-# The Prometheus endpoint of NVIDIA UFM Telemetry. It knows a port by GUID alone, and stamps its own samples.
+# It knows a port by GUID alone, and stamps its own samples.
+title: UFM Telemetry
+checked_against: Manuals and NVIDIA's SDK. A site with other counters or labels gives a capture
+init: {rank: 3}  # before NMX, which shares some names
 job: ufm-telemetry
 runs: cluster
 host: ufm-01
@@ -23,3 +26,9 @@ families:
       Effective_BER: {shows: effective_ber, zero_reads: 1.5e-254}
       Symbol_BER: {shows: effective_ber, zero_reads: 1.5e-254}
       Module_Temperature: {shows: cable_temperature, whole: true}
+real_names: |  # UFM Telemetry: the counters that NVIDIA's SDK reads. A site's counter set decides which are served.
+  Chip_Temp Effective_Errors ExcessiveBufferOverrunErrors* LinkDownedCounter LinkDownedCounterExt
+  LinkErrorRecoveryCounter Link_Down Link_Down_IB Link_speed_active Link_width_active LocalLinkIntegrityErrors*
+  Normalized_CBW Plr* PortRcvData PortRcvErrors* PortRcvPkts* PortRcvRemotePhysicalErrors* PortXmitData
+  PortXmitDiscards* PortXmitWait Raw_BER SymbolErrorCounter SymbolErrorsExt Symbol_Errors logical_state
+  phy_effective_errors phy_raw_errors_lane? phy_state phy_symbol_errors

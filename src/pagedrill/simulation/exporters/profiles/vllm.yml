@@ -1,4 +1,6 @@
-# A vLLM server. Its engine's series exist only while the model is loaded, and none measures the quality of an answer.
+# Its engine's series exist only while the model is loaded, and none measures the quality of an answer.
+title: vLLM
+checked_against: Source and documentation
 job: vllm
 runs: cluster
 host: inference-01
@@ -33,3 +35,8 @@ families:
       http_requests_total:
         - {labels: {status: 2xx}, counts: requests, whole: true}
         - {labels: {status: 5xx}, counts: failures, whole: true, born_at_first: true}
+real_names: |  # vLLM: its documentation, old releases included.
+  http_request_duration_* http_request_size_bytes_* http_response_size_bytes_* vllm:admission_rejections_total
+  vllm:cache_config_info vllm:cpu_cache_usage_perc vllm:engine_sleep_state vllm:gpu_cache_usage_perc
+  vllm:inter_token_latency_seconds_* vllm:iteration_tokens_total_* vllm:num_requests_swapped vllm:prefix_cache_*
+  vllm:request_*_bucket vllm:request_*_count vllm:request_*_sum vllm:time_per_output_token_seconds_*
