@@ -132,7 +132,7 @@ def fail_cooling(cluster: Cluster, side: str = "") -> Fault:
 
 @circumstance("one node's inlet sensor reads NaN")
 def blind_inlet_sensor(cluster: Cluster) -> list[Effect]:
-    """One NaN makes an average or a sum over its rack NaN too, and no comparison with NaN is true."""
+    """It is on another node of the same rack. An average or a sum over the rack is then NaN, and never compares."""
     first, *others = cluster.fleet.related(cluster.part("rack"), "node")
     if not others:
         raise NotApplicable("The site's fleet has only one node.")

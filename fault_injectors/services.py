@@ -44,12 +44,13 @@ def silence_node_agent(cluster: Cluster) -> Fault:
 
 @circumstance("a healthy node is listed twice in the inventory")
 def list_node_twice(cluster: Cluster) -> list[Effect]:
-    """As happens during an upgrade. A join on its info series then fails for every node."""
+    """It has two `kube_node_info` and two `node_uname_info` series, as in an upgrade, so a join on them fails."""
     return [Change(cluster.elsewhere().node(), "listed_twice", 1, LONG_AGO)]
 
 
 @circumstance("another node is cordoned")
 def cordon_another_node(cluster: Cluster) -> list[Effect]:
+    """It has been cordoned and drained since long before."""
     node = cluster.elsewhere().node()
     return [Change(node, "cordoned", 1, LONG_AGO), Change(node, "scheduling", Scheduling.DRAINED, LONG_AGO)]
 

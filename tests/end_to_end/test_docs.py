@@ -5,66 +5,46 @@ import re
 import pytest
 import yaml
 from bench import PAGE, ROOT, XID
+from generate import generated_files
 from installation import Installation
 
 from pagedrill.model.config.attestations import Attestation, Waiver
 from pagedrill.model.config.change_windows import ChangeWindow
 from pagedrill.model.config.contract import NAMEABLE, Clause, Contract
-from pagedrill.model.config.exporter_settings import PROFILES, Exporter
+from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.model.config.site import FleetSize, Monitoring, Site
 from pagedrill.model.config.staging_settings import CanarySite, Staging, Tenanted
-from pagedrill.model.faults.catalogue import DEFAULT_THRESHOLDS, DOMAINS
 from pagedrill.model.run.results import Code
-from pagedrill.plugin.steps import INJECTORS, WORDINGS
-from pagedrill.subject import Subject
+from pagedrill.plugin.steps import WORDINGS
 
 
 def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-def rows(page):
-    """The quoted terms of each table row, cell by cell."""
-    lines = (ROOT / f"docs/{page}.md").read_text().split("\n")
-    return [
-        [re.findall(r"`([^`]+)`", cell) for cell in line.split("|")[1:-1]] for line in lines if line.startswith("| `")
-    ]
+def test_every_generated_file_is_current():
+    stale = [path.name for path, text in generated_files().items() if path.read_text(encoding="utf-8") != text]
+
+    assert stale == [], "run `make generate`"
 
 
-def plain(wording):
-    return re.sub(r":\w+}", "}", wording)
+def test_every_step_is_listed_and_none_that_does_not_exist():
+    steps = {re.sub(r":\w+}", "}", wording) for wordings in WORDINGS.values() for wording in wordings}
+    cells = re.findall(r"(?m)^\| (`.*?) \|", (ROOT / "docs/steps.md").read_text())
+    cells += re.findall(r"(?m)^\| `\w+`<br>.*? \| (.*?) \|", (ROOT / "docs/faults.md").read_text())
 
-
-def test_every_fault_is_listed_with_exactly_its_steps():
-    cluster = Subject(ROOT / "fixtures/reference/site.yaml", None, [], print).cluster
-    steps = {fault: [] for fault in DOMAINS}
-    for injector in INJECTORS:
-        built = injector.build(cluster, **({"name": "ceph"} if "{name}" in injector.wordings[0] else {}))
-        steps[(built[0] if isinstance(built, list) else built).id] += map(plain, injector.wordings)
-
-    assert {fault: wordings for [fault], wordings, *_ in rows("faults")} == steps
-
-
-def test_every_other_step_is_listed_and_none_that_does_not_exist():
-    faults = {wording for injector in INJECTORS for wording in injector.wordings}
-    steps = {plain(wording) for wordings in WORDINGS.values() for wording in wordings if wording not in faults}
-    listed = {term for first, *_ in rows("scenarios") for term in first if not term.startswith("@")}
-
-    assert listed == steps | {"{delay} later, ", "on another node, "}
+    assert {term for cell in cells for term in re.findall(r"`([^`]+)`", cell)} == steps
 
 
 def test_every_finding_code_is_listed_and_none_that_does_not_exist():
-    text = (ROOT / "docs/verdicts.md").read_text()
-    section = text[text.index("## Finding codes") :]
-
-    assert sorted(re.findall(r"(?m)^\| `(\w+)`", section)) == sorted(Code)
+    assert sorted(re.findall(r"(?m)^\| `(\w+)`", (ROOT / "docs/findings.md").read_text())) == sorted(Code)
 
 
 @pytest.mark.parametrize(
     ("page", "terms"),
     [
-        ("exporters", [*PROFILES, *Exporter.model_fields]),
-        ("contract", [*Contract.model_fields, *Clause.model_fields.keys() - {"desks"}, *NAMEABLE, *DEFAULT_THRESHOLDS]),
+        ("exporters", Exporter.model_fields),
+        ("contract", [*Contract.model_fields, *Clause.model_fields.keys() - {"desks"}, *NAMEABLE]),
         ("contract", [*Attestation.model_fields, *Waiver.model_fields, *ChangeWindow.model_fields]),
         ("site", [*Site.model_fields, *FleetSize.model_fields]),
         ("vendor-files", Monitoring.model_fields),
@@ -78,12 +58,9 @@ def test_every_key_is_documented(page, terms):
     assert [term for term in terms if not re.search(rf"`{term}[`\[]", text)] == []
 
 
-def test_the_counts_are_current():
-    readme, fixtures = ((ROOT / page).read_text() for page in ("README.md", "fixtures/README.md"))
-    defects, rewrites = (len(list((ROOT / "fixtures" / folder).iterdir())) for folder in ("broken", "rewrites"))
-
-    assert f"[{len(DOMAINS)} faults" in readme and f"[{defects} planted" in readme
-    assert f"{defects} planted" in fixtures and f"{rewrites} harmless" in fixtures
+@pytest.mark.parametrize("page", ["README.md", "fixtures/README.md", "CONTRIBUTING.md"])
+def test_no_page_keeps_a_count_that_a_new_fault_or_defect_would_outdate(page):
+    assert re.findall(r"\d\d+ (?:faults|planted|harmless|exporters)", (ROOT / page).read_text()) == []
 
 
 def test_every_alert_of_the_reference_has_an_owner_and_a_next_action():

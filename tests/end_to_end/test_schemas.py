@@ -1,8 +1,7 @@
-"""The JSON Schemas are current, take what pagedrill takes, and mark a slip."""
+"""The JSON Schemas take what pagedrill takes, and mark a slip."""
 
 import json
 import re
-import runpy
 
 import jsonschema
 import pytest
@@ -11,8 +10,6 @@ from bench import ROOT
 
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.site import Site
-
-GENERATE = runpy.run_path(str(ROOT / "schemas/generate.py"))
 
 
 def errors(name, content):
@@ -24,11 +21,6 @@ def errors(name, content):
 
 def reference(name):
     return yaml.safe_load((ROOT / f"fixtures/reference/{name}.yaml").read_text())
-
-
-@pytest.mark.parametrize(("file", "model"), GENERATE["SCHEMAS"].items())
-def test_a_schema_is_current(file, model):
-    assert (ROOT / "schemas" / file).read_text() == GENERATE["schema_of"](model), "run `make schemas`"
 
 
 def test_every_shipped_file_and_every_example_in_the_docs_fits():
@@ -61,6 +53,8 @@ CLAUSE = {"id": 2.10, "covers": "gpu_xid", "desk": "model", "within": "5 min", "
         ("contract", {"clauses": [CLAUSE | {"within": 5}]}, False),
         ("contract", {"clauses": [CLAUSE | {"requires": ["pager"]}]}, False),
         ("contract", {"format": 2}, False),
+        ("contract", {"catalogue": 99}, False),
+        ("site", {"staging": {"allow_nodes": "a", "sources": {"a": "webhook"}}}, False),
         ("site", {"receivers": {"a": "none", "b": [{"desk": "a"}]}, "exporters": {"node": None}}, True),
         ("site", {"receivers": {"a": "model"}}, False),
         ("site", {"fleet": {"nodes": 5000}}, False),

@@ -1,4 +1,4 @@
-"""Write the JSON Schemas from the models, with each key's meaning from the tables in docs/."""
+"""The JSON Schemas, made from the models, with each key's meaning from the tables in docs/."""
 
 import json
 import re
@@ -13,9 +13,9 @@ from pagedrill.model.config.change_windows import WEEKDAYS
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.exporter_settings import PROFILES
 from pagedrill.model.config.site import Site
-from pagedrill.model.faults.catalogue import DOMAINS
+from pagedrill.model.faults.catalogue import DOMAINS, NEWEST_EDITION
 
-HERE = Path(__file__).parent
+DOCS = Path(__file__).parents[1] / "docs"
 _TEXT = {"type": ["string", "number", "boolean"]}  # values stay as typed, so `id: 2.10` is text
 _DURATION = {"type": "string", "pattern": r"[A-Za-z:]", "examples": ["90s", "5m", "1h"]}
 _SEVERAL = {"type": "string", "pattern": "[,;&+]| and "}
@@ -58,8 +58,10 @@ class _AsTyped(GenerateJsonSchema):
         match getattr(schema["function"]["function"], "__name__", ""):
             case "as_catalogued":
                 return {**inner, "examples": list(DOMAINS)}
-            case "_edition":
+            case "_format":
                 return {"const": 1}
+            case "_edition":
+                return {"enum": list(range(1, NEWEST_EDITION + 1))}
         return inner
 
     def function_before_schema(self, schema: Any) -> JsonSchemaValue:
@@ -82,7 +84,7 @@ class _AsTyped(GenerateJsonSchema):
                 return _one_or_many({**inner, "items": day})
             case "time_of_day" | "_day" | "_threshold":
                 return dict(_TEXT)
-            case "_through_a_shell" | "choose":
+            case "_through_a_shell" | "choose" if "WebhookSettings" not in str(inner):  # no source is a bare word
                 return {"anyOf": [inner, {"type": "string"}]}
         return inner
 
@@ -97,9 +99,7 @@ class _AsTyped(GenerateJsonSchema):
 
 
 def _meanings(page: str) -> dict[str, str]:
-    rows = [
-        line.split(" | ") for line in (HERE.parent / f"docs/{page}.md").read_text().split("\n") if line[:3] == "| `"
-    ]
+    rows = [line.split(" | ") for line in (DOCS / f"{page}.md").read_text().split("\n") if line[:3] == "| `"]
     return {
         key: re.sub(r"(?:[;,] see)? \[below\]\(.*?\)|\[(.*?)\]\(.*?\)", r"\1", cells[-1].removesuffix(" |"))
         for cells in reversed(rows)
@@ -135,7 +135,3 @@ def schema_of(model: type[BaseModel]) -> str:
 
 
 SCHEMAS: dict[str, type[BaseModel]] = {"contract.schema.json": Contract, "site.schema.json": Site}
-
-if __name__ == "__main__":
-    for file, model in SCHEMAS.items():
-        (HERE / file).write_text(schema_of(model), encoding="utf-8")
