@@ -7,6 +7,7 @@ from scrapes import GPU, simulated
 from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.model.faults.fault import Change, Event
 from pagedrill.simulation.exporters.dcgm import DcgmProfile
+from pagedrill.simulation.exporters.dcgm_names import field_ids
 from pagedrill.simulation.exporters.profile import Profile
 
 TEMP, POWER = "DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_POWER_USAGE"
@@ -175,3 +176,16 @@ def test_the_health_status_of_an_xid_follows_the_version(exporter, version, stat
 @pytest.mark.parametrize(("version", "has"), [("25.11", False), ("25.11.4", False), ("26.05", True)])
 def test_slurm_counts_the_gpus_of_a_node_only_from_26_05(version, has):
     assert ("slurm_node_gpus" in values(Profile("slurm", Exporter(dialect="native", version=version)))) == has
+
+
+def test_a_row_of_the_list_of_names_can_stand_for_each_link():
+    ids = field_ids(None)
+
+    assert [ids.get(f"DCGM_FI_DEV_NVLINK_BANDWIDTH_L{link}") for link in (0, 5, 6, 17, 18)] == [
+        440,
+        445,
+        475,
+        496,
+        None,
+    ]
+    assert [ids.get(f"DCGM_FI_DEV_NVSWITCH_LATENCY_LOW_P{port}") for port in ("01", "17", "1")] == [704, 768, None]
