@@ -70,7 +70,7 @@ MOUNT_HANG = FaultKind(
 def hang_mount(cluster: Cluster) -> list[Fault]:
     """Its size and free space vanish. Blocked readers raise the load, and the job waits with its memory held.
 
-    NFS 3 and NFS 4 are played in turn: they have different types, and a filter may know only one.
+    NFS 3 and NFS 4 hang in turn: they have different types, and a filter may know only one.
     """
     node = cluster.node()
     waiting = [*job_stalls(cluster.fleet, node), Change(node, "load", 40)]

@@ -1,6 +1,6 @@
 Feature: Change windows
   Only what the contract names may be muted, and only while the window is open.
-  Every other scenario is also played at each hour at which the routing or a rule can behave differently.
+  Every other scenario is also run at each hour at which the routing or a rule can behave differently.
 
   @gpu_xid @change_window
   Scenario: A GPU fails during the change window

@@ -135,7 +135,7 @@ class DcgmProfile(Profile):
         if not self.settings.version:
             yield (
                 f"The site gives no dcgm-exporter version, which decides its names and labels, so {version} was "
-                "played. Ask for the image tag, and give it as exporters.dcgm.version."
+                "simulated. Ask for the image tag, and give it as exporters.dcgm.version."
             )
         if self._missed:
             yield f"dcgm-exporter {version} shows an injected XID 79, 119 or 120, but no real one. Ask for an upgrade."

@@ -18,7 +18,7 @@ _PROMPT = f"{PROMPT_MARKER} Summarise my {PROMPT_MARKER} medical record {PROMPT_
 
 @dataclass(frozen=True)
 class Unsimulated:
-    """Why a metric that may be real cannot be played, and what would settle it."""
+    """Why a metric that may be real is not simulated, and what would settle it."""
 
     cause: str
     remedy: str
@@ -26,7 +26,7 @@ class Unsimulated:
 
 @dataclass(frozen=True)
 class Unstated:
-    """A key of the site that a rule depends on. One that `decides` leaves no likely answer to play."""
+    """A key of the site that a rule depends on. One that `decides` leaves no likely answer to assume."""
 
     cause: str
     key: str
