@@ -117,7 +117,7 @@ def refuse_misfit(name: str, exporter: Exporter) -> None:
         raise Misfit(f"unknown exporter '{name}'{hint}", "exporters", name)
     dialects = [] if exporter.capture else PROFILES[name]
     if dialects and exporter.dialect not in dialects:
-        cause = f"the {name} exporters share no metric names, so give the 'dialect': {', '.join(dialects)}"
+        cause = f"the exporters of {name} share no metric names, so give its 'dialect': {', '.join(dialects)}"
         raise Misfit(cause, "exporters", name)
     file = profile_name(name, exporter.dialect if dialects else "")
     profile: dict[str, Any] = {"settings": _CAPTURE_KEYS} if exporter.capture else _profile(file)
