@@ -3,7 +3,7 @@ BIN := .venv/bin
 # More than there are cores, as the live tests mostly wait.
 WORKERS := -n 7 --dist loadgroup
 
-.PHONY: accept test test-all bench repeatability agreement schemas lint setup
+.PHONY: accept test test-all bench repeatability agreement generate lint setup
 
 # A rejected run needs its reports as much as an accepted one.
 accept: setup
@@ -26,8 +26,8 @@ repeatability: setup
 agreement: setup
 	$(BIN)/python benchmarks/agreement.py
 
-schemas: .venv/installed
-	$(BIN)/python schemas/generate.py
+generate: .venv/installed
+	$(BIN)/python scripts/generate.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

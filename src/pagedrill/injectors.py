@@ -6,20 +6,11 @@ from pathlib import Path
 
 from pagedrill.api import Circumstance, Injector, OwnCheck
 from pagedrill.model.errors import InputError, Place
+from pagedrill.model.faults.declarations import starter_folder
 
 FOLDER = "fault_injectors"
 
 Definition = Injector | Circumstance | OwnCheck
-
-
-def starter_folder() -> Path:
-    """Where the shipped features, injectors, schemas and reference are.
-
-    Inside the package when it was installed from a wheel, and at the top of the checkout otherwise.
-    """
-    package = Path(__file__).parent
-    starter = package / "_starter"
-    return starter if starter.is_dir() else package.parent.parent
 
 
 def shipped_folder() -> Path:

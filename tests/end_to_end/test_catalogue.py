@@ -8,6 +8,8 @@ import pytest
 from bench import ROOT
 from installation import Installation
 
+from pagedrill.files.documents import load_document
+from pagedrill.model.config.contract import Contract
 from pagedrill.model.faults.catalogue import DOMAINS
 from pagedrill.model.run.results import INCONCLUSIVE, Code
 from reports import Page, assert_all_reports_agree
@@ -19,6 +21,8 @@ REWRITES = {file: PLANT["load"](file) for file in sorted((ROOT / "fixtures/rewri
 OWN_TWINS = [file for file, recipe in DEFECTS.items() if {"edits", "repair"} & set(recipe)]
 # No file can have these defects; tests/targets/staging/test_staging.py shows each on a running stack.
 LIVE_ONLY = {"not_paged", "unacknowledged", "not_escalated", "no_bridge", "rota_gap", "short_retention"}
+# The faults of an edition that the reference has not moved to yet. Their defects' twins show them.
+LATER = load_document(Contract, ROOT / "fixtures/reference/contract.yaml").content.later_faults
 FEATURE_OF = {
     title: file.name
     for file in (ROOT / "features").glob("*.feature")
@@ -45,8 +49,9 @@ def run_its_scenarios(bench, recipe):
     return run
 
 
-def not_passed(run):
-    return [(s["title"], s["code"], s["message"]) for s in run.summary["scenarios"] if s["verdict"] != "pass"]
+def not_passed(run, but=frozenset()):
+    due = [s for s in run.summary["scenarios"] if not but.intersection(s["faults"])]
+    return [(s["title"], s["code"], s["message"]) for s in due if s["verdict"] != "pass"]
 
 
 def test_the_reference_passes_the_whole_catalogue_as_installed_from_a_wheel(tmp_path):
@@ -54,7 +59,7 @@ def test_the_reference_passes_the_whole_catalogue_as_installed_from_a_wheel(tmp_
     installed.add_wheel()
     run = installed.drill("pagedrill init demo && cd demo && pytest features/ -n 2")
 
-    assert not_passed(run) == []
+    assert not_passed(run, but=LATER) == []
     assert (run.status, run.summary["verdict"], run.summary["gaps"]) == (0, "accepted", [])
     assert_all_reports_agree(run)
     review = Page(run.folder).text("monitoring")
@@ -74,7 +79,7 @@ def test_all_the_rewrites_at_once_pass(bench, site, tags):
         PLANT["apply"]([] if REWRITES[file].get("alone") else REWRITES[file]["edits"], site)
     run = bench.run("features/", *(["-m", tags] if tags else ["-n", "3"]))
 
-    assert (run.status, not_passed(run)) == (0, [])
+    assert (run.status, not_passed(run, but=LATER)) == (0, [])
 
 
 @pytest.mark.parametrize("recipe", DEFECTS, ids=stem)
@@ -103,7 +108,7 @@ def test_a_harmless_rewrite_passes(bench, site, recipe):
     PLANT["plant"](recipe, site)
     run = bench.run("features/", "-m", REWRITES[recipe]["select"])
 
-    assert (run.status, not_passed(run)) == (0, [])
+    assert (run.status, not_passed(run, but=LATER)) == (0, [])
 
 
 def test_every_way_of_failing_has_a_planted_defect():

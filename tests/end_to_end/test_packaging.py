@@ -23,8 +23,8 @@ def test_the_wheel_holds_the_profiles_and_the_starter_files(tmp_path):
         for pattern in ("features/*", "fault_injectors/*.py", "fixtures/reference/**/*.*", "schemas/*.json")
         for file in ROOT.glob(pattern)
     ]
-    assert {*starter, "pagedrill/simulation/exporters/profiles/dcgm_fields.yml"} <= names
-    assert {"pagedrill/report/acceptance/templates/page.html", "pagedrill/draft/templates/contract.yaml.j2"} <= names
+    assert {*starter, "pagedrill/simulation/exporters/dcgm_fields.yml"} <= names
+    assert {"pagedrill/report/acceptance/templates/page.html", "pagedrill/init/templates/contract.yaml.j2"} <= names
     assert not [name for name in names if name.endswith(".pyc")]
 
 

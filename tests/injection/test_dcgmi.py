@@ -20,8 +20,8 @@ from pagedrill.injection.journal import Journal
 from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.model.errors import CannotInject, NotSteady, Unavailable, Unreproducible
 from pagedrill.model.faults.fault import Change
+from pagedrill.simulation.exporters.dcgm import FIELDS_FILE
 from pagedrill.simulation.exporters.dcgm_names import field_ids
-from pagedrill.simulation.exporters.description import data_file
 
 XID = "a GPU reports XID {code:d}"
 BRAKE, NVLINK = "a GPU's power brake engages", "a GPU's NVLink starts to corrupt traffic"
@@ -57,7 +57,7 @@ def test_it_shows_only_faults_whose_every_effect_it_can_write():
 
 
 def test_it_writes_as_many_fields_for_a_quantity_as_the_profile_reads():
-    profile = yaml.safe_load(data_file("dcgm_fields").read_text())
+    profile = yaml.safe_load(FIELDS_FILE.read_text())
     fields = profile["default"] | profile["optional"]
     del fields["DCGM_FI_DEV_CLOCK_THROTTLE_REASONS"]  # an older name for the same field
     del fields["DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION"]  # it is left real

@@ -4,9 +4,7 @@ import hashlib
 
 from bench import BER, EVAL_METRIC, KILLED, PAGE, XID
 
-from pagedrill.model.faults.catalogue import DEFAULT_THRESHOLDS, DOMAINS, THRESHOLD_OF
 from pagedrill.model.run.trace import thinned
-from pagedrill.report import wording
 from reports import Page, assert_all_reports_agree, words
 
 XID_ROW = "Fatal GPU error (XID)"
@@ -143,11 +141,6 @@ def test_what_was_not_shown_is_never_green(bench):
     faults = ("gpu_xid", "gpu_lost", "fabric_ber_ramp", "exporter_killed")
     assert [page.desks(fault)[0][0] for fault in faults] == ["pass", "not_shown", "not_shown", "not_shown"]
     assert "not shown by this run: lost GPU, rising link errors" in page.text("untested")
-
-
-def test_every_fault_and_threshold_has_words():
-    assert list(wording.FAULTS) == list(DOMAINS)
-    assert set(wording.THRESHOLDS) == set(THRESHOLD_OF.values()) == set(DEFAULT_THRESHOLDS)
 
 
 def test_a_long_trace_keeps_its_spike_and_its_gap():

@@ -15,7 +15,7 @@ from pagedrill.injectors import load_definitions, shipped_folder
 from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.model.config.method_settings import MethodSettings
 from pagedrill.model.errors import CannotInject
-from pagedrill.model.faults.catalogue import DEFAULT_THRESHOLDS
+from pagedrill.model.faults.catalogue import THRESHOLDS, default_threshold
 from pagedrill.model.faults.fleet import Fleet
 from pagedrill.simulation.exporters.profile import Profile
 
@@ -25,7 +25,7 @@ _EXPORTERS = [
     for name in ("dcgm", "node", "ufm", "ipmi", "kube_state")
     for instance in Profile(name, Exporter()).instances(FLEET)
 ]
-CLUSTER = Cluster(FLEET, _EXPORTERS, DEFAULT_THRESHOLDS, {})
+CLUSTER = Cluster(FLEET, _EXPORTERS, {name: default_threshold(name, 1) for name in THRESHOLDS}, {})
 
 
 @cache

@@ -14,9 +14,9 @@ from pagedrill.init.dcgm_settings import FIELD_LIST
 from pagedrill.init.handover import Delivery
 from pagedrill.init.receiver_desks import CUSTOMER, PROVIDER
 from pagedrill.init.site_text import SiteDraft
-from pagedrill.injectors import starter_folder
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.errors import DrillError, InputError, Place, did_you_mean
+from pagedrill.model.faults.declarations import starter_folder
 
 SITE, CONTRACT, INI = "site.yaml", "contract.yaml", "pytest.ini"
 _GENERIC_NAMES = ("", "rules", "alerts", "rules.d", "manifests", "prometheus", "monitoring")

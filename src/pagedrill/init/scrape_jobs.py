@@ -10,28 +10,10 @@ import re2
 from pagedrill.init.guess import Guess
 from pagedrill.init.rule_inputs import Usage, Use
 from pagedrill.model.selector import Matcher
+from pagedrill.simulation.exporters.description import init_hints
 from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 
-_NAMES = {
-    "dcgm": "dcgm",
-    "node": r"node.?exporter|^node$",
-    "ufm": "ufm",
-    "infiniband": r"infiniband|\bib.?exporter",
-    "nmx": "nmx",
-    "ipmi": "ipmi",
-    "redfish": "redfish|idrac",
-    "slurm": "slurm",
-    "kube_state": "kube.?state",
-    "kube_scheduler": "kube.?scheduler",
-    "lustre": "lustre",
-    "ceph": "ceph",
-    "vllm": "vllm",
-    "nim": r"\bnim\b",
-    "pushgateway": "push.?gateway",
-    "training": "^training$",
-}
-_LOOSE_NAMES = {"dcgm": "gpu|nvidia", "node": "node|host|linux", "ipmi": "bmc", "infiniband": r"\bib\b"}
 _NO_EXPORTERS = re.compile(
     r"prometheus|alertmanager|grafana|thanos|loki|blackbox|probe|apiserver|kubelet|cadvisor|etcd|dns|federat"
     r"|^kube-|kubernetes-nodes",
@@ -51,7 +33,7 @@ class Jobs:
         for job in self._config.jobs:
             if self._likeness(profile, job, loosely=False):
                 return f"{self._file} scrapes '{job}'"
-        watching = (use for use, matcher in self._of_up if re.search(_NAMES[profile.name], matcher.value, re.I))
+        watching = (use for use, matcher in self._of_up if _name_fits(profile.name, matcher.value, False))
         return next((f"{use.source} watches its job" for use in watching), "")
 
     def guess(self, profile: Profile, metrics: Collection[str]) -> Guess:
@@ -94,13 +76,13 @@ class Jobs:
 
 
 def _name_fits(exporter: str, job: str, loosely: bool) -> bool:
-    if re.search(_NAMES[exporter], job, re.IGNORECASE):
+    if re.search(init_hints()[exporter].job, job, re.IGNORECASE):
         return True
-    return loosely and _is_general(job) and bool(re.search(_LOOSE_NAMES.get(exporter, "$^"), job, re.IGNORECASE))
+    return loosely and _is_general(job) and bool(re.search(init_hints()[exporter].loose_job, job, re.IGNORECASE))
 
 
 def _is_general(job: str) -> bool:
-    return not (_NO_EXPORTERS.search(job) or any(re.search(name, job, re.IGNORECASE) for name in _NAMES.values()))
+    return not (_NO_EXPORTERS.search(job) or any(_name_fits(name, job, False) for name in init_hints()))
 
 
 def _matches(matcher: Matcher, job: str) -> bool:

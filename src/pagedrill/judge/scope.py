@@ -7,7 +7,7 @@ from pagedrill.judge.service import in_days
 from pagedrill.model.config.change_windows import ChangeWindow
 from pagedrill.model.config.contract import ON_CALL, RETENTION, WORDED_TERMS, Contract
 from pagedrill.model.durations import spoken
-from pagedrill.model.faults.catalogue import CORE_DOMAINS, DOMAINS, HARMLESS, THRESHOLD_OF
+from pagedrill.model.faults.catalogue import CORE_DOMAINS, DOMAINS, FAULTS, HARMLESS, in_catalogue
 from pagedrill.model.run.history import STAGING
 
 
@@ -41,9 +41,10 @@ def domain_scopes(contract: Contract) -> list[DomainScope]:
 
 
 def _domain_scope(contract: Contract, domain: str) -> DomainScope:
-    included = [fault for fault in DOMAINS if DOMAINS[fault] == domain and contract.inclusions(fault)]
+    catalogued = in_catalogue("*", contract.catalogue)
+    included = [fault for fault in catalogued if DOMAINS[fault] == domain and contract.inclusions(fault)]
     clauses = [clause for clause in contract.clauses if clause.covers and set(clause.faults) & set(included)]
-    degrees = [THRESHOLD_OF[fault] for fault in included if fault in THRESHOLD_OF]
+    degrees = [threshold.name for fault in included if (threshold := FAULTS[fault].threshold)]
     return DomainScope(
         name=domain,
         clauses=[clause.id for clause in clauses],
@@ -96,5 +97,4 @@ def has_a_desk(contract: Contract, fault: str) -> bool:
 
 def faults_with_no_desk(contract: Contract) -> list[str]:
     """Those that it does not mention, and those that it excludes and hands to nobody."""
-    faults = [*(fault for fault in DOMAINS if DOMAINS[fault] != HARMLESS), *contract.own_faults]
-    return [fault for fault in dict.fromkeys(faults) if not has_a_desk(contract, fault)]
+    return [f for f in contract.known_faults if DOMAINS.get(f) != HARMLESS and not has_a_desk(contract, f)]

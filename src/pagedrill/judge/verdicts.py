@@ -164,4 +164,4 @@ def untested_terms(contract: Contract, target: str) -> list[str]:
 def gaps(contract: Contract, scenarios: Sequence[ScenarioResult]) -> list[str]:
     """The faults that were drilled for, but that the contract does not mention."""
     faults = dict.fromkeys(fault for scenario in scenarios for fault in scenario.faults)
-    return [fault for fault in faults if not contract.mentioning(fault)]
+    return [fault for fault in faults if not contract.mentioning(fault) and fault not in contract.later_faults]

@@ -20,7 +20,6 @@ from pagedrill.model.config.site import Site
 from pagedrill.model.config.staging_settings import Staging
 from pagedrill.model.durations import HOUR
 from pagedrill.model.errors import CannotInject, DrillError, InputError, NotSteady, Unavailable, did_you_mean
-from pagedrill.model.faults.catalogue import DOMAINS
 from pagedrill.model.faults.circumstances import Circumstances
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.run.history import STAGING, Audience
@@ -173,7 +172,7 @@ def _refuse_unknown_names(document: Document[Site], staging: Staging, contract: 
     for desk, place in desks:
         if desk not in contract.desks:
             raise InputError(place, f"the contract has no desk '{desk}'{did_you_mean(desk, contract.desks)}")
-    faults = [*DOMAINS, *contract.own_faults]
+    faults = contract.known_faults
     for key, patterns in (("inject", staging.inject), ("alert_names", staging.alert_names)):
         for pattern in patterns:
             if not any(fnmatchcase(fault, pattern) if key == "inject" else fault == pattern for fault in faults):

@@ -9,11 +9,11 @@ from rigs.vendor import use_brisk_site
 from pagedrill.api import Cluster
 from pagedrill.files.documents import load_document
 from pagedrill.model.config.site import Site
-from pagedrill.model.faults.catalogue import DEFAULT_FATAL_XIDS, DOMAINS
+from pagedrill.model.faults.catalogue import default_fatal_xids
 from pagedrill.model.faults.fault import Change, Fault, NotApplicable
 from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.faults.fleet_state import FleetState
-from pagedrill.simulation.exporters.topics import is_about, topics
+from pagedrill.simulation.exporters.topics import is_about
 from pagedrill.simulation.jobs import contracted_fleet, scrape_jobs, vendors_prometheus
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.sandbox.unsimulated import UnsimulatedRules
@@ -42,7 +42,7 @@ def withheld(bench):
     jobs = scrape_jobs(site, config, fleet)
     rules = RuleSet(read_rules(find_rule_files(site, config, Notes()), config))
     unsimulated = UnsimulatedRules(rules, [job.profile for job in jobs], site.content, config.jobs)
-    cluster = Cluster(fleet, [each for job in jobs for each in job.instances], {}, {}, DEFAULT_FATAL_XIDS, True, 2)
+    cluster = Cluster(fleet, [each for job in jobs for each in job.instances], {}, {}, default_fatal_xids(1), True, 2)
     faults = []
     for injector in INJECTORS.values():
         with suppress(NotApplicable):
@@ -202,11 +202,6 @@ def test_a_rule_that_turns_on_an_unstated_key_is_a_doubt(bench, metric, exporter
 
     assert doubts_and_limitations() == (1, {decides})
     assert doubts_and_limitations(**{key: value}) == (0, {False})
-
-
-def test_every_fault_that_a_metric_can_show_has_a_topic():
-    assert set(DOMAINS) - set(topics()) == {"exporter_killed", "exporter_vanished", "monitor_dead"}
-    assert set(topics()) <= set(DOMAINS)
 
 
 def test_a_users_own_fault_is_known_by_its_quantities():

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from pagedrill.judge import scope, waivers
 from pagedrill.model.config.contract import STATED
 from pagedrill.model.durations import spoken
+from pagedrill.model.faults.catalogue import THRESHOLDS
 from pagedrill.model.run.results import Run
 from pagedrill.report import wording
 from pagedrill.report.acceptance import clauses, faults, fix_list, monitoring
@@ -58,7 +59,7 @@ def template() -> Template:
         lstrip_blocks=True,
         finalize=_without_control_characters,
     )
-    environment.globals |= {"VERDICTS": wording.VERDICTS, "THRESHOLDS": wording.THRESHOLDS}
+    environment.globals |= {"VERDICTS": wording.VERDICTS, "THRESHOLDS": THRESHOLDS}
     environment.globals |= {"DEPARTURES": wording.DEPARTURES, "counted": wording.counted, "tally": faults.tally}
     environment.tests["stated_by_a_scenario"] = lambda clause: clause.startswith(STATED)
     environment.filters |= {

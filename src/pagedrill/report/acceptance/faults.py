@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pagedrill.judge.waivers import is_waived
 from pagedrill.model.durations import HOUR
-from pagedrill.model.faults.catalogue import CORE_DOMAINS, DOMAINS, domain_of
+from pagedrill.model.faults.catalogue import CORE_DOMAINS, domain_of
 from pagedrill.model.run.results import Check, Code, Run, ScenarioResult
 from pagedrill.report.acceptance.clauses import after_the_onset, how_often_untold, shortfall, went_untold
 from pagedrill.report.wording import by_domain
@@ -45,7 +45,7 @@ class Exposure:
 
 
 def fault_rows(run: Run) -> dict[str, list[FaultRow]]:
-    faults = by_domain([*DOMAINS, *run.metadata.contract.own_faults])
+    faults = by_domain(run.metadata.contract.known_faults)
     return {domain: [_row(run, fault) for fault in own] for domain, own in faults.items()}
 
 
