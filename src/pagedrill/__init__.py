@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pagedrill.engine.runner import DrillError, run
+    from pagedrill.engine.runner import run
+    from pagedrill.model.errors import DrillError
 
 __all__ = ["DrillError", "run"]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from pagedrill.binaries.cache import cache_folder
 from pagedrill.binaries.debian import Apt
-from pagedrill.binaries.locate import cache_folder
 from pagedrill.binaries.programs import Unusable
 
 

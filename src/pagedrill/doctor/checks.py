@@ -21,7 +21,6 @@ from pagedrill.model.config.versions import mismatches
 from pagedrill.model.errors import InputError
 from pagedrill.model.run.abilities import STAGING
 from pagedrill.model.spelling import as_known
-from pagedrill.subject import Subject
 from pagedrill.vendor.notes import some
 from pagedrill.vendor.versions.requirements import how_to_switch
 

@@ -16,9 +16,9 @@ from pagedrill.engine.planning.controls import Controls
 from pagedrill.engine.planning.vocabulary import Vocabulary
 from pagedrill.engine.scratch import scratch_folder, temporary_files_in
 from pagedrill.engine.subject import Subject
-from pagedrill.injectors import starter_folder
 from pagedrill.model.errors import DrillError, Unreproducible
 from pagedrill.model.faults.catalogue import DOMAINS
+from pagedrill.model.faults.declarations import starter_folder
 from pagedrill.model.run.abilities import REHEARSAL, abilities_of
 from pagedrill.report.kept_files import save_kept_files
 from pagedrill.report.redaction import Redaction

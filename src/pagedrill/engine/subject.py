@@ -53,6 +53,7 @@ class Subject:
             bool(self.contract.change_windows),
             self.setup.struck_node,
             "customer_alerts" in self.site.model_fields_set,
+            edition=self.contract.catalogue,
         )
 
     @property

@@ -47,7 +47,7 @@ class Tally:
             inputs=inputs,
             vendor_versions=subject.site.versions.stated,
             as_of=subject.setup.as_of,
-            departures=suite.inventory.departures(session.vocabulary.is_redefined),
+            departures=suite.inventory.departures(session.vocabulary.is_redefined, subject.contract.later_faults),
         )
         own_versions = {name: version(name) for name in ("pagedrill", "pytest", "pytest-bdd")}
         self._versions = subject.setup.versions | own_versions | {"python": python_version()}

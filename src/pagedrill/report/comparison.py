@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.run.abilities import abilities_of
-from pagedrill.report.storage.stored_runs import StoredCheck, StoredScenario, Summary
 from pagedrill.report.stored_summary import StoredCheck, StoredScenario, Summary
 
 # Live, the phases of polls, scrapes and evaluations move a page from night to night. A rehearsal's never moves.

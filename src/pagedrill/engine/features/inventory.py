@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from pagedrill.engine.features.gherkin import Scenario, read_feature, stable_name
-from pagedrill.injectors import starter_folder
 from pagedrill.model.errors import InputError
 from pagedrill.model.faults.catalogue import DOMAINS
+from pagedrill.model.faults.declarations import starter_folder
 from pagedrill.model.run.abilities import Abilities
 from pagedrill.model.run.metadata import Departure
 from pagedrill.model.run.plan import Step
@@ -33,12 +33,12 @@ class Inventory:
         keys = {scenario.key for scenario in chosen}
         return [*(each.heading.id for each in self.due if each.key not in keys), *map(stable_name, self._unreadable)]
 
-    def departures(self, is_redefined: Callable[[Step], bool]) -> Sequence[Departure]:
-        """From the shipped scenarios."""
+    def departures(self, is_redefined: Callable[[Step], bool], later_faults: set[str]) -> Sequence[Departure]:
+        """From the shipped scenarios of the contract's edition."""
         kept, names = set(map(_substance, self._scenarios)), {each.name for each in self._scenarios}
         found = []
         for file in sorted((starter_folder() / "features").glob("*.feature")):
-            for shipped in read_feature(file).scenarios:
+            for shipped in (each for each in read_feature(file).scenarios if not each.tags & later_faults):
                 if _substance(shipped) not in kept:
                     found.append(Departure(file.name, shipped.name, "changed" if shipped.name in names else "missing"))
                 elif any(map(is_redefined, shipped.steps)):
