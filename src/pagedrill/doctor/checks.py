@@ -27,7 +27,7 @@ from pagedrill.model.spelling import as_known
 from pagedrill.report.cases import printable
 from pagedrill.subject import Subject
 from pagedrill.vendor.notes import some
-from pagedrill.vendor.versions.requirements import how_to_switch
+from pagedrill.vendor.version_requirements import how_to_switch
 
 _INDENT = " " * 23
 _COLLECTION_TIMEOUT = 120

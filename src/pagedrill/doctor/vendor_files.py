@@ -24,7 +24,7 @@ from pagedrill.vendor.routing.silences import Silence, read_silences
 from pagedrill.vendor.rules.rule_check import checked, refuse_names_beyond
 from pagedrill.vendor.rules.rule_files import condensed, find_rule_files
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet, read_rules
-from pagedrill.vendor.versions.caveats import VersionCaveats
+from pagedrill.vendor.rules.version_caveats import VersionCaveats
 
 _FROM_THE_VENDOR = "Mend that line if the file is yours, or ask the vendor for the file as it is deployed."
 

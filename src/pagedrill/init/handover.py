@@ -9,14 +9,14 @@ from typing import Any
 
 from pagedrill.files.yaml_reader import load_documents
 from pagedrill.model.errors import InputError, Place
-from pagedrill.vendor.formats.folders import expanded, glance
-from pagedrill.vendor.formats.manifests import is_resource, resources_in
-from pagedrill.vendor.formats.prometheus_forms import holds_prometheus
-from pagedrill.vendor.formats.routing_forms import RESOURCE, holds_routing, read_routing
+from pagedrill.vendor.folders import expanded, glance
+from pagedrill.vendor.kubernetes.manifests import is_resource, resources_in
 from pagedrill.vendor.notes import Notes, some
 from pagedrill.vendor.prometheus.prometheus_config import Companions, PrometheusConfig, load_prometheus_config
+from pagedrill.vendor.prometheus.prometheus_formats import holds_prometheus
 from pagedrill.vendor.routing import templates
 from pagedrill.vendor.routing.alertmanager_config import Routing
+from pagedrill.vendor.routing.routing_formats import RESOURCE, holds_routing, read_routing
 from pagedrill.vendor.rules.rule_files import NO_RULES, RuleFinder
 
 _FIELD_LIST = re.compile(r"^ *DCGM_\w+[ \t]*,[ \t]*(gauge|counter|label) *,", re.MULTILINE)

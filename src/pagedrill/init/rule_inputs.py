@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from pagedrill.files.yaml_tree import maps_in, place_of, texts_in
 from pagedrill.model.selector import Matcher, Selector
-from pagedrill.vendor.formats.rule_forms import RuleFile
 from pagedrill.vendor.rules.promql import analyse
+from pagedrill.vendor.rules.rule_formats import RuleFile
 
 _GROUPED = re.compile(r"\b(?:by|on|group_left|group_right)\s*\(([^)]*)\)", re.IGNORECASE)
 _SHOWN = re.compile(r"(?:\$labels|\.Labels)\.(\w+)")

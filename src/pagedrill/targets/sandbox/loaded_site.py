@@ -27,7 +27,7 @@ from pagedrill.vendor.rules.clock_rules import Clocks
 from pagedrill.vendor.rules.rule_check import checked, refuse_names_beyond
 from pagedrill.vendor.rules.rule_files import find_rule_files
 from pagedrill.vendor.rules.rule_set import RuleSet, read_rules
-from pagedrill.vendor.versions.caveats import VersionCaveats
+from pagedrill.vendor.rules.version_caveats import VersionCaveats
 
 
 class LoadedSite:
