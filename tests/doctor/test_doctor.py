@@ -1,5 +1,6 @@
 """`pagedrill doctor` finds every problem at once, and says how to mend each."""
 
+import logging
 import re
 import shutil
 
@@ -34,6 +35,20 @@ def test_a_sound_site_is_ready(doctor):
 
     assert (status, only("PROBLEM", entries)) == (0, [])
     assert {"features 9 scenarios can be read", "receivers all 5 are mapped"} <= set(only("ok", entries))
+
+
+def test_each_step_of_loading_is_logged_and_done_once(bench, doctor, caplog):
+    shutil.rmtree(bench.folder / "features")
+    with caplog.at_level(logging.INFO, logger := "pagedrill.targets.sandbox.loaded_site"):
+        doctor()
+
+    assert [record.getMessage() for record in caplog.records if record.name == logger] == [
+        "Reading the Prometheus config",
+        "Building the fleet",
+        "Reading the rule files",
+        "Checking 4 rule files",
+        "Checking the routing",
+    ]
 
 
 def test_every_problem_is_listed_and_its_advice_mends_it(bench, doctor):

@@ -11,133 +11,90 @@ from pagedrill.init.site_text import as_yaml
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.site import Site
 from pagedrill.model.errors import InputError
-from pagedrill.simulation.jobs import contracted_fleet, note_scraping, scrape_jobs, vendors_prometheus
-from pagedrill.targets.sandbox.loaded_site import LoadedSite
-from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
-from pagedrill.targets.sandbox.unstated_versions import exporter_doubts
-from pagedrill.vendor.notes import Notes, some
-from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
-from pagedrill.vendor.prometheus.sending import why_nothing_is_sent
+from pagedrill.targets.sandbox.loaded_site import SiteLoader
+from pagedrill.vendor.notes import some
 from pagedrill.vendor.routing.alertmanager_config import Routing, routing_of
 from pagedrill.vendor.routing.desks import Desks, unmapped_receivers
-from pagedrill.vendor.routing.silences import Silence, read_silences
-from pagedrill.vendor.rules.rule_check import checked, refuse_names_beyond
-from pagedrill.vendor.rules.rule_files import condensed, find_rule_files
-from pagedrill.vendor.rules.rule_set import Rule, RuleSet, read_rules
-from pagedrill.vendor.rules.version_caveats import VersionCaveats
+from pagedrill.vendor.rules.rule_files import condensed
 
 _FROM_THE_VENDOR = "Mend that line if the file is yours, or ask the vendor for the file as it is deployed."
 
 
 def examine_files(checklist: Checklist, site: Document[Site], contract: Contract, tools: Toolset | None) -> None:
-    notes, today = Notes(), datetime.now(UTC).date()
-    config = PrometheusConfig()
+    loader = SiteLoader(site, contract, tools, datetime.now(UTC).date())
     with checklist.checking("prometheus", _FROM_THE_VENDOR):
-        config = vendors_prometheus(site)
-        if config.path:
-            checklist.ok("prometheus", f"{config.path.name} has {len(config.jobs)} scrape jobs")
-        if tools and (unsent := why_nothing_is_sent(config, tools, notes)):
-            checklist.warn("prometheus", f"No alert is sent, as {unsent.detail}.")
-    rules: list[Rule] = []
-    with checklist.checking("rules"):
-        rules = _rules(checklist, site, config, tools, notes)
+        loader.read_prometheus_config()
+        if path := loader.prometheus.path:
+            checklist.ok("prometheus", f"{path.name} has {len(loader.prometheus.jobs)} scrape jobs")
+        if loader.unsent:
+            checklist.warn("prometheus", f"No alert is sent, as {loader.unsent.detail}.")
     with checklist.checking("exporters", f"See docs/exporters.md for the keys under 'exporters' in {site.path.name}."):
-        jobs = scrape_jobs(site, config, contracted_fleet(site, config).fleet)
-        note_scraping(jobs, config, notes)
-        checklist.ok("exporters", ", ".join(job.profile.name for job in jobs) or "none is listed")
-        for job in (job for job in jobs if job.unscraped):
-            mend = f"Correct exporters.{job.profile.name}.job, or ask the vendor to scrape it."
-            checklist.warn("exporters", f"{job.unscraped}, so {job.profile.name} gives no series.", mend)
-        for feed in (feed for job in jobs if (feed := job.feed()).shortfall):
-            checklist.warn(
-                "exporters", f"{feed.exporter} gives series for {feed.shortfall}.", "Ask for all to be scraped."
-            )
-        notes.doubts.extend(exporter_doubts(RuleSet(rules), [job.profile for job in jobs]))
-        if tools:
-            caveats = VersionCaveats(RuleSet(rules), {job.interval for job in jobs}, tools.prometheus)
-            notes.doubts.extend(caveats.doubts)
-    silences: list[Silence] = []
-    if exported := site.content.monitoring.silences:
+        _exporters(checklist, loader)
+    with checklist.checking("rules"):
+        _rules(checklist, loader, bool(tools))
+    if site.content.monitoring.silences:
         with checklist.checking("silences", "Export them again with `amtool silence query -o json`."):
-            silences = read_silences(site.file(exported, "monitoring", "silences"), contract.change_windows, today)
-            checklist.ok("silences", f"{len(silences)} in force")
+            loader.read_silences()
+            checklist.ok("silences", f"{len(loader.silences)} in force")
     with checklist.checking("routing", _FROM_THE_VENDOR):
-        if routing := routing_of(site, notes):
-            _routing(checklist, routing, silences, tools)
-            _receivers(checklist, site, contract, routing)
+        if routing := routing_of(site, loader.notes):
+            with checklist.checking("routing", _FROM_THE_VENDOR):
+                loader.check_routing(routing)
+                if routing.refusal:
+                    raise InputError(routing.refusal.place, routing.refusal.cause)
+                if tools:
+                    checklist.ok("routing", f"{routing.path.name} loads, with {len(routing.routes)} routes")
+            loader.routing = routing, _receivers(checklist, site, contract, routing)
         else:
             mend = "Ask for it, and name it under monitoring.alertmanager."
             checklist.warn("routing", "There is no Alertmanager config, so rules can fail but nothing can pass.", mend)
     if tools and not checklist.count("problem"):
-        # Some doubts show only once all the files are taken together.
         with checklist.checking("files", _FROM_THE_VENDOR):
-            notes.doubts.extend(LoadedSite(site, contract, tools, today).doubts)
-    said = {entry.text for entry in checklist.entries}
-    for text in (*notes.doubts, *notes.assumptions):
-        if text not in said:
-            checklist.warn("files", text)
+            loader.review()
+    for text in (*loader.notes.doubts, *loader.notes.assumptions):
+        checklist.warn("files", text)
 
 
-def _rules(
-    checklist: Checklist, site: Document[Site], config: PrometheusConfig, tools: Toolset | None, notes: Notes
-) -> list[Rule]:
-    if "rules" not in site.content.monitoring.model_fields_set:
-        raise InputError(site.place("monitoring"), "name the vendor's rules under monitoring.rules")
+def _exporters(checklist: Checklist, loader: SiteLoader) -> None:
+    loader.build_fleet()
+    checklist.ok("exporters", ", ".join(job.profile.name for job in loader.jobs) or "none is listed")
+    for job in (job for job in loader.jobs if job.unscraped):
+        mend = f"Correct exporters.{job.profile.name}.job, or ask the vendor to scrape it."
+        checklist.warn("exporters", f"{job.unscraped}, so {job.profile.name} gives no series.", mend)
+    for feed in (feed for job in loader.jobs if (feed := job.feed()).shortfall):
+        checklist.warn("exporters", f"{feed.exporter} gives series for {feed.shortfall}.", "Ask for all to be scraped.")
+
+
+def _rules(checklist: Checklist, loader: SiteLoader, has_tools: bool) -> None:
     errors: list[InputError] = []
-    files = find_rule_files(site, config, notes, errors.append)
-    loaded = (
-        [file for file in checked(files, tools.promtool, notes, errors.append) if not file.unloaded] if tools else []
-    )
-    for problem in condensed(errors):
-        checklist.fail("rules", problem)
-    if rules := list(read_rules(loaded, config)):
-        alerts, count = sum(rule.is_alert for rule in rules), len({file.path for file in loaded})
-        checklist.ok(
-            "rules", f"{alerts} alerting and {len(rules) - alerts} recording rules load, from {count} of the files"
-        )
-    elif tools and not errors:
+    try:
+        loader.check_rules(errors.append)
+    finally:
+        for problem in condensed(errors):
+            checklist.fail("rules", problem)
+    alerts, recordings = len(loader.rules.alerts), len(loader.rules.recordings)
+    if alerts or recordings:
+        count = len({file.path for file in loader.rule_files})
+        checklist.ok("rules", f"{alerts} alerting and {recordings} recording rules load, from {count} of the files")
+    elif has_tools and not errors:
         checklist.warn("rules", "No rule is loaded, so no fault can be noticed.", "Check monitoring.rules.")
-    if tools and (site.content.monitoring.alertmanager or site.content.monitoring.alertmanager_configs):
-        refuse_names_beyond(tools.alertmanager, loaded, notes)
-    return rules
 
 
-def _routing(checklist: Checklist, routing: Routing, silences: list[Silence], tools: Toolset | None) -> None:
-    if tools:
-        with checklist.checking("routing", _FROM_THE_VENDOR):
-            safe = SafeAlertmanager(routing, tools.alertmanager, None)
-            safe.check(silences)
-            if routing.refusal:
-                raise InputError(routing.refusal.place, routing.refusal.cause)
-            checklist.ok("routing", f"{routing.path.name} loads, with {len(routing.routes)} routes")
-            for doubt in safe.doubts():
-                checklist.warn("routing", doubt)
-
-
-def _receivers(checklist: Checklist, site: Document[Site], contract: Contract, routing: Routing) -> None:
-    if unmapped := unmapped_receivers(site.content, routing):
-        draft = ReceiverDraft(routing, contract.desks, site.content.heartbeats)
-        for name in unmapped:
-            line = f"{as_yaml(name)}: {as_yaml(draft.guess(name).value)}"
-            mend = f"Under 'receivers' in {site.path.name}, add a line such as:  {line}"
-            checklist.fail("receivers", f"'{name}' ({routing.receiver_place(name)}) is not mapped to a desk.", mend)
+def _receivers(checklist: Checklist, site: Document[Site], contract: Contract, routing: Routing) -> Desks:
+    for name in (unmapped := unmapped_receivers(site.content, routing)):
+        guess = ReceiverDraft(routing, contract.desks, site.content.heartbeats).guess(name)
+        mend = f"Under 'receivers' in {site.path.name}, add a line such as:  {as_yaml(name)}: {as_yaml(guess.value)}"
+        checklist.fail("receivers", f"'{name}' ({routing.receiver_place(name)}) is not mapped to a desk.", mend)
     mapped = site.content.model_copy(update={"receivers": site.content.receivers | dict.fromkeys(unmapped, ())})
-    correct = f"Correct it under 'receivers' in {site.path.name}."
-    for name, roles in site.content.receivers.items():  # one at a time, so that each error is met
-        alone = site.content.model_copy(update={"receivers": {name: roles}})
-        rest = dict.fromkeys(unmapped_receivers(alone, routing), ())
-        with checklist.checking("receivers", correct):
-            Desks(
-                replace(site, content=alone.model_copy(update={"receivers": alone.receivers | rest})), contract, routing
-            )
-    with checklist.checking("receivers", correct):
-        desks = Desks(replace(site, content=mapped), contract, routing)
-        if not unmapped:
-            checklist.ok("receivers", f"all {len(routing.receivers)} are mapped")
-            reached = {
-                (each.desk, each.channel) for e in routing.integrations for each in desks.intended(e.receiver, e)
-            }
-            warn_of_unreached_desks(checklist, "receivers", contract, reached)
+    errors: list[InputError] = []
+    desks = Desks(replace(site, content=mapped), contract, routing, errors.append)
+    for error in errors:
+        checklist.fail("receivers", str(error), f"Correct it under 'receivers' in {site.path.name}.")
+    if not (unmapped or errors):
+        checklist.ok("receivers", f"all {len(routing.receivers)} are mapped")
+        audiences = (each for entry in routing.integrations for each in desks.intended(entry.receiver, entry))
+        warn_of_unreached_desks(checklist, "receivers", contract, {(each.desk, each.channel) for each in audiences})
+    return desks
 
 
 def warn_of_unreached_desks(checklist: Checklist, key: str, contract: Contract, reached: set[tuple[str, str]]) -> None:

@@ -19,6 +19,8 @@ def note(path: Path, data: bytes) -> None:
 
 
 class Noted(dict[Path, str]):
+    """The digests of the files that were read within one `noting` block."""
+
     def keep(self) -> None:
         """Once its block has ended, count these files in the block around it too."""
         if (outer := _noted.get()) is not None:

@@ -11,14 +11,14 @@ from typing import Generic, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from pagedrill.files.text import read_text
+from pagedrill.files.text import does_not_exist, read_text
 from pagedrill.files.typography import plain_yaml
 from pagedrill.files.yaml_reader import load_map
 from pagedrill.files.yaml_tree import Map, line_of
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.schema import FromAFile, Misfit, Schema
 from pagedrill.model.config.site import Site
-from pagedrill.model.errors import InputError, InputErrors, Place, did_you_mean, key_alone
+from pagedrill.model.errors import InputError, InputErrors, Place, key_alone
 from pagedrill.model.spelling import folded
 
 Content = TypeVar("Content", bound=Schema)
@@ -38,6 +38,8 @@ _EXPECTED = {
 
 @dataclass(frozen=True)
 class Document(Generic[Content]):
+    """A validated contract or site file, with the tree that knows the line of each value."""
+
     path: Path
     tree: Map
     content: Content
@@ -49,9 +51,7 @@ class Document(Generic[Content]):
         """The file or folder that the value at `keys` names, relative to this document."""
         path = self.path.parent / Path(written).expanduser()
         if not path.exists():
-            siblings = [sibling.name for sibling in path.parent.iterdir()] if path.parent.is_dir() else []
-            hint = did_you_mean(path.name, siblings)
-            raise InputError(self.place(*keys), f"'{written}' does not exist{hint if hint.endswith('?') else ''}")
+            raise InputError(self.place(*keys), f"'{written}' {does_not_exist(path)}")
         return path
 
     def is_a_glob(self, written: str) -> bool:
@@ -83,7 +83,7 @@ def load_document(schema: type[Content], path: Path) -> Document[Content]:
     try:
         return Document(path, tree, schema.model_validate(tree, context=FromAFile(names_a_file)))
     except ValidationError as invalid:
-        explained = dict.fromkeys(map(_explain, _without_echoes(invalid.errors())))
+        explained = dict.fromkeys(map(_explain, _without_side_effects(invalid.errors())))
         errors = [InputError(Place(path, line_of(tree, *keys)), cause) for keys, cause in explained]
         raise InputErrors(sorted(errors, key=lambda error: error.place.line)) from None
 
@@ -100,7 +100,7 @@ def name_of(site: Document[Site]) -> str:
     return site.content.name or site.path.resolve().parent.name
 
 
-def _without_echoes(errors: list[ErrorDetails]) -> Iterator[ErrorDetails]:
+def _without_side_effects(errors: list[ErrorDetails]) -> Iterator[ErrorDetails]:
     """A list is not too short for having a bad item, nor is a key missing that was refused, or probably misspelt."""
     refused = [(error["loc"][:-1], error["input"].below) for error in errors if isinstance(error["input"], Misfit)]
     for error in errors:

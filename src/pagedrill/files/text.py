@@ -2,12 +2,14 @@
 
 import codecs
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from pagedrill.files.digests import note
-from pagedrill.model.errors import InputError, Place
+from pagedrill.model.errors import InputError, Place, near_miss
 
 MAX_BYTES = 32 * 2**20
+QUOTED_STRING = r'"(?:[^"\\]|\\.)*"'  # as Go and PromQL write one
 
 
 def read_text(path: Path) -> str:
@@ -35,3 +37,11 @@ def decoded(path: Path, data: bytes) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(Place(path, line), "this is not UTF-8 text; save the file as UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def does_not_exist(path: Path) -> str:
+    """The end of a sentence about a missing file."""
+    hint = ""
+    with suppress(OSError):
+        hint = near_miss(path.name, [sibling.name for sibling in path.parent.iterdir()])
+    return f"does not exist{hint}"

@@ -56,7 +56,7 @@ def _documents(path: Path, text: str) -> Iterator[Any]:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
         problem = _QUOTED_TEXT.sub("", str(error.problem))
-        cause = f"not valid YAML: {problem}{context}{_invisible_culprit(text, line) or _unquoted_sign(text, error)}"
+        cause = f"not valid YAML: {problem}{context}{_invisible_character(text, line) or _unquoted_sign(text, error)}"
         raise InputError(Place(path, line), cause) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
@@ -99,7 +99,7 @@ def _plain_escape(escape: re.Match[str]) -> str:
     return "'" if escape[0] == "\\'" else escape[0]
 
 
-def _invisible_culprit(text: str, line: int) -> str:
+def _invisible_character(text: str, line: int) -> str:
     start = max(line - 2, 0)
     for number, content in enumerate(text.split("\n")[start:line], start=start + 1):
         if re.match(r" *\t", content):

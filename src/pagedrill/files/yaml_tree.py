@@ -4,7 +4,7 @@ No scalar is given a type: `2.10`, `17:00` and `yes` stay as written, and mean w
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +14,8 @@ from pagedrill.model.spelling import as_known
 
 
 class Located:
+    """A value that knows its file and line."""
+
     path: Path | None = None
     line = 0
 
@@ -24,6 +26,8 @@ class Located:
 
 
 class Text(Located, str):
+    """A scalar, as it was written."""
+
     quoted = False
     is_block = False  # written after `|`, so each of its lines is one of the file's
     is_blank = False  # a key with nothing after it, not even `null`
@@ -32,11 +36,14 @@ class Text(Located, str):
 
 
 class Map(Located, dict[str, Any]):
-    pass
+    """A mapping."""
+
+    def updated(self, **values: Any) -> "Map":
+        return Map({**self, **values}).at(self)
 
 
 class Seq(Located, list[Any]):
-    pass
+    """A list."""
 
 
 def _deepest(tree: object, *keys: str | int) -> object:
@@ -98,6 +105,14 @@ def without(tree: Map, *keys: str) -> Map:
     return Map({key: value for key, value in tree.items() if key not in keys}).at(tree)
 
 
+def rebuilt(tree: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy with the same lines, in which each part is changed before what lies inside it."""
+    tree = change(tree)
+    if isinstance(tree, dict):
+        return Map({key: rebuilt(value, change) for key, value in tree.items()}).at(tree)
+    return Seq(rebuilt(item, change) for item in tree).at(tree) if isinstance(tree, list) else tree
+
+
 def dig(tree: object, *keys: str) -> Any:
     """The value below these keys, or None."""
     for key in keys:
@@ -136,7 +151,7 @@ def labels_at(path: Path, parent: dict[str, Any], key: str) -> dict[str, str]:
     return {str(name): str(value or "") for name, value in labels.items()}
 
 
-def duration_at(path: Path, parent: dict[str, Any], key: str, default: float) -> float:
+def duration_at(path: Path, parent: dict[str, Any], key: str, default: float = 0) -> float:
     if parent.get(key) is None:
         return default
     try:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,13 +10,14 @@ import jinja2
 
 from pagedrill.files.documents import load_document
 from pagedrill.files.ini import settings_in, site_in
+from pagedrill.files.text import does_not_exist
 from pagedrill.init.dcgm_settings import FIELD_LIST
 from pagedrill.init.handover import Delivery
 from pagedrill.init.receiver_desks import CUSTOMER, PROVIDER
 from pagedrill.init.site_text import SiteDraft
 from pagedrill.injectors import starter_folder
 from pagedrill.model.config.contract import Contract
-from pagedrill.model.errors import DrillError, InputError, Place, did_you_mean
+from pagedrill.model.errors import DrillError, InputError, Place
 
 SITE, CONTRACT, INI = "site.yaml", "contract.yaml", "pytest.ini"
 _GENERIC_NAMES = ("", "rules", "alerts", "rules.d", "manifests", "prometheus", "monitoring")
@@ -29,7 +30,7 @@ _OF_THE_REFERENCE = {
 
 @dataclass
 class Written:
-    """`problems` will stop a drill."""
+    """What `pagedrill init` wrote, and what the user should hear of it. Its `problems` will stop a drill."""
 
     subject: str
     kept: list[str] = field(default_factory=list)
@@ -67,17 +68,14 @@ def write_draft(
         remarks.append(
             "There is no Alertmanager config, so rules can fail but nothing can pass. Ask the vendor for it."
         )
-    if any(key.startswith("versions.") for key in site.assumed):
+    if site.versions:
         remarks.append("The files name the vendor's versions. Run `pagedrill setup` in the folder to get the nearest.")
-    return _write(folder, own, Written(name, [CONTRACT] * has_terms, site.assumed, remarks, delivery.problems))
+    return _write(folder, own, Written(name, [CONTRACT] if has_terms else [], site.assumed, remarks, delivery.problems))
 
 
 def _refuse_missing(path: Path, must_be_a_file: bool) -> None:
     if not os.path.exists(path):  # noqa: PTH110 (it takes any OSError for a no)
-        hint = ""
-        with suppress(OSError):
-            hint = did_you_mean(path.name, [sibling.name for sibling in path.parent.iterdir()])
-        raise InputError(Place(path, 0), f"does not exist{hint if hint.endswith('?') else ''}")
+        raise InputError(Place(path, 0), does_not_exist(path))
     if not (path.is_file() or (path.is_dir() and not must_be_a_file)):
         raise InputError(Place(path, 0), "is not a file; name the config itself")
 

@@ -6,5 +6,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Guess:
+    """A value for the site file, and why it seems right."""
+
     value: Any
     why: str

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from pagedrill.files.yaml_reader import load_documents
+from pagedrill.init.guess import Guess
+from pagedrill.model.config.versions import TITLES, dotted, read_version
 from pagedrill.model.errors import InputError, Place
 from pagedrill.vendor.folders import expanded, glance
-from pagedrill.vendor.kubernetes.manifests import is_resource, resources_in
+from pagedrill.vendor.kubernetes.manifests import resources_in
 from pagedrill.vendor.notes import Notes, some
 from pagedrill.vendor.prometheus.prometheus_config import Companions, PrometheusConfig, load_prometheus_config
 from pagedrill.vendor.prometheus.prometheus_formats import holds_prometheus
@@ -24,7 +26,7 @@ _ROUTING_KEYS = re.compile(r"^(route|receivers):", re.MULTILINE)
 
 
 class Delivery:
-    """Nothing here stops at a bad file: its `problems` will stop the drill, with the same words.
+    """The vendor's files, as far as they can be read. Their `problems` will stop the drill, with the same words.
 
     `found` has the site's keys for the files that nobody named, and `remarks` is what else the user should hear.
     """
@@ -58,14 +60,14 @@ class Delivery:
         self.templates: list[Path] = []
         self.routing: Routing | None = None
         if main := self.alertmanager or next(iter(self.alertmanager_configs), None):
-            with self._noted():
+            with self._noting_problems():
                 self.routing = Routing(main, read_routing(main, self.alertmanager_configs, "", Notes()))
                 self.templates = self._templates_for(self.routing)
 
         self.prometheus_file = prometheus or self._the_one("prometheus", "scrape_configs|rometheus", holds_prometheus)
         self.prometheus = PrometheusConfig()
         if self.prometheus_file:
-            with self._noted():
+            with self._noting_problems():
                 self.prometheus = load_prometheus_config(self.prometheus_file, Companions(self.resources))
         self.silences = self._the_one("silences", '"endsAt"', _holds_silences)
 
@@ -84,8 +86,17 @@ class Delivery:
         matches = ((re.search(pattern, text), file) for file, text in self._texts.items())
         return next(((match[1], file) for match, file in matches if match), None)
 
+    def version_of(self, project: str) -> Guess | None:
+        """Of Prometheus or Alertmanager, where one of the operator's resources or an image tells."""
+        servers = (each for each in self.resources if each.kind == TITLES[project])
+        image = self.image_tag(rf"\b(?:prom|prometheus|bitnami)/{project}:(v?\d+\.\d+[\w.-]*)")
+        for written, path in filter(None, [*((str(each.spec.get("version")), each.path) for each in servers), image]):
+            with suppress(ValueError):
+                return Guess(dotted(read_version(project, written)), f"{path.name} names it")
+        return None
+
     @contextmanager
-    def _noted(self) -> Iterator[None]:
+    def _noting_problems(self) -> Iterator[None]:
         try:
             yield
         except InputError as error:
@@ -116,7 +127,7 @@ class Delivery:
 
 
 def _holds_operators_resources(path: Path, documents: list[Any]) -> bool:
-    return any(each.kind in (RESOURCE, "Alertmanager") for each in resources_in(path, filter(is_resource, documents)))
+    return any(each.kind in (RESOURCE, "Alertmanager") for each in resources_in(path, documents))
 
 
 def _holds_silences(path: Path, documents: list[Any]) -> bool:

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
 
-from pagedrill.files.yaml_tree import texts_in
 from pagedrill.init.guess import Guess
 from pagedrill.model.config.site import HEARTBEAT, NO_DESK
 from pagedrill.model.durations import DAY, MINUTE, spoken
@@ -29,15 +27,15 @@ _SET_BY_THE_DRILL = ("alertname", "severity", "model")
 
 
 class ReceiverDraft:
+    """The guesses at whom each receiver reaches, from its name, its entries and its routes."""
+
     def __init__(self, routing: Routing, desks: Collection[str], heartbeats: Sequence[str] = ()) -> None:
         self._routing = routing
         self._desks = desks
         self._heartbeats = heartbeats
         self._pagers = [name for name, entries in routing.receivers.items() if _has_a_pager(entries)]
-        staffed = [name for name in routing.receivers if not self._watchers_route(name)]
-        self._has_a_pager = any(
-            _channel(entry) == "page" for name in staffed for entry in routing.receivers[name] if self._is_ours(name)
-        )
+        staffed = [name for name in routing.receivers if self._is_providers(name) and not self._watchers_route(name)]
+        self._has_a_pager = any(_channel(entry) == "page" for name in staffed for entry in routing.receivers[name])
 
     def guesses(self) -> dict[str, Guess]:
         return {name: self.guess(name) for name in self._routing.receivers if name not in self._routing.source.implied}
@@ -51,7 +49,7 @@ class ReceiverDraft:
             timeout = spoken(min(max(5 * MINUTE, 2 * route.repeat_interval, 2 * route.group_interval), DAY))
             role = {"desk": desk, "as": HEARTBEAT, "timeout": timeout, **_any_destination(entries)}
             return Guess(role, f"{kinds}; ask how long the outside watcher waits")
-        stands_in = not self._has_a_pager and self._is_ours(name) and self._takes_the_worst(name)
+        stands_in = not self._has_a_pager and self._is_providers(name) and self._gets_critical_alerts(name)
         roles: list[dict[str, str]] = []
         for kind in dict.fromkeys(entry.kind for entry in entries):
             own = [entry for entry in entries if entry.kind == kind]
@@ -67,7 +65,7 @@ class ReceiverDraft:
         choices = [
             (labels, route)
             for route, labels in _with_labels(self._routing.root, {})
-            if labels and not self._is_ours(route.receiver)
+            if labels and not self._is_providers(route.receiver)
         ]
         for labels, route in sorted(choices, key=lambda choice: not set(choice[0]) & set(_OWNER_LABELS))[:1]:
             return Guess(labels, f"the route at {route.place} takes these to '{route.receiver}'")
@@ -91,7 +89,7 @@ class ReceiverDraft:
         own = name.split("/", 2)[-1]
         return set(_split(" ".join([own, *(place.partition("@")[0] for place in places if "{{" not in place)])))
 
-    def _is_ours(self, name: str) -> bool:
+    def _is_providers(self, name: str) -> bool:
         return self._desk(name) in self._providers()
 
     def _routes_to(self, name: str) -> list[Route]:
@@ -106,14 +104,12 @@ class ReceiverDraft:
         is_a_watcher = (_WATCHER.search(name) and name not in self._pagers) or all(map(is_for_a_heartbeat, routes))
         return routes[0] if routes and is_a_watcher else None
 
-    def _takes_the_worst(self, name: str) -> bool:
-        """It gets the critical alerts, by a route for them or for want of one."""
+    def _gets_critical_alerts(self, name: str) -> bool:
+        """By a route for them or for want of one."""
         urgent = [route for route in self._routing.routes if _BY_NAME["page"].search(" ".join(_conditions(route)))]
         root = self._routing.root
-        return any(route.receiver == name for route in urgent or (root, *root.children * (not self._sends(root))))
-
-    def _sends(self, route: Route) -> bool:
-        return bool(self._routing.receivers[route.receiver])
+        fallback = [root] if self._routing.receivers[root.receiver] else [root, *root.children]
+        return any(route.receiver == name for route in urgent or fallback)
 
 
 def _split(text: str) -> list[str]:
@@ -142,10 +138,7 @@ def _any_destination(entries: Sequence[Integration]) -> dict[str, str]:
 
 def _conditions(route: Route) -> list[str]:
     """Those that ask for a value, each as `label=value` or `label=~value`."""
-    written = route.written
-    old: dict[str, Any] = {key: value for key in ("match", "match_re") if isinstance(value := written.get(key), dict)}
-    pairs = [f"{k}{'=' if key == 'match' else '=~'}{v}" for key, labels in old.items() for k, v in labels.items()]
-    return [*pairs, *(text for text in texts_in(written.get("matchers")) if not re.search("![=~]", text))]
+    return [text for text in route.conditions if not re.search("![=~]", text)]
 
 
 def _with_labels(route: Route, above: dict[str, str]) -> Iterator[tuple[Route, dict[str, str]]]:

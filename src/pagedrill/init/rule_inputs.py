@@ -17,8 +17,8 @@ _CONSTANT = re.compile(r"\s*vector\(\s*\d+\s*\)(\s*(==\s*1|>\s*0))?\s*")
 
 
 @dataclass(frozen=True, eq=False)
-class Use:
-    """One rule, with the `labels` that it groups by or shows, and those that it has `made` itself."""
+class RuleInputs:
+    """What one rule reads: its `selectors`, the `labels` that it groups by or shows, and those that it has `made`."""
 
     name: str
     is_alert: bool
@@ -30,9 +30,11 @@ class Use:
 
 
 class Usage:
+    """What all the rules read."""
+
     def __init__(self, files: Sequence[RuleFile]) -> None:
         self.rules = [use for file in files for use in _uses(file)]
-        self._recordings: dict[str, list[Use]] = {}
+        self._recordings: dict[str, list[RuleInputs]] = {}
         for use in self.rules:
             if not use.is_alert:
                 self._recordings.setdefault(use.name, []).append(use)
@@ -41,10 +43,10 @@ class Usage:
             s.metric for _, s in self.selectors if s.metric and s.metric not in self._recordings
         )
 
-    def readers(self, metrics: Collection[str]) -> list[Use]:
+    def readers(self, metrics: Collection[str]) -> list[RuleInputs]:
         return list(dict.fromkeys(use for use, selector in self.selectors if selector.metric in metrics))
 
-    def matchers(self, metrics: Collection[str]) -> list[tuple[Use, Matcher]]:
+    def matchers(self, metrics: Collection[str]) -> list[tuple[RuleInputs, Matcher]]:
         """Those that need a label to be there, with a value that a real one could have."""
         return [
             (use, matcher)
@@ -54,7 +56,7 @@ class Usage:
             if not _PLACEHOLDER.search(matcher.value)
         ]
 
-    def labels_expected(self, metrics: Collection[str]) -> dict[str, Use]:
+    def labels_expected(self, metrics: Collection[str]) -> dict[str, RuleInputs]:
         """Each with a rule that expects it. One that also reads other exporters may get its labels from those."""
         expected = {matcher.label: use for use, matcher in reversed(self.matchers(metrics))}
         for use in self.rules:
@@ -68,7 +70,7 @@ class Usage:
     def heartbeats(self) -> list[str]:
         return list(dict.fromkeys(use.name for use in self.rules if use.is_alert and use.is_always_true))
 
-    def _upstream(self, use: Use) -> list[Use]:
+    def _upstream(self, use: RuleInputs) -> list[RuleInputs]:
         chain = [use]
         for step in chain:
             feeders = (feeder for s in step.selectors for feeder in self._recordings.get(s.metric, ()))
@@ -76,14 +78,14 @@ class Usage:
         return chain
 
 
-def _uses(file: RuleFile) -> Iterator[Use]:
+def _uses(file: RuleFile) -> Iterator[RuleInputs]:
     for rule in maps_in(file.tree):
         name, expression = rule.get("alert") or rule.get("record"), rule.get("expr")
         if isinstance(name, str) and isinstance(expression, str):
             grouped = re.findall(r"\w+", " ".join(_GROUPED.findall(expression)))
             shown = [label for text in texts_in(rule) for label in _SHOWN.findall(text)]
             own = rule["labels"] if isinstance(rule.get("labels"), dict) and "record" in rule else ()
-            yield Use(
+            yield RuleInputs(
                 str(name),
                 "alert" in rule,
                 f"{name} ({place_of(file.path, rule)})",

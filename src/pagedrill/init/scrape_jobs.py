@@ -1,4 +1,4 @@
-"""Which scrape job an exporter has. The vendor's prometheus.yml is evidence; what their rules select is only a hope."""
+"""Which scrape job an exporter has. The vendor's prometheus.yml is evidence; what their rules select is only a hint."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from contextlib import suppress
 import re2
 
 from pagedrill.init.guess import Guess
-from pagedrill.init.rule_inputs import Usage, Use
+from pagedrill.init.rule_inputs import RuleInputs, Usage
 from pagedrill.model.selector import Matcher
 from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
@@ -41,6 +41,8 @@ _COMMON_PORTS = (8000, 8080)
 
 
 class Jobs:
+    """The guesses at each exporter's scrape job."""
+
     def __init__(self, usage: Usage, config: PrometheusConfig) -> None:
         self._usage = usage
         self._config = config
@@ -80,12 +82,10 @@ class Jobs:
     def _likeness(self, profile: Profile, job: str, loosely: bool) -> int:
         port = profile.description.port
         on_its_port = any(target.address.endswith(f":{port}") for target in self._config.listed(job))
-        by_port = 8 * (on_its_port and port not in _COMMON_PORTS)
-        return (
-            by_port + 4 * _name_fits(profile.name, job, False) + 2 * (loosely and _name_fits(profile.name, job, True))
-        )
+        is_named, is_alike = _name_fits(profile.name, job, False), loosely and _name_fits(profile.name, job, True)
+        return (8 if on_its_port and port not in _COMMON_PORTS else 0) + (4 if is_named else 0) + (2 if is_alike else 0)
 
-    def _loose(self, profile: Profile) -> list[tuple[Use, Matcher]]:
+    def _loose(self, profile: Profile) -> list[tuple[RuleInputs, Matcher]]:
         """A site may have every node's exporters in one job."""
         alike = [(use, matcher) for use, matcher in self._of_up if _name_fits(profile.name, matcher.value, True)]
         general = [(use, matcher) for use, matcher in self._of_up if _is_general(matcher.value)]
@@ -109,7 +109,7 @@ def _matches(matcher: Matcher, job: str) -> bool:
     return False
 
 
-def _from_rules(usual: str, wanted: list[tuple[Use, Matcher]]) -> Guess | None:
+def _from_rules(usual: str, wanted: list[tuple[RuleInputs, Matcher]]) -> Guess | None:
     """The name that most of them would select."""
     spelt = [
         re.sub(r"\.[*+]|[()^$?\\]", "", choice) if matcher.regex else choice

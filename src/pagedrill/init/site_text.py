@@ -13,7 +13,6 @@ from pagedrill.init.guess import Guess
 from pagedrill.init.handover import Delivery
 from pagedrill.init.receiver_desks import ReceiverDraft
 from pagedrill.init.rule_inputs import Usage
-from pagedrill.init.vendor_versions import guess_versions
 from pagedrill.model.config.exporter_settings import PROFILES
 from pagedrill.model.config.site import FleetSize
 from pagedrill.model.config.versions import TITLES
@@ -41,14 +40,16 @@ def as_yaml(value: Any) -> str:
 
 
 class SiteDraft:
+    """A site file drafted from the vendor's files. It `has_terms` if the contract is the user's own."""
+
     def __init__(self, folder: Path, delivery: Delivery, name: str, desks: Collection[str], has_terms: bool) -> None:
-        """It `has_terms` if the contract is the user's own."""
         self._folder = folder
         self._delivery = delivery
         self._lines: list[str] = []
         self.assumed: list[str] = []
+        self.versions = {project: guess for project in TITLES if (guess := delivery.version_of(project))}
         usage = Usage(delivery.rule_files)
-        manifests = [file for file in delivery.rule_files if file.form in ("resource", "mounted", "victoriametrics")]
+        manifests = [file for file in delivery.rule_files if file.format in ("resource", "mounted", "victoriametrics")]
         self.exporters = ExporterDraft(delivery, usage, bool(manifests))
         receivers = ReceiverDraft(delivery.routing, desks, usage.heartbeats()) if delivery.routing else None
 
@@ -107,7 +108,7 @@ class SiteDraft:
         if retired and delivery.prometheus.rule_files is None:
             self._set("leave_out", Guess(retired, "their folder suggests that they are not in use"), "monitoring")
         wanted = {
-            "alertmanager": "without it, nothing can pass" * (not delivery.alertmanager_configs),
+            "alertmanager": "" if delivery.alertmanager_configs else "without it, nothing can pass",
             "prometheus": "without it, no run is accepted",
             "silences": "from `amtool silence query -o json`; without it, no run is accepted",
         }
@@ -123,10 +124,9 @@ class SiteDraft:
 
     def _versions(self) -> None:
         self._heading("versions", "What the vendor runs, such as 3.5 and 0.28. `pagedrill setup` gets the nearest.")
-        guesses = guess_versions(self._delivery)
         for project in TITLES:
-            if project in guesses:
-                self._set(project, guesses[project], "versions")
+            if project in self.versions:
+                self._set(project, self.versions[project], "versions")
             else:
                 self._lines.append(f"  # {project}:  # ask the vendor")
 
@@ -138,9 +138,8 @@ class SiteDraft:
         count = next((count for count in counts if count), 0)
         why = "give the real size: a rule on a share of the fleet depends on it"
         nodes = min(count or size.nodes, _QUICK_FLEET)
-        return Guess(
-            {"nodes": nodes, "gpus_per_node": size.gpus_per_node}, f"{count} are scraped; " * bool(count) + why
-        )
+        why = f"{count} are scraped; {why}" if count else why
+        return Guess({"nodes": nodes, "gpus_per_node": size.gpus_per_node}, why)
 
     def _exporters(self) -> None:
         draft = self.exporters
@@ -154,7 +153,8 @@ class SiteDraft:
             )
         self._heading("exporters", about)
         self.assumed.append("exporters")
-        self._lines[-1] += " {}" * (not draft.listed)
+        if not draft.listed:
+            self._lines[-1] += " {}"
         self._lines += [f"  # {name}: {{job: ...}}  # {printable(why)}" for name, why in draft.unscraped.items()]
         for name, listed in draft.listed.items():
             self._lines.append(f"  {name}:  # {printable(listed.why)}")

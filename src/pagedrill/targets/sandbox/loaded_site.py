@@ -1,5 +1,6 @@
-"""The vendor's files and the simulated fleet, loaded and checked: all that a rehearsal is played on."""
+"""The vendor's files and the simulated fleet, loaded and checked: all that a rehearsal or the lab runs on."""
 
+import logging
 import re
 from collections.abc import Iterator
 from datetime import date
@@ -10,76 +11,105 @@ from pagedrill.files.yaml_tree import maps_in, texts_in
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.site import Site
 from pagedrill.model.durations import spoken
-from pagedrill.model.errors import InputError
 from pagedrill.model.faults.circumstances import start_on
 from pagedrill.simulation.blind_nodes import node_to_strike
 from pagedrill.simulation.jobs import contracted_fleet, note_scraping, scrape_jobs, vendors_prometheus
+from pagedrill.simulation.scrape import Job
 from pagedrill.targets.sandbox.fidelity import Fidelity
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
 from pagedrill.targets.sandbox.unsimulated import UnsimulatedRules
 from pagedrill.targets.sandbox.unstated_versions import exporter_doubts
-from pagedrill.vendor.notes import Notes
+from pagedrill.vendor.notes import Complain, Notes, stop
+from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 from pagedrill.vendor.prometheus.sending import why_nothing_is_sent
 from pagedrill.vendor.routing.alertmanager_config import Routing, routing_of
 from pagedrill.vendor.routing.desks import Desks
 from pagedrill.vendor.routing.silences import Silence, read_silences
 from pagedrill.vendor.rules.clock_rules import Clocks
-from pagedrill.vendor.rules.rule_check import checked, refuse_names_beyond
+from pagedrill.vendor.rules.rule_check import checked
 from pagedrill.vendor.rules.rule_files import find_rule_files
+from pagedrill.vendor.rules.rule_formats import RuleFile
+from pagedrill.vendor.rules.rule_requirements import refuse_names_beyond
 from pagedrill.vendor.rules.rule_set import RuleSet, read_rules
 from pagedrill.vendor.rules.version_caveats import VersionCaveats
 
+log = logging.getLogger(__name__)
 
-class LoadedSite:
-    def __init__(self, document: Document[Site], contract: Contract, tools: Toolset, as_of: date) -> None:
+
+class SiteLoader:
+    """The steps that load a site, in their order.
+
+    `pagedrill doctor` goes on after one that fails, so what a step gives starts empty. It may also lack the `tools`.
+    """
+
+    def __init__(self, document: Document[Site], contract: Contract, tools: Toolset | None, as_of: date) -> None:
+        self._document, self._tools, self._as_of = document, tools, as_of
         self.site = document.content
-        monitoring = self.site.monitoring
-        if "rules" not in monitoring.model_fields_set:
-            cause = "name the vendor's rules under monitoring.rules; only --drill-target=staging can do without them"
-            raise InputError(document.place("monitoring"), cause)
         self.start = start_on(as_of)
         self.change_windows = contract.change_windows
-        notes = Notes()
+        self.notes = Notes()
+        self.prometheus = PrometheusConfig()
+        self.jobs: list[Job] = []
+        self.rule_files: list[RuleFile] = []
+        self.rules = self.unloaded_rules = RuleSet([])
+        self.silences: list[Silence] = []
+        self.routing: tuple[Routing, Desks] | None = None
 
-        self.prometheus = vendors_prometheus(document)
-        self.unsent = why_nothing_is_sent(self.prometheus, tools, notes)
+    def read_prometheus_config(self) -> None:
+        log.info("Reading the Prometheus config")
+        self.prometheus = vendors_prometheus(self._document)
         self.alert_relabels = self.prometheus.alerting.relabels if self.prometheus.alerting else ()
-        contracted = contracted_fleet(document, self.prometheus)
-        self.fleet = contracted.fleet
-        self.jobs = scrape_jobs(document, self.prometheus, self.fleet)
-        notes.doubts.extend(contracted.doubts)
-        note_scraping(self.jobs, self.prometheus, notes)
+        self.unsent = why_nothing_is_sent(self.prometheus, self._tools, self.notes) if self._tools else None
 
-        files = checked(find_rule_files(document, self.prometheus, notes), tools.promtool, notes)
+    def build_fleet(self) -> None:
+        log.info("Building the fleet")
+        self._contracted = contracted_fleet(self._document, self.prometheus)
+        self.fleet = self._contracted.fleet
+        self.jobs = scrape_jobs(self._document, self.prometheus, self.fleet)
+        self.notes.doubts.extend(self._contracted.doubts)
+        note_scraping(self.jobs, self.prometheus, self.notes)
+
+    def check_rules(self, complain: Complain = stop) -> None:
+        log.info("Reading the rule files")
+        files = find_rule_files(self._document, self.prometheus, self.notes, complain)
+        if not self._tools:
+            return
+        log.info("Checking %d rule files", len({file.path for file in files}))
+        files = checked(files, self._tools.promtool, self.notes, complain)
         self.rule_files = [file for file in files if not file.unloaded]
         rules = list(read_rules(files, self.prometheus))
         self.rules = RuleSet(rule for rule in rules if not rule.unloaded)
         self.unloaded_rules = RuleSet(rule for rule in rules if rule.unloaded)
+        self.notes.doubts.extend(exporter_doubts(self.rules, [job.profile for job in self.jobs]))
+        intervals = {scrape.interval for job in self.jobs for scrapes in job.scrapes.values() for scrape in scrapes}
+        self.caveats = VersionCaveats(self.rules, intervals, self._tools.prometheus)
+        self.notes.doubts.extend(self.caveats.doubts)
+
+    def read_silences(self) -> None:
+        if exported := self.site.monitoring.silences:
+            path = self._document.file(exported, "monitoring", "silences")
+            self.silences = read_silences(path, self.change_windows, self._as_of)
+
+    def check_routing(self, routing: Routing) -> None:
+        if self._tools:
+            log.info("Checking the routing")
+            safe = SafeAlertmanager(routing, self._tools.alertmanager, None)
+            safe.check(self.silences)
+            self.notes.doubts.extend(safe.doubts())
+            refuse_names_beyond(self._tools.alertmanager, self.rule_files, self.notes)
+
+    def review(self) -> None:
+        """What shows only once all the files are taken together. It needs every step before it."""
         self.clocks = Clocks(self.rules)
-        self.fidelity = Fidelity(self.rules, self.jobs, contracted, self.prometheus, self.site.heartbeats)
+        self.fidelity = Fidelity(self.rules, self.jobs, self._contracted, self.prometheus, self.site.heartbeats)
         profiles = [job.profile for job in self.jobs]
         self.unsimulated = UnsimulatedRules(self.rules, profiles, self.site, self.prometheus.jobs)
-        notes.doubts.extend(exporter_doubts(self.rules, profiles))
+        self.struck_node = self._struck_node()
+        self.notes.doubts.extend(self._doubts())
+        self.assumptions = list(dict.fromkeys([*self.notes.assumptions, *self._assumptions()]))
+        self.doubts = list(dict.fromkeys(self.notes.doubts))
 
-        self.silences: list[Silence] = []
-        if monitoring.silences:
-            exported = document.file(monitoring.silences, "monitoring", "silences")
-            self.silences = read_silences(exported, contract.change_windows, as_of)
-
-        self.routing: tuple[Routing, Desks] | None = None
-        if routing := routing_of(document, notes):
-            safe = SafeAlertmanager(routing, tools.alertmanager, None)
-            safe.check(self.silences)
-            notes.doubts.extend(safe.doubts())
-            refuse_names_beyond(tools.alertmanager, self.rule_files, notes)
-            self.routing = routing, Desks(document, contract, routing)
-        self.struck_node = self._struck_node(notes)
-        intervals = {scrape.interval for job in self.jobs for scrapes in job.scrapes.values() for scrape in scrapes}
-        self.caveats = VersionCaveats(self.rules, intervals, tools.prometheus)
-        self.assumptions = list(dict.fromkeys([*notes.assumptions, *self._assumptions()]))
-        self.doubts = list(dict.fromkeys([*notes.doubts, *self._doubts(), *self.caveats.doubts]))
-
-    def _struck_node(self, notes: Notes) -> int:
+    def _struck_node(self) -> int:
         """The second, unless a silence names others and not it, or another is scraped worse."""
         silences = [silence for silence in self.silences if self.routing and not silence.planned]
         nodes = self.fleet.parts("node")
@@ -87,7 +117,7 @@ class LoadedSite:
         named = [node for node in nodes if any(silence.names(node, ports) for silence in silences)]
         usual = nodes[:2][-1]
         struck, doubts = node_to_strike(self.jobs, (usual if usual in named or not named else named[0]).node)
-        notes.doubts.extend(doubts)
+        self.notes.doubts.extend(doubts)
         return [node.node for node in nodes].index(struck) + 1
 
     def _doubts(self) -> Iterator[str]:
@@ -129,3 +159,18 @@ class LoadedSite:
             yield f"Faults strike {struck}, so no silence on another host is met."
         if any(re.search(r"\bminute\s*\(", rule.expression) for rule in self.rules.alerts):
             yield "Rules that read the minute are rehearsed from the start of an hour only."
+
+
+class LoadedSite(SiteLoader):
+    """A site on which every step has succeeded. The first error in a file is raised."""
+
+    def __init__(self, document: Document[Site], contract: Contract, tools: Toolset, as_of: date) -> None:
+        super().__init__(document, contract, tools, as_of)
+        self.read_prometheus_config()
+        self.build_fleet()
+        self.check_rules()
+        self.read_silences()
+        if routing := routing_of(document, self.notes):
+            self.check_routing(routing)
+            self.routing = routing, Desks(document, contract, routing)
+        self.review()
