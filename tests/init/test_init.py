@@ -204,7 +204,7 @@ def test_each_receiver_gets_a_desk(vendor):
 
 
 @pytest.mark.parametrize(("rules", "routing"), list(zip(RULES, [*ROUTING, *ROUTING], strict=False)))
-def test_every_wrapping_is_found_in_a_folder(vendor, rules, routing):
+def test_every_format_is_found_in_a_folder(vendor, rules, routing):
     config = yaml.safe_load((SMALL / "site/alertmanager.yml").read_text())
     groups = [{"name": "gpu", "rules": [alert('DCGM_FI_DEV_XID_ERRORS{job="x"} > 0')]}]
     vendor(**RULES[rules](groups), **{"routing.yaml": ROUTING[routing](config)})
