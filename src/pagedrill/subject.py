@@ -29,9 +29,9 @@ from pagedrill.targets.rehearsal.target import Rehearsal
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.vendor.credentials import secrets_in
 from pagedrill.vendor.rules.alert_review import reviewed
+from pagedrill.vendor.rules.rule_requirements import QUERY_OFFSET
 from pagedrill.vendor.rules.rule_set import Rule
-from pagedrill.vendor.versions.requirements import Use
-from pagedrill.vendor.versions.rule_requirements import QUERY_OFFSET
+from pagedrill.vendor.version_requirements import Use
 
 if TYPE_CHECKING:
     from pagedrill.targets.live.target import LiveTarget

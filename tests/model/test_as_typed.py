@@ -10,7 +10,7 @@ from pagedrill.files.documents import load_agreement
 from pagedrill.files.typography import plain_yaml
 from pagedrill.model.config.attestations import Waiver
 from pagedrill.model.errors import InputError, Unreproducible
-from pagedrill.vendor.formats import folders
+from pagedrill.vendor import folders
 from pagedrill.vendor.rules.promql import analyse
 
 # The file, some of its text, and another way to type that.

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from pagedrill.simulation.scrape import Job
-from pagedrill.vendor.prometheus.scrape_configs import as_duration
+from pagedrill.vendor.scraping.scrape_configs import as_duration
 
 Config = dict[str, Any]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pagedrill.model.errors import CannotInject, DrillError, InputErrors, Unreproducible
-from pagedrill.vendor.versions.requirements import NeedsOtherVersion
+from pagedrill.vendor.version_requirements import NeedsOtherVersion
 
 
 @dataclass(frozen=True)

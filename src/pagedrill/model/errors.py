@@ -83,6 +83,12 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
         several = dict.fromkeys(name for part in split for name in get_close_matches(part, by_lowercase, 1, cutoff))
         if len(several) > 1:
             return f"; if each of these is meant, write [{', '.join(by_lowercase[name] for name in several)}]"
-    if close := get_close_matches(word.lower(), by_lowercase, n=1):
-        return f"; did you mean '{by_lowercase[close[0]]}'?"
-    return f"; expected one of: {', '.join(choices)}" if 0 < len(choices) <= 12 else ""
+    expected = f"; expected one of: {', '.join(choices)}" if 0 < len(choices) <= 12 else ""
+    return near_miss(word, choices) or expected
+
+
+def near_miss(word: str, known: Iterable[str]) -> str:
+    """As `did_you_mean`, but only where a known word is much the same."""
+    by_lowercase = {choice.lower(): choice for choice in sorted(known)}
+    close = get_close_matches(word.lower(), by_lowercase, n=1)
+    return f"; did you mean '{by_lowercase[close[0]]}'?" if close else ""

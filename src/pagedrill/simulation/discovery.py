@@ -13,11 +13,11 @@ from pagedrill.simulation.exporters.profile import Profile, facts_of
 from pagedrill.simulation.hosts import ABOUT_A_HOST, known_names, node_of, targets_for
 from pagedrill.simulation.made_up_targets import address_of, operators_labels, other_addresses, pod_labels
 from pagedrill.simulation.target_scrape import Scrape
-from pagedrill.vendor.formats.monitors import META
+from pagedrill.vendor.operator.monitors import META
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
-from pagedrill.vendor.prometheus.scrape_configs import PARAM, ScrapeConfig, Target
-from pagedrill.vendor.prometheus.target_lists import ADDRESS, SAVE_THE_TARGETS, Discovery, split_address
-from pagedrill.vendor.prometheus.target_relabelling import Relabelled, relabel_target
+from pagedrill.vendor.scraping.scrape_configs import PARAM, ScrapeConfig, Target
+from pagedrill.vendor.scraping.target_lists import ADDRESS, SAVE_THE_TARGETS, Discovery, split_address
+from pagedrill.vendor.scraping.target_relabelling import Relabelled, relabel_target
 
 _SHORTEST_INTERVAL = 0.1
 

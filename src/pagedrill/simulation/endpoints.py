@@ -7,8 +7,8 @@ from urllib.parse import parse_qs, urlsplit
 
 from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.simulation.target_scrape import Outage, Scrape
-from pagedrill.vendor.prometheus.scrape_configs import SCHEME, Target
-from pagedrill.vendor.prometheus.target_lists import ADDRESS, split_address
+from pagedrill.vendor.scraping.scrape_configs import SCHEME, Target
+from pagedrill.vendor.scraping.target_lists import ADDRESS, split_address
 
 _SHORTEST_TIMEOUT = 1
 _COLLECTORS = ("collect[]", "exclude[]")

@@ -9,9 +9,9 @@ import promql_parser as promql
 from pagedrill.model.selector import Selector
 from pagedrill.simulation.scrape import Job, Stream
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.vendor.prometheus.scrape_configs import Target
 from pagedrill.vendor.rules.promql import children, parsed
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
+from pagedrill.vendor.scraping.scrape_configs import Target
 
 # These give the same for one broken node, however many healthy ones stand beside it.
 _BLIND_TO_SIZE = ("min", "max", "group")

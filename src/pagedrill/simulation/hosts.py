@@ -9,8 +9,8 @@ from pagedrill.model.config.site import MAX_NODES, FleetSize
 from pagedrill.model.faults.fleet import Fleet, host_names
 from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
-from pagedrill.vendor.prometheus.scrape_configs import PARAM, Target
-from pagedrill.vendor.prometheus.target_lists import ADDRESS, split_address
+from pagedrill.vendor.scraping.scrape_configs import PARAM, Target
+from pagedrill.vendor.scraping.target_lists import ADDRESS, split_address
 
 _NODE_NAMES = [f"__meta_kubernetes_{each}node_name" for each in ("pod_", "endpoint_", "endpointslice_endpoint_", "")]
 ABOUT_A_HOST = re.compile(r"(?i)(.*_)?(node|host|instance|server)(_?name)?")

@@ -13,11 +13,11 @@ from pagedrill.simulation.discovery import SiteFacts
 from pagedrill.simulation.exporters.listed import listed_profiles
 from pagedrill.simulation.hosts import ContractedFleet, fleet_of, ports_beside
 from pagedrill.simulation.scrape import Job
-from pagedrill.vendor.formats.folders import expanded, glance
-from pagedrill.vendor.formats.manifests import Resource, is_resource, resources_in
+from pagedrill.vendor.folders import expanded, glance
+from pagedrill.vendor.kubernetes.manifests import Resource, is_resource, resources_in
 from pagedrill.vendor.notes import Notes, some
 from pagedrill.vendor.prometheus.prometheus_config import Companions, PrometheusConfig, load_prometheus_config
-from pagedrill.vendor.prometheus.target_lists import SAVE_THE_TARGETS
+from pagedrill.vendor.scraping.target_lists import SAVE_THE_TARGETS
 
 ABOUT_SCRAPING = re.compile(
     r"""(?m)^[ \t-]*["']?kind["']?: *["']?(ServiceMonitor|PodMonitor|ScrapeConfig|Service|DaemonSet|Namespace)\b"""

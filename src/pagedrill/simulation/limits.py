@@ -9,8 +9,8 @@ from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.simulation.target_scrape import Scrape
-from pagedrill.vendor.prometheus.relabel import relabel
-from pagedrill.vendor.prometheus.scrape_configs import Limit
+from pagedrill.vendor.scraping.relabel import relabel
+from pagedrill.vendor.scraping.scrape_configs import Limit
 
 # A limit is harmless from here on. Faults add series, and real names are longer than those of the simulated fleet.
 _ROOM_FOR_FAULTS = 1.25

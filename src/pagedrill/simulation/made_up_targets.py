@@ -3,8 +3,8 @@
 from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.simulation.exporters.description import Pod
 from pagedrill.simulation.exporters.profile import Profile, facts_of
-from pagedrill.vendor.formats.monitors import META
-from pagedrill.vendor.prometheus.target_lists import ADDRESS
+from pagedrill.vendor.operator.monitors import META
+from pagedrill.vendor.scraping.target_lists import ADDRESS
 
 
 def address_of(profile: Profile, instance: Component, fleet: Fleet) -> str:

@@ -18,7 +18,7 @@ from pagedrill.simulation.exporters.terms import parse_term
 from pagedrill.simulation.limits import Limits
 from pagedrill.simulation.target_scrape import Scrape
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
-from pagedrill.vendor.prometheus.relabel import relabel
+from pagedrill.vendor.scraping.relabel import relabel
 
 MAX_STEPS = 2_000_000
 

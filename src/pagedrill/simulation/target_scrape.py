@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pagedrill.vendor.prometheus.scrape_configs import ScrapeConfig
+from pagedrill.vendor.scraping.scrape_configs import ScrapeConfig
 
 # There is no target at all; `up` reads 0; or `up` reads 1, and none of the exporter's series comes with it.
 Outage = Literal["", "unscraped", "down", "empty"]

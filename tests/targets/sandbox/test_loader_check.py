@@ -130,7 +130,7 @@ def test_a_key_that_is_newer_than_any_list_is_a_doubt(bench, tools):
     _, loaded = edited(bench, stating(tools, 0, 99), HOOK, f"{HOOK}{MORE}http_config: {{quic: true}}")
 
     assert loaded.routing[0].refusal is None
-    assert ["does not know what 'quic' does" in doubt for doubt in loaded.doubts] == [True]
+    assert ["`quic` (alertmanager.yml:" in doubt for doubt in loaded.doubts] == [True]
 
 
 def test_the_loader_gets_no_secret_and_no_outside_address_and_never_listens(bench, tools, monkeypatch):

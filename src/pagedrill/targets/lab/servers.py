@@ -25,9 +25,9 @@ from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.rules.tsdb import STORAGE_FLAGS, Tsdb
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.rule_outcome import LONGEST_HISTORY, LOOKBACK
-from pagedrill.vendor.formats.rule_forms import RuleFile
-from pagedrill.vendor.prometheus.scrape_configs import as_duration
+from pagedrill.vendor.rules.rule_formats import RuleFile
 from pagedrill.vendor.rules.rule_set import Rule
+from pagedrill.vendor.scraping.scrape_configs import as_duration
 
 TOKEN_VARIABLE = "PAGEDRILL_LAB_TOKEN"
 

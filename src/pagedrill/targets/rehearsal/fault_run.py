@@ -16,8 +16,8 @@ from pagedrill.targets.rehearsal.rules.timeline import Timeline, Timelines
 from pagedrill.targets.sandbox.fidelity import Fidelity
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.rule_outcome import Episode
-from pagedrill.vendor.prometheus.relabel import relabel
 from pagedrill.vendor.rules.rule_set import Rule
+from pagedrill.vendor.scraping.relabel import relabel
 
 _SIGNALS_PER_METRIC = 4
 _RESEND_DELAY = 60

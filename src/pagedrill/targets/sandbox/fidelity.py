@@ -15,8 +15,8 @@ from pagedrill.targets.sandbox.rule_outcome import LONGEST_HISTORY, Episode, Out
 from pagedrill.targets.sandbox.unstated_versions import undecidable
 from pagedrill.vendor.notes import some
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
-from pagedrill.vendor.prometheus.target_lists import SAVE_THE_TARGETS
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
+from pagedrill.vendor.scraping.target_lists import SAVE_THE_TARGETS
 
 
 def _asks_for_absence(selector: Selector) -> bool:

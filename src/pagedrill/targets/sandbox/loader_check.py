@@ -18,13 +18,13 @@ from pagedrill.files.yaml_writer import dump_yaml, origin_of
 from pagedrill.model.config.versions import dotted
 from pagedrill.model.errors import Place, Unreproducible, key_alone
 from pagedrill.targets.sandbox.alertmanager_log import first_error
-from pagedrill.vendor.formats.alertmanager_admission import Refusal
+from pagedrill.vendor.operator.alertmanager_admission import Refusal
 from pagedrill.vendor.placeholders import is_a_placeholder, is_partly_masked
 from pagedrill.vendor.routing.alertmanager_config import Routing
 from pagedrill.vendor.routing.receivers import Integration
 from pagedrill.vendor.routing.routing_keys import KNOWN, keys_in
-from pagedrill.vendor.versions.requirements import NO_FINDING, how_to_switch
-from pagedrill.vendor.versions.routing_requirements import NEWEST_KNOWN
+from pagedrill.vendor.routing.routing_requirements import NEWEST_KNOWN
+from pagedrill.vendor.version_requirements import NO_FINDING, how_to_switch
 
 _FULL_STOP = "pagedrill-full-stop"
 _LOOPBACK = "127.0.0.1"

@@ -21,19 +21,19 @@ from pagedrill.model.faults.circumstances import START
 from pagedrill.targets.sandbox.alertmanager_log import first_error
 from pagedrill.targets.sandbox.loader_check import load_whole
 from pagedrill.targets.sandbox.messages import PARTLY_BLANK
-from pagedrill.vendor.formats.alertmanager_server import version_of
+from pagedrill.vendor.operator.alertmanager_server import version_of
 from pagedrill.vendor.routing.alertmanager_config import INTERVAL_SECTIONS, Route, Routing
 from pagedrill.vendor.routing.receivers import Integration
-from pagedrill.vendor.routing.silences import Silence
-from pagedrill.vendor.routing.time_intervals import zone_of
-from pagedrill.vendor.versions.requirements import Use, allowing_for_versions, beyond_the_vendors
-from pagedrill.vendor.versions.routing_requirements import (
+from pagedrill.vendor.routing.routing_requirements import (
     FREE_NAMES,
     need_behind,
     uses_in,
     uses_in_templates,
     why_it_may_work_there,
 )
+from pagedrill.vendor.routing.silences import Silence
+from pagedrill.vendor.routing.time_intervals import zone_of
+from pagedrill.vendor.version_requirements import Use, allowing_for_versions, beyond_the_vendors
 
 # A matcher that every alert satisfies. It puts the route's number in the group keys that Alertmanager logs.
 ROUTE_LABEL = "__route"
