@@ -7,7 +7,7 @@ from typing import Literal
 
 from pagedrill.model.errors import CannotInject, DrillError, InputErrors, Unreproducible
 from pagedrill.report.terminal import table_row
-from pagedrill.vendor.versions.requirements import NeedsOtherVersion
+from pagedrill.vendor.version_requirements import NeedsOtherVersion
 
 
 @dataclass(frozen=True)

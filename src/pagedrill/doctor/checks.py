@@ -22,7 +22,7 @@ from pagedrill.model.errors import InputError
 from pagedrill.model.run.abilities import STAGING
 from pagedrill.model.spelling import as_known
 from pagedrill.vendor.notes import some
-from pagedrill.vendor.versions.requirements import how_to_switch
+from pagedrill.vendor.version_requirements import how_to_switch
 
 _COLLECTION_TIMEOUT = 120
 

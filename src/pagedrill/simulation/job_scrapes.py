@@ -13,8 +13,8 @@ from pagedrill.simulation.scrape_url import ScrapeUrl
 from pagedrill.simulation.target_labels import site_labels
 from pagedrill.simulation.target_scrape import Scrape
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
-from pagedrill.vendor.prometheus.scrape_configs import Target
-from pagedrill.vendor.prometheus.target_lists import SAVE_THE_TARGETS, Discovery, split_address
+from pagedrill.vendor.scraping.scrape_configs import Target
+from pagedrill.vendor.scraping.target_lists import SAVE_THE_TARGETS, Discovery, split_address
 
 _SHORTEST_INTERVAL = 0.1
 

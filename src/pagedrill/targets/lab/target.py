@@ -37,9 +37,9 @@ from pagedrill.targets.sandbox.capture import capturing
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager, load_silences
 from pagedrill.targets.sandbox.sandbox_setup import setup_of
+from pagedrill.vendor.rules.rule_requirements import QUERY_OFFSET
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
-from pagedrill.vendor.versions.requirements import Use
-from pagedrill.vendor.versions.rule_requirements import QUERY_OFFSET
+from pagedrill.vendor.version_requirements import Use
 
 # Each exporter on each node is a process.
 MAX_LAB_NODES = 64
