@@ -10,9 +10,9 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-import forked
 import psutil
 import yaml
+from forked import Forked
 
 from pagedrill.files.documents import load_document
 from pagedrill.model.config.contract import Contract
@@ -144,22 +144,28 @@ class Bench:
             start_new_session=True,
         )
 
+    def start_warm(self, *arguments, out=True, reuse_answers=False, **environment):
+        """As `start`, in a fork that has done the imports. Variables that Python reads as it starts have no effect."""
+        variables = self._environment() | environment
+        return Forked("pytest", self._arguments(arguments, out), self.folder, variables, reuse_answers=reuse_answers)
+
     def finish(self, process):
         output, _ = process.communicate(timeout=TIMEOUT)
         return self._outcome(process.returncode, output)
 
     def run(self, *arguments, out=True, **environment):
         """Run in a warm fork that reuses answers (forked.py, answers.py). `start` and `finish` take no shortcut."""
+        if not environment:
+            return self.run_warm(*arguments, out=out)
         shutil.rmtree(self.out, ignore_errors=True)
-        if environment:  # it may be read as the interpreter starts
-            return self.finish(self.start(*arguments, out=out, **environment))
-        return self._outcome(*forked.run(self._arguments(arguments, out), self.folder, self._environment(), TIMEOUT))
+        return self.finish(self.start(*arguments, out=out, **environment))  # it may be read as the interpreter starts
 
-    def run_warm(self, *arguments, **environment):
+    def run_warm(self, *arguments, reuse_answers=True, **environment):
         """As `run`, with variables that are read only once pytest has started."""
         shutil.rmtree(self.out, ignore_errors=True)
-        variables = self._environment() | environment
-        return self._outcome(*forked.run(self._arguments(arguments, True), self.folder, variables, TIMEOUT))
+        # A reused answer leaves no file to keep and no line in the log.
+        reuse_answers &= not any(str(each).startswith(("--drill-keep", "--log")) for each in arguments)
+        return self.finish(self.start_warm(*arguments, reuse_answers=reuse_answers, **environment))
 
     def leftovers(self):
         """The temporary files, and the processes that were started in the bench's folder or given a path in it."""

@@ -1,5 +1,9 @@
+import os
 import signal
+from contextlib import ExitStack
+from pathlib import Path
 
+import answers
 import forked
 import pytest
 import shortcuts
@@ -8,19 +12,26 @@ from rigs.vendor import vendor_stack
 
 from pagedrill.binaries import locate
 
+# These test how the binaries are driven, often with a part of pagedrill replaced, so they reuse no answer.
+ENGINE_TESTS = ("binaries", "rehearsal", "sandbox")
+_inspect = shortcuts.once_for_each_file(locate.inspect)
+
+
+def pytest_configure(config):
+    """This runs before any worker starts, so they all inherit the environment and share one fork server."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each new Python would compile everything again
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy's idle threads spin for a while after each import
+    if forked.FOLDER not in os.environ:
+        running = ExitStack()
+        config.add_cleanup(running.close)
+        running.enter_context(forked.server())
+
 
 @pytest.fixture(scope="session")
 def tools():
-    return locate.locate_tools(print)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def cheap_starts():
-    """Many tests start pytest afresh. Each would compile everything again where bytecode is not written."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-        patch.setenv("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin for a while after each import
-        yield
+        patch.setattr(locate, "inspect", _inspect)
+        return locate.locate_tools(print)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -29,18 +40,11 @@ def ctrl_c_reaches_children():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-@pytest.fixture(scope="session", autouse=True)
-def fork_servers(cheap_starts, tmp_path_factory, worker_id):
-    own = tmp_path_factory.getbasetemp()
-    answers = (own if worker_id == "master" else own.parent) / "answers"  # one for all workers, new in each session
-    answers.mkdir(exist_ok=True)
-    with forked.servers(answers):
-        yield
-
-
 @pytest.fixture
-def bench(tmp_path, tools, monkeypatch):
-    monkeypatch.setattr(locate, "inspect", shortcuts.trusting(tools, locate.inspect))
+def bench(request, tmp_path, tools, monkeypatch):
+    monkeypatch.setattr(locate, "inspect", _inspect)
+    if request.path.parent.name not in ENGINE_TESTS:
+        answers.reuse(Path(os.environ[forked.FOLDER]), monkeypatch.setattr)
     return Bench(tmp_path)
 
 

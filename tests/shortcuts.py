@@ -1,29 +1,65 @@
-"""Work that every drill would repeat, and that a fork server can do once for them all."""
+"""Work that every drill would repeat, and that the fork server can do once for them all."""
 
-from pagedrill.binaries import locate
-from pagedrill.plugin import activate, live, reporting, steps  # noqa: F401 (these import all the rest)
-from pagedrill.report.acceptance import acceptance_page as page
-from pagedrill.report.storage import record
-from pagedrill.simulation.exporters import dcgm
-from pagedrill.simulation.exporters.description import data_file, described
-from pagedrill.targets import staging  # noqa: F401
+import importlib
+import pickle
+import pkgutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+_DRILLS = {
+    FIXTURES / "reference/site.yaml": FIXTURES.parent / "features/gpu.feature::A GPU reports a fatal XID",
+    FIXTURES / "small/site/site.yaml": FIXTURES / "small/features/gpu.feature",
+}
 
 
-def trusting(tools, inspect):
-    """An `inspect` that takes the suite's own binaries as checked already. Any other copy is checked as usual."""
-    checked = {(name, program.path): program for name, program in vars(tools).items()}
-    return lambda name, path: checked.get((name, path)) or inspect(name, path)
+def once_for_each_file(inspect):
+    """An `inspect` that checks a binary again only if its file has changed."""
+    checked = {}
+
+    def inspected(name, path):
+        if not path.is_file():
+            return inspect(name, path)
+        key = name, path, path.stat().st_ctime_ns
+        checked[key] = checked.get(key) or inspect(name, path)
+        return checked[key]
+
+    return inspected
 
 
-def prepare():
-    locate.inspect = trusting(locate.locate_tools(lambda progress: None), locate.inspect)
-    dcgm._fields()
-    record.run_schema()
-    templates = page.template().environment
-    for name in templates.list_templates():
-        templates.get_template(name)
-    for file in data_file("dcgm").parent.glob("*.yml"):
-        if file.stem != "dcgm_fields":
-            described(file.stem)
-    for defined in steps._DEFINED.values():
-        defined.is_matching("")  # this compiles every wording
+def _once_for_each_text(parse):
+    """Each caller gets a copy of its own, which it may change."""
+    documents = {}
+
+    def parsed(parser, text):
+        documents[text] = documents.get(text) or pickle.dumps(parse(parser, text))
+        return pickle.loads(documents[text])
+
+    return parsed
+
+
+class _Patches:
+    """A plugin, because pytest warns of any plugin's module that was imported before it started."""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self):
+        from gherkin.parser import Parser
+
+        from pagedrill.binaries import locate
+
+        Parser.parse = _once_for_each_text(Parser.parse)
+        locate.inspect = once_for_each_file(locate.inspect)
+
+
+def warm_up():
+    """Real drills import, compile and cache all that a drill needs, so nothing has to be listed here."""
+    plugins = [_Patches()]
+    for site, scenario in _DRILLS.items():
+        with tempfile.TemporaryDirectory() as out:
+            options = [f"--drill-site={site}", f"--drill-out={out}", "-p", "no:cacheprovider"]
+            pytest.main([str(scenario), *options], plugins)
+        plugins = []
+    for module in pkgutil.walk_packages(importlib.import_module("pagedrill").__path__, "pagedrill."):
+        importlib.import_module(module.name)

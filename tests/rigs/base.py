@@ -90,7 +90,7 @@ def eventually(condition, timeout=120):
 
 @contextmanager
 def server(name, command, folder, is_ready=lambda: True):
-    """Skips the test if it does not come up."""
+    """Skips the test if the program cannot run here. One that is only slow to come up is waited for."""
     log, prctl = folder / f"{name}.log", ctypes.CDLL(None).prctl
     with log.open("wb") as output:
         process = subprocess.Popen(
@@ -104,7 +104,8 @@ def server(name, command, folder, is_ready=lambda: True):
             preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),
         )
     try:
-        if not eventually(lambda: process.poll() is not None or is_ready(), 90) or process.poll() is not None:
+        assert eventually(lambda: process.poll() is not None or is_ready(), 600), log.read_text(errors="replace")
+        if process.poll() is not None:
             pytest.skip(f"{name} did not start: {log.read_text(errors='replace').strip()[-300:]}")
         yield process
     finally:

@@ -51,32 +51,42 @@ def receiver(name, kind, send_resolved):
     return {"name": name, f"{kind}_configs": [entry | {"send_resolved": send_resolved}]}
 
 
-def play(program, config, episodes, seconds):
+def play(program, config, episodes, seconds, stretch=1):
+    """Each second of the case lasts `stretch` real ones, which gives a busy machine that much more room to be late.
+
+    It is a whole number, so that Alertmanager still sweeps at each multiple of the case's `SWEEP`.
+    """
+    text = re.sub(r'"(\d+)s"', lambda timer: f'"{int(timer[1]) * stretch}s"', json.dumps(config))
+
+    def case_time(real):
+        return (real - began) / stretch
+
     with _listening() as (address, requests):
-        with alertmanager(program, json.dumps(config).replace(ADDRESS, address)) as server:
+        with alertmanager(program, text.replace(ADDRESS, address)) as server:
             began = time.time()
             for second in range(0, seconds + 1, STEP):
-                time.sleep(max(began + second - time.time(), 0))
-                assert server.request("POST", "/api/v2/alerts", json=_as_prometheus_sends(episodes, second, began)).ok
-                if time.time() > began + second + TOLERANCE:
+                time.sleep(max(began + second * stretch - time.time(), 0))
+                alerts = _as_prometheus_sends(episodes, second, began, stretch)
+                assert server.request("POST", "/api/v2/alerts", json=alerts).ok
+                if case_time(time.time()) > second + TOLERANCE:
                     raise Unpunctual(f"the alerts of second {second} were posted late")
             log = server.log().splitlines()
-        heard = _as_people_hear([(_odd_second(at - began), name, body) for at, name, body in requests])
-    if began - _stamp(next(line for line in log if "Listening on" in line)) > TOLERANCE:
+        heard = _as_people_hear([(_odd_second(case_time(at)), name, body) for at, name, body in requests])
+    if case_time(_stamp(next(line for line in log if "Listening on" in line))) < -TOLERANCE:
         raise Unpunctual("the first alerts were posted late")
     if any("Notify attempt failed" in line or "Notify for alerts failed" in line for line in log):
         raise Unpunctual("a notification did not get through at once")
-    flushes = [(_odd_second(_stamp(line) - began), line) for line in log if "msg=flushing" in line]
+    flushes = [(_odd_second(case_time(_stamp(line))), line) for line in log if "msg=flushing" in line]
     if program.version < (0, 33):
         heard.horizon = _first_use_of_a_lingering_group(flushes, episodes)
     return heard
 
 
-def _as_prometheus_sends(episodes, second, began):
+def _as_prometheus_sends(episodes, second, began, stretch):
     """What fires is sent again and again. A resolution is repeated only after a minute, which no case lasts."""
 
     def alert(episode, ends):
-        starts, ends = (datetime.fromtimestamp(began + at, UTC).isoformat() for at in (episode.start, ends))
+        starts, ends = (datetime.fromtimestamp(began + at * stretch, UTC).isoformat() for at in (episode.start, ends))
         return {"labels": episode.labels, "annotations": episode.annotations, "startsAt": starts, "endsAt": ends}
 
     ended = [alert(episode, second) for episode in episodes if episode.end == second]

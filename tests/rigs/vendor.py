@@ -9,7 +9,6 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -19,6 +18,7 @@ import psutil
 import requests
 import yaml
 from bench import ROOT
+from forked import Forked
 
 from pagedrill.binaries.process import serve
 from pagedrill.binaries.programs import alertmanager
@@ -56,14 +56,8 @@ def until(condition, patience=90):
 
 def command(bench, *arguments, **environment):
     """Start the `pagedrill` command in the bench's folder."""
-    return subprocess.Popen(
-        [sys.executable, "-c", "from pagedrill.cli import app; app()", *arguments],
-        cwd=bench.folder,
-        env=os.environ | TOKENS | {"PAGEDRILL_STATE": str(bench.folder / "state")} | environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
+    variables = os.environ | TOKENS | {"PAGEDRILL_STATE": str(bench.folder / "state")} | environment
+    return Forked("pagedrill", arguments, bench.folder, variables, stderr=subprocess.PIPE)
 
 
 class Canary:
@@ -172,7 +166,7 @@ class Vendor:
 
     def drill(self, *arguments):
         shutil.rmtree(self.bench.out, ignore_errors=True)
-        return self.bench.start(*arguments, *STAGING, **self.environment)
+        return self.bench.start_warm(*arguments, *STAGING, **self.environment)
 
     def run(self, *arguments, once_it_is_in=None):
         with ThreadPoolExecutor(1) as pool:

@@ -4,7 +4,9 @@ import itertools
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import pytest
 import yaml
@@ -96,16 +98,15 @@ def random_episodes(dice):
 
 
 def in_real_time(tools, cases):
-    """All share one wait. A run that did not keep time proves nothing, and is played again."""
+    """All share one wait. A run that did not keep time proves nothing, and is played again more slowly."""
 
     def play(place, case):
         time.sleep(place * 0.3)
-        for _ in range(3):
-            try:
-                return unscaled.play(tools.alertmanager, case.config, case.episodes, SECONDS)
-            except Unpunctual as error:
-                excuse = error
-        pytest.skip(f"This machine is too busy to keep time: {excuse}.")
+        run = partial(unscaled.play, tools.alertmanager, case.config, case.episodes, SECONDS)
+        for stretch in (1, 2, 4):
+            with suppress(Unpunctual):
+                return run(stretch)
+        return run(8)
 
     with ThreadPoolExecutor(len(cases)) as pool:
         return dict(zip(cases, pool.map(play, itertools.count(), cases.values()), strict=True))
