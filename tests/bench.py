@@ -163,9 +163,14 @@ class Bench:
     def run_warm(self, *arguments, reuse_answers=True, **environment):
         """As `run`, with variables that are read only once pytest has started."""
         shutil.rmtree(self.out, ignore_errors=True)
-        # A reused answer leaves no file to keep and no line in the log.
-        reuse_answers &= not any(str(each).startswith(("--drill-keep", "--log")) for each in arguments)
+        reuse_answers = reuse_answers and not self._needs_every_binary_run(arguments)
         return self.finish(self.start_warm(*arguments, reuse_answers=reuse_answers, **environment))
+
+    def _needs_every_binary_run(self, arguments):
+        """A reused answer leaves no file to keep and no line in the log, and knows nothing of a patched pagedrill."""
+        conftest = self.folder / "conftest.py"
+        is_patched = conftest.exists() and "pagedrill" in conftest.read_text()
+        return is_patched or any(str(each).startswith(("--drill-keep", "--log")) for each in arguments)
 
     def leftovers(self):
         """The temporary files, and the processes that were started in the bench's folder or given a path in it."""

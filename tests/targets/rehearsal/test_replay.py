@@ -162,15 +162,15 @@ def test_every_alert_of_a_random_timeline_is_accounted_for(router, seed):
 
 
 def watch_replays(monkeypatch, tamper=None, times=math.inf):
-    """Collect the length of each replay's tick, and spoil the first few traces."""
+    """Collect the length of each replay's tick, and spoil the first few replays."""
     real_replay, ticks = router_module.replay, []
 
     def watched(safe, schedule, entries, pace, *arguments):
         ticks.append(pace.tick)
-        trace = real_replay(safe, schedule, entries, pace, *arguments)
+        rounds = real_replay(safe, schedule, entries, pace, *arguments)
         if tamper and len(ticks) <= times:
-            tamper(trace.rounds[0])
-        return trace
+            tamper(rounds[0])
+        return rounds
 
     monkeypatch.setattr(router_module, "replay", watched)
     return ticks
@@ -200,7 +200,8 @@ def test_a_slower_replay_that_passes_its_audit_is_believed(router, monkeypatch):
 
 def test_a_scenario_whose_replays_all_fail_is_inconclusive(bench):
     (bench.folder / "conftest.py").write_text(
-        "from pagedrill.targets.rehearsal import capture, router\n"
+        "from pagedrill.targets.rehearsal.routing import router\n"
+        "from pagedrill.targets.sandbox import capture\n"
         "capture.Capture.take = lambda *arguments: True\n"
         "router._SLOWDOWNS = (1, 3)\n"
     )

@@ -14,7 +14,7 @@ from rigs import unscaled
 from rigs.unscaled import STEP, SWEEP, Heard, Unpunctual
 
 from pagedrill.model.errors import Unreproducible
-from pagedrill.targets.rehearsal.routing.flush_schedule import Schedule
+from pagedrill.targets.rehearsal.routing.flush_schedule import FlushSchedule
 from pagedrill.targets.rehearsal.routing.router import Router
 from pagedrill.targets.sandbox.rule_outcome import Episode
 
@@ -165,7 +165,7 @@ def test_a_few_random_cases_agree_and_a_wrong_replay_would_not(bench, tools, mon
     assert compare(bench, tools, {73: uninhibited}, truths).disagreed
     late = Case(cases[11].config, [replace(episode, start=episode.start + 1) for episode in cases[11].episodes])
     assert compare(bench, tools, {11: late}, truths).disagreed
-    monkeypatch.setattr(Schedule, "tangled", lambda schedule: set())
+    monkeypatch.setattr(FlushSchedule, "conflicting_routes", lambda schedule: set())
     assert compare(bench, tools, {11: cases[11]}, truths).disagreed
 
 

@@ -34,14 +34,14 @@ class Pair:
         self.loaded = self.bench.loaded(self.tools)
         self.gpus = self.loaded.fleet.parts("gpu")
 
-    def ours(self, effects):
+    def ours(self, effects, base=()):
         loaded = self.loaded
         evaluator = evaluation.Evaluator(
             loaded.rules, loaded.prometheus.external_labels, self.tools, self.bench.scratch
         )
         try:
             self.timeline = Timelines(loaded.rules, [], loaded.jobs, evaluator, START).of(
-                effects, True, START, UNTIL, ""
+                effects, True, START, UNTIL, "", base
             )
         finally:
             evaluator.close()
@@ -60,7 +60,8 @@ class Pair:
         version = self.tools.promtool.version
         keys = ["query_offset"] * (version >= (2, 53)) + ["labels"] * (version >= (3, 0))
         self.load(random_rules.groups(rng, keys), rng.choice([15, 30, 60]))
-        return self.ours(random_rules.effects(rng, self.loaded.fleet, self.loaded.jobs, UNTIL))
+        effects = random_rules.effects(rng, self.loaded.fleet, self.loaded.jobs, UNTIL)
+        return self.ours(effects, base=effects[::2] if seed % 3 else ())  # some are built on another timeline
 
     def one(self, rule, **group):
         self.load([{"name": "only", "rules": [{"alert": "Only", **rule}], **group}])

@@ -20,41 +20,41 @@ YEAR_HOURS = _YEAR.days * 24
 
 @dataclass(frozen=True)
 class Moment:
+    """A time at which to rehearse, and how a history describes it."""
+
     at: datetime
     hour: Hour
 
 
+@dataclass
 class Hours:
-    """`rule_states` gives the state of the rules' clock conditions in each hour from the start, if they have any.
+    """The moments at which a scenario must be rehearsed.
 
+    `rule_states` gives the state of the rules' clock conditions in each hour from the start, if they have any.
     `dates` are those that the rules name, and after which they may behave otherwise.
     """
 
-    def __init__(
-        self,
-        start: datetime,
-        intervals: dict[str, list[Period]],
-        windows: Sequence[ChangeWindow],
-        silences_follow_windows: bool,
-        rule_states: Callable[[], Sequence[Hashable]],
-        dates: Collection[datetime] = (),
-    ) -> None:
-        self._start = start
-        self._dates = [date for date in sorted(dates) if start < date and date.year < start.year + _FURTHEST_YEARS]
-        self._intervals = intervals
-        self._windows = windows
-        self._silences_follow_windows = silences_follow_windows
-        self._rule_states = cache(rule_states)
+    start: datetime
+    intervals: dict[str, list[Period]]
+    windows: Sequence[ChangeWindow]
+    silences_follow_windows: bool
+    rule_states: Callable[[], Sequence[Hashable]]
+    dates: Collection[datetime] = ()
+
+    def __post_init__(self) -> None:
+        self._year_limit = self.start.year + _FURTHEST_YEARS
+        self._dates = [date for date in sorted(self.dates) if self.start < date and date.year < self._year_limit]
+        self._rule_states = cache(self.rule_states)
         self._distinct = cache(self._find_distinct)
 
     def usual(self) -> Moment:
         """The start, unless planned work is allowed then."""
-        moment = self._outside_windows(self._start)
+        moment = self._outside_windows(self.start)
         return self.at(moment) if self._open_windows(moment) else Moment(moment, Hour())
 
     def _outside_windows(self, first: datetime) -> datetime:
         moment = first
-        while closings := [closing for window in self._windows if (closing := window.closing_after(moment))]:
+        while closings := [closing for window in self.windows if (closing := window.closing_after(moment))]:
             if (moment := max(closings)) > first + timedelta(weeks=1):
                 return first
         return moment
@@ -62,12 +62,12 @@ class Hours:
     def at(self, moment: datetime, lasts: float | None = None) -> Moment:
         windows = self._open_windows(moment)
         excused = [fault for window in windows for fault in window.muted_faults]
-        date = "" if moment < self._start + timedelta(weeks=1) else f" {moment.day} {moment:%B %Y}"
+        date = "" if moment < self.start + timedelta(weeks=1) else f" {moment.day} {moment:%B %Y}"
         return Moment(moment, Hour(f"{moment:%A}{date} {moment:%H:%M} UTC", lasts, bool(windows), excused))
 
     def others(self, intervals: Collection[str]) -> list[Moment]:
         """One moment for each other state of these time intervals, of the rules' clocks and of the silences."""
-        if not (intervals or self._rule_states() or self._silences_follow_windows or self._dates):
+        if not (intervals or self._rule_states() or self.silences_follow_windows or self._dates):
             return []
         return self._distinct(tuple(sorted(intervals)))
 
@@ -81,19 +81,14 @@ class Hours:
         best.pop(self._state(intervals, self.usual().at), None)
         best |= {date: ((True, HOUR), self.at(self._outside_windows(date))) for date in self._dates}
         if len(best) > _MOST_STATES:
-            raise Unreproducible(f"The monitoring has {len(best)} different states of its clocks, too many to play.")
+            raise Unreproducible(f"The monitoring has {len(best)} different states of its clocks, too many to try.")
         return sorted((moment for _, moment in best.values()), key=lambda moment: moment.at)
 
     def _stretches(self, intervals: tuple[str, ...]) -> Iterator[tuple[datetime, float, Hashable, bool]]:
         """A whole year is searched, because summer time moves one zone against another."""
-        periods = [period for name in intervals for period in self._intervals[name]]
-        later_years = {
-            year
-            for period in periods
-            for year in period.first_years
-            if self._start.year < year < self._start.year + _FURTHEST_YEARS
-        }
-        for first in (self._start, *(datetime(year, 1, 1, tzinfo=UTC) for year in sorted(later_years))):
+        periods = [period for name in intervals for period in self.intervals[name]]
+        years = {year for period in periods for year in period.first_years if self.start.year < year < self._year_limit}
+        for first in (self.start, *(datetime(year, 1, 1, tzinfo=UTC) for year in sorted(years))):
             edges = {first, first + _YEAR, *self._window_edges(first)}
             edges |= {edge for period in periods for edge in period.edges(first, first + _YEAR)}
             edges |= {first + timedelta(hours=n) for n in range(YEAR_HOURS if self._rule_states() else 0)}
@@ -107,18 +102,18 @@ class Hours:
                     yield start, (end - start).total_seconds(), *state
 
     def _window_edges(self, first: datetime) -> Iterator[datetime]:
-        for window in self._windows:
+        for window in self.windows:
             opening = first - timedelta(weeks=1)
             while (opening := window.next_opening(opening + timedelta(seconds=1))) < first + _YEAR:
                 yield from (opening, opening + timedelta(seconds=window.lasts))
 
     def _open_windows(self, moment: datetime) -> list[ChangeWindow]:
-        return [window for window in self._windows if window.closing_after(moment)]
+        return [window for window in self.windows if window.closing_after(moment)]
 
     def _state(self, intervals: tuple[str, ...], moment: datetime) -> Hashable:
         hourly = self._rule_states()
         return (
-            tuple(any(period.contains(moment) for period in self._intervals[name]) for name in intervals),
-            hourly[int((moment - self._start).total_seconds() // HOUR) % YEAR_HOURS] if hourly else None,
-            self._silences_follow_windows and bool(self._open_windows(moment)),
+            tuple(any(period.contains(moment) for period in self.intervals[name]) for name in intervals),
+            hourly[int((moment - self.start).total_seconds() // HOUR) % YEAR_HOURS] if hourly else None,
+            self.silences_follow_windows and bool(self._open_windows(moment)),
         )

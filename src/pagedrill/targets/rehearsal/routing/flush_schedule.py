@@ -49,7 +49,7 @@ def _generation_mark(route: Route, generation: int) -> dict[str, str]:
 
 @dataclass(frozen=True, eq=False)
 class Flush:
-    """`firing` indexes the episodes that fire in the group at that moment, and `ended` those that it sees resolved.
+    """One flush of a group. `firing` indexes the episodes that fire in it then, and `ended` those just resolved.
 
     It has had news since the tick `news`. Its timer has run since the tick `after`, in laps of `period` ticks; none
     for a group's first flush. That one has `emptied_at` if the group before it had emptied only just then.
@@ -102,7 +102,7 @@ class Posted:
 class Round:
     """One post, and the flushes that are due before the next. Within it nothing changes, so their times do not matter.
 
-    The groups in `waiting` have news that is not due yet. If no timer that matters runs on, it `comes_to_rest`.
+    The groups in `waiting` have news that is not due yet. It `ends_idle` if no timer that matters runs on.
     """
 
     tick: int
@@ -110,11 +110,11 @@ class Round:
     firing: list[Posted]
     flushes: list[Flush] = field(default_factory=list)
     waiting: set[GroupName] = field(default_factory=set)
-    comes_to_rest: bool = True
+    ends_idle: bool = True
 
 
-class Schedule:
-    """Alerts are posted at the start of a tick, and every timer is set to fire later in one.
+class FlushSchedule:
+    """The posts and flushes of one replay. Alerts are posted at the start of a tick, and timers fire later in one.
 
     Only flushes that can carry news are listed, and idle ticks between them are cut out. The routes that are `left_out`
     never flush.
@@ -165,7 +165,7 @@ class Schedule:
         self.ticks = max((flush.tick for flush in self.flushes), default=0) + 1
         self.flushed_again = {flush.route for flush in flushes if flush.period}
 
-    def tangled(self) -> set[Route]:
+    def conflicting_routes(self) -> set[Route]:
         """The routes on which one alert would look like two, for the generation label of another route."""
         routes = set()
         known: dict[tuple[GroupName, LabelSet], str] = {}
@@ -178,14 +178,14 @@ class Schedule:
     @cached_property
     def rounds(self) -> list[Round]:
         rounds = list(self._posts())
-        starts = [played.tick for played in rounds]
+        starts = [round_.tick for round_ in rounds]
         for flush in self.flushes:
             after, news, due = (bisect_right(starts, tick) - 1 for tick in (flush.after, flush.news, flush.tick))
             rounds[due].flushes.append(flush)
-            for played in rounds[news:due]:
-                played.waiting.add(flush.name)
-            for played in rounds[after:due]:
-                played.comes_to_rest = False
+            for round_ in rounds[news:due]:
+                round_.waiting.add(flush.name)
+            for round_ in rounds[after:due]:
+                round_.ends_idle = False
         return rounds[: bisect_right(starts, self.ticks - 1)]
 
     def _posts(self) -> Iterator[Round]:

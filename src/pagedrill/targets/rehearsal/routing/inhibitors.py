@@ -13,7 +13,7 @@ _RESENT_WITHIN = 120
 
 
 @dataclass
-class Sides:
+class InhibitMatches:
     """The numbers of the inhibit rules that an alert matches, on either side."""
 
     source: set[int]
@@ -21,7 +21,11 @@ class Sides:
 
 
 class Inhibitors:
-    def __init__(self, routing: Routing, episodes: Sequence[Episode], sides: Sequence[Sides], lapses: bool) -> None:
+    """The alerts that can inhibit others, by inhibit rule and by the values of its `equal` labels."""
+
+    def __init__(
+        self, routing: Routing, episodes: Sequence[Episode], sides: Sequence[InhibitMatches], lapses: bool
+    ) -> None:
         self._lapses = lapses
         self._equal = [rule.get("equal") or [] for rule in maps_at(routing.path, routing.tree, "inhibit_rules")]
         self._episodes = episodes
@@ -52,7 +56,7 @@ class Inhibitors:
         ends = sorted({source.end for kind in kinds for source in kind if source.end is not None})
         for moment in (max(end, episode.start) for end in ends if self._lapses):
             holding = [kind for kind in kinds if any(source.is_firing(moment) for source in kind)]
-            if episode.is_firing(moment) and holding and all(_is_shaken(kind, moment) for kind in holding):
+            if episode.is_firing(moment) and holding and all(_has_a_gap(kind, moment) for kind in holding):
                 return moment
         return None
 
@@ -60,7 +64,7 @@ class Inhibitors:
         return rule, tuple(self._episodes[index].labels.get(name, "") for name in self._equal[rule])
 
 
-def _is_shaken(sources: list[Episode], moment: float) -> bool:
+def _has_a_gap(sources: list[Episode], moment: float) -> bool:
     """Whether one has just ended, and no other has been sent for the first time since."""
     last_end = max((source.end for source in sources if source.end is not None and source.end <= moment), default=None)
     if last_end is None or moment - last_end >= _RESENT_WITHIN:

@@ -1,6 +1,6 @@
-"""Play a schedule of alerts into a real Alertmanager whose timers are shrunk to ticks, and keep all that it does.
+"""Post a schedule of alerts to a real Alertmanager whose timers are shrunk to ticks, and keep all that it does.
 
-The clock only sets the pace. What makes a replay sound is the order of events, which a busy machine cannot fake: in
+The clock only sets the pace. What makes a replay valid is the order of events, which a busy machine cannot fake: in
 each round Alertmanager takes in the post, then flushes the groups that are due, and is idle before the next post.
 """
 
@@ -15,7 +15,7 @@ from typing import Any
 from pagedrill.binaries.process import Server
 from pagedrill.model.durations import DAY
 from pagedrill.model.errors import Unreproducible
-from pagedrill.targets.rehearsal.routing.flush_schedule import GroupName, Posted, Round, Schedule
+from pagedrill.targets.rehearsal.routing.flush_schedule import FlushSchedule, GroupName, Posted, Round
 from pagedrill.targets.sandbox.alertmanager_log import LogLine, LogTail, split_group_key
 from pagedrill.targets.sandbox.capture import Arrival, Capture, capturing
 from pagedrill.targets.sandbox.safe_config import ROUTE_LABEL, SafeAlertmanager, load_silences
@@ -40,11 +40,11 @@ class Stalled(Exception):
 
 @dataclass(frozen=True)
 class Pace:
-    """Real seconds. A tick is the time for `posting` and then for `sending`; a round may overrun by `patience`."""
+    """The real seconds that a tick gives to `posting` and then to `sending`. A round may overrun by `timeout`."""
 
     posting: float
     sending: float
-    patience: float
+    timeout: float
 
     @property
     def tick(self) -> float:
@@ -52,7 +52,7 @@ class Pace:
 
 
 @dataclass
-class Seen:
+class RoundResult:
     """What one round produced.
 
     `flushed` holds each group's key, and `suppressors` the silence or fingerprint that held back an alert.
@@ -63,12 +63,6 @@ class Seen:
     errors: set[str] = field(default_factory=set)
     suppressors: dict[str, Silence | str] = field(default_factory=dict)
     muted_a_route: bool = False
-
-
-@dataclass
-class Trace:
-    entries: list[Integration]
-    rounds: list[Seen]
 
 
 def log_name(entry: Integration, entries: list[Integration]) -> str:
@@ -85,12 +79,12 @@ def post_alerts(server: Server, alerts: list[dict[str, Any]]) -> None:
 
 def replay(
     safe: SafeAlertmanager,
-    schedule: Schedule,
+    schedule: FlushSchedule,
     entries: list[Integration],
     pace: Pace,
     now: datetime,
     silences: Sequence[Silence],
-) -> Trace:
+) -> list[RoundResult]:
     def timers(route: Route) -> dict[str, Any]:
         if route not in schedule.group_by:
             return {"group_wait": _NEVER}
@@ -107,65 +101,60 @@ def replay(
         safe.delivering(timers, entries, capture.http, capture.smtp, now) as server,
         server.log_file.open("rb") as log,
     ):
-        player = _Player(server, LogTail(log), capture, entries, pace, load_silences(server, silences))
-        return Trace(entries, player.play(schedule))
+        return _Replayer(server, LogTail(log), capture, entries, pace, load_silences(server, silences), schedule).run()
 
 
-class _Player:
-    def __init__(
-        self,
-        server: Server,
-        log: LogTail,
-        capture: Capture,
-        entries: list[Integration],
-        pace: Pace,
-        silences: dict[str, Silence],
-    ) -> None:
-        self._server = server
-        self._log = log
-        self._capture = capture
-        self._entries = entries
-        self._pace = pace
-        self._silences = silences
+@dataclass
+class _Replayer:
+    """Posts each round to a running Alertmanager, and notes what that logs and sends."""
+
+    server: Server
+    log: LogTail
+    capture: Capture
+    entries: list[Integration]
+    pace: Pace
+    silences: dict[str, Silence]
+    schedule: FlushSchedule
+
+    def __post_init__(self) -> None:
         self._counts: Counter[str] = Counter()
         self._names: dict[str, GroupName] = {}
-        self._groups: set[GroupName] = set()
-        self._round, self._seen = Round(0, [], []), Seen()
+        self._groups = {flush.name for flush in self.schedule.flushes}
+        self._round, self._seen = Round(0, [], []), RoundResult()
         self._unflushed: set[GroupName] = set()
 
-    def play(self, schedule: Schedule) -> list[Seen]:
-        self._groups = {flush.name for flush in schedule.flushes}
-        tick, rounds = self._pace.tick, []
+    def run(self) -> list[RoundResult]:
+        tick, rounds = self.pace.tick, []
         began = time.monotonic()
-        for played in schedule.rounds:
-            if self._round.comes_to_rest:
-                began = time.monotonic() - played.tick * tick
-            _sleep_until(began + played.tick * tick)
+        for round_ in self.schedule.rounds:
+            if self._round.ends_idle:
+                began = time.monotonic() - round_.tick * tick
+            _sleep_until(began + round_.tick * tick)
             self._catch_up()
-            self._post(played, schedule.inhibits)
-            if played.flushes:
-                _sleep_until(began + max(flush.tick for flush in played.flushes) * tick + self._pace.posting)
+            self._post(round_)
+            if round_.flushes:
+                _sleep_until(began + max(flush.tick for flush in round_.flushes) * tick + self.pace.posting)
                 self._wait_for(lambda: not self._unflushed, "a group was not flushed when it was due")
                 self._wait_for(self._is_idle, "Alertmanager did not finish sending")
-                if schedule.inhibits or self._silences:
+                if self.schedule.inhibits or self.silences:
                     self._seen.suppressors = self._suppressors()
             rounds.append(self._seen)
         self._catch_up()
         return rounds
 
-    def _post(self, played: Round, inhibits: bool) -> None:
-        self._round, self._seen = played, Seen()
-        self._unflushed = {flush.name for flush in played.flushes}
+    def _post(self, round_: Round) -> None:
+        self._round, self._seen = round_, RoundResult()
+        self._unflushed = {flush.name for flush in round_.flushes}
         # Any start but the real present would make Alertmanager skip group_wait.
         now = time.time()
-        alerts = _as_json(played.resolved, now - 0.002, now - 0.001) + _as_json(played.firing, now, now + DAY)
+        alerts = _as_json(round_.resolved, now - 0.002, now - 0.001) + _as_json(round_.firing, now, now + DAY)
         self._counts["posted"] += len(alerts)
-        post_alerts(self._server, alerts)
-        if inhibits and any(flush.ended for flush in played.flushes):
+        post_alerts(self.server, alerts)
+        if self.schedule.inhibits and any(flush.ended for flush in round_.flushes):
             # Nothing shows whether a resolved alert was rightly inhibited. One more request lets inhibition catch up.
-            self._server.request("GET", "/-/ready")
+            self.server.request("GET", "/-/ready")
             self._catch_up()
-            if len(self._unflushed) < len(played.flushes):
+            if len(self._unflushed) < len(round_.flushes):
                 raise OutOfStep("an alert was posted late")
         self._wait_for(lambda: self._counts["received"] >= self._counts["posted"], "an alert was not taken in")
 
@@ -175,19 +164,19 @@ class _Player:
             self._catch_up()
             if is_done():
                 return
-            if (waited := time.monotonic() - began) > self._pace.patience:
+            if (waited := time.monotonic() - began) > self.pace.timeout:
                 raise OutOfStep(otherwise)
             if waited > 1:
-                self._server.request("GET", "/-/ready")  # if it has died, say so
+                self.server.request("GET", "/-/ready")  # if it has died, say so
             time.sleep(min(max(waited / 4, _SHORTEST_POLL), _LONGEST_POLL))
 
     def _catch_up(self) -> None:
-        for line in self._log.new_lines():
+        for line in self.log.new_lines():
             self._note(line)
-        arrivals = self._capture.arrivals[self._counts["arrived"] :]
+        arrivals = self.capture.arrivals[self._counts["arrived"] :]
         self._counts["arrived"] += len(arrivals)
         self._seen.arrivals += arrivals
-        if unreadable := self._capture.unreadable:
+        if unreadable := self.capture.unreadable:
             raise Unreproducible(f"Alertmanager sent a notification that could not be read ({unreadable[0]}).")
 
     def _note(self, line: LogLine) -> None:
@@ -199,8 +188,8 @@ class _Player:
         elif "Notifications not sent" in said:
             self._seen.muted_a_route = True
         elif "will retry later" in said and re.search(r"template|parse '", error):
-            for entry in self._entries:
-                if (line.get("receiver"), line.get("integration")) == (entry.receiver, log_name(entry, self._entries)):
+            for entry in self.entries:
+                if (line.get("receiver"), line.get("integration")) == (entry.receiver, log_name(entry, self.entries)):
                     raise Stalled(entry, error)
         elif "notify retry canceled after" in error or "context deadline exceeded" in error:
             raise OutOfStep("a notification timed out")
@@ -222,18 +211,18 @@ class _Player:
 
     def _is_idle(self) -> bool:
         """Alertmanager logs neither the end of a flush nor why it sent nothing, but Go shows what is still running."""
-        stacks = self._server.request("GET", "/debug/pprof/goroutine", params={"debug": 1}).text
+        stacks = self.server.request("GET", "/debug/pprof/goroutine", params={"debug": 1}).text
         if "dispatch.(*Dispatcher)" not in stacks:
             raise Unreproducible("This Alertmanager does not show, at /debug/pprof, when it has finished sending.")
         return "dispatch.(*aggrGroup).flush" not in stacks
 
     def _suppressors(self) -> dict[str, Silence | str]:
-        held = self._server.request("GET", "/api/v2/alerts", params={"active": "false", "unprocessed": "false"}).json()
+        held = self.server.request("GET", "/api/v2/alerts", params={"active": "false", "unprocessed": "false"}).json()
         found: dict[str, Silence | str] = {}
         for alert in held:
             status = alert["status"]
             if status["silencedBy"]:
-                found[alert["fingerprint"]] = next(s for id, s in self._silences.items() if id in status["silencedBy"])
+                found[alert["fingerprint"]] = next(s for id, s in self.silences.items() if id in status["silencedBy"])
             elif status["inhibitedBy"]:
                 found[alert["fingerprint"]] = status["inhibitedBy"][0]
         return found

@@ -1,4 +1,4 @@
-"""Which routes, groups and inhibit rules an alert matches, by the word of an Alertmanager that does nothing else."""
+"""Which routes, groups and inhibit rules an alert matches, according to an Alertmanager that does nothing else."""
 
 import itertools
 import time
@@ -6,14 +6,13 @@ import weakref
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from typing import Any
 
 from pagedrill.binaries.process import Server
 from pagedrill.files.yaml_tree import maps_at
 from pagedrill.model.errors import Breakdown, Unreproducible
 from pagedrill.targets.rehearsal.routing.flush_schedule import Group
-from pagedrill.targets.rehearsal.routing.inhibitors import Sides
+from pagedrill.targets.rehearsal.routing.inhibitors import InhibitMatches
 from pagedrill.targets.rehearsal.routing.replay import post_alerts
 from pagedrill.targets.sandbox.rule_outcome import LabelSet
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
@@ -23,17 +22,12 @@ _TIMEOUT = 60
 _PROBE = "__probe"
 _MATCHING_KEYS = ("matchers", "match", "match_re")
 
-
-@dataclass
-class _Answer:
-    """Each route that an alert takes, with the names of the labels that it is grouped by there."""
-
-    routes: dict[Route, set[str]]
-    sides: Sides
+# Each route that an alert takes, with the names of the labels that it is grouped by there; and its inhibit rules.
+_Answer = tuple[dict[Route, set[str]], InhibitMatches]
 
 
 class RouteProbe:
-    """Alerts that differ only in values that no matcher reads go the same way, so one probe stands for them all."""
+    """An Alertmanager that only routes. One probe stands for all alerts that are alike in what matchers read."""
 
     def __init__(self, routing: Routing, safe: SafeAlertmanager) -> None:
         self._routing = routing
@@ -56,30 +50,30 @@ class RouteProbe:
         self._server = None
         self._running.close()
 
-    def sort(self, label_sets: Sequence[dict[str, str]]) -> tuple[list[list[Group]], list[Sides]]:
+    def match(self, label_sets: Sequence[dict[str, str]]) -> tuple[list[list[Group]], list[InhibitMatches]]:
         probes = [
             frozenset((name, value if name in self._matchers else "-") for name, value in labels.items() if value)
             for labels in label_sets
         ]
-        if new := list(set(probes) - self._answers.keys()):
+        if new := [probe for probe in dict.fromkeys(probes) if probe not in self._answers]:
             self._answers.update(zip(new, self._ask(new), strict=True))
         answers = [self._answers[probe] for probe in probes]
         groups = [
-            [(route, frozenset((name, labels[name]) for name in names)) for route, names in answer.routes.items()]
-            for labels, answer in zip(label_sets, answers, strict=True)
+            [(route, frozenset((name, labels[name]) for name in names)) for route, names in routes.items()]
+            for labels, (routes, _) in zip(label_sets, answers, strict=True)
         ]
-        return groups, [answer.sides for answer in answers]
+        return groups, [sides for _, sides in answers]
 
     def _ask(self, probes: list[LabelSet]) -> list[_Answer]:
         if self._server:
             # It holds nothing of any scenario, so one that has died since the last is simply replaced.
             with suppress(Breakdown):
-                return self._sorted_by(self._server, probes)
+                return self._ask_server(self._server, probes)
         self.close()
         self._server = self._running.enter_context(self._safe.sorting(self._rules_as_routes))
-        return self._sorted_by(self._server, probes)
+        return self._ask_server(self._server, probes)
 
-    def _sorted_by(self, server: Server, probes: list[LabelSet]) -> list[_Answer]:
+    def _ask_server(self, server: Server, probes: list[LabelSet]) -> list[_Answer]:
         batch = next(self._batches)
         names = [f"{batch}-{number}" for number in range(len(probes))]
         post_alerts(server, [{"labels": dict(p) | {_PROBE: name}} for p, name in zip(probes, names, strict=True)])
@@ -101,5 +95,5 @@ class RouteProbe:
             return {int(name.removeprefix(side)) for name in receivers if name.startswith(side)}
 
         routes = [route for route in self._routing.routes if str(route.number) in receivers]
-        sides = Sides(rules("source-"), rules("target-"))
-        return _Answer({route: receivers[str(route.number)] for route in routes}, sides)
+        sides = InhibitMatches(rules("source-"), rules("target-"))
+        return {route: receivers[str(route.number)] for route in routes}, sides

@@ -1,18 +1,20 @@
 """From firing alerts to delivered notifications, through the vendor's routing on a real Alertmanager."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 
 from pagedrill.binaries.programs import Program
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.circumstances import START
-from pagedrill.targets.rehearsal.routing.flush_audit import Audit, Routed, witnesses
-from pagedrill.targets.rehearsal.routing.flush_schedule import Flush, Group, Schedule
+from pagedrill.targets.rehearsal.routing.flush_audit import Audit, Routed, own_webhooks
+from pagedrill.targets.rehearsal.routing.flush_schedule import Flush, FlushSchedule, Group
 from pagedrill.targets.rehearsal.routing.inhibitors import Inhibitors
-from pagedrill.targets.rehearsal.routing.replay import OutOfStep, Pace, Stalled, Trace, replay
+from pagedrill.targets.rehearsal.routing.replay import OutOfStep, Pace, Stalled, replay
 from pagedrill.targets.rehearsal.routing.route_probe import RouteProbe
 from pagedrill.targets.sandbox.messages import PARTLY_BLANK
 from pagedrill.targets.sandbox.rule_outcome import Episode, LabelSet
@@ -22,11 +24,13 @@ from pagedrill.vendor.routing.desks import Desks
 from pagedrill.vendor.routing.receivers import Integration
 from pagedrill.vendor.routing.silences import Silence
 
+log = logging.getLogger(__name__)
+
 _INHIBITION_LAPSES_FROM = (0, 30)
 _GROUPS_LINGER_BEFORE = (0, 33)
 _SLOWDOWNS = (1, 3, 9, 27, 81)
 _LONGEST_REPLAY = 600
-_LEAST_PATIENCE = 20
+_SHORTEST_TIMEOUT = 20
 # Real seconds, about twice what each takes on a calm machine.
 _HALF_TICK = 0.025
 _PER_POST = 0.0002
@@ -36,6 +40,8 @@ _PER_ALERT_SENT = 0.0004
 
 
 class Router:
+    """The vendor's routing, which turns alerts into deliveries and the reasons for those that were not made."""
+
     def __init__(
         self, routing: Routing, desks: Desks, program: Program, scratch: Path | None, silences: Sequence[Silence] = ()
     ) -> None:
@@ -53,17 +59,16 @@ class Router:
         routed = Routed()
         if not episodes:
             return routed
-        groups, sides = self._probe.sort([episode.labels for episode in episodes])
+        groups, sides = self._probe.match([episode.labels for episode in episodes])
         self._refuse_a_shared_record(groups)
         inhibitors = Inhibitors(self._routing, episodes, sides, lapses=self._version >= _INHIBITION_LAPSES_FROM)
         silences = [silence for silence in self._silences if in_change_window or not silence.planned]
         for schedule in self._schedules(episodes, groups):
-            routed.add(self._replay_until_sound(schedule, inhibitors, now, silences))
+            routed.add(self._replay_until_valid(schedule, inhibitors, now, silences))
         routed.intervals = {name for own in groups for route, _ in own for name in route.intervals}
-        for losses in routed.losses.values():
-            for loss in losses:
-                if loss.setback == "failed":
-                    self._refuse_to_blame(loss.detail)
+        for loss in chain(*routed.losses.values()):
+            if loss.setback == "failed":
+                self._refuse_to_blame(loss.detail)
         return routed
 
     def _refuse_a_shared_record(self, groups: list[list[Group]]) -> None:
@@ -86,62 +91,64 @@ class Router:
                     "overwrites the other's record of what was sent. Ask for one of them to be told apart by a matcher."
                 )
 
-    def _schedules(self, episodes: Sequence[Episode], groups: list[list[Group]]) -> list[Schedule]:
+    def _schedules(self, episodes: Sequence[Episode], groups: list[list[Group]]) -> list[FlushSchedule]:
         """Routes do not affect each other, so those that cannot share a replay each get their own."""
         inhibits = bool(self._routing.tree.get("inhibit_rules"))
-        whole = Schedule(episodes, groups, inhibits)
-        if not (tangled := whole.tangled()):
+        whole = FlushSchedule(episodes, groups, inhibits)
+        if not (conflicting := whole.conflicting_routes()):
             return [whole]
         routes = set(whole.group_by)
-        parts = [routes - tangled, *({route} for route in self._routing.routes if route in tangled)]
-        return [Schedule(episodes, groups, inhibits, left_out=routes - part) for part in parts if part]
+        parts = [routes - conflicting, *({route} for route in self._routing.routes if route in conflicting)]
+        return [FlushSchedule(episodes, groups, inhibits, left_out=routes - part) for part in parts if part]
 
-    def _replay_until_sound(
-        self, schedule: Schedule, inhibitors: Inhibitors, now: datetime, silences: list[Silence]
+    def _replay_until_valid(
+        self, schedule: FlushSchedule, inhibitors: Inhibitors, now: datetime, silences: list[Silence]
     ) -> Routed:
         stalled: dict[Integration, str] = {}
-        watching = witnesses(self._routing, schedule)
-        loaded = [entry for entry in self._routing.integrations if entry not in self._routing.unloaded]
+        webhooks = own_webhooks(self._routing, schedule)
         linger = self._version < _GROUPS_LINGER_BEFORE
 
-        def trace(pace: Pace) -> Trace:
-            while True:
-                entries = [entry for entry in loaded if entry not in stalled]
-                try:
-                    return replay(self._safe, schedule, [*entries, *watching.values()], pace, now, silences)
-                except Stalled as stall:
-                    stalled[stall.entry] = stall.error
+        def audited(pace: Pace) -> Routed:
+            left_out = {*self._routing.unloaded, *stalled}
+            entries = [*(entry for entry in self._routing.integrations if entry not in left_out), *webhooks.values()]
+            try:
+                rounds = replay(self._safe, schedule, entries, pace, now, silences)
+            except Stalled as stall:
+                stalled[stall.entry] = stall.error
+                return audited(pace)
+            audit = Audit(self._routing, self._desks, schedule, entries, stalled, webhooks, inhibitors, linger)
+            return audit.result(rounds)
 
         why = f"the alerts span {schedule.ticks:,} steps, which is too many"
-        # A large fleet's messages earn their own time, so that size alone never makes a replay too long.
-        longest = _LONGEST_REPLAY + 4 * sum(map(self._work, schedule.flushes))
+        # A large fleet's messages get extra time, so that size alone never makes a replay too long.
+        longest = _LONGEST_REPLAY + 4 * sum(map(self._sending_time, schedule.flushes))
         for slowdown in _SLOWDOWNS:
             pace = self._pace(schedule, slowdown)
             if schedule.ticks * pace.tick > longest:
                 break
             try:
-                seen = trace(pace)
-                return Audit(self._routing, self._desks, schedule, seen, stalled, watching, inhibitors, linger).result()
+                return audited(pace)
             except OutOfStep as error:
+                log.info("a replay at %d ms a tick was out of step: %s", pace.tick * 1000, error)
                 why = f"{error}, even at the slowest pace"
         raise Unreproducible(f"The routing could not be replayed faithfully: {why}.")
 
-    def _pace(self, schedule: Schedule, slowdown: int) -> Pace:
+    def _pace(self, schedule: FlushSchedule, slowdown: int) -> Pace:
         """A tick has room for the largest post, and for the most messages that a running timer has to wait for."""
         posts = max(sum(len(a.routes) or 1 for a in (*r.resolved, *r.firing)) for r in schedule.rounds)
-        hurried: dict[int, float] = defaultdict(float)
-        unhurried = 0.0
-        for played in schedule.rounds:
-            for flush in played.flushes:
-                if played.comes_to_rest and flush.route not in schedule.flushed_again:
-                    unhurried += self._work(flush)
+        awaited: dict[int, float] = defaultdict(float)
+        unawaited = 0.0
+        for round_ in schedule.rounds:
+            for flush in round_.flushes:
+                if round_.ends_idle and flush.route not in schedule.flushed_again:
+                    unawaited += self._sending_time(flush)
                 else:
-                    hurried[flush.tick] += self._work(flush)
+                    awaited[flush.tick] += self._sending_time(flush)
         posting = round((_HALF_TICK + _PER_POST * posts) * slowdown, 3)
-        sending = round((_HALF_TICK + max(hurried.values(), default=0)) * slowdown, 3)
-        return Pace(posting, sending, _LEAST_PATIENCE + 5 * (posting + sending + unhurried))
+        sending = round((_HALF_TICK + max(awaited.values(), default=0)) * slowdown, 3)
+        return Pace(posting, sending, _SHORTEST_TIMEOUT + 5 * (posting + sending + unawaited))
 
-    def _work(self, flush: Flush) -> float:
+    def _sending_time(self, flush: Flush) -> float:
         listing = _PER_ALERT_SENT * (len(flush.firing) + len(flush.ended))
         entries = self._routing.receivers[flush.route.receiver]
         return sum(listing + (_PER_EMAIL if entry.kind == "email" else _PER_MESSAGE) for entry in entries)

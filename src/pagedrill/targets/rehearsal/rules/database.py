@@ -32,7 +32,7 @@ class ExpressionError(Exception):
 
 
 class Database:
-    """Times are seconds from `epoch`."""
+    """The samples of one timeline, which the query server can read. Times are seconds from `epoch`."""
 
     def __init__(self, query_server: QueryServer, epoch: float) -> None:
         self.query_server = query_server
@@ -51,7 +51,7 @@ class Database:
                     if self.query_server.remote_read.has_room(bundle.label_sets, rows):
                         self.query_server.remote_read.put(bundle.label_sets, rows)
                     else:
-                        yield from self._the_past(bundle.label_sets, rows)
+                        yield from self._storable(bundle.label_sets, rows)
 
         self._write(left_over())
 
@@ -66,9 +66,9 @@ class Database:
         marker = np.array([STALE_MARKER], dtype="<u8").view("<f8")
         columns = {series: np.array([value]) for series, value in values.items()} | dict.fromkeys(stale, marker)
         every = (Samples(dict(s), np.array([time]), column, np.array([True])) for s, column in columns.items())
-        self._write(past for each in every for past in self._the_past([each.labels], rows_of(each, self._epoch)))
+        self._write(past for each in every for past in self._storable([each.labels], rows_of(each, self._epoch)))
 
-    def _the_past(self, label_sets: Sequence[Mapping[str, str]], rows: Rows) -> list[tuple[Mapping[str, str], Rows]]:
+    def _storable(self, label_sets: Sequence[Mapping[str, str]], rows: Rows) -> list[tuple[Mapping[str, str], Rows]]:
         """Prometheus 2.54 and later store no sample from the future, so those always go by remote read."""
         past, future = rows.split(self._now)
         if future:
@@ -96,7 +96,7 @@ class Database:
         for first in range(0, len(times), steps):
             span = {"start": times[first], "end": times[first : first + steps][-1], "step": step}
             rest, lists = _lists_apart(self._ask("query_range", query=expression, **span))
-            for series, points in zip(_data(rest)["result"], lists, strict=True):
+            for series, points in zip(_parsed(rest)["data"]["result"], lists, strict=True):
                 labels = frozenset(series["metric"].items())
                 printed[labels] = (*printed.get(labels, ()), points)
         start = float(times[0])
@@ -109,7 +109,7 @@ class Database:
         return {labels: parsed(parts) for labels, parts in printed.items()}
 
     def query(self, expression: str, time: float) -> dict[LabelSet, float]:
-        data = _data(self._ask("query", query=expression, time=time + self._epoch))
+        data = _parsed(self._ask("query", query=expression, time=time + self._epoch))["data"]
         if data["resultType"] == "scalar":
             return {frozenset(): float(data["result"][1])}
         if data["resultType"] != "vector":
@@ -122,7 +122,7 @@ class Database:
             return body
         text = body.decode(errors="replace")
         if status in (400, 422) and "too many samples" not in text and "remote_read" not in text:
-            raise ExpressionError(_complete(body)["error"])
+            raise ExpressionError(_parsed(body)["error"])
         raise Unreproducible(f"Prometheus could not evaluate a rule: {text.strip()[:200]}")
 
     def request(self, endpoint: str, form: Mapping[str, object]) -> tuple[int, bytes]:
@@ -150,11 +150,7 @@ def _lists_apart(reply: bytes) -> tuple[bytes, list[bytes]]:
     return b"".join([start, *(rest for _, _, rest in split)]), [points for points, _, _ in split]
 
 
-def _data(reply: bytes) -> Any:
-    return _complete(reply)["data"]
-
-
-def _complete(reply: bytes) -> Any:
+def _parsed(reply: bytes) -> Any:
     """A failed remote read is only a warning, beside a result that looks as if nothing had been scraped."""
     content = json.loads(reply)
     for warning in content.get("warnings") or ():

@@ -30,6 +30,8 @@ Stage = list[Rule]  # those that advance together
 
 
 class Evaluator:
+    """The rule engine: Prometheus evaluates the expressions, and promtool turns their results into alerts."""
+
     def __init__(
         self,
         rules: RuleSet,
@@ -57,16 +59,16 @@ class Evaluator:
             return dict(known)
         starts = self._starts(alerts)
         times = {rule: grid(start, until, rule.group.interval) for rule, start in starts.items()}
-        watchers = [rule for rule in alerts if self._rules.reads_alerts(rule)]
+        alerts_readers = [rule for rule in alerts if self._rules.reads_alerts(rule)]
         outcomes = {
-            rule: outcome for rule, outcome in known.items() if not (watchers and self._rules.reads_alerts(rule))
+            rule: outcome for rule, outcome in known.items() if not (alerts_readers and self._rules.reads_alerts(rule))
         }
         with empty_database(self._query_server, telemetry.state.epoch) as database:
             database.add(selected_samples(times, telemetry, until), shift=-self._scrape_lead)
-            plain, watching = self._apart(self._rules.stages(alerts))
+            plain, later = self._split(self._rules.stages(alerts))
             outcomes |= self._run(self._layers(plain), times, database)
-            if watching:
-                outcomes |= self._watch(watching, times, database, outcomes, until)
+            if later:
+                outcomes |= self._run_until_stable(later, times, database, outcomes, until)
         return outcomes
 
     def hourly_states(self, clocks: Clocks, start: datetime, hours: int) -> list[Hashable]:
@@ -103,20 +105,20 @@ class Evaluator:
             starts |= dict.fromkeys(stage, min(starts.get(rule, 0) for rule in stage))
         return starts
 
-    def _apart(self, stages: list[Stage]) -> tuple[list[Stage], list[Stage]]:
+    def _split(self, stages: list[Stage]) -> tuple[list[Stage], list[Stage]]:
         """The stages that can run at once, and those that must wait for ALERTS."""
         plain: list[Stage] = []
-        watching: list[Stage] = []
+        later: list[Stage] = []
         waiting: set[Rule] = set()
         for stage in stages:
             if any(
                 self._rules.reads_alerts(rule) or waiting.intersection(self._rules.upstream(rule)) for rule in stage
             ):
-                watching.append(stage)
+                later.append(stage)
                 waiting.update(stage)
             else:
                 plain.append(stage)
-        return plain, watching
+        return plain, later
 
     def _layers(self, stages: list[Stage]) -> Iterator[list[Stage]]:
         """Runs of stages of which none reads another."""
@@ -144,7 +146,7 @@ class Evaluator:
         self._add_episodes({rule: outcome for rule, outcome in outcomes.items() if rule.is_alert})
         return outcomes
 
-    def _watch(
+    def _run_until_stable(
         self,
         stages: list[Stage],
         times: dict[Rule, Floats],

@@ -67,11 +67,11 @@ def record(rule: Rule, outcome: Outcome, database: Database) -> None:
         outcome.true = {}
 
 
-def advance_together(loaded: list[Rule], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
+def advance_together(stage: list[Rule], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
     """One evaluation at a time, in file order, each seeing only what came before it."""
-    outcomes = {rule: Outcome(times[rule]) for rule in loaded}
-    latest: dict[Rule, set[LabelSet]] = {rule: set() for rule in loaded}
-    turns = [(time, rule, step) for rule in loaded for step, time in enumerate(times[rule])]
+    outcomes = {rule: Outcome(times[rule]) for rule in stage}
+    latest: dict[Rule, set[LabelSet]] = {rule: set() for rule in stage}
+    turns = [(time, rule, step) for rule in stage for step, time in enumerate(times[rule])]
     for time, rule, step in sorted(turns, key=lambda turn: (turn[0], turn[1].number)):
         whole, now = outcomes[rule], results_of(rule, times[rule][step : step + 1], database)
         whole.errors |= now.errors

@@ -4,10 +4,11 @@ It is given only each expression's results, as input series, and a test that exp
 """
 
 import ast
+import json
 import math
 import re
 import tempfile
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,9 @@ _HEADING = re.compile(r"alertname: rule(\d+), time: (\w+),")
 _EVALUATION_ERROR = re.compile(r"rule: rule(\d+), time: (\w+), err: (.*)")
 _FILLER = re.compile(r"|Unit Testing: .*|FAILED:|SUCCESS|exp:\[\],|got:\[|\d+:|\]")
 
+_quoted = partial(json.dumps, ensure_ascii=False)  # as Go reads a string
+_seconds = lru_cache(maxsize=4096)(parse_duration)  # promtool prints the same times in every run
+
 Firing = dict[tuple[int, int], dict[LabelSet, dict[str, str]]]  # annotations, by rule and step, then by labels
 
 
@@ -41,7 +45,7 @@ def add_episodes(
             if outcome.true:
                 batches.setdefault(rule.group.interval, {})[rule] = outcome
         for interval, batch in batches.items():
-            _Run(batch, interval, external_labels).complete(promtool, scratch)
+            _PromtoolTest(batch, interval, external_labels).complete(promtool, scratch)
 
     add_episodes_at_any_size(outcomes, run_promtool)
 
@@ -50,17 +54,9 @@ def _milliseconds(seconds: float) -> str:
     return f"{round(seconds * 1000)}ms"
 
 
-def _number(value: float) -> str:
-    return "NaN" if math.isnan(value) else repr(value).replace("inf", "Inf")
-
-
-def _go_string(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
-
-
 def _label_name(name: str) -> str:
     """Only Prometheus 3 allows other names, and only it reads them in quotes."""
-    return name if re.fullmatch(LABEL_NAME, name) else _go_string(name)
+    return name if re.fullmatch(LABEL_NAME, name) else _quoted(name)
 
 
 @lru_cache(maxsize=4096)  # a standing alert prints the same line at every step
@@ -71,8 +67,8 @@ def _pairs(text: str) -> dict[str, str]:
     }
 
 
-class _Run:
-    """promtool's clock starts at zero, which here is the earliest evaluation of any rule. Its steps are `ticks`."""
+class _PromtoolTest:
+    """One `promtool test rules`. Its steps are `ticks`, and its clock starts at the earliest evaluation of any rule."""
 
     def __init__(self, outcomes: dict[Rule, Outcome], interval: float, external_labels: dict[str, str]) -> None:
         self._outcomes = outcomes
@@ -89,7 +85,7 @@ class _Run:
                 status, output = run([promtool.path, "test", "rules", "test.yml"], Path(name))
             # One failed evaluation ends promtool's run, after which everything would look quiet.
             if error := _EVALUATION_ERROR.search(output):
-                self._take_out(int(error[1]), self._tick(error[2]), error[3])
+                self._fail_evaluations(int(error[1]), self._tick(error[2]), error[3])
                 continue
             firing = self._parse(output)
             if status != (1 if firing else 0) or not (firing or "SUCCESS" in output):
@@ -99,7 +95,7 @@ class _Run:
             return
 
     def _tick(self, printed: str) -> int:
-        return round(parse_duration(printed) / self._interval)
+        return round(_seconds(printed) / self._interval)
 
     def _offset(self, rule: Rule) -> int:
         return round(float(self._outcomes[rule].times[0] - self._origin) / self._interval)
@@ -130,9 +126,9 @@ class _Run:
         inputs, questions = [], []
         for rule, outcome in self._outcomes.items():
             for series, values in outcome.true.items():
-                labels = ",".join(f"{_label_name(name)}={_go_string(value)}" for name, value in sorted(series))
+                labels = ",".join(f"{_label_name(name)}={_quoted(value)}" for name, value in sorted(series))
                 written = ["_"] * self._offset(rule) + [
-                    _number(values[step]) if step in values else "stale" if step - 1 in values else "_"
+                    repr(values[step]) if step in values else "stale" if step - 1 in values else "_"
                     for step in range(min(max(values) + 2, len(outcome.times)))
                 ]
                 inputs.append({"series": f'{{__rule__="{self._numbers[rule]}",{labels}}}', "values": " ".join(written)})
@@ -148,13 +144,13 @@ class _Run:
             "tests": [{**test, "external_labels": self._external_labels}],
         }
 
-    def _take_out(self, number: int, tick: int, error: str) -> None:
+    def _fail_evaluations(self, number: int, tick: int, error: str) -> None:
         """Fail this evaluation, and every other with the same series, which would fail in the same way."""
         rule, outcome = list(self._outcomes.items())[number]
-        culprits = outcome.present_at(tick - self._offset(rule))
-        if "same labelset" not in error or not culprits:
+        clashing = outcome.present_at(tick - self._offset(rule))
+        if "same labelset" not in error or not clashing:
             raise Unreproducible(f"promtool could not evaluate {rule}: {error}")
-        for step in [step for step in range(len(outcome.times)) if culprits <= outcome.present_at(step)]:
+        for step in [step for step in range(len(outcome.times)) if clashing <= outcome.present_at(step)]:
             outcome.fail_at(step, error)
 
     def _parse(self, output: str) -> Firing:

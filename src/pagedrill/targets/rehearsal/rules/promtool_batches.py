@@ -16,14 +16,14 @@ _MAY_CHANGE = re.compile(r"(?is)\{\{.*(value|query|now|\.(?!\w))")
 
 
 def add_episodes_at_any_size(outcomes: dict[Rule, Outcome], add_episodes: AddEpisodes) -> None:
-    crowded = {r: o for r, o in outcomes.items() if len(o.true) > FEW_SERIES and _are_independent(r, o)}
-    batches = [_Batch(rule, outcome) for rule, outcome in crowded.items()]
-    others = {rule: outcome for rule, outcome in outcomes.items() if rule not in crowded}
+    large = {r: o for r, o in outcomes.items() if len(o.true) > FEW_SERIES and _are_independent(r, o)}
+    batches = [_Batch(rule, outcome) for rule, outcome in large.items()]
+    others = {rule: outcome for rule, outcome in outcomes.items() if rule not in large}
     _in_shards(others | dict(batch.timing for batch in batches), add_episodes)
-    wordings = [batch.wording() for batch in batches]
-    _in_shards(dict(wordings), add_episodes)
-    for batch, (_, worded) in zip(batches, wordings, strict=True):
-        batch.complete(worded.episodes)
+    expansions = [batch.expansion() for batch in batches]
+    _in_shards(dict(expansions), add_episodes)
+    for batch, (_, expanded) in zip(batches, expansions, strict=True):
+        batch.complete(expanded.episodes)
 
 
 def _identity(rule: Rule, labels: Mapping[str, str]) -> LabelSet:
@@ -38,7 +38,7 @@ def _are_independent(rule: Rule, outcome: Outcome) -> bool:
 
 
 class _Batch:
-    """One series is timed for all that are true at the same steps. Then each episode's templates are expanded once."""
+    """A rule with many series. One is timed for all that are true at the same steps; templates are expanded apart."""
 
     def __init__(self, rule: Rule, outcome: Outcome) -> None:
         self.rule = rule
@@ -51,7 +51,7 @@ class _Batch:
         self.timing = replace(rule, labels={}, annotations={}), Outcome(outcome.times, stand_ins)
         self._episodes: dict[str, list[Episode]] = {}
 
-    def wording(self) -> tuple[Rule, Outcome]:
+    def expansion(self) -> tuple[Rule, Outcome]:
         """A series is true at every second step, with the value that it had as each of its episodes began."""
         for episode in self.timing[1].episodes:
             self._episodes.setdefault(episode.labels["pattern"], []).append(episode)
@@ -65,13 +65,13 @@ class _Batch:
         times = grid(0, 2 * max(map(len, self._episodes.values()), default=0) * interval, interval)
         return replace(self.rule, hold=0, keep_firing_for=0), Outcome(times, true)
 
-    def complete(self, worded: list[Episode]) -> None:
+    def complete(self, expanded: list[Episode]) -> None:
         patterns = {_identity(self.rule, dict(series)): number for series, number in self._patterns.items()}
         episodes = []
-        for words in worded:
-            timed = self._episodes[patterns[_identity(self.rule, words.labels)]]
-            episode = timed[round(words.start / self.rule.group.interval) // 2]
-            episodes.append(Episode(words.labels, words.annotations, episode.start, episode.end))
+        for texts in expanded:
+            timed = self._episodes[patterns[_identity(self.rule, texts.labels)]]
+            episode = timed[round(texts.start / self.rule.group.interval) // 2]
+            episodes.append(Episode(texts.labels, texts.annotations, episode.start, episode.end))
         self._outcome.episodes = _in_order(episodes)
 
 

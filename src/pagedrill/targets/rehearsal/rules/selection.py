@@ -30,19 +30,19 @@ def selected_samples(times: dict[Rule, Floats], telemetry: Telemetry, until: flo
     if (count := sum((until - start) / stream.interval for stream, start in starts.items())) > MAX_SAMPLES:
         cause = f"The rules would read {count:,.0f} samples, over the limit of {MAX_SAMPLES:,}"
         raise Unreproducible(f"{cause}; drill a smaller fleet, or shorten the contract's windows.")
-    for first, *twins in _twins(starts):
+    for first, *duplicates in _duplicates(starts):
         samples = first.sample(telemetry.state, start := starts.pop(first), until)
-        for twin in twins:
-            del starts[twin]
-            if twin.job is first.job and twin.timing == first.timing:
-                other = twin.sample(telemetry.state, start, until)
+        for duplicate in duplicates:
+            del starts[duplicate]
+            if duplicate.job is first.job and duplicate.timing == first.timing:
+                other = duplicate.sample(telemetry.state, start, until)
                 values = np.where(samples.present, samples.values, other.values)
                 samples = Samples(samples.labels, samples.times, values, samples.present | other.present, other.lingers)
         yield Bundle(samples, [samples.labels])
     yield from telemetry.bundles(starts, until)
 
 
-def _twins(streams: Iterable[Stream]) -> list[list[Stream]]:
+def _duplicates(streams: Iterable[Stream]) -> list[list[Stream]]:
     """Relabelling can make several series one. Prometheus then keeps the first of each scrape."""
     by_labels: dict[bytes, list[Stream]] = {}
     for stream in streams:

@@ -21,7 +21,7 @@ STORAGE_FLAGS = (
 
 
 class Tsdb:
-    """Times are seconds from `epoch`."""
+    """The storage of a running Prometheus, filled by remote write. Times are seconds from `epoch`."""
 
     def __init__(self, server: Server, epoch: float) -> None:
         self._server = server
