@@ -8,22 +8,22 @@ import hashlib
 import io
 import os
 import pickle
+import sys
 from functools import partial, partialmethod
 from pathlib import Path
 
 from pagedrill.binaries import process
 from pagedrill.targets.rehearsal.routing.router import Router
-from pagedrill.targets.rehearsal.rules import firing
 from pagedrill.targets.rehearsal.rules.database import Database
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
-from pagedrill.vendor.rules import rule_check
 from pagedrill.vendor.rules.promql import analyse
 
 
 def reuse(folder, patch):
     """`patch` is `setattr`, or that of a monkeypatch."""
-    for module in (firing, rule_check):
-        patch(module, "run", partial(_run, folder))
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("pagedrill.vendor.", "pagedrill.targets.")) and vars(module).get("run") is process.run:
+            patch(module, "run", partial(_run, folder))  # these run only promtool, on a folder of their own
     patch(Database, "request", partialmethod(_request, folder, Database.request))
     patch(Router, "route", partialmethod(_route, folder, Router.route))
     patch(SafeAlertmanager, "check", partialmethod(_check, folder, SafeAlertmanager.check))

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from contextlib import ExitStack
@@ -14,6 +15,7 @@ from pagedrill.binaries import locate
 
 # These test how the binaries are driven, often with a part of pagedrill replaced, so they reuse no answer.
 ENGINE_TESTS = ("binaries", "rehearsal", "sandbox")
+REAL_TIME_TESTS = ("test_lab", "test_staging", "test_routing_differential", "test_scrape_differential")
 _inspect = shortcuts.once_for_each_file(locate.inspect)
 
 
@@ -21,6 +23,7 @@ def pytest_configure(config):
     """This runs before any worker starts, so they all inherit the environment and share one fork server."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each new Python would compile everything again
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy's idle threads spin for a while after each import
+    gc.set_threshold(20_000)  # by default Python spends much of its time looking for garbage among imported modules
     if forked.FOLDER not in os.environ:
         running = ExitStack()
         config.add_cleanup(running.close)
@@ -57,6 +60,10 @@ def vendor(bench, tools):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests in real time mostly wait. Four workers take them from the start, while the others keep the cores busy."""
-    waiting = [item for item in items if item.path.name.startswith(("test_lab", "test_staging"))]
+    waiting = [item for item in items if item.path.name.startswith(REAL_TIME_TESTS)]
     for number, item in enumerate(waiting):
         item.add_marker(pytest.mark.xdist_group(f"waiting-{number % 4}"))
+
+
+def pytest_collection_finish():
+    gc.freeze()

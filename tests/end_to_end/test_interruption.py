@@ -16,8 +16,10 @@ import pytest
 from reports import assert_all_reports_agree
 
 
-def wait_for_server(process, name):
+def wait_for_server(bench, process, name):
     """Wait until a scenario has a server of this name running, and return everything that the run has started."""
+    while process.poll() is None and not any(bench.scratch.glob("pagedrill-*/pagedrill-*")):
+        time.sleep(0.005)  # which costs far less than listing processes
     while process.poll() is None:
         with suppress(psutil.Error):
             family = psutil.Process(process.pid).children(recursive=True)
@@ -42,8 +44,8 @@ def survivors(family):
     ids=["ctrl-c", "sigterm"],
 )
 def test_an_interrupted_run_cleans_up_and_is_incomplete(bench, send, number, server, workers):
-    process = bench.start("features/", "-n", workers)
-    family = wait_for_server(process, server)
+    process = bench.start_warm("features/", "-n", workers)
+    family = wait_for_server(bench, process, server)
     send(process.pid, number)
     run = bench.finish(process)
 
@@ -63,7 +65,7 @@ def test_an_interrupted_run_cleans_up_and_is_incomplete(bench, send, number, ser
 )
 def test_ctrl_c_held_down_gives_one_orderly_end(bench, workers, server):
     process = bench.start("features/", "-n", workers)
-    family = wait_for_server(process, server) if server else []
+    family = wait_for_server(bench, process, server) if server else []
     while not server and process.poll() is None and not list(bench.scratch.glob("pagedrill-*/loading-*")):
         time.sleep(0.005)
     with ThreadPoolExecutor() as pool:
@@ -93,8 +95,8 @@ def test_ctrl_c_held_down_ends_a_command_without_a_traceback(tmp_path):
 
 
 def test_even_a_run_killed_outright_leaves_no_server_no_folder_and_no_verdict(bench):
-    process = bench.start()
-    family = wait_for_server(process, "prometheus")
+    process = bench.start_warm()
+    family = wait_for_server(bench, process, "prometheus")
     process.kill()
     run = bench.finish(process)
 
