@@ -116,7 +116,7 @@ class Attribution:
         for series, values in outcome.true.items():
             unusual = set(map(times.__getitem__, values)) - usual.get(self.fleet.subject_of(dict(series)), set())
             for first, last in outcome.runs(series) if unusual else ():
-                if first <= self.until and any(first <= time <= last for time in unusual):
+                if first <= self.until and any(first <= time <= min(last, self.until) for time in unusual):
                     yield first, min(last, self.until)
 
     @cached_property

@@ -63,7 +63,8 @@ class FaultRun:
     def _timeline_of(self, faults: Sequence[Fault]) -> Timeline:
         setting = self._setting
         effects = [*setting.background, *(effect for f in faults for effect in (*f.symptoms, *f.effects))]
-        return self._timelines.of(effects, setting.busy, self._start, self.until, setting.prompt_label)
+        base = [*setting.background, *(effect for fault in faults for effect in fault.symptoms)]
+        return self._timelines.of(effects, setting.busy, self._start, self.until, setting.prompt_label, base)
 
     def _share(self, fault: Fault, remaining: Sequence[Fault], unread_too: bool = False) -> Attribution:
         without = self._timeline_of(remaining)
