@@ -1,9 +1,11 @@
 """What follows the first page: no storm of others, and word that it is over."""
 
 from pagedrill.judge.blind_spots import clouded, unheard
-from pagedrill.judge.paging import deliveries_to, may_be_no_page, may_slip_through, notified_in_time
+from pagedrill.judge.diagnosis import outside_the_namespace
+from pagedrill.judge.paging import deliveries_to, may_be_no_page, may_slip_through, notified_in_time, still_firing
 from pagedrill.judge.rule_diagnosis import cannot_rehearse, named
 from pagedrill.model.durations import spoken
+from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import History
 from pagedrill.model.run.results import Code, Finding
 
@@ -21,9 +23,8 @@ def no_storm(history: History, index: int, desk: str, channel: str, within: floa
             firsts.append(history.alerts[news[0]])
             if delivery.low_urgency(desk, [channel]):
                 unsure.append(may_be_no_page(firsts[-1], delivery, desk))
-    got = (
-        f"The {desk} desk got {len(firsts)} {channel}{'s' * (len(firsts) > 1)} for {history.injections[index].summary}"
-    )
+    plural = "s" if len(firsts) > 1 else ""
+    got = f"The {desk} desk got {len(firsts)} {channel}{plural} for {history.injections[index].summary}"
     if len(firsts) <= most:
         held = [alert for n, alert in enumerate(history.alerts) if n not in known and alert.follows_from(index)]
         slipping = [doubt for alert in held if (doubt := may_slip_through([alert], desk, [channel]))]
@@ -35,10 +36,14 @@ def no_storm(history: History, index: int, desk: str, channel: str, within: floa
     if len([alert for alert in firsts if not alert.limitation]) <= most:
         return cannot_rehearse(next(alert for alert in firsts if alert.limitation))
     names = ", ".join(dict.fromkeys(alert.name for alert in firsts))
+    cause = Cause.NOT_INHIBITED
     remedy = "Ask for the alert about the cause to inhibit those about its effects, or for wider grouping."
     if all(alert.labels == firsts[0].labels for alert in firsts):
+        cause = Cause.ALERT_FLAPS
         remedy = "It is one alert that keeps resolving and firing again: ask for a longer range, or `keep_firing_for`."
-    return Finding(Code.PAGE_STORM, f"{got} ({names}), but the contract allows {most}.", remedy)
+    message = f"{got} ({names}), but the contract allows {most}."
+    storm = Finding(Code.PAGE_STORM, message, remedy).because(cause, *firsts)
+    return outside_the_namespace(storm, firsts) or storm
 
 
 def resolved_in_time(history: History, index: int, desk: str, channel: str, within: float, limit: float) -> Finding:
@@ -51,11 +56,9 @@ def resolved_in_time(history: History, index: int, desk: str, channel: str, with
     for number, delivery in told.items():
         alert = history.alerts[number]
         if any(r.by_hand and number in r.alerts and r.reaches(desk, [channel]) for r in history.resolutions):
-            return Finding(
-                Code.UNSUPPORTED,
-                f"The incident for {named(alert)} was closed before the alert ended, or perhaps by a person.",
-                "Ask the desk to acknowledge a drill's incident and not to resolve it, and give staging.prometheus.",
-            )
+            message = f"The incident for {named(alert)} was closed before the alert ended, or perhaps by a person."
+            ask = "Ask the desk to acknowledge a drill's incident and not to resolve it, and give staging.prometheus."
+            return Finding(Code.UNSUPPORTED, message, ask).because(Cause.WATCH_TOO_SHORT, alert, delivery)
         closed = min(
             (r.at for r in history.resolutions if number in r.alerts and r.reaches(desk, [channel])), default=None
         )
@@ -66,29 +69,19 @@ def resolved_in_time(history: History, index: int, desk: str, channel: str, with
         elif doubt := unheard(history, desk, [channel]):
             return doubt
         elif alert.resolved_at is None or alert.resolved_at - repaired > limit:
-            return Finding(
-                Code.NEVER_RESOLVED,
-                f"{named(alert)} was still firing {spoken(limit)} after the repair.",
-                "Ask for an expression that is false once the fault is over: the increase of a counter, not its value.",
-            )
+            return still_firing(alert, limit)
         elif number in delivery.all_clear_in_doubt:
-            return Finding(
-                Code.UNSUPPORTED,
-                f"{named(alert)} resolved while inhibited. The all-clear then depends on when Prometheus repeats it.",
-                "Run this scenario in the lab or on staging.",
-            )
+            text = f"{named(alert)} resolved while inhibited. The all-clear then depends on when Prometheus repeats it."
+            remedy = "Run this scenario in the lab or on staging."
+            return Finding(Code.UNSUPPORTED, text, remedy).because(Cause.TIMING_IN_DOUBT, alert, delivery)
         else:
             when = "never" if closed is None else f"only {spoken(closed - repaired)} after the repair"
-            return Finding(
-                Code.NEVER_RESOLVED,
-                f"{named(alert)} resolved, but '{delivery.receiver}' ({delivery.route}) told the {desk} desk {when}.",
-                "Ask for `send_resolved: true`, a shorter `group_interval`, and a group that nothing else holds open.",
-            )
+            message = f"{named(alert)} resolved, but {delivery.via} told the {desk} desk {when}."
+            ask = "Ask for `send_resolved: true`, a shorter `group_interval`, and a group that nothing else holds open."
+            return Finding(Code.NEVER_RESOLVED, message, ask).because(Cause.RESOLUTION_NOT_SENT, alert, delivery)
     took = max(closings) - repaired
     if took < 0 and history.injections[index].lasting:
-        return Finding(
-            Code.NEVER_RESOLVED,
-            f"{named(alert)} gave the all-clear {spoken(-took)} before the repair, while the fault was still there.",
-            "Ask for an expression that stays true for as long as the fault lasts.",
-        )
+        text = f"{named(alert)} gave the all-clear {spoken(-took)} before the repair, while the fault was still there."
+        remedy = "Ask for an expression that stays true for as long as the fault lasts."
+        return Finding(Code.NEVER_RESOLVED, text, remedy).because(Cause.RESOLVED_TOO_EARLY, alert)
     return Finding(None, f"The {desk} desk was told within {spoken(max(took, 0))} of the repair that it was over.")

@@ -3,8 +3,13 @@
 from collections.abc import Collection
 
 from pagedrill.model.durations import spoken
+from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import History
 from pagedrill.model.run.results import Code, Finding
+
+
+def not_observed(message: str, remedy: str = "") -> Finding:
+    return Finding(Code.SOURCE_UNAVAILABLE, message, remedy, cause=Cause.NOT_OBSERVED)
 
 
 def clouded(history: History, desk: str, channels: Collection[str]) -> Finding | None:
@@ -15,25 +20,23 @@ def clouded(history: History, desk: str, channels: Collection[str]) -> Finding |
 def unheard(history: History, desk: str, channels: Collection[str], outages_only: bool = False) -> Finding | None:
     for spot in history.blind_spots:
         if (spot.is_outage or not outages_only) and (not spot.audiences or spot.reaches(desk, channels)):
-            return Finding(Code.SOURCE_UNAVAILABLE, spot.cause, spot.remedy)
+            return not_observed(spot.cause, spot.remedy)
     return None
 
 
-def pending_unseen(history: History, index: int, desk: str) -> Finding | None:
+def pending_unwatched(history: History, index: int, desk: str) -> Finding | None:
     if not (cause := history.injections[index].unwatched.pending):
         return None
-    return Finding(
-        Code.SOURCE_UNAVAILABLE,
+    return not_observed(
         f"The {desk} desk stayed quiet, but an alert could have been pending unseen, because {cause}.",
         "Give, under staging.prometheus, an API that lists all the rules and their alerts.",
     )
 
 
-def route_unseen(history: History, index: int, desk: str) -> Finding | None:
+def route_unwatched(history: History, index: int, desk: str) -> Finding | None:
     if not (cause := history.injections[index].unwatched.route):
         return None
-    return Finding(
-        Code.SOURCE_UNAVAILABLE,
+    return not_observed(
         f"The {desk} desk stayed quiet, but a page could have been waiting, muted or silenced unseen: {cause}.",
         "Give staging.alertmanager, and say under `receivers` whom each of its receivers reaches.",
     )
@@ -42,8 +45,7 @@ def route_unseen(history: History, index: int, desk: str) -> Finding | None:
 def unheard_pager(history: History, index: int, expected: Collection[str]) -> Finding | None:
     for desk in history.injections[index].unwatched.pagers:
         if desk not in expected:
-            return Finding(
-                Code.SOURCE_UNAVAILABLE,
+            return not_observed(
                 f"The {desk} desk may have been paged too, and no source shows whether it was.",
                 f"Add one under staging.sources, with desk: {desk} and as: page; or give staging.alertmanager, and "
                 "say under `receivers` whom each of its receivers reaches.",
@@ -60,5 +62,5 @@ def unattributed(history: History, desk: str, channels: Collection[str]) -> Find
                 f"{alert.name} reached the {desk} desk through '{delivery.receiver}' at {spoken(delivery.at)}, and "
                 f"can be neither put down to the drill nor ruled out: {alert.doubt}.",
                 "If the drill causes it, list it under staging.alert_names. If not, run this again.",
-            )
+            ).because(Cause.OTHER_INCIDENT, alert, delivery)
     return None

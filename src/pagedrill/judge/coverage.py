@@ -27,13 +27,13 @@ def sightings(played: Iterable[History]) -> list[Sighting]:
 
 def _sighting(history: History, index: int) -> Sighting:
     injection = history.injections[index]
-    fired = {alert.source for alert in history.alerts if index in alert.causes}
+    fired = {alert.source for alert in history.caused_by(index)}
     read = {reader.metric for reader in injection.readers if reader.source in fired}
     reached = [audience for d in history.deliveries if caused_in(history, d, index) for audience in d.audiences]
     exporters = tuple(sorted({signal.exporter for signal in injection.signals}))
     return Sighting(
         fault=injection.fault,
-        exporters=exporters if exporters or injection.unseen else None,
+        exporters=exporters if exporters or injection.uncollected else None,
         reached=tuple(dict.fromkeys(reached)),
         relied_on=tuple(sorted({signal.exporter for signal in injection.signals if signal.metric in read})),
     )

@@ -1,62 +1,96 @@
-"""Follow a fault from signal to rule to route to receiver, and name the first link that broke."""
+"""Follow a fault from signal to rule to route to receiver, and name the first link that broke, on any target."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from pagedrill.judge.rule_diagnosis import named, not_simulated, why_blind, why_nothing_fired, why_stuck
-from pagedrill.model.run.history import Alert, Delivery, History, Loss
-from pagedrill.model.run.results import Code, Finding
-
-NO_ROUTING = Finding(
-    Code.NO_ROUTING,
-    "The site gives no Alertmanager config to show who is told.",
-    "Ask for the Alertmanager config, and name it under monitoring.alertmanager.",
+from pagedrill.judge.rule_diagnosis import (
+    named,
+    not_simulated,
+    why_it_fails,
+    why_its_own_rule_was_silent,
+    why_nothing_fired,
 )
+from pagedrill.model.run.causes import Cause
+from pagedrill.model.run.history import Alert, Delivery, History, Loss, Setback
+from pagedrill.model.run.results import BlamedRule, Code, Finding
+
+_LOSSES: dict[Setback, tuple[Code, Cause]] = {
+    "no_alertmanager": (Code.DROPPED, Cause.NO_ALERTMANAGER),
+    "not_loaded": (Code.DELIVERY_FAILED, Cause.RECEIVER_NOT_LOADED),
+    "relabelled_away": (Code.DROPPED, Cause.ALERT_DROPPED),
+    "unsent": (Code.DROPPED, Cause.REACHES_NOBODY),
+    "too_brief": (Code.DROPPED, Cause.RESOLVED_BEFORE_SENT),
+    "silenced": (Code.SILENCED, Cause.SILENCED),
+    "inhibited": (Code.INHIBITED, Cause.INHIBITED),
+    "muted": (Code.MUTED, Cause.MUTED),
+    "failed": (Code.DELIVERY_FAILED, Cause.SENDING_FAILED),
+    "merged": (Code.DROPPED, Cause.TAKEN_FOR_A_REPEAT),
+    "never_arrived": (Code.DROPPED, Cause.NO_ALERTMANAGER),
+    "unheard": (Code.NOT_PAGED, Cause.NOTHING_ARRIVED),
+}
+_WHAT_BEFELL: dict[Setback, str] = {
+    "no_alertmanager": "Prometheus sends it nowhere, as {detail}",
+    "not_loaded": "nothing is sent through '{name}', because {detail}",
+    "relabelled_away": "alert relabelling ({route}) drops it before Alertmanager",
+    "unsent": "it is routed to {receiver}, which sends nothing{and_detail}",
+    "too_brief": "it resolved before its group for {receiver} was next sent ({detail})",
+    "silenced": "{detail} held it back from {receiver}",
+    "inhibited": "{detail} inhibited it on the way to {receiver}",
+    "muted": "the time interval '{detail}' muted its route to {receiver}",
+    "failed": "delivery through {receiver} failed: {detail}",
+    "merged": "nobody was notified through {receiver}: {detail}",
+    "never_arrived": "it never reached Alertmanager",
+    "unheard": "nothing arrived{though_routed}",
+}
+_WHAT_TO_ASK: dict[Setback, str] = {
+    "no_alertmanager": "an `alerting` section that reaches the Alertmanager",
+    "not_loaded": "that line to be mended, or for the file as it is deployed",
+    "relabelled_away": "that relabelling to let it through",
+    "unsent": "a route to a real receiver",
+    "too_brief": "an alert that outlasts the group timers",
+    "silenced": "that silence to be expired, or narrowed to the work that it was for",
+    "inhibited": "a narrower inhibit rule, with `equal` labels that both alerts carry",
+    "muted": "a route that is open at every hour",
+    "failed": "the receiver's templates to be repaired",
+    "merged": "a `group_by` that gives each fault an incident of its own",
+    "never_arrived": "Prometheus's `alerting` section and its relabelling to be checked",
+    "unheard": "its route's timers and time intervals, and Alertmanager's log of that delivery",
+}
+
+
+def no_routing(message: str = "The site gives no Alertmanager config to show who is told.") -> Finding:
+    remedy = "Ask for the Alertmanager config, and name it under monitoring.alertmanager."
+    return Finding(Code.NO_ROUTING, message, remedy, cause=Cause.NOT_STATED)
 
 
 def _not_started(why: str) -> Finding:
-    return Finding(Code.DROPPED, f"Prometheus would not start: {why}.", "Ask for a config on which it starts.")
+    remedy = "Ask for a config on which it starts."
+    return Finding(Code.DROPPED, f"Prometheus would not start: {why}.", remedy, cause=Cause.PROMETHEUS_NOT_STARTED)
 
 
 def why_not_notified(history: History, index: int, desk: str, channels: Collection[str]) -> Finding:
-    if unsure := not_simulated(history.injections[index]):
+    injection = history.injections[index]
+    if unsure := not_simulated(injection):
         return unsure
     if history.why_not_started:
         return _not_started(history.why_not_started)
-    caused = sorted((alert for alert in history.alerts if index in alert.causes), key=lambda alert: alert.fired_at)
+    caused = sorted(history.caused_by(index), key=lambda alert: alert.fired_at)
     if not caused:
-        finding = why_nothing_fired(history, history.injections[index])
-        symptom = next((alert for alert in history.alerts if index in alert.symptom_of), None)
-        only = f" Only a symptom raised an alert: {named(symptom)}." if symptom else ""
-        return replace(finding, message=finding.message + only)
+        finding = why_nothing_fired(history, injection)
+        if symptom := next((alert for alert in history.alerts if index in alert.symptom_of), None):
+            return finding.adding(f"Only a symptom raised an alert: {named(symptom)}.", symptom)
+        return finding
     if not history.routed:
-        return Finding(
-            Code.NO_ROUTING,
-            f"{named(caused[0])} fired, but the site gives no Alertmanager config to show who is told.",
-            "Ask for the Alertmanager config, and name it under monitoring.alertmanager.",
-        )
+        return no_routing(f"{named(caused[0])} fired, but the site gives no Alertmanager config to show who is told.")
     losses = [(alert, loss) for alert in caused for loss in alert.losses]
     for alert, loss in losses:
         if loss.reaches(desk, channels):
-            return explain_loss(alert, loss)
-    # An alert that went elsewhere may be a side effect, while the rule meant for this desk is the one that broke.
-    for reader in history.injections[index].readers:
-        if not any(alert.source == reader.source for alert in caused) and (stuck := why_stuck(reader)):
-            return stuck
-    if blind := why_blind(history.injections[index]):
-        return blind
-    deliveries = [(alert, d) for d in history.deliveries for alert in caused_in(history, d, index)]
-    for alert, delivery in deliveries:
-        if delivery.audiences:
-            return _went_elsewhere(alert, delivery, desk, channels)
-    if losses:
-        return explain_loss(*losses[0])
-    alert, delivery = deliveries[0]
-    return Finding(
-        Code.DROPPED,
-        f"{named(alert)} was routed to '{delivery.receiver}' ({delivery.route}), which reaches no desk.",
-        f"Ask for a route that takes {alert.name} to the {desk} desk.",
-    )
+            # An alert ends early when its rule starts to fail.
+            own = [r for r in injection.readers if r.source == alert.source and loss.setback == "too_brief"]
+            return why_it_fails(own) or explain_loss(history, alert, loss)
+    routing = _where_it_went(history, index, desk, channels, losses)
+    confined = outside_the_namespace(routing, caused, desk, channels)
+    return confined or why_its_own_rule_was_silent(injection, caused) or routing
 
 
 def caused_in(history: History, delivery: Delivery, index: int) -> list[Alert]:
@@ -64,83 +98,85 @@ def caused_in(history: History, delivery: Delivery, index: int) -> list[Alert]:
     return [history.alerts[number] for number in delivery.alerts if index in history.alerts[number].causes]
 
 
-def _went_elsewhere(alert: Alert, delivery: Delivery, desk: str, channels: Collection[str]) -> Finding:
+def _where_it_went(
+    history: History, index: int, desk: str, channels: Collection[str], losses: list[tuple[Alert, Loss]]
+) -> Finding:
+    deliveries = [(alert, d) for d in history.deliveries for alert in caused_in(history, d, index)]
+    if losses and not any(delivery.audiences for _, delivery in deliveries):
+        return explain_loss(history, *losses[0])
+    alert, delivery = min(deliveries, key=lambda pair: not pair[1].audiences)
+    if not delivery.audiences:
+        message = f"{named(alert)} was routed to {delivery.via}, which reaches no desk."
+        finding = Finding(Code.DROPPED, message, f"Ask for a route that takes {alert.name} to the {desk} desk.")
+        return _noting_relabelling(finding.because(Cause.REACHES_NOBODY, alert, delivery), alert)
     reached = " and ".join(f"the {audience.desk} desk as {audience.channel}" for audience in delivery.audiences)
     wanted = f"the {desk} desk" + (f" as {next(iter(channels))}" if len(channels) == 1 else "")
-    return Finding(
-        Code.WRONG_DESK,
-        f"{named(alert)} went through '{delivery.receiver}' ({delivery.route}) to {reached}, not to {wanted}.",
-        f"Ask for a route that takes {alert.name} to {wanted}, ahead of the one at {delivery.route}.",
-    )
+    message = f"{named(alert)} went through {delivery.via} to {reached}, not to {wanted}."
+    remedy = f"Ask for a route that takes {alert.name} to {wanted}, ahead of the one at {delivery.route}."
+    finding = Finding(Code.WRONG_DESK, message, remedy).because(Cause.ROUTED_ELSEWHERE, alert, delivery)
+    return _noting_relabelling(finding, alert)
 
 
-def explain_loss(alert: Alert, loss: Loss) -> Finding:
-    receiver = f"'{loss.receiver}' ({loss.route})" if loss.receiver else "its receiver"
+def _noting_relabelling(finding: Finding, alert: Alert) -> Finding:
+    """Routes and groups see only what is left of the rule's labels."""
+    if not alert.relabelled:
+        return finding
+    changes = ", ".join(f"`{change.label}` at {change.place}" for change in alert.relabelled)
+    return finding.adding(f"Alert relabelling had changed its labels: {changes}.")
+
+
+def explain_loss(history: History, alert: Alert, loss: Loss) -> Finding:
     if loss.setback == "crowded_out":
         message = f"{named(alert)} fired, but {loss.detail}, which is none of the drill's doing."
-        return Finding(Code.UNATTRIBUTED, message, "Run this again when that is over.")
+        finding = Finding(Code.UNATTRIBUTED, message, "Run this again when that is over.")
+        return finding.because(Cause.OTHER_INCIDENT, alert, loss)
     if loss.setback == "not_started":
         return _not_started(loss.detail)
-    code, cause, ask = {
-        "no_alertmanager": (
-            Code.DROPPED,
-            f"Prometheus sends it nowhere, as {loss.detail}",
-            "an `alerting` section that reaches the Alertmanager",
-        ),
-        "not_loaded": (
-            Code.DELIVERY_FAILED,
-            f"nothing is sent through '{loss.receiver}', because {loss.detail}",
-            "that line to be mended, or for the file as it is deployed",
-        ),
-        "relabelled_away": (
-            Code.DROPPED,
-            f"alert relabelling ({loss.route}) drops it before Alertmanager",
-            "that relabelling to let it through",
-        ),
-        "unsent": (
-            Code.DROPPED,
-            f"it is routed to {receiver}, which sends nothing" + f"; {loss.detail}" * bool(loss.detail),
-            "a route to a real receiver",
-        ),
-        "too_brief": (
-            Code.DROPPED,
-            f"it resolved before its group for {receiver} was next sent ({loss.detail})",
-            "an alert that outlasts the group timers",
-        ),
-        "silenced": (
-            Code.SILENCED,
-            f"{loss.detail} held it back from {receiver}",
-            "that silence to be expired, or narrowed to the work that it was for",
-        ),
-        "inhibited": (
-            Code.INHIBITED,
-            f"{loss.detail} inhibited it on the way to {receiver}",
-            "a narrower inhibit rule, with `equal` labels that both alerts carry",
-        ),
-        "muted": (
-            Code.MUTED,
-            f"the time interval '{loss.detail}' muted its route to {receiver}",
-            "a route that is open at every hour",
-        ),
-        "failed": (
-            Code.DELIVERY_FAILED,
-            f"delivery through {receiver} failed: {loss.detail.rstrip('.')}",
-            "the receiver's templates to be repaired",
-        ),
-        "merged": (
-            Code.DROPPED,
-            f"nobody was notified through {receiver}: {loss.detail}",
-            "a `group_by` that gives each fault an incident of its own",
-        ),
-        "never_arrived": (
-            Code.DROPPED,
-            "it never reached Alertmanager",
-            "Prometheus's `alerting` section and its relabelling to be checked",
-        ),
-        "unheard": (
-            Code.NOT_PAGED,
-            f"nothing arrived{f', though it is routed to {receiver}' if loss.receiver else ''}",
-            "its route's timers and time intervals, and Alertmanager's log of that delivery",
-        ),
-    }[loss.setback]
-    return Finding(code, f"{named(alert)} fired, but {cause}.", f"Ask for {ask}.")
+    if loss.setback == "merged" and (merged := _merged_by_relabelling(history, alert, loss)):
+        return merged
+    what = _WHAT_BEFELL[loss.setback].format(
+        name=loss.receiver,
+        route=loss.route,
+        receiver=loss.via if loss.receiver else "its receiver",
+        detail=loss.detail.rstrip("."),
+        and_detail=f"; {loss.detail}" if loss.detail else "",
+        though_routed=f", though it is routed to {loss.via}" if loss.receiver else "",
+    )
+    code, cause = _LOSSES[loss.setback]
+    finding = Finding(code, f"{named(alert)} fired, but {what}.", f"Ask for {_WHAT_TO_ASK[loss.setback]}.")
+    inhibitor = [BlamedRule(loss.detail, "")] if loss.setback == "inhibited" else []
+    finding = finding.because(cause, alert, *inhibitor, loss)
+    return _noting_relabelling(finding, alert) if loss.setback in ("unsent", "merged", "inhibited") else finding
+
+
+def _merged_by_relabelling(history: History, alert: Alert, loss: Loss) -> Finding | None:
+    for other in (each for each in history.alerts if each.labels == alert.labels and each.fired_at <= alert.fired_at):
+        if apart := [change for change in alert.relabelled if change not in other.relabelled]:
+            return Finding(
+                Code.DROPPED,
+                f"{named(alert)} fired, but alert relabelling ({apart[-1].place}) gives it the same labels as an "
+                f"alert that had been sent, so nobody was notified through {loss.via}.",
+                f"Ask for that relabelling to keep the label `{apart[-1].label}`, which tells the two apart.",
+            ).because(Cause.ALERTS_MERGED, alert, loss, place=apart[-1].place)
+    return None
+
+
+def outside_the_namespace(
+    finding: Finding, alerts: Iterable[Alert], desk: str = "", channels: Collection[str] = ()
+) -> Finding | None:
+    """The finding's true cause, if only the Operator's matcher kept an alert from the desk's route.
+
+    With no desk, it is about the inhibit rules that would have held an alert back.
+    """
+    for alert in alerts:
+        for missed in (m for m in alert.confinements if (m.reaches(desk, channels) if desk else not m.receiver)):
+            what = f"the route to {missed.via}" if desk else f"the inhibit rule at {missed.route}"
+            lacking = f"{named(alert)} does not have" if desk else f"{named(alert)} and its inhibitor do not both have"
+            remedy = (
+                f'Ask for the label namespace="{missed.namespace}" on these alerts, for it to move to the main config, '
+                "or for `alertmanagerConfigMatcherStrategy: {type: None}` in the Alertmanager resource."
+            )
+            why = f'The Operator lets {what} see only alerts with namespace="{missed.namespace}", which {lacking}.'
+            message = why if desk else f"{finding.message} {why}"
+            return replace(finding, message=message, remedy=remedy).because(Cause.OPERATOR_NAMESPACE, alert, missed)
+    return None

@@ -1,9 +1,10 @@
 """Would anyone learn that the monitoring itself has died? Only an outside watcher that misses its heartbeat can."""
 
-from pagedrill.judge.diagnosis import NO_ROUTING, explain_loss
+from pagedrill.judge.diagnosis import explain_loss, no_routing, outside_the_namespace
 from pagedrill.judge.rule_diagnosis import named
 from pagedrill.model.config.site import HEARTBEAT
 from pagedrill.model.durations import spoken
+from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import Alert, Delivery, History
 from pagedrill.model.run.results import Code, Finding
 
@@ -12,7 +13,8 @@ _ASK = "Ask for an alert that always fires, routed to an outside service that pa
 
 def watcher_pages_in_time(history: History, desk: str, channel: str, within: float) -> Finding:
     if channel != "page":
-        return Finding(Code.UNSUPPORTED, f"Whether an outside watcher sends a {channel} cannot be rehearsed.")
+        message = f"Whether an outside watcher sends a {channel} cannot be rehearsed."
+        return Finding(Code.UNSUPPORTED, message).because(Cause.NOT_SIMULATED)
     standing = [alert for alert in history.alerts if alert.fired_at < 0 and alert.resolved_at is None]
     heartbeats = [alert for alert in standing if alert.heartbeat]
     sent = [(history.alerts[n], d) for d in history.deliveries for n in d.alerts if history.alerts[n] in standing]
@@ -20,39 +22,39 @@ def watcher_pages_in_time(history: History, desk: str, channel: str, within: flo
     if watched:
         return min(watched, key=lambda finding: finding.code is not None)
     if not standing:
-        return Finding(Code.NO_RULE, "No alert fires all the time, so nothing stops when the monitoring dies.", _ASK)
+        message = "No alert fires all the time, so nothing stops when the monitoring dies."
+        return Finding(Code.NO_RULE, message, _ASK).because(Cause.NO_HEARTBEAT)
     if not history.routed:
-        return NO_ROUTING
+        return no_routing()
     for alert, delivery in sent:
         if alert.heartbeat and not delivery.audiences:
-            return Finding(
-                Code.UNSUPPORTED,
-                f"{named(alert)} reaches '{delivery.receiver}', but the site does not say that it is a watcher.",
-                f"If it is, map it as {{desk: {desk}, as: heartbeat, timeout: ...}}.",
-            )
-    for alert in heartbeats or standing:
-        for loss in alert.losses:
-            if alert.heartbeat or loss.reaches(desk, [HEARTBEAT]):
-                return explain_loss(alert, loss)
-    if not heartbeats:
-        return Finding(Code.NO_RULE, "No alert that the site lists under `heartbeats` fires all the time.", _ASK)
-    return Finding(Code.WRONG_DESK, f"{named(heartbeats[0])} reaches no watcher that pages the {desk} desk.", _ASK)
+            message = f"{named(alert)} reaches '{delivery.receiver}', but the site does not say that it is a watcher."
+            remedy = f"If it is, map it as {{desk: {desk}, as: heartbeat, timeout: ...}}."
+            return Finding(Code.UNSUPPORTED, message, remedy).because(Cause.NOT_STATED, alert, delivery)
+    losses = ((a, loss) for a in heartbeats or standing for loss in a.losses)
+    if lost := next((pair for pair in losses if pair[0].heartbeat or pair[1].reaches(desk, [HEARTBEAT])), None):
+        finding = explain_loss(history, *lost)
+    elif heartbeats:
+        message = f"{named(heartbeats[0])} reaches no watcher that pages the {desk} desk."
+        finding = Finding(Code.WRONG_DESK, message, _ASK).because(Cause.ROUTED_ELSEWHERE, heartbeats[0])
+    else:
+        message = "No alert that the site lists under `heartbeats` fires all the time."
+        finding = Finding(Code.NO_RULE, message, _ASK).because(Cause.NO_HEARTBEAT)
+    return outside_the_namespace(finding, heartbeats, desk, [HEARTBEAT]) or finding
 
 
 def _judge(alert: Alert, delivery: Delivery, desk: str, within: float) -> Finding:
     timeout = max(audience.timeout for audience in delivery.audiences if audience.desk == desk)
     reaches = f"{named(alert)} reaches the watcher '{delivery.receiver}' every {spoken(delivery.repeats_every)}"
     if delivery.repeats_every > timeout:
-        return Finding(
-            Code.FALSE_PAGE,
-            f"{reaches}, but it waits only {spoken(timeout)}, so it pages while all is well.",
-            f"Ask for a shorter `repeat_interval` and `group_interval` on the route at {delivery.route}.",
-        )
-    took = alert.outlives_prometheus + timeout
-    worst_case = (
-        f"It can outlive Prometheus by {spoken(alert.outlives_prometheus)}, so the watcher pages by {spoken(took)}"
-    )
+        message = f"{reaches}, but it waits only {spoken(timeout)}, so it pages while all is well."
+        remedy = f"Ask for a shorter `repeat_interval` and `group_interval` on the route at {delivery.route}."
+        return Finding(Code.FALSE_PAGE, message, remedy).because(Cause.HEARTBEAT_TOO_SELDOM, alert, delivery)
+    outlives = alert.outlives_prometheus
+    took = outlives + timeout
+    worst_case = f"It can outlive Prometheus by {spoken(outlives)}, so the watcher pages by {spoken(took)}"
     if took > within:
         message = f"{reaches}. {worst_case}, past the deadline of {spoken(within)}."
-        return Finding(Code.LATE, message, "Ask for the watcher to wait less.", took, within - took)
+        late = Finding(Code.LATE, message, "Ask for the watcher to wait less.", took, within - took)
+        return late.because(Cause.SLOW_WATCHER, alert, delivery)
     return Finding(None, f"{reaches}. {worst_case}, if it waits as long as the site says.", "", took, within - took)

@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from pagedrill.judge.blind_spots import clouded, unattributed, unheard, unheard_pager
-from pagedrill.judge.diagnosis import NO_ROUTING, caused_in, why_not_notified
+from pagedrill.judge.diagnosis import caused_in, no_routing, outside_the_namespace, why_not_notified
 from pagedrill.judge.heartbeat import watcher_pages_in_time
 from pagedrill.judge.rule_diagnosis import cannot_rehearse, named, not_simulated, unconfirmed
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
+from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import Alert, Delivery, History
 from pagedrill.model.run.results import Code, Finding
 
@@ -59,23 +60,26 @@ def _notified(history: History, index: int, desk: str, channel: str, within: flo
     took = first.at - onset
     when = f"{spoken(abs(took))} {'before' if took < 0 else 'after'} the onset"
     told = f"The {desk} desk {_VERBS[channel]} {when} by {named(alert)}"
-    timing = {"time_to_page": took if channel == "page" else None, "margin": within - took}
+    timing = took if channel == "page" else None, within - took
     if took <= within and (doubt := _why_it_may_not_hold(history, index, first, alert, desk, channel, within - took)):
         return doubt
-    if history.is_live and abs(within - took) < first.margin:
-        return Finding(Code.UNSUPPORTED, f"{told}, too close to the deadline for the clock of '{first.receiver}'.")
+    if first.measured and abs(within - took) < first.margin:
+        message = f"{told}, too close to the deadline for the clock of '{first.receiver}'."
+        return Finding(Code.UNSUPPORTED, message).because(Cause.TIMING_IN_DOUBT, alert, first)
     if took > within:
+        fired, held = alert.fired_at - onset, first.at - alert.fired_at
+        cause, place = (Cause.SLOW_ROUTE, first.route) if held > fired else (Cause.SLOW_RULE, alert.source)
         return not_simulated(history.injections[index]) or Finding(
             Code.LATE,
-            f"{told}, past the deadline of {spoken(within)}: it fired at {spoken(alert.fired_at - onset)}, "
-            f"and its route ({first.route}) held it for {spoken(first.at - alert.fired_at)}.",
+            f"{told}, past the deadline of {spoken(within)}: it fired at {spoken(fired)}, "
+            f"and its route ({first.route}) held it for {spoken(held)}.",
             "Ask for a shorter `for` or range in the rule, or shorter group timers on the route.",
-            **timing,
-        )
+            *timing,
+        ).because(cause, alert, first, place=place)
     close = ""
     if within - took < history.slack:
         close = f", though the phase of scrapes and evaluations can add up to {spoken(history.slack)}"
-    return Finding(None, f"{told}, {spoken(within - took)} inside the deadline{close}.", "", **timing)
+    return Finding(None, f"{told}, {spoken(within - took)} inside the deadline{close}.", "", *timing)
 
 
 def _why_it_may_not_hold(
@@ -83,15 +87,13 @@ def _why_it_may_not_hold(
 ) -> Finding | None:
     if delivery.low_urgency(desk, [channel]):
         return may_be_no_page(alert, delivery, desk)
-    if history.is_live:
+    if delivery.measured:
         return None
-    sent = f"{named(alert)} was sent to '{delivery.receiver}' ({delivery.route}) {spoken(to_spare)} inside the deadline"
+    sent = f"{named(alert)} was sent to {delivery.via} {spoken(to_spare)} inside the deadline"
     if delivery.margin > to_spare:
-        return Finding(
-            Code.UNSUPPORTED,
-            f"{sent}, but its group had only just emptied. Before Alertmanager 0.33 it can then miss that deadline.",
-            "Ask for a shorter `group_interval`, or for a newer Alertmanager.",
-        )
+        text = f"{sent}, but its group had only just emptied. Before Alertmanager 0.33 it can then miss that deadline."
+        remedy = "Ask for a shorter `group_interval`, or for a newer Alertmanager."
+        return Finding(Code.UNSUPPORTED, text, remedy).because(Cause.TIMING_IN_DOUBT, alert, delivery)
     ahead = [
         other
         for other in history.deliveries
@@ -104,17 +106,17 @@ def _why_it_may_not_hold(
             Code.UNSUPPORTED,
             f"{sent}, but behind {len(ahead)} other events, and PagerDuty may take only {_EVENTS_A_MINUTE} a minute.",
             "Ask for wider grouping, or for those alerts to be inhibited.",
-        )
+        ).because(Cause.TIMING_IN_DOUBT, alert, delivery)
     return None
 
 
 def may_be_no_page(alert: Alert, delivery: Delivery, desk: str) -> Finding:
     return Finding(
         Code.UNSUPPORTED,
-        f"{named(alert)} reached the {desk} desk through '{delivery.receiver}' ({delivery.route}) as "
+        f"{named(alert)} reached the {desk} desk through {delivery.via} as "
         f"{delivery.low_urgency(desk, ['page'])}. Whether that wakes anyone is set in the service, not in these files.",
         "Ask how the service sets urgency, and map the receiver with `urgency: high` or `urgency: by_severity`.",
-    )
+    ).because(Cause.LOW_URGENCY, alert, delivery)
 
 
 def may_slip_through(alerts: Iterable[Alert], desk: str, channels: Collection[str]) -> Finding | None:
@@ -126,34 +128,33 @@ def may_slip_through(alerts: Iterable[Alert], desk: str, channels: Collection[st
                     f"{named(alert)} is kept from the {desk} desk by an inhibit rule, one of whose sources ends while "
                     "another goes on. From Alertmanager 0.30 the inhibition can then lapse for a minute or two.",
                     "Ask for an inhibit rule for each of those alerts.",
-                )
+                ).because(Cause.TIMING_IN_DOUBT, alert, loss)
     return None
 
 
 def _unrung(history: History, index: int, desk: str, channel: str) -> Finding | None:
     for delivery in deliveries_to(history, index, desk, ["chat"]) if channel == "page" else ():
         if level := max(audience.low_urgency for audience in delivery.audiences if audience.desk == desk):
-            return Finding(
-                Code.WRONG_DESK,
-                f"{named(caused_in(history, delivery, index)[0])} reached the {desk} desk through "
-                f"'{delivery.receiver}' ({delivery.route}) as {level}, which is of low urgency there, and no page.",
-                "Ask for it to be sent with a higher severity.",
-            )
+            alert = caused_in(history, delivery, index)[0]
+            reached = f"{named(alert)} reached the {desk} desk through {delivery.via} as {level}"
+            message = f"{reached}, which is of low urgency there, and no page."
+            remedy = "Ask for it to be sent with a higher severity."
+            return Finding(Code.WRONG_DESK, message, remedy).because(Cause.LOW_URGENCY, alert, delivery)
     return None
 
 
 def _reminded(history: History, index: int, desk: str, channel: str, within: float) -> Finding | None:
     deadline = history.injections[index].onset + within
-    for alert in (alert for alert in history.alerts if index in alert.causes):
+    for alert in history.caused_by(index):
         for loss in alert.losses:
             is_due = loss.may_arrive_at is not None and loss.may_arrive_at <= deadline
             if is_due and loss.setback == "merged" and loss.reaches(desk, [channel]):
                 return Finding(
                     Code.UNSUPPORTED,
-                    f"{named(alert)} was no news to '{loss.receiver}' ({loss.route}), but a reminder is due within "
+                    f"{named(alert)} was no news to {loss.via}, but a reminder is due within "
                     "the deadline, and reminders are not replayed.",
                     "Ask for `send_resolved: true`, or run this scenario in the lab.",
-                )
+                ).because(Cause.TIMING_IN_DOUBT, alert, loss)
     return None
 
 
@@ -168,35 +169,29 @@ def _still_open(history: History, index: int, desk: str, channel: str) -> Findin
                 continue
             if (repaired := history.injections[again.repeats].repaired_at) is None or repaired > again.onset:
                 return Finding(None, f"{named(alert)} was still firing for the {desk} desk when the fault came back.")
-            return Finding(
-                Code.NEVER_RESOLVED,
-                f"{named(alert)} was still firing {spoken(again.onset - repaired)} after the repair, so nobody "
-                "was told when the fault came back.",
-                "Ask for an expression that is false once the fault is over: the increase of a counter, not its value.",
-            )
+            return still_firing(alert, again.onset - repaired, ", so nobody was told when the fault came back")
     return None
 
 
+def still_firing(alert: Alert, after: float, consequence: str = "") -> Finding:
+    message = f"{named(alert)} was still firing {spoken(after)} after the repair{consequence}."
+    remedy = "Ask for an expression that is false once the fault is over: the increase of a counter, not its value."
+    return Finding(Code.NEVER_RESOLVED, message, remedy).because(Cause.STILL_FIRING, alert)
+
+
 def _too_late_for_any_route(history: History, index: int, within: float) -> Finding | None:
-    caused = [alert for alert in history.alerts if index in alert.causes]
-    if not caused:
+    first = min(history.caused_by(index), key=lambda alert: alert.fired_at, default=None)
+    if not first or (took := first.fired_at - history.injections[index].onset) <= within:
         return None
-    first = min(caused, key=lambda alert: alert.fired_at)
-    took = first.fired_at - history.injections[index].onset
-    if took <= within:
-        return None
-    return Finding(
-        Code.LATE,
-        f"{named(first)} fired {spoken(took)} after the onset, already past the deadline of {spoken(within)}.",
-        "Ask for a shorter `for` or range in the rule.",
-    )
+    message = f"{named(first)} fired {spoken(took)} after the onset, already past the deadline of {spoken(within)}."
+    return Finding(Code.LATE, message, "Ask for a shorter `for` or range in the rule.").because(Cause.SLOW_RULE, first)
 
 
 def handed_over(history: History, index: int, desk: str) -> Finding:
     """Any notification that a person reads will do, and it has no deadline."""
     channels = READ_BY_PEOPLE
     injection = history.injections[index]
-    if injection.unseen:
+    if injection.uncollected:
         return not_witnessed(history, index)
     if deliveries := deliveries_to(history, index, desk, channels):
         return Finding(None, f"The {desk} desk was told of {injection.summary} through '{deliveries[0].receiver}'.")
@@ -210,14 +205,14 @@ def not_witnessed(history: History, index: int) -> Finding:
     return Finding(
         Code.NOT_WITNESSED,
         f"Silence about {injection.summary} proves nothing, because the monitoring never saw it: "
-        f"{injection.unseen or 'no exporter is scraped'}.",
+        f"{injection.uncollected or 'no exporter is scraped'}.",
         "List the exporter that carries it in the site file (for model and product scores, `pushgateway: {}`).",
-    )
+    ).because(Cause.NOT_COLLECTED)
 
 
 def no_other_desk_paged(history: History, index: int, expected: Collection[str]) -> Finding:
     if not history.routed:
-        return NO_ROUTING
+        return no_routing()
     unsure = None
     for delivery in history.deliveries:
         others = [a.desk for a in delivery.audiences if a.channel == "page" and a.desk not in expected]
@@ -225,13 +220,11 @@ def no_other_desk_paged(history: History, index: int, expected: Collection[str])
             if delivery.low_urgency(others[0], ["page"]):
                 unsure = unsure or may_be_no_page(alerts[0], delivery, others[0])
                 continue
-            return Finding(
-                Code.WRONG_DESK,
-                f"{named(alerts[0])} also paged the {others[0]} desk, "
-                f"through '{delivery.receiver}' ({delivery.route}).",
-                f"Ask for the route at {delivery.route} to leave {alerts[0].name} alone.",
-            )
-    caused = [alert for alert in history.alerts if index in alert.causes]
+            message = f"{named(alerts[0])} also paged the {others[0]} desk, through {delivery.via}."
+            remedy = f"Ask for the route at {delivery.route} to leave {alerts[0].name} alone."
+            finding = Finding(Code.WRONG_DESK, message, remedy).because(Cause.UNWANTED_ROUTE, alerts[0], delivery)
+            return outside_the_namespace(finding, alerts) or finding
+    caused = history.caused_by(index)
     for desk in sorted({a.desk for alert in caused for loss in alert.losses for a in loss.audiences} - set(expected)):
         unsure = unsure or may_slip_through(caused, desk, ["page"])
     if unsure:

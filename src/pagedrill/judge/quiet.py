@@ -2,12 +2,14 @@
 
 from collections.abc import Collection
 
-from pagedrill.judge.blind_spots import clouded, pending_unseen, route_unseen
+from pagedrill.judge.blind_spots import clouded, pending_unwatched, route_unwatched
+from pagedrill.judge.diagnosis import no_routing, outside_the_namespace
 from pagedrill.judge.paging import deliveries_to, may_be_no_page, may_slip_through, not_witnessed
 from pagedrill.judge.rule_diagnosis import cannot_rehearse, named, not_simulated
 from pagedrill.model.durations import spoken
 from pagedrill.model.faults.catalogue import HEALTHY_BASELINE, PLANNED_MAINTENANCE
-from pagedrill.model.run.history import Alert, History
+from pagedrill.model.run.causes import Cause
+from pagedrill.model.run.history import Alert, History, OnARoute
 from pagedrill.model.run.results import Code, Finding
 
 
@@ -16,28 +18,23 @@ def stayed_quiet(history: History, index: int, desk: str, channels: Collection[s
     if noise := _noise(history, index, desk, channels):
         return noise
     if not history.routed:
-        return Finding(
-            Code.NO_ROUTING,
-            f"The site gives no Alertmanager config, so nothing shows whether the {desk} desk stays quiet.",
-            "Ask for the Alertmanager config, and name it under monitoring.alertmanager.",
-        )
+        return no_routing(f"The site gives no Alertmanager config to show whether the {desk} desk stays quiet.")
     if doubt := clouded(history, desk, channels):
         return doubt
     nothing_scraped = not history.unmeasured and all(feed.max_age is None for feed in history.feeds)
-    if injection.unseen or (injection.fault == HEALTHY_BASELINE and nothing_scraped):
+    if injection.uncollected or (injection.fault == HEALTHY_BASELINE and nothing_scraped):
         return not_witnessed(history, index)
     watched = history.observed_until - injection.onset
     if watched < window:
-        return Finding(Code.NOT_WITNESSED, f"Only {spoken(watched)} of the {spoken(window)} window was observed.")
-    if doubt := _doubt(history, index, desk, channels) or pending_unseen(history, index, desk):
+        message = f"Only {spoken(watched)} of the {spoken(window)} window was observed."
+        return Finding(Code.NOT_WITNESSED, message).because(Cause.WATCH_TOO_SHORT)
+    if doubt := _doubt(history, index, desk, channels) or pending_unwatched(history, index, desk):
         return doubt
     if not (proof := _control(history, desk, channels)):
-        return Finding(
-            Code.NO_CONTROL,
-            f"The {desk} desk stayed quiet, but no contracted fault reaches it either, so that proves nothing.",
-            f"Have at least one contracted fault reach the {desk} desk, then run this again.",
-        )
-    if doubt := route_unseen(history, index, desk):
+        message = f"The {desk} desk stayed quiet, but no contracted fault reaches it either, so that proves nothing."
+        remedy = f"Have at least one contracted fault reach the {desk} desk, then run this again."
+        return Finding(Code.NO_CONTROL, message, remedy).because(Cause.NO_CONTROL)
+    if doubt := route_unwatched(history, index, desk):
         return doubt
     quiet = f"The {desk} desk stayed quiet for {spoken(watched)} during {injection.summary}"
     if _standing_noise(history, desk, channels):
@@ -60,15 +57,15 @@ def counts_against(history: History, index: int, alert: Alert) -> bool:
 
 
 def _noise(history: History, index: int, desk: str, channels: Collection[str]) -> Finding | None:
-    reached = [
-        (history.alerts[number], delivery.receiver, delivery.route)
+    reached: list[tuple[Alert, OnARoute]] = [
+        (history.alerts[number], delivery)
         for delivery in history.deliveries
         if delivery.reaches(desk, channels) and not delivery.low_urgency(desk, channels)
         for number in delivery.alerts
     ]
     # An alert that joined an open incident was still sent to the pager, and is quiet only by luck.
     reached += [
-        (alert, loss.receiver, loss.route)
+        (alert, loss)
         for alert in history.alerts
         for loss in alert.losses
         if loss.setback == "merged" and loss.reaches(desk, channels)
@@ -76,19 +73,22 @@ def _noise(history: History, index: int, desk: str, channels: Collection[str]) -
     reached = [item for item in reached if counts_against(history, index, item[0])]
     if not reached:
         return None
-    alert, receiver, route = min(reached, key=lambda item: bool(item[0].limitation))
+    alert, way = min(reached, key=lambda item: bool(item[0].limitation))
     if alert.limitation:
         return cannot_rehearse(alert)
     injection = history.injections[index]
-    message = f"{named(alert)} reached the {desk} desk through '{receiver}' ({route}) during {injection.summary}."
+    message = f"{named(alert)} reached the {desk} desk through {way.via} during {injection.summary}."
+    code, place = Code.FALSE_PAGE, alert.source
     if injection.fault == HEALTHY_BASELINE:
-        remedy = (
-            "Ask for the rule to be tightened or kept off the pager; if it is a heartbeat, list it in `heartbeats`."
-        )
-        return Finding(Code.FALSE_PAGE, message, remedy)
-    if injection.within_threshold:
-        return Finding(Code.FALSE_PAGE, message, "Ask for the rule to use the threshold that the contract states.")
-    return Finding(Code.PAGED_EXCLUSION, message, f"Ask for a route that takes such alerts elsewhere before {route}.")
+        cause = Cause.FIRES_WHEN_HEALTHY
+        ask = "the rule to be tightened or kept off the pager; if it is a heartbeat, list it in `heartbeats`"
+    elif injection.within_threshold:
+        cause, ask = Cause.FIRES_WITHIN_THRESHOLD, "the rule to use the threshold that the contract states"
+    else:
+        code, place = Code.PAGED_EXCLUSION, way.route
+        cause, ask = Cause.UNWANTED_ROUTE, f"a route that takes such alerts elsewhere before {way.route}"
+    finding = Finding(code, message, f"Ask for {ask}.").because(cause, alert, way, place=place)
+    return outside_the_namespace(finding, [alert]) or finding
 
 
 def _standing_noise(history: History, desk: str, channels: Collection[str]) -> set[str]:
@@ -119,23 +119,22 @@ def _doubt(history: History, index: int, desk: str, channels: Collection[str]) -
             planned = history.hour.in_change_window and history.injections[index].fault == PLANNED_MAINTENANCE
             if luck and not (planned and loss.setback != "failed") and loss.reaches(desk, channels):
                 message = f"{named(alert)} is routed to the {desk} desk, and was quiet only because {luck}."
-                return Finding(Code.UNSUPPORTED, message, f"Ask for the route at {loss.route} to leave it alone.")
+                remedy = f"Ask for the route at {loss.route} to leave it alone."
+                return Finding(Code.UNSUPPORTED, message, remedy).because(Cause.QUIET_BY_LUCK, alert, loss)
     standing = _standing_noise(history, desk, channels)
     for reader in history.injections[index].readers:
         if reader.metric and reader.source in standing:
-            return Finding(
-                Code.UNSUPPORTED,
-                f"{named(reader)} reads the event, but reaches the {desk} desk even without it.",
-                "Ask for the rule to be kept from this desk, or to be false while all is well.",
-            )
+            message = f"{named(reader)} reads the event, but reaches the {desk} desk even without it."
+            remedy = "Ask for the rule to be kept from this desk, or to be false while all is well."
+            return Finding(Code.UNSUPPORTED, message, remedy).because(Cause.FIRES_WHEN_HEALTHY, reader)
         if any(alert.source == reader.source for alert in alerts):
             continue
         if reader.limitation:
             return cannot_rehearse(reader)
         if reader.unsimulated and reader.metric:
             message = f"{named(reader)} reads the event, but also {reader.unsimulated}, which is not simulated."
-            return Finding(Code.UNSUPPORTED, message)
+            return Finding(Code.UNSUPPORTED, message).because(Cause.NOT_SIMULATED, reader)
         if reader.undecided:
-            ended = "the drill had to end" if history.is_live else "the longest rehearsal ended"
-            return Finding(Code.UNSUPPORTED, f"{named(reader)} could still have fired when {ended}.")
+            message = f"{named(reader)} could still have fired when the drill had to end."
+            return Finding(Code.UNSUPPORTED, message).because(Cause.WATCH_TOO_SHORT, reader)
     return not_simulated(history.injections[index])

@@ -21,12 +21,12 @@ def allowing_for_the_hour(history: History, index: int, within: float, finding: 
         return Finding(None, f"{hour.name} is in a change window that may mute {history.injections[index].fault}.")
     if finding.verdict == "fail" and hour.lasts is not None and hour.lasts < within:
         brief = f"That lasts only {spoken(hour.lasts)}, and what follows cannot be rehearsed."
-        return replace(finding, code=Code.UNSUPPORTED, message=f"{finding.message} {brief}")
+        return replace(finding.adding(brief), code=Code.UNSUPPORTED)
     return finding
 
 
 def share_like(worst: Finding, fault: str, judged: Sequence[tuple[History, Finding]]) -> float:
-    """Of the playings that no change window excuses, the share that went as badly."""
+    """Of the fault runs that no change window excuses, the share that went as badly."""
     owed = [finding for history, finding in judged if fault not in history.hour.excused] or [worst]
     alike = [each for each in owed if (each.verdict, each.margin is None) == (worst.verdict, worst.margin is None)]
     return round(len(alike) / len(owed), 3)
@@ -45,5 +45,5 @@ def worst_of(judged: Sequence[tuple[History, Finding]]) -> tuple[History, Findin
 
     history, finding = min(judged, key=rank)
     if history.hour.name and finding.code and (len(judged) == 1 or any(other != finding for _, other in judged)):
-        finding = replace(finding, message=f"On {history.hour.name}: {finding.message}")
+        finding = replace(finding, message=f"On {history.hour.name}: {finding.message}", hour=history.hour.name)
     return history, finding

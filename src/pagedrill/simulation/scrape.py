@@ -1,6 +1,6 @@
 """How the vendor's Prometheus scrapes one exporter: its targets, their labels, and the samples that it stores."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -10,7 +10,7 @@ from pagedrill.model.durations import spoken
 from pagedrill.model.errors import Place, Unreproducible
 from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats, phases
-from pagedrill.model.run.history import Feed
+from pagedrill.model.run.history import Feed, Relabelling
 from pagedrill.simulation.discovery import SiteFacts, TargetFinder
 from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.simulation.exporters.series import Quantity, Series
@@ -18,7 +18,7 @@ from pagedrill.simulation.exporters.terms import parse_term
 from pagedrill.simulation.limits import Limits
 from pagedrill.simulation.target_scrape import Scrape
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
-from pagedrill.vendor.prometheus.relabel import relabel
+from pagedrill.vendor.prometheus.relabel import Relabel, relabel
 
 MAX_STEPS = 2_000_000
 
@@ -78,11 +78,9 @@ class Job:
         configs = {scrape.config for scrape in every}
         self._relabels = [rule for each in configs for rule in each.metric_relabels]
         self._relabels += self.remote_write.relabels if self.remote_write else ()
-        self.may_repeat_series = bool(
-            self._relabels
-            or any(each.honor_labels for each in configs)
-            or len({frozenset(scrape.labels.items()) for scrape in every}) < len(every)
-        )
+        has_twin_targets = len({frozenset(scrape.labels.items()) for scrape in every}) < len(every)
+        self.may_merge_series = has_twin_targets or not all(rule.is_a_filter for rule in self._relabels)
+        self.may_repeat_series = bool(self._relabels) or has_twin_targets or any(each.honor_labels for each in configs)
         self.labels_read = {label for rule in self._relabels for label in rule.reads} - {"__name__"}
         has_one_kind = self.is_even and len({frozenset(scrape.labels) for scrape in every}) == 1
         self.is_uniform = has_one_kind and not self.labels_read
@@ -178,9 +176,9 @@ class ScrapeTarget:
             served = (
                 job.profile.series(self.instance, job.fleet, self._state, name) if name in job.profile.metrics else ()
             )
-            self._streams[name] = [Stream(self._scraped(series), self) for series in served]
+            self._streams[name] = [self._scraped(series) for series in served]
             if name in _WHILE_UP_AND_DOWN or name == _SAMPLE_COUNT:
-                self._streams[name].append(Stream(self._written(self._about_the_scrape(name)), self, True))
+                self._streams[name].append(self._stored(self._about_the_scrape(name), about_the_scrape=True))
         return self._streams[name]
 
     def answers(self, state: FleetState, times: Floats) -> Flags:
@@ -207,38 +205,40 @@ class ScrapeTarget:
         served = (stream.series for stream in self.streams if not (stream.about_the_scrape or stream.series.withheld))
         return up * sum(series.sample(state, polled)[1].astype(int) for series in served), discovered
 
-    def _scraped(self, series: Series) -> Series:
-        scrape, profile = self.scrape, self.job.profile
-        name = series.labels["__name__"]
-        labels = scrape.with_target_labels(series.labels, profile.settings.rename.get(name, name))
-        series.labels = labels
+    def _scraped(self, series: Series) -> "Stream":
+        scrape, name = self.scrape, series.labels["__name__"]
+        series.labels = scrape.with_target_labels(series.labels, self.job.profile.settings.rename.get(name, name))
         series.withheld = scrape.cause or series.withheld or scrape.left_out.get(name, "")
-        if scrape.config.metric_relabels:
-            _relabelled(series, relabel(labels, scrape.config.metric_relabels))
-        return self._written(series)
+        return self._stored(series)
 
-    def _written(self, series: Series) -> Series:
+    def _stored(self, series: Series, about_the_scrape: bool = False) -> "Stream":
+        stream = Stream(series, self, series.labels, about_the_scrape)
+        if self.scrape.config.metric_relabels and not about_the_scrape:
+            stream.relabel(self.scrape.config.metric_relabels)
         if remote_write := self.job.remote_write:
             series.labels = {**remote_write.external_labels, **series.labels}
-            _relabelled(series, relabel(series.labels, remote_write.relabels))
-        return series
+            stream.relabel(remote_write.relabels)
+        return stream
 
 
-def _relabelled(series: Series, result: dict[str, str] | Place) -> None:
-    if isinstance(result, dict) and "__name__" in result:
-        series.labels = result
-    elif not series.withheld:
-        where = f" at {result}" if isinstance(result, Place) else ""
-        series.withheld = f"{series.labels['__name__']} is dropped by relabelling{where}"
+def relabellings(labels: Mapping[str, str], rules: Iterable[Relabel]) -> Iterator[Relabelling]:
+    """Each change that the rules make to one of these labels, in order."""
+    current = dict(labels)
+    for rule in rules:
+        before, current = current, rule.apply(current) or current
+        changed = (name for name in labels if before.get(name) != current.get(name))
+        yield from (Relabelling(name, labels[name], str(rule.place)) for name in changed)
 
 
 @dataclass(eq=False, slots=True)
 class Stream:
-    """A series, and the scrape that carries it."""
+    """A series, and the scrape that carries it. `scraped` are its labels before metric relabelling."""
 
     series: Series
     target: ScrapeTarget
+    scraped: Mapping[str, str]
     about_the_scrape: bool = False
+    dropped_at: Place | None = None
     _phases: tuple[float, ...] | None = field(default=None, init=False)
 
     @property
@@ -256,6 +256,24 @@ class Stream:
     @property
     def metric(self) -> str:
         return self.series.labels["__name__"]
+
+    def relabel(self, rules: Iterable[Relabel]) -> None:
+        result = relabel(self.series.labels, rules)
+        if isinstance(result, dict) and "__name__" in result:
+            self.series.labels = result
+        elif not self.series.withheld:
+            self.dropped_at = result if isinstance(result, Place) else None
+            where = f" at {self.dropped_at}" if self.dropped_at else ""
+            self.series.withheld = f"{self.metric} is dropped by relabelling{where}"
+
+    def merged_at(self, twin: "Stream") -> str:
+        """The place of the relabelling that took away the last difference between the two."""
+        config, remote_write = self.target.scrape.config, self.job.remote_write
+        rules = [*config.metric_relabels, *(remote_write.relabels if remote_write else ())]
+        lost = [each.place for each in relabellings(self.scraped, rules) if each.was != twin.scraped.get(each.label)]
+        # Targets differ in `instance` unless something sets it.
+        places = lost or [str(rule.place) for rule in config.relabels if rule.target == "instance"]
+        return places[-1] if places else str(config.place)
 
     def likeness(self, state: FleetState) -> Hashable:
         """Streams with the same likeness have the same samples in that state."""

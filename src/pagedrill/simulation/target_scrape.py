@@ -12,7 +12,7 @@ Outage = Literal["", "unscraped", "down", "empty"]
 
 @dataclass(frozen=True, eq=False)
 class Scrape:
-    """`cause` explains an `outage`. `left_out` holds the metrics that the request does not ask for, each with why."""
+    """One target as it is scraped. `cause` explains an `outage`, and `left_out` why a metric is not asked for."""
 
     config: ScrapeConfig
     labels: Mapping[str, str]

@@ -17,10 +17,12 @@ from pagedrill.simulation.scrape import Bundle, Job, Samples, Stream
 
 @dataclass(frozen=True)
 class Difference:
-    """`withheld` says why the monitoring does not get to see it, if it does not."""
+    """A series that a fault changes. `withheld` says why it is not collected, and `place` is the line to blame."""
 
     signal: Signal
     withheld: str
+    place: str = ""
+    is_merged: bool = False
 
 
 class Telemetry:
@@ -32,6 +34,7 @@ class Telemetry:
         self._gathered: set[tuple[Job, str]] = set()
         self._by_metric: dict[str, list[Stream]] = {}
         self._withheld: dict[str, str] = {}
+        self._firsts: dict[str, dict[frozenset[tuple[str, str]], Stream]] = {}
         self._named: set[str] = set()
         self._selected: dict[tuple[Matcher, ...], Sequence[Stream]] = {}
         self._compared: dict[tuple[FleetState, float], dict[Hashable, Signal | None]] = {}
@@ -97,8 +100,23 @@ class Telemetry:
                 compared[pair] = difference(now, otherwise, stream.job.profile.name)
             if alike := compared[pair]:
                 signal = replace(alike, metric=stream.metric, labels=dict(stream.series.labels))
-                differences.append(Difference(signal, stream.series.withheld))
+                merged = self._merged(stream, signal, other, until)
+                differences.append(merged or Difference(signal, stream.series.withheld, str(stream.dropped_at or "")))
         return differences
+
+    def _merged(self, stream: Stream, signal: Signal, other: FleetState, until: float) -> Difference | None:
+        """Of series with the same labels Prometheus keeps the first, so one that is always there hides the others."""
+        if stream.series.withheld or not stream.job.may_merge_series:
+            return None
+        if stream.metric not in self._firsts:
+            served = reversed(self._served(stream.metric) or ())
+            self._firsts[stream.metric] = {frozenset(each.series.labels.items()): each for each in served}
+        first = self._firsts[stream.metric][frozenset(signal.labels.items())]
+        if first is stream or not all(first.sample(state, 0, until).present.all() for state in (self.state, other)):
+            return None
+        place = stream.merged_at(first)
+        why = f"relabelling at {place} gives several series of {stream.metric} the same labels, and only one is kept"
+        return Difference(signal, why, place, is_merged=True)
 
     def trace(self, signal: Signal, other: FleetState, until: float) -> Trace:
         stream = next(each for each in self._served(signal.metric) or () if each.series.labels == signal.labels)

@@ -1,21 +1,27 @@
 """What a target saw happen. Checks read nothing else.
 
-Times are seconds from the first injection.
+Times are seconds from the first injection. A field is stored under its alias, or else its name; as format 1 has
+fixed those keys, a field that is renamed keeps its old name as its alias.
 """
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Annotated, Literal, Protocol
+
+from pydantic import Field
 
 from pagedrill.model.faults.circumstances import Circumstances
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.faults.fleet import Component
+from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.notices import Response
 from pagedrill.model.run.trace import Trace
-from pagedrill.model.run.unwatched import Unwatched
 
 REHEARSAL, LAB, STAGING = "rehearsal", "lab", "staging"
 BY_CANARY = "the canary"
+# A rule's `relevance` counts the signs that it was written for a fault: two if its name is about the fault, one if the
+# metric is, and one if it needs no series that the fault leaves alone.
+SURELY_MEANT = 3
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Reader:
 
     `undecided` means that it could still have fired when the longest possible rehearsal ended.
     `unsimulated` is a metric that it also reads, and that no listed exporter's profile knows.
-    `deprived` says why a metric that it cannot do without does not reach the monitoring.
+    `uncollected` says why a metric that it cannot do without does not reach the monitoring.
     It is `already_firing` if another fault made it fire, and that lasts into this one.
     """
 
@@ -50,18 +56,50 @@ class Reader:
     error: str = ""
     unsimulated: str = ""
     limitation: str = ""
-    deprived: str = ""
+    uncollected: Annotated[str, Field(alias="deprived")] = ""
     takes_a_change: bool = False
     already_firing: bool = False
     still_pending: bool = False  # when a live drill stopped watching
+    relevance: int = 0
+    error_in: str = ""  # the place of the rule that fails, which may be a recording rule
+
+
+@dataclass(frozen=True)
+class BlindRule:
+    """An alerting rule that may be meant for a fault, and cannot see it. `text` names it and says why not.
+
+    `place` is the line to mend, if that is not the rule's own. It `is_dead` if its selector matches nothing, or
+    leaves out what no other rule takes.
+    """
+
+    cause: Cause
+    name: str
+    source: str
+    text: str
+    remedy: str
+    relevance: int = 0
+    place: str = ""
+    is_dead: bool = False
+
+
+@dataclass(frozen=True)
+class Unwatched:
+    """Where an alert about a live fault could have been waiting, or have gone, without the drill seeing it.
+
+    It says why a `pending` alert would not have shown, and why the `route` of one that fired is not known.
+    `pagers` are the desks that it may have paged, and that no source hears.
+    """
+
+    pending: str = ""
+    route: str = ""
+    pagers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Injection:
-    """`unseen` says why there are no signals; `near_miss` names a rule that almost reads one.
+    """One fault as it went in, and what the rules made of it.
 
-    `starved` names a rule that reads a series which the fault changes but the monitoring does not get, and `unloaded`
-    one that would read a signal if Prometheus loaded it. An `unconfirmed` one may never have taken effect.
+    `uncollected` says why there are no signals. An `unconfirmed` one may never have taken effect.
     """
 
     fault: str
@@ -72,10 +110,7 @@ class Injection:
     method: str
     signals: Sequence[Signal] = ()
     readers: Sequence[Reader] = ()
-    unseen: str = ""
-    near_miss: str = ""
-    starved: str = ""
-    unloaded: str = ""
+    uncollected: Annotated[str, Field(alias="unseen")] = ""
     within_threshold: bool = False
     lasting: bool = False  # it goes on until it is repaired
     repaired_at: float | None = None
@@ -83,14 +118,19 @@ class Injection:
     unconfirmed: bool = False
     is_control: bool = False
     trace: Trace | None = None
-    unloaded_remedy: str = ""
     unwatched: Unwatched = field(default_factory=Unwatched)
-    unsimulated: str = ""  # names a rule that may notice it for real, through something that is not simulated
-    unsimulated_remedy: str = ""
+    blind_rules: Sequence[BlindRule] = ()
+
+    def blinded_by(self, *causes: Cause) -> list[BlindRule]:
+        """For each cause, the likeliest come first."""
+        rules = sorted(self.blind_rules, key=lambda rule: (-rule.relevance - rule.is_dead, not rule.is_dead))
+        return [rule for cause in causes for rule in rules if rule.cause == cause]
 
 
 @dataclass(frozen=True)
 class Audience:
+    """A desk, and the channel on which a receiver reaches it."""
+
     desk: str
     channel: str
     timeout: float = 0  # for an outside watcher
@@ -113,6 +153,17 @@ class _Addressed:
         return min(own, default="")
 
 
+class OnARoute(_Addressed):
+    """What concerns one route, given by its place, and that route's receiver."""
+
+    receiver: str
+    route: str
+
+    @property
+    def via(self) -> str:
+        return f"'{self.receiver}' ({self.route})"
+
+
 Setback = Literal[
     "not_started",
     "no_alertmanager",
@@ -132,7 +183,7 @@ Setback = Literal[
 
 
 @dataclass(frozen=True)
-class Loss(_Addressed):
+class Loss(OnARoute):
     """Why an alert notified nobody on one of its routes, and whom it was meant for.
 
     `may_arrive_at` is when it could get through after all, as a reminder or in a lapse of its inhibition.
@@ -144,6 +195,25 @@ class Loss(_Addressed):
     detail: str = ""
     audiences: Sequence[Audience] = ()
     may_arrive_at: float | None = None
+
+
+@dataclass(frozen=True)
+class Confinement(OnARoute):
+    """A route that an alert would take but for the Operator's namespace matcher; with no receiver, an inhibit rule."""
+
+    namespace: str
+    route: str
+    receiver: str = ""
+    audiences: Sequence[Audience] = ()
+
+
+@dataclass(frozen=True)
+class Relabelling:
+    """A label that the relabelling rule at `place` changed or removed, and the value that it had."""
+
+    label: str
+    was: str
+    place: str
 
 
 @dataclass(frozen=True)
@@ -170,19 +240,21 @@ class Alert:
     outlives_prometheus: float = 0
     doubt: str = ""
     rule_number: int | None = None  # among all rules, since two can share a name, a file name and a line
+    relabelled: Sequence[Relabelling] = ()
+    confinements: Sequence[Confinement] = ()
 
     def follows_from(self, injection: int) -> bool:
         return injection in self.causes or injection in self.symptom_of
 
 
 @dataclass(frozen=True)
-class Delivery(_Addressed):
+class Delivery(OnARoute):
     """A notification that arrived. `alerts` indexes the firing alerts that it was about.
 
     `stand_in` says how it differs from what the real receiver would get, if it does. `repeats_every` is how often it is
-    sent again while nothing changes. `margin` is how far a live source's time may be off, or how much later a rehearsed
-    one could be. For the alerts in `all_clear_in_doubt` the resolution was inhibited, and a rehearsal cannot tell when
-    a repeat of it gets through.
+    sent again while nothing changes. `margin` is how far its time may be off if that was `measured`, and otherwise how
+    much later it could be. For the alerts in `all_clear_in_doubt` the resolution was inhibited, and a rehearsal
+    cannot tell when a repeat of it gets through.
     """
 
     at: float
@@ -199,6 +271,7 @@ class Delivery(_Addressed):
     margin: float = 0
     response: Response | None = None
     all_clear_in_doubt: Sequence[int] = ()
+    measured: bool = False
 
 
 @dataclass(frozen=True)
@@ -245,6 +318,7 @@ class Feed:
     assumed: bool = False
     shortfall: str = ""
     doubt: str = ""  # why its readings may be older than their timestamps
+    measured: bool = False  # and not worked out from the intervals
 
 
 @dataclass(frozen=True)
@@ -268,8 +342,9 @@ class Proof:
 
 @dataclass(frozen=True)
 class History:
-    """`slack` is how much later a real page could be, from the phase of polls, scrapes and evaluations.
+    """All that a target saw in one fault run.
 
+    `slack` is how much later a real page could be, from the phase of polls, scrapes and evaluations.
     `unmeasured` says why a live drill has no `feeds`.
     """
 
@@ -291,6 +366,9 @@ class History:
     unmeasured: str = ""
     why_not_started: str = ""  # why Prometheus would not start on its config
     proofs: Sequence[Proof] = ()  # of controls that were played apart; a live drill's are among its injections
+
+    def caused_by(self, injection: int) -> list[Alert]:
+        return [alert for alert in self.alerts if injection in alert.causes]
 
     @property
     def is_live(self) -> bool:

@@ -13,7 +13,7 @@ Role = Literal["contract", "site", "monitoring", "scenario", "injector", "pytest
 
 @dataclass(frozen=True)
 class InputFile:
-    """`name` holds no local folder."""
+    """A file that the run read. `name` holds no local folder."""
 
     role: Role
     name: str
@@ -43,8 +43,9 @@ class Departure:
 
 @dataclass(frozen=True)
 class RunMetadata:
-    """`terms` is the contract file as it was written. `alerts` is None if the vendor's rules could not be read.
+    """The contract, the fleet and the files of a run.
 
+    `terms` is the contract file as it was written. `alerts` is None if the vendor's rules could not be read.
     `as_of` is the day from which a rehearsal's clock ran. `departures` is None in a record that did not look for any.
     """
 

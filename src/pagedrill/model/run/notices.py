@@ -64,7 +64,7 @@ class Gap:
 
 
 class Source(Protocol):
-    """Each method raises Unavailable rather than give a partial answer."""
+    """A pager or ticket system that can be read. Each method raises Unavailable rather than give a partial answer."""
 
     def notices(self, since: float) -> Sequence[Notice]:
         """Everything opened since then, and everything older that is still open or was seen to close since."""

@@ -1,15 +1,16 @@
 """Verdicts: on one check, one scenario, one clause and one run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
 from pagedrill.model.config.versions import Mismatch, mismatches
 from pagedrill.model.faults.catalogue import DOMAINS
-from pagedrill.model.run.history import Audience, History
+from pagedrill.model.run.causes import Cause
+from pagedrill.model.run.history import Alert, Audience, BlindRule, History, OnARoute, Reader
 from pagedrill.model.run.metadata import RunMetadata
 
 
@@ -64,14 +65,48 @@ ClauseVerdict = Literal["pass", "fail", "not_shown"]
 
 
 @dataclass(frozen=True)
+class BlamedRule:
+    """An alerting rule that a finding names. `source` is its file and line, if they are known."""
+
+    name: str
+    source: str
+
+
+Named = Alert | Reader | BlindRule | BlamedRule
+
+
+@dataclass(frozen=True)
 class Finding:
-    """The outcome of a check. With no code it is a pass, and the message is the evidence."""
+    """The outcome of a check. With no code it is a pass, and the message is the evidence.
+
+    Of its `rules`, the first is the one that it blames. `place` is the file and line to mend. It has an `hour` if it is
+    not the same at every hour, and `lacks` is the name that a message should have given.
+    """
 
     code: Code | None
     message: str
     remedy: str = ""
     time_to_page: float | None = None
     margin: float | None = None
+    _: KW_ONLY
+    cause: Cause | None = None
+    rules: tuple[BlamedRule, ...] = ()
+    place: str = ""
+    receiver: str = ""
+    hour: str = ""
+    lacks: str = ""
+
+    def because(self, cause: Cause, *blamed: Named | OnARoute, place: str = "") -> Self:
+        """Unless another place is given, it is that of the route, or else that of the first rule."""
+        named = [BlamedRule(each.name, each.source) for each in blamed if not isinstance(each, OnARoute)]
+        route = next((each for each in blamed if isinstance(each, OnARoute)), None)
+        place = place or (route and route.route) or (named[0].source if named else "")
+        rules = tuple(dict.fromkeys([*named, *self.rules]))
+        return replace(self, cause=cause, rules=rules, place=place, receiver=route.receiver if route else self.receiver)
+
+    def adding(self, sentence: str, *named: Named) -> Self:
+        rules = dict.fromkeys([*self.rules, *(BlamedRule(each.name, each.source) for each in named)])
+        return replace(self, message=f"{self.message} {sentence}", rules=tuple(rules))
 
     @property
     def verdict(self) -> Verdict:
@@ -128,6 +163,8 @@ class Sighting:
 
 @dataclass
 class StepResult:
+    """One step of a scenario, and the checks that it made."""
+
     text: str
     started: float
     stopped: float = 0
@@ -152,7 +189,7 @@ class ScenarioPlan:
 
 @dataclass(frozen=True)
 class ScenarioResult:
-    """A scenario that is not `finished` was skipped or cut short, so none of its clauses can pass.
+    """What came of one scenario. If it is not `finished` it was skipped or cut short, and no clause of it can pass.
 
     Of the histories that it played, the one that decided its verdict is kept, and `further` ones that show another
     failure or the repair. The other fields cover all of them. Rules that `fired` are given by name and number.
@@ -193,7 +230,7 @@ class ScenarioResult:
 
 @dataclass(frozen=True)
 class ClauseResult:
-    """`faults` holds the verdict that the clause would get if it named only that fault."""
+    """The verdict on one clause. `faults` holds the verdict that it would get if it named only that fault."""
 
     id: str
     promise: str
@@ -204,7 +241,7 @@ class ClauseResult:
 
 @dataclass(frozen=True)
 class Run:
-    """`doubts` are the reasons, besides its clauses, why a run cannot be accepted.
+    """The result of one drill. `doubts` are the reasons, besides its clauses, why it cannot be accepted.
 
     A `partial` run is one for which the user chose only some scenarios. `left_out` names the others.
     """

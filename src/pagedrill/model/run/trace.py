@@ -14,7 +14,7 @@ _MOST_POINTS = 160
 
 @dataclass(frozen=True)
 class Trace:
-    """A value holds until the next point. `otherwise` is the same series without the fault, where that is known."""
+    """A series, whose values each hold until the next point. `otherwise` is the same without the fault, if known."""
 
     metric: str
     labels: dict[str, str]

@@ -1,6 +1,5 @@
 """The clause table: what was promised, what was measured, and how strong the evidence is."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -33,7 +32,7 @@ _TITLES = {FRESHNESS: "Fresh telemetry", PAYLOAD: "Payload policy", RETENTION: "
 
 @dataclass(frozen=True)
 class ClauseRow:
-    """`margin` is what was left of the tightest deadline, and None unless everyone who had to be told was."""
+    """One clause in the table. `margin` is what was left of the tightest deadline, and None if anyone went untold."""
 
     result: ClauseResult
     title: str
@@ -81,17 +80,16 @@ def went_untold(check: Check) -> bool:
 
 
 def how_often_untold(checks: Sequence[Check]) -> str:
-    return " in some cases" * any(
-        check.took is not None or (went_untold(check) and check.share < 1) for check in checks
-    )
+    is_partial = any(check.took is not None or (went_untold(check) and check.share < 1) for check in checks)
+    return " in some cases" if is_partial else ""
 
 
 def shortfall(check: Check) -> str:
     """A failed check in a few words, unless it is about the arrival of a message."""
     if check.obligation and check.obligation.kind in ("quiet", "handed"):
         return f"needless {check.obligation.channel}" if check.obligation.kind == "quiet" else "not handed over"
-    if check.finding.code == Code.UNNAMED and (name := re.match(r"naming of the (\w+)", check.term)):
-        return f"no {name[1]} named"
+    if check.finding.lacks:
+        return f"no {check.finding.lacks} named"
     return _SHORTFALLS.get(check.finding.code) or f"{check.term} failed"
 
 
@@ -100,16 +98,16 @@ def _promised(clause: Clause) -> str:
     if clause.excludes:
         handed = f"; {clause.handed_to} is told instead" if clause.handed_to else ""
         return f"No {' or '.join(clause.forbids)} to {desks}{handed}"
-    parts = [f"{capitalised(' and '.join(clause.requires))} to {desks} within {spoken(clause.within)}"]
-    parts += [f"names {', '.join(clause.names)}"] * bool(clause.names)
-    parts += [f"at most {counted(clause.max_pages, clause.main_channel)}"] * bool(clause.max_pages)
-    limits = {
-        "all-clear": clause.resolves_within,
-        "acknowledged": clause.acknowledged_within,
-        "escalated": clause.escalates_within,
-    }
-    parts += [f"{what} within {spoken(limit)}" for what, limit in limits.items() if limit]
-    return "; ".join(parts + ["with a bridge"] * clause.bridge)
+    parts = [
+        f"{capitalised(' and '.join(clause.requires))} to {desks} within {spoken(clause.within)}",
+        f"names {', '.join(clause.names)}" if clause.names else "",
+        f"at most {counted(clause.max_pages, clause.main_channel)}" if clause.max_pages else "",
+        f"all-clear within {spoken(clause.resolves_within)}" if clause.resolves_within else "",
+        f"acknowledged within {spoken(clause.acknowledged_within)}" if clause.acknowledged_within else "",
+        f"escalated within {spoken(clause.escalates_within)}" if clause.escalates_within else "",
+        "with a bridge" if clause.bridge else "",
+    ]
+    return "; ".join(filter(None, parts))
 
 
 def _measured(result: ClauseResult, checks: Sequence[Check], scenarios: Sequence[ScenarioResult]) -> Iterator[str]:
@@ -135,7 +133,7 @@ def _measured(result: ClauseResult, checks: Sequence[Check], scenarios: Sequence
     if unshown := [fault for fault, verdict in result.faults.items() if verdict == "not_shown"]:
         is_begun = any(check.fault in unshown and not check.finding.code for check in checks)
         which = fault_names(unshown) if len(unshown) < len(result.faults) else "any of its faults"
-        yield f"Not shown{' in full' * is_begun} for {which}"
+        yield f"Not shown{' in full' if is_begun else ''} for {which}"
     elif result.verdict == "not_shown":
         yield result.findings[0].message
 
@@ -148,8 +146,8 @@ def _never_told(checks: Sequence[Check]) -> Iterator[str]:
         owed = [check for check in checks if check.obligation == obligation]
         faults = {check.fault: [c for c in owed if c.fault == check.fault] for check in owed if went_untold(check)}
         named = ", ".join(f"{fault_name(fault)}{how_often_untold(own)}" for fault, own in faults.items())
-        channels.setdefault((f" to {obligation.desk}" * is_dual, named), []).append(obligation.channel)
-    in_time = " in time" * any(check.finding.code == Code.LATE for check in untold)
+        channels.setdefault((f" to {obligation.desk}" if is_dual else "", named), []).append(obligation.channel)
+    in_time = " in time" if any(check.finding.code == Code.LATE for check in untold) else ""
     yield from (f"No {' or '.join(own)}{to}{in_time}: {named}" for (to, named), own in channels.items())
 
 

@@ -1,7 +1,7 @@
 """What to ask the vendor to fix, worst first, and what stands in the way of a verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pagedrill.judge.waivers import is_waived
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
@@ -75,19 +75,24 @@ def _harm(check: Check) -> str:
     return _OTHER_DESK if code == Code.WRONG_DESK else _OWN
 
 
+def _diagnosis(check: Check) -> tuple[str, Finding]:
+    return check.fault, replace(check.finding, message="", hour="", time_to_page=None, margin=None)
+
+
 def _ask(run: Run, harm: str, waived: bool, group: Sequence[Failure]) -> Ask:
+    # What is so at every hour need not be said again of one.
+    always = {_diagnosis(check) for check, _ in group if not check.finding.hour}
     findings: dict[str, tuple[Finding, ScenarioResult]] = {}
     for check, scenario in group:
-        findings.setdefault(check.finding.message, (check.finding, scenario))
-    # What is so at every hour need not be said again of one.
-    plain = [pair for text, pair in findings.items() if not any(text.endswith(f": {other}") for other in findings)]
+        if not (check.finding.hour and _diagnosis(check) in always):
+            findings.setdefault(check.finding.message, (check.finding, scenario))
     telling = [check for check, _ in group if _harm(check) == harm]
     faults = dict.fromkeys(check.fault for check in telling if check.fault)
     return Ask(
         harm=harm,
         faults={fault: _extent(run, [check for check in telling if check.fault == fault]) for fault in faults},
         clauses=[clause.id for clause in run.clauses if any(check.clause == clause.id for check, _ in group)],
-        findings=plain,
+        findings=list(findings.values()),
         is_waived=waived,
     )
 
@@ -103,7 +108,8 @@ def _extent(run: Run, failed: Sequence[Check]) -> str:
         for check in others
         if check.term in terms
     )
-    return ", ".join([f"{' and '.join(desks)} desk"] * bool(desks and reached_another) + ["some cases"] * is_partial)
+    which = f"{' and '.join(desks)} desk" if desks and reached_another else ""
+    return ", ".join(filter(None, [which, "some cases" if is_partial else ""]))
 
 
 def obstacles(run: Run) -> list[tuple[Finding, list[str]]]:

@@ -4,25 +4,36 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from pagedrill.files.digests import digest
 from pagedrill.judge.verdicts import judge_run
 from pagedrill.model.errors import InputError, Place
+from pagedrill.model.run.causes import Cause
+from pagedrill.model.run.history import History
 from pagedrill.model.run.results import Run, ScenarioResult
 from pagedrill.report.cases import printable
 from pagedrill.report.storage.manifest import FORMAT, as_json, is_inside, read_bytes, read_json
 
 RECORD = "run.json"
+# Beside an injection's `blind_rules`, format 1 has the first of each kind as a sentence, and for some its remedy.
+_SENTENCES = {
+    "near_miss": Cause.SELECTOR_MISSES,
+    "starved": Cause.NOT_COLLECTED,
+    "unloaded": Cause.RULE_NOT_LOADED,
+    "unsimulated": Cause.NOT_SIMULATED,
+}
+_WITH_A_REMEDY = ("unloaded", "unsimulated")
 
 
 @dataclass(frozen=True)
 class Record:
-    """`seal` has the digest of each report that the run wrote. It is None in a record from before there were seals."""
+    """A run as read from its folder. `seal` has the digest of each report that it wrote, or is None if it has none."""
 
     as_stored: Run
     histories: list[str]
@@ -44,6 +55,20 @@ def run_schema() -> TypeAdapter[Run]:
     return TypeAdapter(Run)
 
 
+@cache
+def history_schema() -> TypeAdapter[History]:
+    return TypeAdapter(History)
+
+
+def stored_history(history: History) -> dict[str, Any]:
+    content: dict[str, Any] = history_schema().dump_python(history, by_alias=True)
+    for injection, entry in zip(history.injections, content["injections"], strict=True):
+        for key, cause in _SENTENCES.items():
+            text, remedy = next(((rule.text, rule.remedy) for rule in injection.blinded_by(cause)), ("", ""))
+            entry |= {key: text, f"{key}_remedy": remedy} if key in _WITH_A_REMEDY else {key: text}
+    return content
+
+
 def is_of_the_record(name: str) -> bool:
     return name == RECORD or name.startswith("histories/")
 
@@ -61,8 +86,8 @@ def record_files(run: Run) -> dict[str, bytes]:
     content = run_schema().dump_python(bare, mode="json", by_alias=True)
     for scenario, entry in zip(run.scenarios, content["scenarios"], strict=True):
         own = {
-            history_file(scenario, number): as_json({"format": FORMAT, "scenario": scenario.plan.id, **asdict(history)})
-            for number, history in enumerate(scenario.histories)
+            history_file(scenario, number): as_json({"format": FORMAT, "scenario": scenario.plan.id, **stored})
+            for number, stored in enumerate(map(stored_history, scenario.histories))
         }
         del entry["history"], entry["further"]
         entry["histories"] = {name: digest(data) for name, data in own.items()}
@@ -116,4 +141,11 @@ def _contradictions(run: Run, is_whole: bool) -> Iterator[str]:
 def _history(folder: Path, name: str, sha256: str) -> object:
     if not is_inside(name) or digest(read_bytes(folder / name)) != sha256:
         raise InputError(Place(folder / RECORD, 0), f"{name} is not the history that this run recorded")
-    return read_json(folder / name)
+    content = read_json(folder / name)
+    for entry in (entry for entry in content["injections"] if "blind_rules" not in entry):
+        entry["blind_rules"] = [
+            {"cause": cause, "name": "", "source": "", "text": entry[key], "remedy": entry.get(f"{key}_remedy", "")}
+            for key, cause in _SENTENCES.items()
+            if entry.get(key)
+        ]
+    return content

@@ -1,16 +1,21 @@
 """What the vendor's files and the lab's own servers add to what their APIs say."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from pagedrill.binaries.process import Server
 from pagedrill.clients.prometheus_api import LoadedRule
 from pagedrill.model.durations import MINUTE, spoken
-from pagedrill.model.run.history import Setback
+from pagedrill.model.faults.fault import Fault
+from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.model.run.history import History, Setback
+from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.targets.rule_facts import RuleFacts
 from pagedrill.targets.sandbox.alertmanager_log import read_log
 from pagedrill.targets.sandbox.capture import Capture
 from pagedrill.targets.sandbox.fidelity import Fidelity
+from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.vendor.routing.alertmanager_config import Routing
 from pagedrill.vendor.routing.silences import Silence
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
@@ -18,6 +23,8 @@ from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 @dataclass(frozen=True)
 class LabInsight:
+    """Answers a live drill's questions from the vendor's files and the lab's own servers."""
+
     rules: RuleSet
     fidelity: Fidelity
     routing: Routing
@@ -73,3 +80,19 @@ class LabInsight:
                 return "failed", re.sub(r"^.*?unrecoverable error.*?: ", "", line["err"])
         intervals = [name for route in self.routing.routes if route.receiver == receiver for name in route.intervals]
         return ("muted", ", ".join(intervals)) if intervals and "Notifications not sent" in text else None
+
+
+def with_facts_from_the_files(history: History, faults: Sequence[Fault], loaded: LoadedSite) -> History:
+    """Add what no API shows: the rules that are not simulated, not loaded, or kept from a series."""
+    injections = list(history.injections)
+    lacking = {str(rule.place): loaded.fidelity.why_uncollected(rule) for rule in loaded.rules.alerts}
+    for index, (fault, injection) in enumerate(zip(faults, history.injections, strict=False)):
+        telemetry = Telemetry(loaded.jobs, FleetState(True, fault.effects))
+        facts = RuleFacts(loaded.rules, fault, telemetry.differences(FleetState(True), history.observed_until, bool))
+        sources = {alert.source for alert in history.caused_by(index)}
+        fired = [rule for rule in loaded.rules.alerts if str(rule.place) in sources]
+        unsimulated = loaded.unsimulated.meant_for(fault, telemetry, facts.changed, fired)
+        blind = [*unsimulated, *facts.unloaded(loaded.unloaded_rules), *facts.uncollected(), *injection.blind_rules]
+        readers = [replace(reader, uncollected=lacking.get(reader.source, "")) for reader in injection.readers]
+        injections[index] = replace(injection, blind_rules=blind, readers=readers)
+    return replace(history, injections=injections)

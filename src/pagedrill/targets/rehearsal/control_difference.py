@@ -1,13 +1,13 @@
 """What a fault caused: the difference between the fleet with it and the same fleet without it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.faults.fleet import Component, Fleet
-from pagedrill.model.run.history import Reader, Signal
+from pagedrill.model.run.history import Reader
 from pagedrill.simulation.telemetry import Difference
+from pagedrill.targets.rule_facts import RuleFacts
 from pagedrill.targets.sandbox.fidelity import Fidelity
 from pagedrill.targets.sandbox.rule_outcome import LONGEST_WATCH, Episode, Outcome
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
@@ -18,8 +18,9 @@ Subject = frozenset[Component]
 
 @dataclass
 class Attribution:
-    """Alerts are compared by rule and physical subject, so a changed value or pod label makes no new alert.
+    """The alerts that one fault caused.
 
+    They are compared by rule and physical subject, so a changed value or pod label makes no new alert.
     `without_it` still has the scenario's other faults, and `without_any` has none.
     """
 
@@ -37,11 +38,7 @@ class Attribution:
         self._firing_anyway: dict[Rule, set[Subject]] = {}
         self._runs: dict[Rule, list[tuple[float, float]]] = {}
         self._episodes_without_it: dict[Rule, dict[Subject, list[Episode]]] = {}
-
-    @cached_property
-    def signals(self) -> list[Signal]:
-        seen = [difference.signal for difference in self.differences if not difference.withheld]
-        return sorted(seen, key=lambda signal: signal.how == "vanished")
+        self.facts = RuleFacts(self.rules, self.fault, self.differences)
 
     def firing_anyway(self, rule: Rule) -> set[Subject]:
         if rule not in self._firing_anyway:
@@ -70,10 +67,15 @@ class Attribution:
         return {rule for rule in self.rules.alerts if any(self.caused(rule, s) for s in self.with_it[rule].episodes)}
 
     def readers(self) -> list[Reader]:
-        rules = [rule for rule in self.rules.alerts if self.fault.effects or not self.fidelity.is_excused(rule)]
-        # The plainest rule on a series is the likeliest to have been written for the fault.
-        rules.sort(key=lambda rule: len(self.rules.selectors(rule)))
-        return [reader for rule in rules if (reader := self._reader(rule))]
+        rules = {rule for rule in self.rules.alerts if self.fault.effects or not self.fidelity.is_excused(rule)}
+        errors = {
+            step: error
+            for step, outcome in self.with_it.items()
+            for time, error in reversed(outcome.errors.items())
+            if self.fault.onset <= time <= self.until
+        }
+        readers = self.facts.readers(filter(self._new_runs, rules), errors)
+        return [self._how_far(rule, reader) for rule, reader in readers.items() if rule in rules]
 
     def watch_until(self, patient: bool) -> float:
         """Long enough for each pending alert to fire.
@@ -119,43 +121,26 @@ class Attribution:
                 if first <= self.until and any(first <= time <= last for time in unusual):
                     yield first, min(last, self.until)
 
-    @cached_property
-    def metrics_read(self) -> dict[Rule, str]:
-        return self.rules.noticing(self.signals)
-
     def _reads(self, rule: Rule) -> bool:
-        return rule in self.metrics_read
+        return rule in self.facts.metrics_read
 
-    def _reader(self, rule: Rule) -> Reader | None:
+    def _how_far(self, rule: Rule, reader: Reader) -> Reader:
         runs = self._new_runs(rule)
-        if not (runs or self._reads(rule)):
-            return None
-        errors = [
-            error if step is rule else f"{step} fails: {error}"
-            for step in self.rules.upstream(rule)
-            for time, error in self.with_it[step].errors.items()
-            if self.fault.onset <= time <= self.until
-        ]
         others = [episode for episode in self.without_it[rule].episodes if 0 <= episode.start <= self.until]
         earlier = [episode for episode in others if episode.end is None or episode.end > self.fault.onset]
         ripe = (
             [first + rule.hold for first, last in runs if self._is_open(rule, last)] if runs else [self._filled(rule)]
         )
-        return Reader(
-            name=rule.name,
-            source=str(rule.place),
-            metric=self.metrics_read.get(rule, ""),
-            hold=rule.hold,
+        return replace(
+            reader,
             pending_at=min((first for first, _ in runs), default=None),
             true_for=max((last - first for first, last in runs), default=0),
             undecided=any(time > LONGEST_WATCH for time in ripe),
             fires_when_healthy=any(map(self._covers_the_fault, self.firing_anyway(rule))),
-            error=errors[0] if errors else "",
             limitation=self.fidelity.limitation(rule, self.with_it[rule], self.without_any, self.until)
             or ("" if runs else self.fidelity.range_in_doubt(rule)),
             unsimulated=self.fidelity.unknown_metric(rule),
-            deprived=self.fidelity.withheld_from(rule),
-            takes_a_change=any(step.query.takes_a_change for step in self.rules.upstream(rule)),
+            uncollected=self.fidelity.why_uncollected(rule),
             already_firing=any(self._covers_the_fault(self.fleet.subject_of(episode.labels)) for episode in earlier),
         )
 

@@ -1,6 +1,5 @@
-"""One playing of a scenario's faults, as far as the alerts that Prometheus would send."""
+"""One run of a scenario's faults, as far as the alerts that Prometheus would send."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -10,21 +9,24 @@ from pagedrill.model.faults.circumstances import Circumstances
 from pagedrill.model.faults.fault import Change, Fault
 from pagedrill.model.run.history import Alert, Injection, Loss, Reader, Signal
 from pagedrill.model.run.trace import Trace
-from pagedrill.targets.rehearsal import near_misses
+from pagedrill.simulation.scrape import relabellings
 from pagedrill.targets.rehearsal.control_difference import Attribution
 from pagedrill.targets.rehearsal.rules.timeline import Timeline, Timelines
+from pagedrill.targets.rule_facts import a_few_of_each, why_uncollected
 from pagedrill.targets.sandbox.fidelity import Fidelity
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.rule_outcome import Episode
 from pagedrill.vendor.prometheus.relabel import relabel
 from pagedrill.vendor.rules.rule_set import Rule
 
-_SIGNALS_PER_METRIC = 4
 _RESEND_DELAY = 60
 
 
 class FaultRun:
-    """Each fault is weighed twice: its `own` share leaves its symptoms in place, and its `whole` share does not."""
+    """The rules evaluated over a fleet with the faults, and over the same fleet without each of them.
+
+    Each fault is weighed twice: its `own` share leaves its symptoms in place, and its `whole` share does not.
+    """
 
     def __init__(
         self,
@@ -87,16 +89,11 @@ class FaultRun:
         readers = (whole if self._setting.patient else own).readers()
         subject = fault.subject
         nodes = loaded.fleet.related(subject, "node") if subject and (subject.node or subject.kind == "rack") else []
-        miss = near_misses.misspelt(loaded.rules, own.signals, self._timeline.telemetry)
-        signals = list(self._telling(own.signals, fault))
-        unloaded, unloaded_remedy = near_misses.unloaded(loaded.unloaded_rules, own.signals)
-        changed = {difference.signal.metric for difference in own.differences}
-        unsimulated, remedy = loaded.unsimulated.meant_for(fault, self._timeline.telemetry, changed, own.fired())
-        unseen = ""
-        if fault.effects and not own.signals:
-            listed = ", ".join(loaded.site.exporters) or "none is listed"
-            reasons = list(dict.fromkeys(difference.withheld for difference in own.differences))
-            unseen = "; ".join(reasons[:3]) or f"no listed exporter ({listed}) shows it"
+        facts, telemetry, subject_of = own.facts, self._timeline.telemetry, loaded.fleet.subject_of
+        its_own_first = sorted(facts.signals, key=lambda s: (s.how == "vanished", subject not in subject_of(s.labels)))
+        signals = list(a_few_of_each(its_own_first))
+        unsimulated = loaded.unsimulated.meant_for(fault, telemetry, facts.changed, own.fired())
+        unloaded = facts.unloaded(loaded.unloaded_rules)
         return Injection(
             fault=fault.id,
             summary=fault.summary,
@@ -106,13 +103,8 @@ class FaultRun:
             method="alert posted to Alertmanager" if fault.alerts else "simulated fleet",
             signals=signals,
             readers=readers,
-            unseen=unseen,
-            near_miss=miss.text if miss.dead or not readers else "",
-            starved=near_misses.starved(loaded.rules, own.differences, own.metrics_read),
-            unloaded=unloaded,
-            unloaded_remedy=unloaded_remedy,
-            unsimulated=unsimulated,
-            unsimulated_remedy=remedy,
+            uncollected=why_uncollected(fault, own.differences, loaded.site.exporters),
+            blind_rules=[*unsimulated, *unloaded, *facts.uncollected(), *facts.near_misses(telemetry)],
             within_threshold=fault.within_threshold,
             lasting=any(isinstance(e, Change) and e.until >= (fault.repaired_at or 0) for e in fault.effects),
             repaired_at=fault.repaired_at,
@@ -124,19 +116,10 @@ class FaultRun:
         """Of the signal that the rule which got furthest reads."""
         if not signals:
             return None
-        ranked = sorted(readers, key=lambda r: (r.pending_at is None, r.true_for < r.hold, r.pending_at or 0))
+        ranked = sorted(readers, key=lambda r: (r.pending_at is None, r.true_for < r.hold, -r.relevance))
         signal = next((s for reader in ranked for s in signals if s.metric == reader.metric), signals[0])
         others = self._timeline_of([fault for fault in self._faults if fault is not own.fault])
         return self._timeline.telemetry.trace(signal, others.telemetry.state, self.until)
-
-    def _telling(self, signals: Sequence[Signal], fault: Fault) -> Iterator[Signal]:
-        """A dead node changes hundreds of series. A few of each metric are kept, those about its subject first."""
-        kept: Counter[tuple[str, str]] = Counter()
-        subject_of = self._loaded.fleet.subject_of
-        for signal in sorted(signals, key=lambda s: (s.how == "vanished", fault.subject not in subject_of(s.labels))):
-            kept[signal.metric, signal.how] += 1
-            if kept[signal.metric, signal.how] <= _SIGNALS_PER_METRIC:
-                yield signal
 
     def prompt_carriers(self) -> list[str]:
         """The metrics that the faults change and that hold prompt text, or would but for relabelling."""
@@ -164,7 +147,8 @@ class FaultRun:
                 yield Alert(labels["alertname"], source, labels, dict(alert.annotations), *times, causes=[index])
 
     def _alert(self, rule: Rule, episode: Episode) -> Alert:
-        sent = relabel(self._loaded.prometheus.external_labels | episode.labels, self._loaded.alert_relabels)
+        labels, relabels = self._loaded.prometheus.external_labels | episode.labels, self._loaded.alert_relabels
+        sent = relabel(labels, relabels)
         losses = [Loss("relabelled_away", "", str(sent))] if isinstance(sent, Place) else []
         if self._loaded.unsent:
             losses = [self._loaded.unsent]
@@ -189,6 +173,7 @@ class FaultRun:
             labels_are_faithful=not rule.queries_in_labels,
             text_is_faithful=not rule.queries_in_annotations,
             losses=losses,
+            relabelled=[each for each in relabellings(labels, relabels) if each.label in episode.labels],
             rule_number=rule.number,
             outlives_prometheus=4 * max(rule.group.interval, _RESEND_DELAY),
         )
@@ -202,6 +187,7 @@ class FaultRun:
             for share in self._own
             if any(share.caused(rule, episode) for episode in timeline.outcomes[rule].episodes)
         ]
-        jobs = timeline.telemetry.jobs_serving({m for rule, share in firing if (m := share.metrics_read.get(rule))})
+        metrics = {share.facts.metrics_read.get(rule, "") for rule, share in firing}
+        jobs = timeline.telemetry.jobs_serving(filter(None, metrics))
         chains = [sum({step.group: step.group.interval for step in rules.upstream(r)}.values()) for r, _ in firing]
         return max((job.feed().max_age or 0 for job in jobs), default=0) + max(chains, default=0)

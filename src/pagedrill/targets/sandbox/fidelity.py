@@ -28,6 +28,8 @@ def _its_job(selector: Selector) -> Selector:
 
 
 class Fidelity:
+    """Tells, for each rule, why what it does here might not hold on the real site."""
+
     def __init__(
         self,
         rules: RuleSet,
@@ -45,7 +47,7 @@ class Fidelity:
         self._telemetry = Telemetry(jobs, FleetState(busy=True))
         self._undecidable = {rule: undecidable(rule, rules, [job.profile for job in jobs]) for rule in rules.alerts}
         self._guessed: dict[Rule, str] = {}
-        self._unmodelled = {rule: list(filter(self._is_unmodelled, self._rules.scraped(rule))) for rule in rules.alerts}
+        self._unsimulated = {rule: list(filter(self._is_unsimulated, rules.scraped(rule))) for rule in rules.alerts}
 
     @cached_property
     def _on_the_size(self) -> list[Rule]:
@@ -79,7 +81,7 @@ class Fidelity:
     def _may_fire_for_ever(self, rule: Rule) -> bool:
         has_a_fallback = self.reads_only_unmodelled(rule) and "vector(" in rule.expression
         missed = (
-            each for each in self._unmodelled[rule] if _asks_for_absence(each) or (each.absence and has_a_fallback)
+            each for each in self._unsimulated[rule] if _asks_for_absence(each) or (each.absence and has_a_fallback)
         )
         return not all(map(self._is_scraped, missed))
 
@@ -102,11 +104,11 @@ class Fidelity:
         return bool((job := _its_job(selector)).matchers) and self._config.has_target(job) is False
 
     def unmodelled_readers(self) -> list[Rule]:
-        return [rule for rule, selectors in self._unmodelled.items() if selectors]
+        return [rule for rule, selectors in self._unsimulated.items() if selectors]
 
     def unknown_metric(self, rule: Rule) -> str:
         """A metric that the rule needs, and that may exist on the real site for all that the profiles know."""
-        names = [selector.metric for selector in self._unmodelled[rule] if selector.metric and not selector.absence]
+        names = [selector.metric for selector in self._unsimulated[rule] if selector.metric and not selector.absence]
         return next((name for name in names if not self._telemetry.could_serve(name)), "")
 
     def range_in_doubt(self, rule: Rule) -> str:
@@ -118,7 +120,7 @@ class Fidelity:
                     return f"its range of {spoken(selector.reach)} is too short for the scrape interval that is assumed"
         return ""
 
-    def withheld_from(self, rule: Rule) -> str:
+    def why_uncollected(self, rule: Rule) -> str:
         needed = [
             selector for selector in self._rules.scraped(rule) if not (selector.absence or selector.has_alternative)
         ]
@@ -130,7 +132,7 @@ class Fidelity:
 
     def is_phantom(self, rule: Rule, healthy_episode: Episode) -> bool:
         """Whether an alert fires only because a part of the real site is not simulated."""
-        asks = any(map(_asks_for_absence, self._unmodelled[rule]))
+        asks = any(map(_asks_for_absence, self._unsimulated[rule]))
         return self.reads_only_unmodelled(rule) or (asks and not self._fleet.subject_of(healthy_episode.labels))
 
     def limitation(
@@ -158,7 +160,7 @@ class Fidelity:
         """A limitation of the simulated fleet, which holds in real time too."""
         if self._undecidable.get(rule):
             return self._undecidable[rule]
-        if fires_when_healthy and (missed := [selector for selector in self._unmodelled[rule] if selector.absence]):
+        if fires_when_healthy and (missed := [selector for selector in self._unsimulated[rule] if selector.absence]):
             return f"it may fire only because {missed[0].metric or 'a series that it reads'} is not simulated"
         if fires_when_healthy and rule in self._on_the_size:
             return "it may fire only because the fleet is not played at its real size; state it under fleet.nodes"
@@ -175,12 +177,12 @@ class Fidelity:
         return self._guessed[rule]
 
     def reads_only_unmodelled(self, rule: Rule) -> bool:
-        unmodelled = self._unmodelled[rule]
-        return 0 < len(unmodelled) == len(self._rules.scraped(rule)) and any(
+        unsimulated = self._unsimulated[rule]
+        return 0 < len(unsimulated) == len(self._rules.scraped(rule)) and any(
             selector.absence for selector in self._rules.selectors(rule)
         )
 
-    def _is_unmodelled(self, selector: Selector) -> bool:
+    def _is_unsimulated(self, selector: Selector) -> bool:
         if selector.metric == "ALERTS" or self._telemetry.select(selector) or self._is_never_scraped(selector):
             return False
         return not any(job.profile.accounts_for(selector.metric) for job in self._jobs)

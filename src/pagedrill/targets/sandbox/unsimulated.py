@@ -4,13 +4,13 @@ The metric must be one that can exist there, and it must be about that fault. An
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, partial
 
 from pagedrill.model.config.site import Site
 from pagedrill.model.faults.fault import Fault
-from pagedrill.model.run.history import History
+from pagedrill.model.run.causes import Cause
+from pagedrill.model.run.history import BlindRule
 from pagedrill.model.selector import Selector
 from pagedrill.simulation.exporters.profile import Profile, Unsimulated
 from pagedrill.simulation.exporters.topics import is_about
@@ -25,7 +25,7 @@ _CAPTURE = "a capture of its /metrics, with what shows the fault under `series`"
 
 
 class UnsimulatedRules:
-    """`scraped_jobs` are the names of the jobs in the vendor's scrape config."""
+    """Finds those rules for a fault. `scraped_jobs` are the names of the jobs in the vendor's scrape config."""
 
     def __init__(self, rules: RuleSet, profiles: Sequence[Profile], site: Site, scraped_jobs: Collection[str]) -> None:
         self._rules = rules
@@ -35,26 +35,17 @@ class UnsimulatedRules:
 
     def meant_for(
         self, fault: Fault, telemetry: Telemetry, changed: Collection[str], fired: Collection[Rule]
-    ) -> tuple[str, str]:
-        """The first such rule and what would settle it. `changed` are the simulated metrics that show the fault."""
+    ) -> Iterator[BlindRule]:
+        """Each comes with what would settle it. `changed` are the simulated metrics that show the fault."""
         for rule in self._rules.alerts if not fault.alerts else ():
             selectors = self._rules.scraped(rule) if rule not in fired else []
+            blind = partial(BlindRule, Cause.NOT_SIMULATED, rule.name, str(rule.place))
             for selector in selectors:
                 for gap in self._gaps(rule, selector, fault, telemetry):
-                    return f"{rule} reads {selector.metric}, which may show {fault.summary} but {gap.cause}", gap.remedy
+                    text = f"{rule} reads {selector.metric}, which may show {fault.summary} but {gap.cause}"
+                    yield blind(text, gap.remedy)
             if any(s.metric in changed for s in selectors) and (why := self._undecidable[rule]):
-                return f"{rule} cannot be played faithfully: {why}", "Ask for it, and state it in the site file."
-        return "", ""
-
-    def noted_in(self, history: History, faults: Sequence[Fault], telemetry: Telemetry) -> History:
-        """For the lab, whose exporters lack the same metrics."""
-        injections = list(history.injections)
-        for index, (fault, injection) in enumerate(zip(faults, history.injections, strict=False)):
-            sources = {alert.source for alert in history.alerts if index in alert.causes}
-            fired = [rule for rule in self._rules.alerts if str(rule.place) in sources]
-            rule, remedy = self.meant_for(fault, telemetry, {signal.metric for signal in injection.signals}, fired)
-            injections[index] = replace(injection, unsimulated=rule, unsimulated_remedy=remedy)
-        return replace(history, injections=injections)
+                yield blind(f"{rule} cannot be played faithfully: {why}", "Ask for it, and state it in the site file.")
 
     @cached_property
     def _undecidable(self) -> dict[Rule, str]:

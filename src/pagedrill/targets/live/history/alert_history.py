@@ -17,7 +17,7 @@ from pagedrill.targets.live.observer import Observer
 
 
 class AlertHistory:
-    """`zero` is the Unix time of the first fault."""
+    """The alerts and notifications of a live fault run. `zero` is the Unix time of the first fault."""
 
     def __init__(
         self, stack: Stack, live_site: LiveSite, observer: Observer, active_faults: Sequence[ActiveFault], zero: float
@@ -35,7 +35,7 @@ class AlertHistory:
         for linked in self.notices:
             for episode in dict.fromkeys(episode for _, episode in linked.about):
                 self._notices_about.setdefault(episode, []).append(linked)
-        episodes = [*observer.episodes.all, *linker.unseen]
+        episodes = [*observer.episodes.all, *linker.unlisted]
         self.attribution = Attribution(stack, live_site, observer.loaded_rules, active_faults, episodes)
         self.blames = {episode: blame for episode in episodes if (blame := self.attribution.blame(episode))}
         self.echoes = [episode for episode in episodes if episode.fired_at and self.attribution.is_an_echo(episode)]
@@ -136,6 +136,7 @@ class AlertHistory:
             text_is_faithful=heard.text_is_faithful,
             margin=heard.notice.margin,
             response=response,
+            measured=True,
         )
 
     def _alert(self, episode: LiveEpisode) -> Alert:
@@ -214,7 +215,6 @@ class AlertHistory:
             setback, detail = known
         else:
             # What was sent before the drill began to listen may have gone to any desk.
-            return Loss(
-                "unheard", receiver, route, "", self._live_site.everyone * episode.predates if meant is None else meant
-            )
+            anyone = self._live_site.everyone if episode.predates else ()
+            return Loss("unheard", receiver, route, "", anyone if meant is None else meant)
         return Loss(setback, receiver, route, detail, self._live_site.everyone if meant is None else meant)

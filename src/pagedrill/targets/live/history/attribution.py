@@ -21,13 +21,15 @@ Fit = tuple[tuple[bool, ...], str]
 
 @dataclass(frozen=True)
 class Blame:
-    """With no cause and no doubt, the alert is about the drill's own fleet and would have fired anyway."""
+    """The fault behind an alert. With no cause and no doubt, it is about the drill's fleet and fires anyway."""
 
     cause: int | None = None
     doubt: str = ""
 
 
 class Attribution:
+    """Puts each live alert down to one of the drill's faults, or to none."""
+
     def __init__(
         self,
         stack: Stack,
@@ -64,7 +66,7 @@ class Attribution:
             if active.injected_at and active.injected_at <= episode.began + self._margin(episode):
                 rank, doubt = self._weigh(episode, text, active)
                 sure |= {index: rank} if rank else {}
-                doubts += [doubt] * bool(doubt)
+                doubts += [doubt] if doubt else []
         if not sure:
             return Blame(doubt=doubts[0]) if doubts else anyway
         best = [index for index, rank in sure.items() if rank == max(sure.values())]

@@ -1,8 +1,9 @@
-"""Write up a live playing as a history, at any moment of it."""
+"""Write up a live fault run as a history, at any moment of it."""
 
 import math
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 from pagedrill.model.durations import spoken
@@ -23,7 +24,7 @@ from pagedrill.targets.live.observer import Observer
 
 
 class HistoryBuilder:
-    """`active_faults` grows as controls go in; the first of them are the schedule's own."""
+    """Builds that history. `active_faults` grows as controls go in; the first of them are the schedule's own."""
 
     def __init__(
         self,
@@ -59,7 +60,7 @@ class HistoryBuilder:
             terms = self._live_site.canary_words, self._stack.expect_nodes, promised.max_age, self._may_stand_still
             try:
                 feeds = [measured_feed(api, job, self.zero, self._is_exempt, *terms) for job in self._live_site.jobs]
-                self._feeds = list(filter(None, feeds))
+                self._feeds = [replace(feed, measured=True) for feed in feeds if feed]
             except Unavailable as error:
                 self._unmeasured = str(error)
 

@@ -1,13 +1,14 @@
 """What became of each live fault as far as the rules: whether it was collected, and which rules read it."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.faults.fault import Change
-from pagedrill.model.run.history import Injection, Reader, Signal
-from pagedrill.model.run.unwatched import Unwatched
+from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.model.run.history import Injection, Reader, Unwatched
+from pagedrill.simulation.telemetry import Difference, Telemetry
 from pagedrill.targets.live.history.alert_history import AlertHistory
 from pagedrill.targets.live.history.method_limits import beyond_dcgm, why_it_could_not_fire
 from pagedrill.targets.live.inject.active_fault import XID_COUNT, ActiveFault
@@ -17,13 +18,12 @@ from pagedrill.targets.live.observe.expected_series import why_invisible
 from pagedrill.targets.live.observe.identifiers import places_in
 from pagedrill.targets.live.observe.stack import Stack
 from pagedrill.targets.live.observer import Observer
+from pagedrill.targets.rule_facts import RuleFacts, a_few_of_each
 from pagedrill.vendor.rules.rule_set import Rule
-
-_SIGNALS_PER_METRIC = 4
 
 
 class InjectionHistory:
-    """`end` is the Unix time at which watching stopped."""
+    """Writes up one live fault as an Injection. `end` is the Unix time at which watching stopped."""
 
     def __init__(
         self,
@@ -51,8 +51,14 @@ class InjectionHistory:
 
     def injection(self, is_control: bool, unwatched: Unwatched) -> Injection:
         active, fault = self._active, self._active.fault
-        unseen, unconfirmed = self._unseen()
-        signals = [] if unseen else self._collected()
+        uncollected, unconfirmed = self._why_uncollected()
+        loaded_rules, rules = self._loaded_rules, self._loaded_rules.rules
+        sources = {step: loaded_rules.source(step) for rule in rules.alerts for step in rules.upstream(rule)}
+        facts = RuleFacts(rules, fault, self._differences(uncollected), sources)
+        reacted = [rule for episode in self._episodes for rule in loaded_rules.behind(episode.labels)[:1]]
+        readers = facts.readers([*reacted, *self._beyond_dcgm], loaded_rules.errors)
+        # A real target can have labels that no file shows.
+        misses = facts.near_misses(Telemetry(active.jobs, FleetState(True)), knows_all_labels=bool(self._stack.insight))
         repaired = active.undone_at and round(max([active.undone_at, *self._echoed_until()]) - self._zero, 1)
         return Injection(
             fault=fault.id,
@@ -61,10 +67,10 @@ class InjectionHistory:
             node=active.identifiers.node,
             onset=round((active.injected_at or self._zero) - self._zero + fault.onset, 1),
             method=active.timed.route.name,
-            signals=list(_a_few_of_each(signals)),
-            readers=[self._reader(rule, metric) for rule, metric in self._readers(signals).items()],
-            unseen=unseen,
-            starved=self._starved(signals),
+            signals=list(a_few_of_each(facts.signals)),
+            readers=[self._how_far(rule, reader) for rule, reader in readers.items()],
+            uncollected=uncollected,
+            blind_rules=[*facts.uncollected(), *misses],
             within_threshold=fault.within_threshold,
             lasting=any(isinstance(e, Change) and e.until >= self._end - self._zero for e in fault.effects),
             repaired_at=repaired,
@@ -81,7 +87,7 @@ class InjectionHistory:
             if "xid" not in episode.labels and self._loaded_rules.reads(episode.labels, [XID_COUNT]):
                 yield min(self._active.echo_ends, episode.ended or math.inf)
 
-    def _unseen(self) -> tuple[str, bool]:
+    def _why_uncollected(self) -> tuple[str, bool]:
         """Why the monitoring did not see it, and whether that may be the drill's own fault."""
         active, witness = self._active, self._active.witness
         if active.fault.alerts:
@@ -107,27 +113,13 @@ class InjectionHistory:
         due = [p for p in probes if (self._active.injected_at or 0) + p.expected.signal.at + 2 * MINUTE < self._end]
         return {probe.expected.signal.metric for probe in due if not probe.exists}
 
-    def _collected(self) -> list[Signal]:
-        lost = self._lost_metrics()
-        return [each.signal for each in self._active.expected if not each.withheld and each.signal.metric not in lost]
-
-    def _starved(self, signals: list[Signal]) -> str:
+    def _differences(self, uncollected: str) -> list[Difference]:
         source = "what the canary serves of it" if self._active.on_canary else "it for a GPU with fields that read N/A"
-        reasons = dict.fromkeys(self._lost_metrics(), f"Prometheus does not store {source}")
-        reasons |= {each.signal.metric: each.withheld for each in self._active.expected if each.withheld}
-        missed = [each.signal for each in self._active.expected if each.withheld or each.signal.metric in reasons]
-        fed = self._loaded_rules.rules.noticing(signals)
-        starved = [(rule, m) for rule, m in self._loaded_rules.rules.noticing(missed).items() if rule not in fed]
-        return f"{starved[0][0]} reads {starved[0][1]}, but {reasons[starved[0][1]]}" if starved else ""
+        lost = dict.fromkeys(self._lost_metrics(), f"Prometheus does not store {source}")
+        expected = self._active.expected
+        return [Difference(e.signal, e.withheld or lost.get(e.signal.metric) or uncollected) for e in expected]
 
-    def _readers(self, signals: list[Signal]) -> dict[Rule, str]:
-        """The plainest rule on a series is the likeliest to have been written for the fault."""
-        rules = self._loaded_rules.rules
-        readers = {rule: "" for episode in self._episodes for rule in self._loaded_rules.behind(episode.labels)[:1]}
-        readers |= dict.fromkeys(self._beyond_dcgm, "") | rules.noticing(signals)
-        return dict(sorted(readers.items(), key=lambda pair: len(rules.selectors(pair[0]))))
-
-    def _reader(self, rule: Rule, metric: str) -> Reader:
+    def _how_far(self, rule: Rule, reader: Reader) -> Reader:
         loaded_rules, blames = self._loaded_rules, self._alert_history.blames
         episodes = [episode for episode in self._episodes if [rule] == loaded_rules.behind(episode.labels)[:1]]
         in_doubt = [s for s, blame in blames.items() if blame.doubt and s.name == rule.name and not s.predates]
@@ -136,29 +128,19 @@ class InjectionHistory:
         # One alert for the whole cluster, or for this very part, has no way to fire a second time.
         covering = [s for s in others if not places_in(s.labels) or self._active.identifiers.names_place(str(s.labels))]
         covering = [s for s in covering if not self._active.identifiers.is_about_another_part(s.labels)]
-        errors = [
-            (step, loaded_rules.errors[step])
-            for step in loaded_rules.rules.upstream(rule)
-            if step in loaded_rules.errors
-        ]
         limitation = loaded_rules.limitation(rule) or ("" if episodes else self._out_of_reach(rule))
         if not episodes and (in_doubt or any(episode not in blames for episode in covering)):
             limitation = "it was active for something that the drill cannot account for"
-        return Reader(
-            name=rule.name,
-            source=loaded_rules.source(rule),
-            metric=metric,
-            hold=rule.hold,
+        return replace(
+            reader,
             pending_at=min((round(episode.began - self._zero, 1) for episode in episodes), default=None),
             true_for=self._true_for(episodes),
             undecided=bool(waiting) or (not episodes and self._may_not_have_run(rule)),
             still_pending=bool(waiting) and waiting == episodes,
             fires_when_healthy=any(s in blames and blames[s].cause is None and not blames[s].doubt for s in covering),
             already_firing=any(s in blames and blames[s].cause is not None for s in covering),
-            error=next((error if step is rule else f"{step} fails: {error}" for step, error in errors), ""),
             limitation=limitation,
             unsimulated=loaded_rules.unknown_metric(rule),
-            takes_a_change=any(step.query.takes_a_change for step in loaded_rules.rules.upstream(rule)),
         )
 
     def _true_for(self, episodes: list[LiveEpisode]) -> float:
@@ -189,11 +171,3 @@ class InjectionHistory:
         if active.on_canary and canary and not self._stack.insight and reach > active.canary_age:
             return f"it reads {spoken(reach)} back, and the canary had run for only {spoken(active.canary_age)}"
         return self._loaded_rules.lacking_past(rule)
-
-
-def _a_few_of_each(signals: list[Signal]) -> Iterator[Signal]:
-    kept: Counter[tuple[str, str]] = Counter()
-    for signal in signals:
-        kept[signal.metric, signal.how] += 1
-        if kept[signal.metric, signal.how] <= _SIGNALS_PER_METRIC:
-            yield signal

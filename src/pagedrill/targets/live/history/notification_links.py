@@ -13,13 +13,15 @@ _CLOCK_TOLERANCE = 60
 
 @dataclass(frozen=True)
 class Linked:
+    """A notice, and the alerts that it is about."""
+
     inbox: Inbox
     heard: Heard
     about: Sequence[tuple[Mention, LiveEpisode]]
 
 
 class Linker:
-    """A notice can come between two polls, so an episode may be first seen up to `slack` after the notice about it."""
+    """Links notices to alerts. One can come between two polls, so its alert may be first seen up to `slack` later."""
 
     def __init__(self, episodes: Sequence[LiveEpisode], our_words: Collection[str], since: float, slack: float) -> None:
         self._fired = [episode for episode in episodes if episode.fired_at is not None]
@@ -29,11 +31,11 @@ class Linker:
         self._our_words = our_words
         self._since = since
         self._slack = slack
-        self._unseen: dict[Key, list[LiveEpisode]] = {}
+        self._unlisted: dict[Key, list[LiveEpisode]] = {}
 
     @property
-    def unseen(self) -> list[LiveEpisode]:
-        return [episode for episodes in self._unseen.values() for episode in episodes]
+    def unlisted(self) -> list[LiveEpisode]:
+        return [episode for episodes in self._unlisted.values() for episode in episodes]
 
     def link(self, inbox: Inbox, heard: Heard) -> Linked:
         about = [
@@ -74,7 +76,7 @@ class Linker:
         if len(notice.mentions) == 1 and not annotations:
             annotations = {"text": notice.text}
         key = frozenset(labels.items() if "alertname" in labels else {"text": notice.text, **labels}.items())
-        episodes = self._unseen.setdefault(key, [])
+        episodes = self._unlisted.setdefault(key, [])
         if not episodes or (episodes[-1].ended or notice.opened_at) < notice.opened_at:
             # A group is sent whole, with its old alerts, whenever a new one joins it.
             started = (mention.started_at or notice.opened_at) + _CLOCK_TOLERANCE

@@ -1,9 +1,9 @@
 """Could the drill see each place where an alert waits before it pages: pending in a rule, and queued on a route?"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from pagedrill.model.run.history import Audience
-from pagedrill.model.run.unwatched import Unwatched
+from pagedrill.model.run.history import Audience, Unwatched
 from pagedrill.targets.live.history.alert_history import AlertHistory
 from pagedrill.targets.live.inject.active_fault import ActiveFault
 from pagedrill.targets.live.live_site import LiveSite
@@ -12,26 +12,21 @@ from pagedrill.targets.live.observe.stack import Stack
 from pagedrill.targets.live.observer import Observer
 
 
+@dataclass(frozen=True)
 class Visibility:
-    def __init__(
-        self,
-        stack: Stack,
-        live_site: LiveSite,
-        observer: Observer,
-        alert_history: AlertHistory,
-        active_faults: Sequence[ActiveFault],
-    ) -> None:
-        self._stack = stack
-        self._live_site = live_site
-        self._observer = observer
-        self._alert_history = alert_history
-        self._active_faults = active_faults
+    """Finds the places on an alert's way that the drill could not watch."""
+
+    stack: Stack
+    live_site: LiveSite
+    observer: Observer
+    alert_history: AlertHistory
+    active_faults: Sequence[ActiveFault]
 
     def unwatched(self, index: int) -> Unwatched:
-        if self._stack.insight:  # the lab's servers are the only ones
+        if self.stack.insight:  # the lab's servers are the only ones
             return Unwatched()
-        fault = self._active_faults[index].fault
-        own = self._alert_history.raised_for_no_fault() if fault.is_a_baseline else self._alert_history.caused_by(index)
+        fault = self.active_faults[index].fault
+        own = self.alert_history.raised_for_no_fault() if fault.is_a_baseline else self.alert_history.caused_by(index)
         fired = [episode for episode in own if episode.fired_at is not None]
         route = next(self._unknown_routes(fired), "")
         # An alert that is posted to Alertmanager is never pending.
@@ -40,13 +35,13 @@ class Visibility:
 
     def _hidden_rules(self) -> Iterator[str]:
         """The control shows whether the rules that page are those that Prometheus lists."""
-        loaded_rules = self._observer.loaded_rules
-        if not self._stack.prometheus:
+        loaded_rules = self.observer.loaded_rules
+        if not self.stack.prometheus:
             yield "the site gives no staging.prometheus"
         if loaded_rules.is_empty:
             yield "staging.prometheus lists no alerting rule"
-        for index, active in enumerate(self._active_faults):
-            episodes = [] if active.fault.alerts else self._alert_history.caused_by(index)
+        for index, active in enumerate(self.active_faults):
+            episodes = [] if active.fault.alerts else self.alert_history.caused_by(index)
             for episode in episodes:
                 if episode.name and not loaded_rules.behind(episode.labels):
                     yield f"{episode.name} comes of a rule that staging.prometheus does not list"
@@ -54,14 +49,14 @@ class Visibility:
                 yield f"staging.prometheus never listed the alert that {active.fault.summary} raised"
 
     def _unknown_routes(self, fired: Sequence[LiveEpisode]) -> Iterator[str]:
-        listed = {episode.name for episode in self._observer.episodes.all if episode.held}
+        listed = {episode.name for episode in self.observer.episodes.all if episode.held}
         for episode in fired:
-            name, was_heard = episode.name or "An alert", self._alert_history.was_heard(episode)
-            if not self._stack.alertmanager:
+            name, was_heard = episode.name or "An alert", self.alert_history.was_heard(episode)
+            if not self.stack.alertmanager:
                 yield f"{name} fired, and the site gives no staging.alertmanager"
             elif episode.held:
                 receivers = episode.held.receivers
-                unmapped = [receiver for receiver in receivers if receiver not in self._stack.receivers]
+                unmapped = [receiver for receiver in receivers if receiver not in self.stack.receivers]
                 # A source does not say which receiver sent to it, which matters unless there is only one.
                 if unmapped and not (was_heard and len(receivers) == 1):
                     yield f"{name} is routed to '{unmapped[0]}', which is not under the site's `receivers`"
@@ -69,7 +64,7 @@ class Visibility:
                 yield f"{name} was sent, but staging.alertmanager never listed it"
 
     def _unheard_pagers(self, fired: Sequence[LiveEpisode], route_is_known: bool) -> Iterator[str]:
-        stack, contract = self._stack, self._live_site.contract
+        stack, contract = self.stack, self.live_site.contract
         receivers = [name for episode in fired if episode.held for name in episode.held.receivers]
         reached = {each for name in (receivers if route_is_known else stack.receivers) for each in self._whom(name)}
         if not route_is_known:
@@ -80,4 +75,4 @@ class Visibility:
         )
 
     def _whom(self, receiver: str) -> Sequence[Audience]:
-        return self._stack.receivers.get(receiver, ())
+        return self.stack.receivers.get(receiver, ())
