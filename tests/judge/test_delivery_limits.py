@@ -31,7 +31,7 @@ def receiver(kind, **keys):
     return {f"{kind}_configs": [NEEDS[kind] | keys]}
 
 
-def spell(name, start, end=None, **labels):
+def episode(name, start, end=None, **labels):
     return Episode({"alertname": name, **labels}, {}, start, end)
 
 
@@ -39,17 +39,17 @@ def spell(name, start, end=None, **labels):
 def played(bench, tools):
     """The history of some alerts, of which the fault caused the last, on an Alertmanager of the vendor's version."""
 
-    def play(spells, receiver=WEBHOOK, route=None, vendors=(), mapping=None, **sections):
+    def play(episodes, receiver=WEBHOOK, route=None, vendors=(), mapping=None, **sections):
         bench.routing(receiver, route, mapping, **sections)
         router = Router(*bench.loaded(tools).routing, replace(tools.alertmanager, vendors=vendors), None)
-        routed = router.route(spells)
+        routed = router.route(episodes)
         router.close()
         alerts = [
             Alert(s.labels["alertname"], "rules.yml:1", s.labels, {}, s.start, s.end, losses=routed.losses[n])
-            for n, s in enumerate(spells)
+            for n, s in enumerate(episodes)
         ]
         alerts[-1] = replace(alerts[-1], causes=[0])
-        fault = replace(FAULT, onset=spells[-1].start)
+        fault = replace(FAULT, onset=episodes[-1].start)
         return History("rehearsal", [fault], 3600, True, alerts, routed.deliveries, [Feed("dcgm", 30, "")])
 
     return play
@@ -78,7 +78,7 @@ def quiet(history):
     ],
 )
 def test_a_low_urgency_is_neither_a_page_nor_an_accusation(played, kind, keys, is_low):
-    history = played([spell("A", 0, severity="warning")], receiver(kind, **keys))
+    history = played([episode("A", 0, severity="warning")], receiver(kind, **keys))
 
     expected = (Code.UNSUPPORTED, Code.UNSUPPORTED) if is_low else (None, Code.PAGED_EXCLUSION)
     assert (paged(history).code, quiet(history).code) == expected
@@ -89,28 +89,28 @@ def test_a_low_urgency_is_neither_a_page_nor_an_accusation(played, kind, keys, i
 )
 def test_the_site_settles_it_by_saying_how_the_service_sets_urgency(played, urgency, codes):
     history = played(
-        [spell("A", 0)], receiver("pagerduty", severity="info"), mapping={"desk": DESK, "urgency": urgency}
+        [episode("A", 0)], receiver("pagerduty", severity="info"), mapping={"desk": DESK, "urgency": urgency}
     )
 
     assert (paged(history).code, quiet(history).code) == codes
 
 
 def test_a_stand_in_runs_the_templates_of_its_original(played):
-    assert paged(played([spell("A", 0)], receiver("telegram", message="{{ .Status }}"))).code is None
-    assert paged(played([spell("A", 0)], receiver("telegram", message="{{ .Nope }}"))).code == Code.DELIVERY_FAILED
+    assert paged(played([episode("A", 0)], receiver("telegram", message="{{ .Status }}"))).code is None
+    assert paged(played([episode("A", 0)], receiver("telegram", message="{{ .Nope }}"))).code == Code.DELIVERY_FAILED
 
 
 @pytest.mark.parametrize("keys", [{}, {"state_message": "{{ .Status }}"}])
 def test_an_alert_that_joins_an_open_incident_in_victorops_pages_nobody(played, keys):
     pager, route = receiver("victorops", **keys), {"group_interval": "1m"}
 
-    assert paged(played([spell("A", 0), spell("B", 60)], pager, route)).code == Code.DROPPED
-    assert paged(played([spell("A", 0, 60), spell("B", 180)], pager, route)).code is None
+    assert paged(played([episode("A", 0), episode("B", 60)], pager, route)).code == Code.DROPPED
+    assert paged(played([episode("A", 0, 60), episode("B", 180)], pager, route)).code is None
 
 
 def test_opsgenie_shows_nothing_beyond_its_lengths(played):
     pager = receiver("opsgenie", description="near " + "." * 15_000 + " far")
-    [delivery] = played([spell("A", 0)], pager).deliveries
+    [delivery] = played([episode("A", 0)], pager).deliveries
 
     assert ("near" in delivery.text, "far" in delivery.text) == (True, False)
 
@@ -127,7 +127,7 @@ def test_a_page_behind_more_events_than_pagerduty_takes_may_be_late(ahead, code)
     ("vendors", "again", "code"), [((0, 28), 360, Code.UNSUPPORTED), ((0, 28), 390, None), ((0, 33), 360, None)]
 )
 def test_a_group_that_has_only_just_emptied_can_hold_a_page_back(played, vendors, again, code):
-    assert paged(played([spell("A", 0, 60), spell("A", again)], vendors=vendors), within=120).code == code
+    assert paged(played([episode("A", 0, 60), episode("A", again)], vendors=vendors), within=120).code == code
 
 
 @pytest.mark.parametrize(
@@ -136,8 +136,8 @@ def test_a_group_that_has_only_just_emptied_can_hold_a_page_back(played, vendors
 )
 def test_an_inhibition_can_lapse_when_one_of_two_like_sources_ends(played, vendors, sources, code):
     rules = [{"source_matchers": [f"alertname{each}"], "target_matchers": ["alertname=Small"]} for each in sources]
-    spells = [spell("BigA", 0, 180), spell("BigB", 0), spell("Small", 60)]
-    history = played(spells, route={"group_by": ["alertname"]}, vendors=vendors, inhibit_rules=rules)
+    episodes = [episode("BigA", 0, 180), episode("BigB", 0), episode("Small", 60)]
+    history = played(episodes, route={"group_by": ["alertname"]}, vendors=vendors, inhibit_rules=rules)
     assert quiet(history).code == code
 
     all_its_doing = replace(history, alerts=[replace(alert, causes=[0]) for alert in history.alerts])
@@ -146,25 +146,25 @@ def test_an_inhibition_can_lapse_when_one_of_two_like_sources_ends(played, vendo
 
 @pytest.mark.parametrize(("repeat", "code"), [("4h", Code.DROPPED), ("2m", Code.UNSUPPORTED)])
 def test_an_alert_that_is_no_news_is_not_called_dropped_if_a_reminder_is_due(played, repeat, code):
-    spells = [spell("A", 0, 60), spell("A", 120)]
+    episodes = [episode("A", 0, 60), episode("A", 120)]
 
-    assert paged(played(spells, route={"group_interval": "3m", "repeat_interval": repeat})).code == code
+    assert paged(played(episodes, route={"group_interval": "3m", "repeat_interval": repeat})).code == code
 
 
 def test_a_reminder_comes_one_flush_after_its_interval(played):
-    [delivery] = played([spell("A", 0)], route={"group_interval": "1m", "repeat_interval": "5m"}).deliveries
+    [delivery] = played([episode("A", 0)], route={"group_interval": "1m", "repeat_interval": "5m"}).deliveries
 
     assert delivery.repeats_every == 360
 
 
 def test_like_routes_that_hold_different_alerts_are_not_guessed_at(played):
     first = {"match": {"team": "a"}, "continue": True}
-    spells = [spell("A", 0, team="a"), spell("B", 0, team="a")]
-    assert paged(played(spells, route={"routes": [first, {"matchers": ['team = "a"']}]})).code is None
+    episodes = [episode("A", 0, team="a"), episode("B", 0, team="a")]
+    assert paged(played(episodes, route={"routes": [first, {"matchers": ['team = "a"']}]})).code is None
 
     first["routes"] = [{"matchers": ["alertname=B"]}]
     with pytest.raises(Unreproducible, match="same matchers and receiver"):
-        played(spells, route={"routes": [first, {"matchers": ['team = "a"']}]})
+        played(episodes, route={"routes": [first, {"matchers": ['team = "a"']}]})
 
 
 FAILED = (
@@ -195,7 +195,7 @@ def test_a_node_that_only_a_failed_template_quotes_is_unnamed(bench):
     )
     scenario = bench.scenario(XID)
 
-    assert (scenario["code"], "does not name the node" in scenario["message"]) == ("unnamed", True)
+    assert (scenario["code"], scenario["cause"], "the node" in scenario["message"]) == ("unnamed", "name_missing", True)
 
 
 def test_the_customers_own_alert_is_played_only_if_the_site_says_that_there_are_any(bench):

@@ -6,55 +6,67 @@ from bench import EVAL_ALERT, PAGE, XID, XID_RULE
 PAGER_ROUTE = "          receiver: infrastructure-pager\n"
 WEBHOOK = {"webhook_configs": [{"url": "https://pager.example/hook"}]}
 STANDING = {"alert": "Standing", "expr": "vector(1)", "labels": PAGE}
+# What a message must add to the fields, by the text that is replaced.
+DETAILS = {
+    'team = "model"': "to the model desk as chat",
+    "group_wait: 30s": "held it for 20m",
+    "        severity: critical": "severity 'P1'",
+    "'{{ .CommonAnnotations.action }}'": "Nope",
+    "(index .Alerts 0)": "out of range",
+    "description: '": "empty",
+    "inhibit_rules:\n": "Watchdog",
+}
 
 
 @pytest.mark.parametrize(
-    ("file", "old", "new", "code", "said"),
+    ("file", "old", "new", "code", "cause"),
     [
-        ("alertmanager.yml", 'severity = "critical"', 'severity = "crit"', "wrong_desk", "desk as ticket, not to"),
-        ("alertmanager.yml", 'team = "model"', 'team =~ ".+"', "wrong_desk", "to the model desk as chat"),
-        ("alertmanager.yml", "          continue: true\n", "", "no_ticket", "not to the infrastructure desk as ticket"),
-        ("alertmanager.yml", "group_wait: 30s", "group_wait: 20m", "late", "held it for 20m"),
-        ("alertmanager.yml", 'alertname = "Watchdog"', 'alertname =~ ".+"', "dropped", "which reaches no desk"),
-        ("alertmanager.yml", "        severity: critical", "        severity: P1", "delivery_failed", "severity 'P1'"),
-        ("alertmanager.yml", "'{{ .CommonAnnotations.action }}'", "'{{ .Nope }}'", "delivery_failed", "Nope"),
-        ("alertmanager.yml", "(index .Alerts 0)", "(index .Alerts 7)", "delivery_failed", "out of range"),
+        ("alertmanager.yml", 'severity = "critical"', 'severity = "crit"', "wrong_desk", "routed_elsewhere"),
+        ("alertmanager.yml", 'team = "model"', 'team =~ ".+"', "wrong_desk", "routed_elsewhere"),
+        ("alertmanager.yml", "          continue: true\n", "", "no_ticket", "routed_elsewhere"),
+        ("alertmanager.yml", "group_wait: 30s", "group_wait: 20m", "late", "slow_route"),
+        ("alertmanager.yml", 'alertname = "Watchdog"', 'alertname =~ ".+"', "dropped", "reaches_nobody"),
+        ("alertmanager.yml", "        severity: critical", "        severity: P1", "delivery_failed", "sending_failed"),
+        ("alertmanager.yml", "'{{ .CommonAnnotations.action }}'", "'{{ .Nope }}'", "delivery_failed", "sending_failed"),
+        ("alertmanager.yml", "(index .Alerts 0)", "(index .Alerts 7)", "delivery_failed", "sending_failed"),
         (
             "alertmanager.yml",
             "description: '",
             "description: '{{ .CommonLabels.typo }}' # ",
             "delivery_failed",
-            "empty",
+            "sending_failed",
         ),
         (
             "alertmanager.yml",
             "inhibit_rules:\n",
             "inhibit_rules:\n  - {source_matchers: [alertname=Watchdog], target_matchers: [team=~.+], equal: [a]}\n",
             "inhibited",
-            "Watchdog inhibited it",
+            "inhibited",
         ),
         (
             "prometheus.yml",
             "alerting:\n",
             "alerting:\n  alert_relabel_configs: [{source_labels: [severity], regex: critical, action: drop}]\n",
             "dropped",
-            "alert relabelling (prometheus.yml:",
+            "alert_dropped",
         ),
         (
             "site.yaml",
             "infrastructure-tickets: {desk: infrastructure, as: ticket}",
             "infrastructure-tickets: [{desk: infrastructure, as: ticket}, {desk: model, as: page}]",
             "wrong_desk",
-            "also paged the model desk",
+            "unwanted_route",
         ),
     ],
 )
-def test_broken_routing_gives_its_finding(bench, file, old, new, code, said):
+def test_broken_routing_gives_its_finding(bench, file, old, new, code, cause):
     bench.replace(file, old, new)
     scenario = bench.scenario(XID)
 
     assert (scenario["verdict"], scenario["code"]) == ("fail", code)
-    assert said in scenario["message"]
+    assert (scenario["cause"], scenario["rules"][0]["name"]) == (cause, "GpuFatalXid")
+    assert scenario["place"].startswith("prometheus.yml:" if file == "prometheus.yml" else "alertmanager.yml:")
+    assert DETAILS.get(old, "") in scenario["message"]
 
 
 @pytest.mark.parametrize(
@@ -131,8 +143,7 @@ def test_an_alert_that_joins_an_open_incident_pages_nobody(bench):
     bench.routing({"pagerduty_configs": [{"routing_key": "abc"}]}, {"group_interval": "1m"})
     scenario = bench.scenario(XID)
 
-    assert scenario["code"] == "dropped"
-    assert "already open in pagerduty" in scenario["message"]
+    assert (scenario["code"], scenario["cause"], scenario["receiver"]) == ("dropped", "taken_for_a_repeat", "only")
 
 
 def test_an_alert_that_resolves_during_group_wait_pages_nobody(bench):
@@ -140,8 +151,7 @@ def test_an_alert_that_resolves_during_group_wait_pages_nobody(bench):
     bench.routing(WEBHOOK, {"group_wait": "6m"})
     scenario = bench.scenario(XID)
 
-    assert scenario["code"] == "dropped"
-    assert "resolved before" in scenario["message"]
+    assert (scenario["code"], scenario["cause"]) == ("dropped", "resolved_before_sent")
 
 
 def test_another_alert_in_the_message_cannot_lend_it_a_name(bench):

@@ -4,46 +4,58 @@ import pytest
 from bench import BER, BUSY, EVAL_METRIC, IDLE, KILLED, PAGE, XID, XID_RULE
 
 KILLED_RULE = {"alert": "Down", "expr": "up == 0", "labels": PAGE}
+# What a message must add to the fields.
+DETAILS = {
+    "increase(DCGM_FI_DEV_XID_ERRORS[5m]) > 0": (
+        "Broken (test.yml:4) reads DCGM_FI_DEV_XID_ERRORS, but its expression never became true."
+    ),
+    "DCGM_FI_DEV_XID_ERROR > 0": "but the name is DCGM_FI_DEV_XID_ERRORS",
+    'DCGM_FI_DEV_XID_ERRORS{hostname=~".+"} > 0': "has no hostname label",
+    "DCGM_FI_DEV_XID_ERRORS * on (node) kube_node_info": "kube_node_info",
+    "DCGM_FI_DEV_XID_ERRORS > 0": "2h30s after the onset",
+    "max by (node) (DCGM_FI_DEV_XID_ERRORS) > 0": "the GPU (3)",
+    "max_over_time(DCGM_FI_DEV_XID_ERRORS[30d]) > 0": "reads further back",
+    "Effective_BER > 1e-9": "That series went from",
+    "DCGM_FI_DEV_GPU_TEMP > 90": "(up)",
+    "count(up == 0) > 0": "the node",
+}
 
 
 @pytest.mark.parametrize(
-    ("words", "rule", "code", "said"),
+    ("words", "rule", "code", "cause"),
     [
-        (
-            XID,
-            {"expr": "increase(DCGM_FI_DEV_XID_ERRORS[5m]) > 0"},
-            "never_true",
-            "Broken (test.yml:4) reads DCGM_FI_DEV_XID_ERRORS, but its expression never became true.",
-        ),
-        (XID, {"expr": "DCGM_FI_DEV_XID_ERROR > 0"}, "no_rule", "but the name is DCGM_FI_DEV_XID_ERRORS"),
-        (XID, {"expr": 'DCGM_FI_DEV_XID_ERRORS{hostname=~".+"} > 0'}, "no_rule", "has no hostname label"),
-        (XID, {"expr": "DCGM_FI_DEV_XID_ERRORS * on (instance) node_load1"}, "never_true", "never became true"),
-        (XID, {"expr": "DCGM_FI_DEV_XID_ERRORS * on (node) DCGM_FI_DEV_GPU_TEMP"}, "rule_error", "duplicate series"),
-        (XID, {"expr": "DCGM_FI_DEV_XID_ERRORS * on (node) kube_node_info"}, "unsupported", "kube_node_info"),
-        (XID, {"expr": "DCGM_EXP_XID_ERRORS_COUNT > 0", "for": "10m"}, "pending_only", "short of `for: 10m`"),
-        (XID, {"expr": "DCGM_FI_DEV_XID_ERRORS > 0", "for": "2h"}, "late", "2h30s after the onset"),
-        (XID, {"expr": "max by (node) (DCGM_FI_DEV_XID_ERRORS) > 0"}, "unnamed", "does not name the GPU (3)"),
-        (XID, {"expr": "max_over_time(DCGM_FI_DEV_XID_ERRORS[30d]) > 0"}, "unsupported", "reads further back"),
-        (BER, {"expr": "Effective_BER > 1e-9"}, "never_true", "reads Effective_BER"),
-        (BER, {"expr": "Effective_BER > 0"}, "false_page", "fires on a healthy cluster too"),
-        (BER, {"expr": "rate(SymbolErrorCounterExtended[30s]) > 0"}, "never_true", "never became true"),
+        (XID, {"expr": "increase(DCGM_FI_DEV_XID_ERRORS[5m]) > 0"}, "never_true", "series_born_at_fault"),
+        (XID, {"expr": "DCGM_FI_DEV_XID_ERROR > 0"}, "no_rule", "selector_misses"),
+        (XID, {"expr": 'DCGM_FI_DEV_XID_ERRORS{hostname=~".+"} > 0'}, "no_rule", "selector_misses"),
+        (XID, {"expr": "DCGM_FI_DEV_XID_ERRORS * on (instance) node_load1"}, "never_true", "expression_false"),
+        (XID, {"expr": "DCGM_FI_DEV_XID_ERRORS * on (node) DCGM_FI_DEV_GPU_TEMP"}, "rule_error", "ambiguous_join"),
+        (XID, {"expr": "DCGM_FI_DEV_XID_ERRORS * on (node) kube_node_info"}, "unsupported", "not_simulated"),
+        (XID, {"expr": "DCGM_EXP_XID_ERRORS_COUNT > 0", "for": "10m"}, "pending_only", "for_not_reached"),
+        (XID, {"expr": "DCGM_FI_DEV_XID_ERRORS > 0", "for": "2h"}, "late", "slow_rule"),
+        (XID, {"expr": "max by (node) (DCGM_FI_DEV_XID_ERRORS) > 0"}, "unnamed", "name_missing"),
+        (XID, {"expr": "max_over_time(DCGM_FI_DEV_XID_ERRORS[30d]) > 0"}, "unsupported", "not_simulated"),
+        (BER, {"expr": "Effective_BER > 1e-9"}, "never_true", "expression_false"),
+        (BER, {"expr": "Effective_BER > 0"}, "false_page", "fires_when_healthy"),
+        (BER, {"expr": "rate(SymbolErrorCounterExtended[30s]) > 0"}, "never_true", "expression_false"),
         (
             BER,
             {"expr": "Effective_BER > 1e-12", "for": "2m", "labels": {**PAGE, "value": "{{ $value }}"}},
             "pending_only",
-            "its labels change",
+            "labels_change",
         ),
-        (KILLED, {"expr": "absent(DCGM_FI_DEV_GPU_TEMP)"}, "never_true", "reads DCGM_FI_DEV_GPU_TEMP"),
-        (KILLED, {"expr": "DCGM_FI_DEV_GPU_TEMP > 90"}, "no_rule", "(up)"),
-        (KILLED, {"expr": "count(up == 0) > 0"}, "unnamed", "does not name the node"),
+        (KILLED, {"expr": "absent(DCGM_FI_DEV_GPU_TEMP)"}, "never_true", "expression_false"),
+        (KILLED, {"expr": "DCGM_FI_DEV_GPU_TEMP > 90"}, "no_rule", "no_reader"),
+        (KILLED, {"expr": "count(up == 0) > 0"}, "unnamed", "name_missing"),
     ],
 )
-def test_a_broken_rule_gives_its_finding(bench, words, rule, code, said):
+def test_a_broken_rule_gives_its_finding(bench, words, rule, code, cause):
     bench.rules({"alert": "Broken", "labels": PAGE, **rule})
     scenario = bench.scenario(words)
 
     assert (scenario["code"], scenario["verdict"]) == (code, "inconclusive" if code == "unsupported" else "fail")
-    assert said in scenario["message"]
+    blamed = [] if cause == "no_reader" else [{"name": "Broken", "source": "test.yml:4"}]
+    assert (scenario["cause"], scenario["rules"]) == (cause, blamed)
+    assert DETAILS.get(rule["expr"], "") in scenario["message"]
 
 
 def test_the_common_xid_rule_works_on_an_exporter_that_has_no_code_label(bench):
@@ -68,7 +80,7 @@ def test_a_metric_that_relabelling_drops_gives_no_signal(bench):
     scenario = bench.scenario(XID)
 
     assert scenario["code"] == "no_signal"
-    assert f"dropped by relabelling at prometheus.yml:{line}" in scenario["message"]
+    assert (scenario["cause"], scenario["place"]) == ("not_collected", f"prometheus.yml:{line}")
 
 
 def test_an_exporter_that_is_never_scraped_is_a_finding(bench):

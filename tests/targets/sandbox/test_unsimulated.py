@@ -34,8 +34,8 @@ def use(bench, expression, exporters, name="Own", fields=(), **site):
     bench.set("site.yaml", **{"exporters": exporters, "monitoring": monitoring, **site})
 
 
-def withheld(bench):
-    """The faults whose verdict the rule withholds. No binary is needed to tell."""
+def in_doubt(bench):
+    """The faults whose verdict the rule leaves in doubt. No binary is needed to tell."""
     site = load_document(Site, bench.path("site.yaml"))
     config = vendors_prometheus(site)
     fleet = contracted_fleet(site, config).fleet
@@ -49,7 +49,7 @@ def withheld(bench):
             built = injector.build(cluster)
             faults += [built] if isinstance(built, Fault) else built
     telemetry = Telemetry(jobs, FleetState(busy=True))
-    return {fault.id for fault in faults if unsimulated.meant_for(fault, telemetry, (), ())[0]}
+    return {fault.id for fault in faults if any(unsimulated.meant_for(fault, telemetry, (), ()))}
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def withheld(bench):
 def test_a_real_metric_withholds_only_the_faults_that_it_is_about(bench, expression, exporter, settings, faults):
     use(bench, expression, {exporter: settings})
 
-    assert withheld(bench) == faults
+    assert in_doubt(bench) == faults
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_real_metric_withholds_only_the_faults_that_it_is_about(bench, express
 def test_so_does_a_listed_field_that_is_not_simulated(bench, field, generation, faults):
     use(bench, f"{field} > 0", {"dcgm": {**DCGM, "generation": generation}}, fields=[field])
 
-    assert withheld(bench) == faults
+    assert in_doubt(bench) == faults
 
 
 @pytest.mark.parametrize(
@@ -120,16 +120,16 @@ def test_so_does_a_listed_field_that_is_not_simulated(bench, field, generation, 
 def test_while_the_exporters_are_assumed_a_foreign_metric_counts_too(bench, name, expression, faults):
     use(bench, expression, {"dcgm": DCGM, "node": {}}, name, assumed=["exporters"])
 
-    assert withheld(bench) == faults
+    assert in_doubt(bench) == faults
 
 
 def test_a_scrape_job_that_the_site_does_not_list_may_give_a_foreign_metric(bench):
     bench.rules({"alert": "Own", "expr": "chrony_tracking_last_offset_seconds > 1", "labels": PAGE})
-    assert withheld(bench) == set()
+    assert in_doubt(bench) == set()
 
     job = "  - job_name: chrony\n    static_configs: [{targets: ['gpu-node-001:9123']}]\n"
     bench.replace("prometheus.yml", "scrape_configs:\n", f"scrape_configs:\n{job}")
-    assert withheld(bench) == {"clock_drift"}
+    assert in_doubt(bench) == {"clock_drift"}
 
 
 def test_an_unrelated_rule_does_not_withhold_that_no_rule_reads_a_gpu_metric(bench):
