@@ -85,6 +85,7 @@ def test_a_planted_defect_gives_its_finding(bench, site, recipe):
     assert (run.status, run.summary["verdict"]) == (1, "rejected")
     for scenario in run.summary["scenarios"]:
         assert scenario["code"] == DEFECTS[recipe]["code"], scenario["message"]
+        assert scenario["cause"] == DEFECTS[recipe]["cause"], scenario["message"]
         assert DEFECTS[recipe]["says"] in scenario["message"]
         assert scenario["remedy"]
 

@@ -71,6 +71,12 @@ def paged(seen):
     on_the_deadline=(history(deliveries=[delivery(300)]), PASS),
     held_by_the_route=(history(deliveries=[delivery(301)]), "late slow_route"),
     held_by_the_rule=(history(alerts=[alert(fired_at=290)], deliveries=[delivery(320)]), "late slow_rule"),
+    held_by_an_error=(
+        history(
+            injections=[fault(readers=[reader(error="x")])], alerts=[alert(fired_at=301)], deliveries=[delivery(330)]
+        ),
+        "rule_error evaluation_fails",
+    ),
     from_the_onset=(history(injections=[fault(onset=100)], deliveries=[delivery(400)]), PASS),
     unsure_clock=(history(deliveries=[delivery(301, margin=2, measured=True)]), "unsupported timing_in_doubt"),
     could_slip=(history(deliveries=[delivery(290, margin=20)]), "unsupported timing_in_doubt"),
@@ -258,6 +264,10 @@ def repaired(resolved_at, told_at, **fields):
     never_told=(repaired(420, None), "never_resolved resolution_not_sent"),
     still_firing=(repaired(None, None), "never_resolved still_firing"),
     too_early=(repaired(200, 230), "never_resolved resolved_too_early"),
+    ended_by_an_error=(
+        replace(repaired(200, 230), injections=[fault(repaired_at=400, lasting=True, readers=[reader(error="x")])]),
+        "rule_error evaluation_fails",
+    ),
     by_hand=(repaired(420, 450, by_hand=True), "unsupported watch_too_short"),
 )
 def test_the_all_clear(seen, expected):

@@ -195,7 +195,7 @@ def test_a_setting_of_a_scrape_is_applied_or_doubted(bench, tools, added, settin
 def test_collectors_that_the_parameters_leave_out_give_no_series(bench):
     bench.replace("prometheus.yml", NODE, f"{NODE}    params: {{'collect[]': [cpu, meminfo]}}\n")
 
-    assert "leaves out the filesystem collector" in bench.history("remount_read_only").injections[0].unseen
+    assert "leaves out the filesystem collector" in bench.history("remount_read_only").injections[0].uncollected
 
 
 def test_relabelling_that_sends_every_scrape_to_one_host_gives_one_node(bench, tools):

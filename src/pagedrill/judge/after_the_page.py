@@ -3,7 +3,7 @@
 from pagedrill.judge.blind_spots import clouded, unheard
 from pagedrill.judge.diagnosis import outside_the_namespace
 from pagedrill.judge.paging import deliveries_to, may_be_no_page, may_slip_through, notified_in_time, still_firing
-from pagedrill.judge.rule_diagnosis import cannot_rehearse, named
+from pagedrill.judge.rule_diagnosis import cannot_rehearse, its_own_error, named
 from pagedrill.model.durations import spoken
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import History
@@ -83,5 +83,6 @@ def resolved_in_time(history: History, index: int, desk: str, channel: str, with
     if took < 0 and history.injections[index].lasting:
         text = f"{named(alert)} gave the all-clear {spoken(-took)} before the repair, while the fault was still there."
         remedy = "Ask for an expression that stays true for as long as the fault lasts."
-        return Finding(Code.NEVER_RESOLVED, text, remedy).because(Cause.RESOLVED_TOO_EARLY, alert)
+        early = Finding(Code.NEVER_RESOLVED, text, remedy).because(Cause.RESOLVED_TOO_EARLY, alert)
+        return its_own_error(history.injections[index], alert) or early
     return Finding(None, f"The {desk} desk was told within {spoken(max(took, 0))} of the repair that it was over.")

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from pagedrill.judge.rule_diagnosis import (
+    its_own_error,
     named,
     not_simulated,
-    why_it_fails,
     why_its_own_rule_was_silent,
     why_nothing_fired,
 )
@@ -85,9 +85,8 @@ def why_not_notified(history: History, index: int, desk: str, channels: Collecti
     losses = [(alert, loss) for alert in caused for loss in alert.losses]
     for alert, loss in losses:
         if loss.reaches(desk, channels):
-            # An alert ends early when its rule starts to fail.
-            own = [r for r in injection.readers if r.source == alert.source and loss.setback == "too_brief"]
-            return why_it_fails(own) or explain_loss(history, alert, loss)
+            error = its_own_error(injection, alert) if loss.setback == "too_brief" else None
+            return error or explain_loss(history, alert, loss)
     routing = _where_it_went(history, index, desk, channels, losses)
     confined = outside_the_namespace(routing, caused, desk, channels)
     return confined or why_its_own_rule_was_silent(injection, caused) or routing

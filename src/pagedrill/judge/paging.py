@@ -6,7 +6,7 @@ from dataclasses import replace
 from pagedrill.judge.blind_spots import clouded, unattributed, unheard, unheard_pager
 from pagedrill.judge.diagnosis import caused_in, no_routing, outside_the_namespace, why_not_notified
 from pagedrill.judge.heartbeat import watcher_pages_in_time
-from pagedrill.judge.rule_diagnosis import cannot_rehearse, named, not_simulated, unconfirmed
+from pagedrill.judge.rule_diagnosis import cannot_rehearse, its_own_error, named, not_simulated, unconfirmed
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.causes import Cause
@@ -69,7 +69,11 @@ def _notified(history: History, index: int, desk: str, channel: str, within: flo
     if took > within:
         fired, held = alert.fired_at - onset, first.at - alert.fired_at
         cause, place = (Cause.SLOW_ROUTE, first.route) if held > fired else (Cause.SLOW_RULE, alert.source)
-        return not_simulated(history.injections[index]) or Finding(
+        if unsure := not_simulated(history.injections[index]):
+            return unsure
+        if fired > within and (error := its_own_error(history.injections[index], alert)):
+            return replace(error, time_to_page=timing[0], margin=timing[1])
+        return Finding(
             Code.LATE,
             f"{told}, past the deadline of {spoken(within)}: it fired at {spoken(fired)}, "
             f"and its route ({first.route}) held it for {spoken(held)}.",

@@ -62,7 +62,7 @@ def why_nothing_fired(history: History, injection: Injection) -> Finding:
     readers = injection.readers
     if limited := [reader for reader in readers if reader.limitation]:
         return cannot_rehearse(limited[0])
-    if error := why_it_fails(readers):
+    if error := _why_it_fails(readers):
         return error
     suspects = [*_kept_from_it(injection), *_stuck(readers), *_unfit(injection), *_likeliest(injection)]
     return _best_of(suspects) if suspects else _no_rule(injection)
@@ -73,7 +73,7 @@ def why_its_own_rule_was_silent(injection: Injection, fired: Sequence[Alert]) ->
     sources = {alert.source for alert in fired}
     raised = [reader for reader in injection.readers if reader.source in sources]
     silent = replace(injection, readers=[reader for reader in injection.readers if reader.source not in sources])
-    if error := why_it_fails(silent.readers):
+    if error := _why_it_fails(silent.readers):
         return error
     guesses = [] if any(reader.limitation for reader in silent.readers) else [*_unfit(silent), *_likeliest(silent)]
     if suspects := [*_stuck(silent.readers), *_kept_from_it(injection)]:
@@ -93,7 +93,7 @@ def _best_of(suspects: Sequence[tuple[Suspect, Finding]]) -> Finding:
     return next(better, finding)
 
 
-def why_it_fails(readers: Sequence[Reader]) -> Finding | None:
+def _why_it_fails(readers: Sequence[Reader]) -> Finding | None:
     """A rule that fails to evaluate shows nothing else of itself, so this comes before any lesser cause."""
     if not (reader := next((reader for reader in readers if reader.error), None)):
         return None
@@ -101,6 +101,11 @@ def why_it_fails(readers: Sequence[Reader]) -> Finding | None:
     message = f"{named(reader)} fails to evaluate: {reader.error.rstrip('.')}."
     remedy = f"{ask}; Prometheus shows the same error on its rules page."
     return Finding(Code.RULE_ERROR, message, remedy).because(cause, reader, place=reader.error_in)
+
+
+def its_own_error(injection: Injection, alert: Alert) -> Finding | None:
+    """An alert comes late, or ends early, while its rule fails to evaluate."""
+    return _why_it_fails([reader for reader in injection.readers if reader.source == alert.source])
 
 
 def _blind(rule: BlindRule, code: Code) -> Finding:

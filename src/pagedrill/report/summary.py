@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from pagedrill.judge.waivers import waiver_note
 from pagedrill.model.config.versions import dotted
-from pagedrill.model.run.results import Run, ScenarioResult
+from pagedrill.model.run.results import Finding, Run, ScenarioResult
 from pagedrill.report.storage.manifest import FORMAT, as_json
 from pagedrill.report.storage.record import history_file
 
@@ -66,7 +66,7 @@ def _scenario(scenario: ScenarioResult) -> dict[str, object]:
         "faults": scenario.faults,
         "clauses": scenario.clauses,
         "verdict": scenario.verdict,
-        "code": scenario.finding.code,
+        **_diagnosis(scenario.finding),
         "message": scenario.finding.message,
         "remedy": scenario.finding.remedy or None,
         "time_to_page_s": _number(scenario.time_to_page),
@@ -77,7 +77,7 @@ def _scenario(scenario: ScenarioResult) -> dict[str, object]:
                 "fault": check.fault or None,
                 "term": check.term,
                 "verdict": check.finding.verdict,
-                "code": check.finding.code,
+                **_diagnosis(check.finding),
                 "message": check.finding.message,
                 "took_s": _number(check.took),
                 "share": check.share,
@@ -94,6 +94,13 @@ def _scenario(scenario: ScenarioResult) -> dict[str, object]:
             "history": history_file(scenario),
         },
     }
+
+
+def _diagnosis(finding: Finding) -> dict[str, object]:
+    """A finding of the release has no cause, and its summary must come out as it was stored."""
+    rules = [asdict(rule) for rule in finding.rules]
+    why = {"cause": finding.cause, "rules": rules, "place": finding.place or None, "receiver": finding.receiver or None}
+    return {"code": finding.code, **(why if finding.cause else {})}
 
 
 def _number(seconds: float | None) -> float | None:

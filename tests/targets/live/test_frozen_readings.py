@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -109,7 +110,7 @@ def judged(jobs, monkeypatch):
         server = SimpleNamespace(query=lambda expression, ago: stored.get(expression.split('"')[1], []))
         terms = spare, expect_nodes, MAX_AGE, lambda *_: held_still
         feed = measured_feed(server, jobs[name], NOW - 600, lambda *_: False, *terms)
-        return stays_fresh(History(STAGING, [], 600, True, feeds=[feed]), MAX_AGE)
+        return stays_fresh(History(STAGING, [], 600, True, feeds=[replace(feed, measured=True)]), MAX_AGE)
 
     return judge
 

@@ -61,7 +61,7 @@ def moments(events: ScenarioEvents) -> list[Moment]:
 
 
 def _course(injection: Injection) -> Iterator[Moment]:
-    is_calm = not (injection.signals or injection.unseen or injection.subject or injection.fault == MONITOR_DEAD)
+    is_calm = not (injection.signals or injection.uncollected or injection.subject or injection.fault == MONITOR_DEAD)
     yield Moment(injection.onset, "injection", "start" if is_calm else "onset" if injection.onset > 5 else "injected")
     if injection.repaired_at is not None and not is_calm:
         yield Moment(injection.repaired_at, "repair", "repaired")

@@ -67,7 +67,7 @@ class _Picture:
         if not (trace := injection.trace):
             if first := next(iter(injection.signals), None):
                 self.lane(Lane("signal", remark=f"{first.metric} {first.how}; its values were not read"))
-            elif injection.unseen:
+            elif injection.uncollected:
                 self.lane(Lane("signal", remark="the monitoring got none"))
             return
         top = self._y + 16

@@ -22,11 +22,9 @@ from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import CannotInject, InputError, NotSteady
 from pagedrill.model.faults.circumstances import Circumstances
 from pagedrill.model.faults.fault import Fault
-from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.run.history import LAB, History
-from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.lab.inbox import CaptureInbox
-from pagedrill.targets.lab.insight import LabInsight
+from pagedrill.targets.lab.insight import LabInsight, with_facts_from_the_files
 from pagedrill.targets.lab.servers import TOKEN_VARIABLE, lab_canary, lab_prometheus
 from pagedrill.targets.live.inject.method_choice import MethodChoice, ThroughTheCanary
 from pagedrill.targets.live.live_site import LiveSite
@@ -70,8 +68,7 @@ class Lab(LiveTarget):
         self._fidelity = loaded.fidelity
 
     def record(self, faults: Sequence[Fault], setting: Circumstances, until: float) -> list[History]:
-        loaded, histories = self._loaded, super().record(faults, setting, until)
-        return [loaded.unsimulated.noted_in(h, faults, Telemetry(loaded.jobs, FleetState(True))) for h in histories]
+        return [with_facts_from_the_files(h, faults, self._loaded) for h in super().record(faults, setting, until)]
 
     def _refuse_hour(self, faults: Sequence[Fault], setting: Circumstances) -> None:
         if setting.moment and (on_the_clock := self._loaded.clocks.alerts):

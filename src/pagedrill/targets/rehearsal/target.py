@@ -10,6 +10,7 @@ from pagedrill.model.faults.fault import Fault
 from pagedrill.model.run.history import Alert, Delivery, History
 from pagedrill.targets.rehearsal.fault_run import FaultRun
 from pagedrill.targets.rehearsal.hours import YEAR_HOURS, Hours, Moment
+from pagedrill.targets.rehearsal.operator_matchers import OperatorMatchers
 from pagedrill.targets.rehearsal.routing.flush_audit import Routed
 from pagedrill.targets.rehearsal.routing.router import Router
 from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
@@ -32,6 +33,9 @@ class Rehearsal:
         self._timelines = Timelines(loaded.rules, loaded.clocks.alerts, loaded.jobs, evaluator, loaded.start)
         self._fidelity = loaded.fidelity
         self._router = Router(*loaded.routing, tools.alertmanager, scratch, loaded.silences) if loaded.routing else None
+        self._operator: OperatorMatchers | None = None
+        if loaded.routing and loaded.routing[0].source.confined:
+            self._operator = OperatorMatchers(*loaded.routing, tools.alertmanager, scratch)
         self._hours = Hours(
             loaded.start,
             read_intervals(loaded.routing[0]) if loaded.routing else {},
@@ -45,6 +49,8 @@ class Rehearsal:
         self._evaluator.close()
         if self._router:
             self._router.close()
+        if self._operator:
+            self._operator.close()
 
     def record(self, faults: Sequence[Fault], setting: Circumstances, until: float) -> list[History]:
         if setting.moment:
@@ -100,6 +106,7 @@ class Rehearsal:
         episodes = [Episode(alert.labels, alert.annotations, alert.fired_at, alert.resolved_at) for alert in sent]
         routed = self._router.route(episodes, moment.at, moment.hour.in_change_window)
         sent = [replace(alert, losses=routed.losses[index]) for index, alert in enumerate(sent)]
+        sent = self._operator.noted_in(sent, routed.deliveries) if self._operator else sent
         return sent + [alert for alert in alerts if alert.losses], routed
 
 

@@ -10,7 +10,8 @@ from pagedrill.model.faults.fleet import Component
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.run.history import Signal
 from pagedrill.simulation.scrape import Job, Stream
-from pagedrill.simulation.telemetry import difference
+from pagedrill.simulation.telemetry import Difference, difference
+from pagedrill.targets.rule_facts import why_uncollected
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,5 @@ def _expected(stream: Stream, state: FleetState, healthy: FleetState, span: floa
 
 
 def why_invisible(fault: Fault, expected: Iterable[Expected], jobs: Sequence[Job]) -> str:
-    reasons: dict[str, None] = {}
-    for each in expected:
-        if not each.withheld:
-            return ""
-        reasons[each.withheld] = None
-    listed = ", ".join(job.profile.name for job in jobs) or "none is listed"
-    return ("; ".join(list(reasons)[:3]) or f"no listed exporter ({listed}) shows it") if fault.effects else ""
+    differences = (Difference(each.signal, each.withheld) for each in expected)
+    return why_uncollected(fault, differences, [job.profile.name for job in jobs])
