@@ -20,13 +20,11 @@ from pagedrill.model.config.staging_settings import Tenanted
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import CannotInject, InputError, NotSteady, Place
 from pagedrill.model.faults.circumstances import Circumstances
-from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.run.abilities import LAB
 from pagedrill.model.run.history import History
 from pagedrill.model.run.plan import FaultRun
-from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.lab.inbox import CaptureInbox
-from pagedrill.targets.lab.insight import LabInsight
+from pagedrill.targets.lab.insight import LabInsight, with_facts_from_the_files
 from pagedrill.targets.lab.servers import TOKEN_VARIABLE, lab_canary, lab_prometheus
 from pagedrill.targets.live.inject.method_choice import MethodChoice, ThroughTheCanary
 from pagedrill.targets.live.live_site import LiveSite
@@ -79,8 +77,7 @@ class Lab(LiveTarget):
         self._fidelity = loaded.fidelity
 
     def record(self, run: FaultRun) -> list[History]:
-        healthy = Telemetry(self._loaded.jobs, FleetState(True))
-        return [self._loaded.unsimulated.noted_in(history, run.faults, healthy) for history in super().record(run)]
+        return [with_facts_from_the_files(history, run.faults, self._loaded) for history in super().record(run)]
 
     def vendor_rules(self) -> tuple[RuleSet, Callable[[Rule], str]]:
         return self._loaded.rules, lambda rule: str(rule.place)

@@ -1,7 +1,7 @@
 """The rehearsal: faults go into a simulated fleet, and come out as a history of what the real binaries did."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -19,6 +19,7 @@ from pagedrill.targets.progress import Progress
 from pagedrill.targets.protocol import Target
 from pagedrill.targets.rehearsal.fault_run import RehearsedRun
 from pagedrill.targets.rehearsal.hours import YEAR_HOURS, Hours, Moment
+from pagedrill.targets.rehearsal.operator_matchers import OperatorMatchers
 from pagedrill.targets.rehearsal.routing.flush_audit import Routed
 from pagedrill.targets.rehearsal.routing.router import Router
 from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
@@ -49,6 +50,9 @@ class Rehearsal(Target):
         self._timelines = Timelines(loaded.rules, loaded.clocks.alerts, loaded.jobs, evaluator, loaded.start)
         self._fidelity = loaded.fidelity
         self._router = Router(*loaded.routing, tools.alertmanager, scratch, loaded.silences) if loaded.routing else None
+        self._operator: OperatorMatchers | None = None
+        if loaded.routing and loaded.routing[0].source.confined:
+            self._operator = OperatorMatchers(*loaded.routing, tools.alertmanager, scratch)
         self._hours = Hours(
             loaded.start,
             read_intervals(loaded.routing[0]) if loaded.routing else {},
@@ -60,7 +64,9 @@ class Rehearsal(Target):
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        with closing(self._evaluator), closing(self._router) if self._router else nullcontext():
+        with ExitStack() as stack:
+            for part in filter(None, (self._evaluator, self._router, self._operator)):
+                stack.callback(part.close)
             yield
 
     def vendor_rules(self) -> tuple[RuleSet, Callable[[Rule], str]]:
@@ -142,6 +148,7 @@ class Rehearsal(Target):
         episodes = [Episode(alert.labels, alert.annotations, alert.fired_at, alert.resolved_at) for alert in sent]
         routed = self._router.route(episodes, moment.at, moment.hour.in_change_window)
         sent = [replace(alert, losses=routed.losses[index]) for index, alert in enumerate(sent)]
+        sent = self._operator.noted_in(sent, routed.deliveries) if self._operator else sent
         return sent + [alert for alert in alerts if alert.losses], routed
 
 
