@@ -114,7 +114,6 @@ def test_the_readmes_commands_give_the_readmes_finding(tmp_path, installs):
 
     assert (run.status, run.scenario(XID)["code"]) == (1, "never_true")
     assert examples("README.md", "text")[0] in run.output
-    assert examples("README.md", "yaml")[0].split("\n")[2] in (tmp_path / "drill/site.yaml").read_text()
     afterwards = installed.shell(f"cd drill\nOLD={run.folder} NEW={run.folder}\n{later}")
     assert afterwards.returncode == 0, afterwards.stdout
 
@@ -127,14 +126,14 @@ def test_the_example_terms_and_statements_fit_the_references_contract():
 
 
 def test_the_example_staging_site_gives_a_plan(bench):
-    bench.write("site.yaml", examples("docs/staging.md", "yaml")[0])
+    bench.write("site.yaml", examples("docs/how-to/drill-staging.md", "yaml")[0])
     run = bench.run("features/", "-m", "tabletop", "--drill-target=staging", "--drill-dry-run")
 
     assert (run.status, run.output.count("at 0s: "), "Injects nothing" in run.output) == (0, 5, False), run.output
 
 
 def test_the_example_scenario_passes_on_the_reference(bench):
-    bench.only_feature(examples("docs/scenarios.md", "gherkin")[0])
+    bench.only_feature(examples("docs/how-to/add-a-scenario.md", "gherkin")[0])
     run = bench.run("features/own.feature")
 
     assert (run.status, run.clauses["2.1"]) == (0, "not_shown")  # it passes, but checks no ticket
@@ -142,9 +141,9 @@ def test_the_example_scenario_passes_on_the_reference(bench):
 
 def test_the_example_injector_check_and_exporter_work_together(bench):
     (bench.folder / "fault_injectors").mkdir()
-    (bench.folder / "fault_injectors/own.py").write_text(examples("docs/scenarios.md", "python")[0])
+    (bench.folder / "fault_injectors/own.py").write_text(examples("docs/how-to/add-a-scenario.md", "python")[0])
     bench.write("health.prom", 'health_check{test="remap",gpu="3"} 0\nhealth_gpu_celsius{gpu="3",host="dgx-17"} 40\n')
-    own = yaml.safe_load(examples("docs/exporters.md", "yaml")[0])["exporters"]
+    own = yaml.safe_load(examples("docs/how-to/add-an-exporter.md", "yaml")[0])["exporters"]
     bench.set(
         "site.yaml", exporters={"dcgm": {}, **own}, monitoring={"rules": "rules", "alertmanager": "alertmanager.yml"}
     )

@@ -35,7 +35,7 @@ def test_every_shipped_file_and_every_example_in_the_docs_fits():
     checked = 0
     for name, model in (("contract", Contract), ("site", Site)):
         contents = [yaml.safe_load(file.read_text()) for file in (ROOT / "fixtures").rglob(f"{name}.yaml")]
-        for page in (ROOT / "docs").glob("*.md"):
+        for page in (ROOT / "docs").rglob("*.md"):
             for example in map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)):
                 if name == "site" and set(example) <= {"sources", "inject"}:
                     example = {"staging": example}
