@@ -7,7 +7,7 @@ from pathlib import Path
 from pagedrill.binaries.programs import Program
 from pagedrill.files.yaml_tree import Map, Text, maps_at, place_of
 from pagedrill.model.run.history import Alert, Confinement, Delivery
-from pagedrill.targets.rehearsal.routing.inhibitors import Inhibitors, Sides
+from pagedrill.targets.rehearsal.routing.inhibitors import InhibitMatches, Inhibitors
 from pagedrill.targets.rehearsal.routing.route_probe import RouteProbe
 from pagedrill.targets.sandbox.rule_outcome import Episode
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
@@ -42,7 +42,7 @@ class OperatorMatchers:
         return Map({**written, **{key: written[key][:-1] for key in keys}}).at(written)
 
     def noted_in(self, alerts: Sequence[Alert], deliveries: Sequence[Delivery]) -> list[Alert]:
-        groups, sides = self._probe.sort([alert.labels for alert in alerts])
+        groups, sides = self._probe.match([alert.labels for alert in alerts])
         found: list[list[Confinement]] = [[] for _ in alerts]
         for index, route in ((index, route) for index, own in enumerate(groups) for route, _ in own):
             # Routes are numbered depth first.
@@ -55,7 +55,7 @@ class OperatorMatchers:
         sent_at = {index: delivery.at for delivery in reversed(deliveries) for index in delivery.alerts}
         for number, rule in enumerate(self._rules):
             if namespace := self._namespace_of(rule):
-                alone = [Sides(each.source & {number}, each.target & {number}) for each in sides]
+                alone = [InhibitMatches(each.source & {number}, each.target & {number}) for each in sides]
                 inhibitors = Inhibitors(self._free, episodes, alone, lapses=False)
                 for index in (index for index, at in sent_at.items() if inhibitors.oldest(index, at) is not None):
                     found[index].append(Confinement(namespace, str(place_of(self._free.path, rule))))

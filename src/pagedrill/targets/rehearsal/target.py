@@ -65,8 +65,9 @@ class Rehearsal(Target):
     @contextmanager
     def opened(self) -> Iterator[None]:
         with ExitStack() as stack:
-            for part in filter(None, (self._evaluator, self._router, self._operator)):
-                stack.callback(part.close)
+            for part in (self._evaluator, self._router, self._operator):
+                if part:
+                    stack.callback(part.close)
             yield
 
     def vendor_rules(self) -> tuple[RuleSet, Callable[[Rule], str]]:
