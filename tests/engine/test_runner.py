@@ -109,7 +109,7 @@ def test_a_broken_injector_stops_its_own_scenario_and_no_other(bench, run, caplo
     (bench.folder / "features/own.feature").write_text(
         "Feature: Own\n  @tabletop\n  Scenario: Broken\n    When it breaks\n    Then no other desk is paged\n"
     )
-    verdicts = {scenario.plan.title: scenario.verdict for scenario in run(tags="tabletop").scenarios}
+    verdicts = {scenario.title: scenario.verdict for scenario in run(tags="tabletop").scenarios}
 
     assert (verdicts.pop("Broken"), set(verdicts.values())) == ("inconclusive", {"pass"})
     assert any(XID in title for title in verdicts) and "TypeError (own.py:2)" in caplog.text

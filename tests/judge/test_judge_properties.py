@@ -14,7 +14,7 @@ from pagedrill.judge.worst_case import worst_of
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import BlindSpot, Setback
-from pagedrill.model.run.results import Check, Code, Finding, ScenarioPlan, ScenarioResult, StepResult
+from pagedrill.model.run.results import Check, Code, Finding, ScenarioHeading, ScenarioResult, StepResult
 
 DEADLINE, WINDOW = 300, 600
 AUDIENCES = [PAGER, PAGER, TICKETS, CHAT, OTHER_PAGER, replace(PAGER, low_urgency="P5"), None]
@@ -146,7 +146,7 @@ def test_a_run_is_accepted_only_if_it_is_whole_and_every_clause_passed():
     def scenario(id, state):
         found = Finding({"fail": Code.LATE, "inconclusive": Code.UNSUPPORTED}.get(state), state)
         checks = [] if state == "unchecked" else [Check(id, id, notification_term("noc", "page"), found)]
-        plan, steps = ScenarioPlan(id, id, "", [id], []), [StepResult("", 0, checks=checks)]
+        plan, steps = ScenarioHeading(id, id, "", [id], []), [StepResult("", 0, checks=checks)]
         return ScenarioResult(plan, [id], [id], found.verdict, found, state != "cut short", steps)
 
     states = itertools.product([*RANKS, "cut short", "unchecked", "absent"], repeat=2)

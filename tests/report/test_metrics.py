@@ -16,7 +16,7 @@ from pagedrill.model.run.results import (
     Code,
     Finding,
     Run,
-    ScenarioPlan,
+    ScenarioHeading,
     ScenarioResult,
     StepResult,
 )
@@ -28,7 +28,7 @@ METADATA = RunMetadata(1_799_999_959, {}, 4, 8)
 
 def scenario(id, *findings):
     step = StepResult("paged", 0, checks=[Check("2.1", "gpu_xid", "page", finding) for finding in findings])
-    plan = ScenarioPlan(id, id, "GPU", [], [])
+    plan = ScenarioHeading(id, id, "GPU", [], [])
     return ScenarioResult(plan, ["gpu_xid"], ["2.1"], findings[-1].verdict, findings[-1], steps=[step])
 
 

@@ -16,7 +16,7 @@ from pagedrill.model.config.contract import STATED
 from pagedrill.model.errors import CannotInject, NotSteady, Unavailable, Unreproducible
 from pagedrill.model.faults.fault import NotApplicable
 from pagedrill.model.run.plan import Recording
-from pagedrill.model.run.results import Check, Code, Finding, ScenarioPlan, ScenarioResult
+from pagedrill.model.run.results import Check, Code, Finding, ScenarioHeading, ScenarioResult
 from pagedrill.targets.protocol import Preview
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ class Drill:
     `bug` is an error in pagedrill or in a user's step that stopped it, for a caller that can show a traceback.
     """
 
-    def __init__(self, session: Session, scenario: Scenario, heading: ScenarioPlan | None = None) -> None:
+    def __init__(self, session: Session, scenario: Scenario, heading: ScenarioHeading | None = None) -> None:
         self.heading = heading or scenario.heading
         self.scenario = scenario
         self._session = session
@@ -81,7 +81,7 @@ class Drill:
     def result(self) -> ScenarioResult:
         recording = replace(self._recording, stopped=time.time())
         result = conclude(self._subject.contract, self.heading, self.plan, recording, self._judged, self.cut_short)
-        log.info("%s: %s", result.plan.title, result.finding.code or result.verdict)
+        log.info("%s: %s", result.title, result.finding.code or result.verdict)
         return result
 
     def stop(self, error: BaseException) -> None:

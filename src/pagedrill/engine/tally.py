@@ -19,7 +19,7 @@ from pagedrill.judge.scenario import CutShort, conclude
 from pagedrill.model.errors import DrillError
 from pagedrill.model.run.metadata import InputFile, RunMetadata
 from pagedrill.model.run.plan import Plan, Recording
-from pagedrill.model.run.results import Attachment, Code, Finding, Run, ScenarioPlan, ScenarioResult
+from pagedrill.model.run.results import Attachment, Code, Finding, Run, ScenarioHeading, ScenarioResult
 from pagedrill.report.storage.disk_reserve import remove_results, reserved_room
 from pagedrill.report.storage.run_folder import write_run
 
@@ -58,7 +58,7 @@ class Tally:
             if suite.is_named(path)
         ]
         self.folder = folder
-        self.chosen: dict[str, ScenarioPlan] = {}
+        self.chosen: dict[str, ScenarioHeading] = {}
         self.results: dict[str, ScenarioResult] = {}  # under the same keys
         self.attachments: Mapping[str, Sequence[Attachment]] = {}
         self.left_out: Sequence[str] = ()
@@ -82,7 +82,7 @@ class Tally:
         if key not in self.results or self.results[key].verdict != "fail":
             self.results[key] = result
 
-    def unplayed(self, heading: ScenarioPlan, why: CutShort) -> ScenarioResult:
+    def unplayed(self, heading: ScenarioHeading, why: CutShort) -> ScenarioResult:
         return conclude(self._subject.contract, heading, Plan(), Recording(), [], why)
 
     def finish(self, broke: bool = False) -> None:
@@ -118,7 +118,7 @@ class Tally:
         ]
         clauses = verdicts.judge_clauses(subject.contract, scenarios, target)
         unfinished = [each for each in scenarios if not (each.finished or each.clauses or self.interrupted)]
-        doubts += [*dict.fromkeys(self.doubts), *(f"'{s.plan.title}' did not run to its end." for s in unfinished)]
+        doubts += [*dict.fromkeys(self.doubts), *(f"'{s.title}' did not run to its end." for s in unfinished)]
         doubts += subject.doubts
         left_out = [*self.left_out, *self._strays]
         verdict = verdicts.judge_run(clauses, doubts, is_whole=not left_out)

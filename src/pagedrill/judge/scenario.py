@@ -9,7 +9,7 @@ from pagedrill.judge.worst_case import allowing_for_the_hour, is_excused, share_
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.run.history import History
 from pagedrill.model.run.plan import HistoryCheck, Plan, Recording, ServiceCheck
-from pagedrill.model.run.results import Check, Code, Finding, ScenarioPlan, ScenarioResult, StepResult, Verdict
+from pagedrill.model.run.results import Check, Code, Finding, ScenarioHeading, ScenarioResult, StepResult, Verdict
 
 # Why a scenario ended early: its verdict, unless a check has failed already, and the reason.
 CutShort = tuple[Verdict, Finding]
@@ -53,7 +53,7 @@ def _worst_case(
 
 def conclude(
     contract: Contract,
-    heading: ScenarioPlan,
+    heading: ScenarioHeading,
     plan: Plan,
     recording: Recording,
     judged: Sequence[Judged],

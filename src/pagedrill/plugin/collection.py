@@ -21,7 +21,7 @@ from pagedrill.files.feature_names import is_feature_file
 from pagedrill.model.errors import InputError, Place
 from pagedrill.model.faults.catalogue import DOMAINS
 from pagedrill.model.run.plan import Step
-from pagedrill.model.run.results import ScenarioPlan
+from pagedrill.model.run.results import ScenarioHeading
 from pagedrill.plugin.bdd_steps import KnownStep
 from pagedrill.vendor.credentials import without_link_secrets
 
@@ -81,7 +81,7 @@ class Collection:
 
     def __init__(self, suite: Suite) -> None:
         self.suite = suite
-        self.chosen: dict[str, ScenarioPlan] = {}
+        self.chosen: dict[str, ScenarioHeading] = {}
         self.left_out: list[str] = []
         self._folders = {folder for file in suite.files for folder in file.parents}
         self._broken = False

@@ -7,13 +7,13 @@ from pydantic import TypeAdapter
 
 from pagedrill.engine.drill import SKIPPED, Drill
 from pagedrill.engine.session import Session
-from pagedrill.model.run.results import ScenarioPlan, ScenarioResult
+from pagedrill.model.run.results import ScenarioHeading, ScenarioResult
 from pagedrill.plugin.bdd_steps import DRILL
 from pagedrill.plugin.collection import Collection
 from pagedrill.report.cases import explanation
 
 RESULT_AS_JSON = TypeAdapter(ScenarioResult)
-CHOSEN_AS_JSON = TypeAdapter(dict[str, ScenarioPlan])
+CHOSEN_AS_JSON = TypeAdapter(dict[str, ScenarioHeading])
 RESULT = pytest.StashKey[ScenarioResult]()
 
 

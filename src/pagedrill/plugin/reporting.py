@@ -10,7 +10,7 @@ from pagedrill.engine.features.gherkin import stable_name
 from pagedrill.engine.tally import Tally
 from pagedrill.files.feature_names import is_feature_file
 from pagedrill.model.errors import DrillError
-from pagedrill.model.run.results import Code, Finding, ScenarioPlan
+from pagedrill.model.run.results import Code, Finding, ScenarioHeading
 from pagedrill.plugin.allure_bridge import AllureBridge
 from pagedrill.plugin.collection import Collection
 from pagedrill.plugin.execution import CHOSEN_AS_JSON, RESULT_AS_JSON
@@ -62,7 +62,7 @@ class Reporting:
             file, _, title = nodeid.partition("::")
             if is_feature_file(Path(file)):
                 name = stable_name(self._config.rootpath / file)
-                self._tally.chosen[nodeid] = ScenarioPlan(f"{name}::{title}", title, name, (), ())
+                self._tally.chosen[nodeid] = ScenarioHeading(f"{name}::{title}", title, name, (), ())
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from pagedrill.model.run.results import Finding, Run, ScenarioPlan, ScenarioResult
+from pagedrill.model.run.results import Finding, Run, ScenarioHeading, ScenarioResult
 
 
 def cases(run: Run) -> list[ScenarioResult]:
@@ -12,7 +12,7 @@ def cases(run: Run) -> list[ScenarioResult]:
     unshown = [
         f"Clause {clause.id}: {clause.findings[0].message}" for clause in run.clauses if clause.verdict != "pass"
     ]
-    plan = ScenarioPlan("verdict", "The run is complete", "Verdict", (), ())
+    plan = ScenarioHeading("verdict", "The run is complete", "Verdict", (), ())
     finding = Finding(None, " ".join([*run.doubts, *unshown]) or "No scenario of the chosen part passed.")
     return [*run.scenarios, ScenarioResult(plan, (), (), "inconclusive", finding)]
 

@@ -25,8 +25,8 @@ def junit_xml(run: Run) -> bytes:
     _add_properties(suite, subject=run.subject, verdict=run.verdict, target=run.target)
     for scenario, element in zip(scenarios, elements, strict=True):
         took = sum(step.stopped - step.started for step in scenario.steps)
-        case = _add(suite, "testcase", classname=scenario.plan.feature, name=scenario.plan.title, time=f"{took:.2f}")
-        _add_properties(case, id=scenario.plan.id, verdict=scenario.verdict, clauses=", ".join(scenario.clauses))
+        case = _add(suite, "testcase", classname=scenario.heading.feature, name=scenario.title, time=f"{took:.2f}")
+        _add_properties(case, id=scenario.id, verdict=scenario.verdict, clauses=", ".join(scenario.clauses))
         if element:
             outcome = _add(case, element, type=scenario.verdict, message=headline(scenario.finding))
             outcome.text = explanation(scenario)

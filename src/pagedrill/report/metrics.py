@@ -34,7 +34,7 @@ def metrics_text(run: Run) -> bytes:
     for clause in run.clauses:
         put_verdict("clause", clause.verdict, _CLAUSE_VERDICTS, clause=clause.id)
     for scenario in run.scenarios:
-        id = scenario.plan.id
+        id = scenario.id
         put_verdict("scenario", scenario.verdict, get_args(Verdict), scenario=id)
         put("scenario_time_to_page_seconds", "From the fault's onset to the page.", scenario.time_to_page, scenario=id)
         put("scenario_margin_seconds", "Time to spare before the tightest deadline.", scenario.margin, scenario=id)

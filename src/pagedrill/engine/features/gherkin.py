@@ -14,7 +14,7 @@ from pagedrill.files.text import read_text
 from pagedrill.files.typography import plain_gherkin
 from pagedrill.model.errors import InputError, Place
 from pagedrill.model.run.plan import Step
-from pagedrill.model.run.results import ScenarioPlan
+from pagedrill.model.run.results import ScenarioHeading
 
 Node = Mapping[str, Any]  # of the Gherkin parser's tree
 
@@ -40,10 +40,10 @@ class Scenario:
         return self.file.resolve(), self.name, tuple(self.row.items())
 
     @property
-    def heading(self) -> ScenarioPlan:
+    def heading(self) -> ScenarioHeading:
         title = f"{self.name}[{'-'.join(self.row.values())}]" if self.row else self.name
         lines = [str(step) for step in self.steps]
-        return ScenarioPlan(f"{stable_name(self.file)}::{title}", title, self.feature, sorted(self.tags), lines)
+        return ScenarioHeading(f"{stable_name(self.file)}::{title}", title, self.feature, sorted(self.tags), lines)
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from pagedrill.engine.subject import Subject
 from pagedrill.injectors import own_place
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.catalogue import DOMAINS, HARMLESS
-from pagedrill.model.faults.expectations import Control
 from pagedrill.model.faults.fault import Fault, NotApplicable
+from pagedrill.model.run.expectations import Control
 
 log = logging.getLogger(__name__)
 

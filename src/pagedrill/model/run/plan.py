@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from pagedrill.model.faults.circumstances import Circumstances
-from pagedrill.model.faults.expectations import Expectations
 from pagedrill.model.faults.fault import Fault
+from pagedrill.model.run.expectations import Expectations
 from pagedrill.model.run.history import History
 from pagedrill.model.run.notices import Gap
 from pagedrill.model.run.results import Finding, Obligation

@@ -217,7 +217,7 @@ class StepResult:
 
 
 @dataclass(frozen=True)
-class ScenarioPlan:
+class ScenarioHeading:
     """What is known about a scenario before it runs."""
 
     id: str
@@ -249,7 +249,7 @@ class ScenarioResult:
     failure or the repair. The other fields cover all of them. Rules that `fired` are given by name and number.
     """
 
-    plan: ScenarioPlan
+    heading: Annotated[ScenarioHeading, Field(alias="plan")]
     faults: Sequence[str]
     clauses: Sequence[str]
     verdict: Verdict
@@ -264,6 +264,14 @@ class ScenarioResult:
     oldest_telemetry: float = 0
     assumptions: Sequence[str] = ()
     attachments: Sequence[Attachment] = ()
+
+    @property
+    def id(self) -> str:
+        return self.heading.id
+
+    @property
+    def title(self) -> str:
+        return self.heading.title
 
     @property
     def histories(self) -> list[History]:

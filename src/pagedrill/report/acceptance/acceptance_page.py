@@ -29,7 +29,7 @@ def acceptance_html(run: Run, fingerprint: str) -> bytes:
         fingerprint=fingerprint,
         other_day_warning=wording.other_day_warning(run.metadata),
         counts=Counter(clause.verdict for clause in run.clauses),
-        numbers={scenario.plan.id: number for number, scenario in enumerate(run.scenarios, start=1)},
+        numbers={scenario.id: number for number, scenario in enumerate(run.scenarios, start=1)},
         clause_numbers={clause.id: number for number, clause in enumerate(run.clauses, start=1)},
         drilled={fault for scenario in run.scenarios if scenario.history for fault in scenario.faults},
         asks=fix_list.asks(run),

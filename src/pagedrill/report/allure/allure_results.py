@@ -76,7 +76,7 @@ def milliseconds(moment: float) -> int:
 
 
 def _result(run: Run, scenario: ScenarioResult) -> allure.TestResult:
-    plan, steps = scenario.plan, scenario.steps
+    plan, steps = scenario.heading, scenario.steps
     domain, clause = _group(run, scenario)
     labels = [("epic", domain), ("feature", clause), ("parentSuite", domain), ("suite", clause)]
     labels += [("tag", tag) for tag in plan.tags]
@@ -106,7 +106,7 @@ def _group(run: Run, scenario: ScenarioResult) -> tuple[str, str]:
     """Only the domain and the clause that decided it, as Allure would count a scenario once under each."""
     deciding = [check for check in scenario.checks if check.finding == scenario.finding][:1]
     faults = [*(check.fault for check in deciding if check.fault), *scenario.faults]
-    domain = domain_of(faults[0]) if faults else scenario.plan.feature
+    domain = domain_of(faults[0]) if faults else scenario.heading.feature
     if not (ids := [*(check.clause for check in deciding), *scenario.clauses]):
         return domain, "No clause"
     clause = run.metadata.contract.clause(ids[0])

@@ -32,5 +32,5 @@ def shows(page: bytes, run: Run) -> bool:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return False
     titles = {word for text in (page, *widgets) for word in _TITLE.findall(text)} & _VERDICTS
-    due = sorted((case.plan.id, STATUS[case.verdict]) for case in cases(run))
+    due = sorted((case.id, STATUS[case.verdict]) for case in cases(run))
     return titles == {run.verdict.upper().encode()} and shown == due and in_the_tree

@@ -74,9 +74,9 @@ def is_of_the_record(name: str) -> bool:
 
 
 def history_file(scenario: ScenarioResult, number: int = 0) -> str:
-    words = re.sub(r"[^a-z0-9]+", "-", scenario.plan.title.lower()).strip("-")[:60]
+    words = re.sub(r"[^a-z0-9]+", "-", scenario.title.lower()).strip("-")[:60]
     further = f"-{number + 1}" if number else ""
-    return f"histories/{words}-{hashlib.sha256(scenario.plan.id.encode()).hexdigest()[:8]}{further}.json"
+    return f"histories/{words}-{hashlib.sha256(scenario.id.encode()).hexdigest()[:8]}{further}.json"
 
 
 def record_files(run: Run) -> dict[str, bytes]:
@@ -86,7 +86,7 @@ def record_files(run: Run) -> dict[str, bytes]:
     content = run_schema().dump_python(bare, mode="json", by_alias=True)
     for scenario, entry in zip(run.scenarios, content["scenarios"], strict=True):
         own = {
-            history_file(scenario, number): as_json({"format": FORMAT, "scenario": scenario.plan.id, **stored})
+            history_file(scenario, number): as_json({"format": FORMAT, "scenario": scenario.id, **stored})
             for number, stored in enumerate(map(stored_history, scenario.histories))
         }
         del entry["history"], entry["further"]
@@ -133,9 +133,9 @@ def _contradictions(run: Run, is_whole: bool) -> Iterator[str]:
         found += [(clause, "inconclusive") for clause in scenario.clauses if not scenario.finished]
         for clause, verdict in found:
             if verdict != "pass" and clause not in (failed if verdict == "fail" else unpassed):
-                yield f"the verdict of clause {clause} does not follow from '{scenario.plan.title}'"
+                yield f"the verdict of clause {clause} does not follow from '{scenario.title}'"
         if scenario.verdict == "pass" and any(verdict != "pass" for _, verdict in found):
-            yield f"'{scenario.plan.title}' passes, but one of its checks does not"
+            yield f"'{scenario.title}' passes, but one of its checks does not"
 
 
 def _history(folder: Path, name: str, sha256: str) -> object:

@@ -61,8 +61,8 @@ def summary_json(run: Run) -> bytes:
 def _scenario(scenario: ScenarioResult) -> dict[str, object]:
     history = scenario.history
     return {
-        "id": scenario.plan.id,
-        "title": scenario.plan.title,
+        "id": scenario.id,
+        "title": scenario.title,
         "faults": scenario.faults,
         "clauses": scenario.clauses,
         "verdict": scenario.verdict,

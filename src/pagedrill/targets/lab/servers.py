@@ -19,13 +19,14 @@ from pagedrill.binaries.work_folder import work_folder
 from pagedrill.canary.scrape_config import discovered, scrape_configs
 from pagedrill.files.yaml_tree import maps_at
 from pagedrill.files.yaml_writer import dump_yaml
+from pagedrill.model.durations import LOOKBACK
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.scrape import Samples, Stream
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.rules.tsdb import STORAGE_FLAGS, Tsdb
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
-from pagedrill.targets.sandbox.rule_outcome import LONGEST_HISTORY, LOOKBACK
+from pagedrill.targets.sandbox.rule_outcome import LONGEST_HISTORY
 from pagedrill.vendor.rules.rule_formats import RuleFile
 from pagedrill.vendor.rules.rule_set import Rule
 from pagedrill.vendor.scraping.scrape_configs import as_duration

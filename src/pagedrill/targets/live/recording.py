@@ -10,7 +10,7 @@ from pagedrill.judge.blind_spots import unheard
 from pagedrill.judge.paging import deliveries_to
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.errors import DrillError, NotSteady, Unavailable, Unreproducible
-from pagedrill.model.faults.expectations import Control, ExpectedNotification, ExpectedQuiet
+from pagedrill.model.run.expectations import Control, ExpectedNotification, ExpectedQuiet
 from pagedrill.model.run.history import History
 from pagedrill.targets.live.baseline import reasons_to_wait
 from pagedrill.targets.live.history.builder import HistoryBuilder

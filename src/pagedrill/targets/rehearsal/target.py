@@ -10,9 +10,9 @@ from pagedrill.binaries.programs import Toolset
 from pagedrill.judge.paging import deliveries_to
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.circumstances import Circumstances
-from pagedrill.model.faults.expectations import Control
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.run.abilities import REHEARSAL
+from pagedrill.model.run.expectations import Control
 from pagedrill.model.run.history import Alert, Delivery, History, Proof
 from pagedrill.model.run.plan import FaultRun
 from pagedrill.targets.progress import Progress

@@ -8,7 +8,7 @@ from pagedrill.model.faults.fleet_state import Floats
 from pagedrill.vendor.rules.rule_set import Rule
 
 ALERTS = "ALERTS"
-LOOKBACK = 300  # how long Prometheus takes a sample to be current
+
 LONGEST_HISTORY = 8 * DAY  # how far back the healthy fleet is simulated
 LONGEST_WATCH = 25 * HOUR  # how long a rehearsal waits for a pending alert
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import CannotInject
-from pagedrill.model.faults.expectations import Control, Expectations
 from pagedrill.model.faults.fault import LONG_AGO, Change, Effect, Fault
 from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.faults.quantities import QUANTITIES
+from pagedrill.model.run.expectations import Control, Expectations
 from pagedrill.model.run.plan import FaultRun
 from pagedrill.targets.live.inject.method_choice import ByAMethod, MethodChoice, Route, ThroughTheCanary
 

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from pagedrill.model.durations import LOOKBACK
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet_state import Floats
 from pagedrill.model.selector import Selector
 from pagedrill.simulation.scrape import Bundle, Samples, Stream
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.rules.protobuf import encoded_labels
-from pagedrill.targets.sandbox.rule_outcome import LONGEST_HISTORY, LOOKBACK
+from pagedrill.targets.sandbox.rule_outcome import LONGEST_HISTORY
 from pagedrill.vendor.rules.rule_set import Rule
 
 MAX_SAMPLES = 1_000_000_000

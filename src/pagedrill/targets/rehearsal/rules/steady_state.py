@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pagedrill.model.durations import LOOKBACK
 from pagedrill.model.selector import Selector
 from pagedrill.targets.rehearsal.rules.protobuf import STALE_MARKER, Rows
 from pagedrill.targets.rehearsal.rules.remote_read import RemoteReadStore
-from pagedrill.targets.sandbox.rule_outcome import LOOKBACK, Result
+from pagedrill.targets.sandbox.rule_outcome import Result
 
 
 def steps_to_ask(
