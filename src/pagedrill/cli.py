@@ -86,8 +86,7 @@ def init(
     name: Annotated[str, typer.Option(help="What reports call the subject. Default: the vendor's folder.")] = "",
 ) -> None:
     """Write the features, a contract and a site drafted from a vendor's files; with none, the reference."""
-    from pagedrill.init.drill_folder import write_draft, write_reference
-    from pagedrill.init.next_steps import next_steps
+    from pagedrill.init.drill_folder import next_steps, write_draft, write_reference
 
     with _plain_errors():
         if not rules and (alertmanager or prometheus or name):

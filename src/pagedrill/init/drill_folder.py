@@ -1,7 +1,8 @@
 """Write a folder to drill in. No file that is there already is ever changed."""
 
 import os
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,9 @@ from pagedrill.init.site_text import SiteDraft
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.errors import DrillError, InputError, Place
 from pagedrill.model.faults.declarations import starter_folder
+from pagedrill.report.cases import printable
+from pagedrill.vendor.notes import some
+from pagedrill.vendor.rules.rule_files import condensed
 
 SITE, CONTRACT, INI = "site.yaml", "contract.yaml", "pytest.ini"
 _GENERIC_NAMES = ("", "rules", "alerts", "rules.d", "manifests", "prometheus", "monitoring")
@@ -71,6 +75,24 @@ def write_draft(
     if site.versions:
         remarks.append("The files name the vendor's versions. Run `pagedrill setup` in the folder to get the nearest.")
     return _write(folder, own, Written(name, [CONTRACT] if has_terms else [], site.assumed, remarks, delivery.problems))
+
+
+def next_steps(folder: Path, written: Written) -> Iterator[str]:
+    """What `pagedrill init` says once the folder is written."""
+    yield printable(f"Wrote a drill of {written.subject} in {folder}.")
+    if written.kept:
+        yield printable(f"Kept what was there already: {some(written.kept)}.")
+    yield from map(printable, written.remarks)
+    if written.problems:
+        yield "\nThe drill will stop at these, and the draft knows nothing of what is in them:"
+        yield from (f"  {printable(problem)}" for problem in condensed(written.problems))
+    yield f"\nNext:\n  cd {printable(shlex.quote(str(folder)))} && pytest features/"
+    if written.assumed:
+        terms = f"Put your own terms in {CONTRACT}, and confirm" if "contract" in written.assumed else "Confirm"
+        yield (
+            f"\n{terms} the {len(written.assumed)} guesses under `assumed` in {SITE}.\n"
+            "Until then a run can be rejected, but not accepted. `pagedrill doctor` checks your edits."
+        )
 
 
 def _refuse_missing(path: Path, must_be_a_file: bool) -> None:

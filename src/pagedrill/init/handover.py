@@ -14,7 +14,7 @@ from pagedrill.model.errors import InputError, Place
 from pagedrill.vendor.folders import expanded, glance
 from pagedrill.vendor.kubernetes.manifests import resources_in
 from pagedrill.vendor.notes import Notes, some
-from pagedrill.vendor.prometheus.prometheus_config import Companions, PrometheusConfig, load_prometheus_config
+from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig, load_prometheus_config
 from pagedrill.vendor.prometheus.prometheus_formats import holds_prometheus
 from pagedrill.vendor.routing import templates
 from pagedrill.vendor.routing.alertmanager_config import Routing
@@ -68,7 +68,7 @@ class Delivery:
         self.prometheus = PrometheusConfig()
         if self.prometheus_file:
             with self._noting_problems():
-                self.prometheus = load_prometheus_config(self.prometheus_file, Companions(self.resources))
+                self.prometheus = load_prometheus_config(self.prometheus_file, self.resources)
         self.silences = self._the_one("silences", '"endsAt"', _holds_silences)
 
     @cached_property

@@ -14,9 +14,9 @@ from pagedrill.simulation.target_labels import address_of, operators_labels, oth
 from pagedrill.simulation.target_scrape import Scrape
 from pagedrill.vendor.operator.monitors import META
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
+from pagedrill.vendor.scraping.relabel import Relabelled, relabel_target
 from pagedrill.vendor.scraping.scrape_configs import PARAM, ScrapeConfig, Target
 from pagedrill.vendor.scraping.target_lists import ADDRESS, SAVE_THE_TARGETS, Discovery, split_address
-from pagedrill.vendor.scraping.target_relabelling import Relabelled, relabel_target
 
 
 @dataclass(frozen=True)

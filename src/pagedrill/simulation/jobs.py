@@ -17,7 +17,7 @@ from pagedrill.simulation.scrape import Job
 from pagedrill.vendor.folders import expanded, glance
 from pagedrill.vendor.kubernetes.manifests import Resource, is_resource, resources_in
 from pagedrill.vendor.notes import Notes, some
-from pagedrill.vendor.prometheus.prometheus_config import Companions, PrometheusConfig, load_prometheus_config
+from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig, load_prometheus_config
 from pagedrill.vendor.scraping.target_lists import SAVE_THE_TARGETS
 
 ABOUT_SCRAPING = re.compile(
@@ -46,10 +46,8 @@ def vendors_prometheus(document: Document[Site]) -> PrometheusConfig:
     if not (path := file("prometheus")):
         return PrometheusConfig()
     resources = list(_resources(document))
-    companions = Companions(
-        resources, file("targets"), file("ruler"), monitoring.remote_write, monitoring.alertmanager_url
-    )
-    return load_prometheus_config(path, companions)
+    write_to, url = monitoring.remote_write, monitoring.alertmanager_url
+    return load_prometheus_config(path, resources, file("targets"), file("ruler"), write_to, url)
 
 
 def _resources(document: Document[Site]) -> Iterator[Resource]:

@@ -20,8 +20,8 @@ from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
 from pagedrill.targets.sandbox.unsimulated import UnsimulatedRules
 from pagedrill.targets.sandbox.unstated_versions import exporter_doubts
 from pagedrill.vendor.notes import Complain, Notes, stop
+from pagedrill.vendor.prometheus.config_check import why_nothing_is_sent
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
-from pagedrill.vendor.prometheus.sending import why_nothing_is_sent
 from pagedrill.vendor.routing.alertmanager_config import Routing, routing_of
 from pagedrill.vendor.routing.desks import Desks
 from pagedrill.vendor.routing.silences import Silence, read_silences
