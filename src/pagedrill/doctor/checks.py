@@ -77,9 +77,8 @@ def _contract_named_in(site_file: Path) -> Path | None:
 
 def _binaries(checklist: Checklist, stated: dict[str, str]) -> Toolset | None:
     if not shutil.which("node"):
-        checklist.warn(
-            "binaries", "Node.js is missing, so there is no Allure report.", "Install Node.js 20, if you want it."
-        )
+        mend = "Install Node.js 20, if you want it."
+        checklist.warn("binaries", "Node.js is missing, so there is no Allure report.", mend)
     with checklist.checking("binaries"):
         tools = locate_tools(None, stated)
         checklist.ok("binaries", ", ".join(f"{name} {version}" for name, version in tools.versions().items()))

@@ -47,9 +47,8 @@ def examine_staging(checklist: Checklist, subject: Subject) -> None:
     faults = list(sample_faults(Vocabulary().injectors, subject.cluster))
     for pattern, methods in settings.inject.items():
         for method in (method for method in methods if method.method not in ("canary", "none")):
-            with checklist.checking(
-                "injection", f"Check staging.inject.{pattern}; docs/injection.md says what it needs."
-            ):
+            mend = f"Check staging.inject.{pattern}; docs/injection.md says what it needs."
+            with checklist.checking("injection", mend):
                 _method(checklist, method, [fault for fault in faults if fnmatchcase(fault.id, pattern)], subject)
 
 
@@ -91,9 +90,8 @@ def _canary(checklist: Checklist, client: CanaryClient, jobs: Sequence[Job]) -> 
 def _source(checklist: Checklist, name: str, settings: SourceSettings, folder: Path) -> None:
     with open_sources({name: settings}, folder) as sources:
         if isinstance(settings, WebhookSettings):
-            checklist.ok(
-                "sources", f"{name} can listen at {settings.listen}; only a drill shows that the vendor calls it"
-            )
+            text = f"{name} can listen at {settings.listen}; only a drill shows that the vendor calls it"
+            checklist.ok("sources", text)
         else:
             sources[name].notices(time.time())
             checklist.ok("sources", f"{name} ({settings.kind}) can be read")

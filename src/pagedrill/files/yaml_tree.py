@@ -71,22 +71,19 @@ def place_of(path: Path, tree: object, *keys: str | int) -> Place:
 
 def maps_in(tree: object) -> Iterator[Map]:
     """Every mapping, at any depth."""
-    if isinstance(tree, Map):
-        yield tree
-    for child in _children(tree):
-        yield from maps_in(child)
+    return (part for part in _parts(tree) if isinstance(part, Map))
 
 
 def texts_in(tree: object) -> Iterator[Text]:
     """Every scalar value, in file order."""
-    if isinstance(tree, Text):
-        yield tree
-    for child in _children(tree):
-        yield from texts_in(child)
+    return (part for part in _parts(tree) if isinstance(part, Text))
 
 
-def _children(tree: object) -> list[object]:
-    return list(tree.values()) if isinstance(tree, dict) else tree if isinstance(tree, list) else []
+def _parts(tree: object) -> Iterator[object]:
+    yield tree
+    if isinstance(tree, dict | list):
+        for child in list(tree.values()) if isinstance(tree, dict) else tree:
+            yield from _parts(child)
 
 
 def place_quoted_in(complaint: str, path: Path, tree: Map) -> Place:

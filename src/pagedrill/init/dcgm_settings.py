@@ -46,14 +46,10 @@ def settings(delivery: Delivery, usage: Usage, on_kubernetes: bool) -> tuple[dic
     for label, workload in (("hpc_job", "slurm"), ("exported_pod", "kubernetes"), ("pod", "kubernetes")):
         if label in labels and "workload" not in guesses and not (on_kubernetes and workload == "kubernetes"):
             guesses["workload"] = Guess(workload, f"{labels[label].source} uses `{label}`")
-    return guesses | _generation(read), text
-
-
-def _generation(read: list[str]) -> dict[str, Guess]:
     for generation, ids in (("hopper", BEFORE_NVLINK_5), ("blackwell", NVLINK_5)):
         if fields := [metric for metric in read if field_ids(None).get(metric) in ids]:
-            return {"generation": Guess(generation, f"a rule reads {fields[0]}, which not all GPUs have")}
-    return {}
+            guesses.setdefault("generation", Guess(generation, f"a rule reads {fields[0]}, which not all GPUs have"))
+    return guesses, text
 
 
 def _profile(version: str, on_kubernetes: bool) -> DcgmProfile:

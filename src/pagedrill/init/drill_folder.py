@@ -64,7 +64,9 @@ def write_draft(
     site = SiteDraft(folder, delivery, name, desks, has_terms)
     own = {SITE: _for_editors(SITE) + site.text}
     if not has_terms:
-        own[CONTRACT] = _for_editors(CONTRACT) + _contract(list(site.exporters.listed))
+        text = (Path(__file__).parent / "templates/contract.yaml.j2").read_text(encoding="utf-8")
+        template = jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True)
+        own[CONTRACT] = _for_editors(CONTRACT) + template.render(exporters=list(site.exporters.listed))
     if site.exporters.field_list:
         own[FIELD_LIST] = site.exporters.field_list
     remarks = list(delivery.remarks)
@@ -114,12 +116,6 @@ def _name_of(rules: Path) -> str:
 
 def _for_editors(name: str) -> str:
     return f"# yaml-language-server: $schema=schemas/{Path(name).stem}.schema.json\n"
-
-
-def _contract(exporters: list[str]) -> str:
-    text = (Path(__file__).parent / "templates/contract.yaml.j2").read_text(encoding="utf-8")
-    template = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True).from_string(text)
-    return template.render(exporters=exporters)
 
 
 def _files_of(source: Path, pattern: str) -> dict[str, str]:

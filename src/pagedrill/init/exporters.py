@@ -78,9 +78,8 @@ class ExporterDraft:
         if hints.image and (tag := self._delivery.image_tag(rf"(?:{hints.image}):v?(\d+\.\d+\.\d+)")):
             settings["version"] = Guess(tag[0], f"the image in {tag[1].name}")
         if name != "dcgm" and "version" not in settings and (needs := next(profile.unstated(sorted(read), ()), None)):
-            settings["version"] = Guess(
-                profile.description.version, f"the newest, since a rule needs one: {needs.cause}"
-            )
+            why = f"the newest, since a rule needs one: {needs.cause}"
+            settings["version"] = Guess(profile.description.version, why)
         settings |= self._collectors(profile, read)
         settings |= self._labels(self._profile(name, settings), read)
         return Listed(evidence or hints.always, settings)

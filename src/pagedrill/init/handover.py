@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +44,7 @@ class Delivery:
         named = [file for file in (alertmanager, prometheus) if file]
         nearby = {file.resolve(): file for file in expanded([*named, *rules])}
         self._texts = {file: glance(file) for file in nearby.values()}
+        self.field_lists = [f for f, text in self._texts.items() if f.suffix == ".csv" and _FIELD_LIST.search(text)]
 
         self.alertmanager = alertmanager or self._the_one("alertmanager", "alertmanager|receivers", holds_routing)
         if not (self.alertmanager or self.remarks):  # one that cannot be parsed must be named, and not missed
@@ -70,10 +70,6 @@ class Delivery:
             with self._noting_problems():
                 self.prometheus = load_prometheus_config(self.prometheus_file, self.resources)
         self.silences = self._the_one("silences", '"endsAt"', _holds_silences)
-
-    @cached_property
-    def field_lists(self) -> list[Path]:
-        return [file for file, text in self._texts.items() if file.suffix == ".csv" and _FIELD_LIST.search(text)]
 
     def mentions(self, name: str) -> bool:
         return any(name in text for text in self._texts.values())

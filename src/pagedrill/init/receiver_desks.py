@@ -32,6 +32,8 @@ class ReceiverDraft:
     def __init__(self, routing: Routing, desks: Collection[str], heartbeats: Sequence[str] = ()) -> None:
         self._routing = routing
         self._desks = desks
+        self._customers = [desk for desk in desks if set(_split(desk)) & _CUSTOMERS_WORDS]
+        self._providers = [desk for desk in desks if desk not in self._customers] or list(desks)
         self._heartbeats = heartbeats
         self._pagers = [name for name, entries in routing.receivers.items() if _has_a_pager(entries)]
         staffed = [name for name in routing.receivers if self._is_providers(name) and not self._watchers_route(name)]
@@ -74,14 +76,10 @@ class ReceiverDraft:
     def _desk(self, name: str) -> str:
         words = self._words(name)
         named = [desk for desk in self._desks if set(_split(desk)) <= words]
-        customers = [desk for desk in self._desks if set(_split(desk)) & _CUSTOMERS_WORDS]
         is_customers = words & _CUSTOMERS_WORDS and not words & _PROVIDERS_WORDS
         if name == self._routing.root.receiver or self._pagers == [name]:  # whatever else it is, it is the last resort
-            named, is_customers = [desk for desk in named if desk not in customers], False
-        return next(iter(named or (customers if is_customers else []) or self._providers()))
-
-    def _providers(self) -> list[str]:
-        return [desk for desk in self._desks if not set(_split(desk)) & _CUSTOMERS_WORDS] or list(self._desks)
+            named, is_customers = [desk for desk in named if desk not in self._customers], False
+        return next(iter(named or (self._customers if is_customers else []) or self._providers))
 
     def _words(self, name: str) -> set[str]:
         entries = [] if name in self._pagers else self._routing.receivers[name]
@@ -90,13 +88,10 @@ class ReceiverDraft:
         return set(_split(" ".join([own, *(place.partition("@")[0] for place in places if "{{" not in place)])))
 
     def _is_providers(self, name: str) -> bool:
-        return self._desk(name) in self._providers()
-
-    def _routes_to(self, name: str) -> list[Route]:
-        return [route for route in self._routing.routes if route.receiver == name]
+        return self._desk(name) in self._providers
 
     def _watchers_route(self, name: str) -> Route | None:
-        routes = self._routes_to(name)
+        routes = [route for route in self._routing.routes if route.receiver == name]
 
         def is_for_a_heartbeat(route: Route) -> bool:
             return any(alert in condition for alert in self._heartbeats for condition in _conditions(route))

@@ -28,6 +28,7 @@ class Jobs:
     def __init__(self, usage: Usage, config: PrometheusConfig) -> None:
         self._usage = usage
         self._config = config
+        self._file = config.path.name if config.path else ""
         self._of_up = [(use, matcher) for use, matcher in usage.matchers({"up"}) if matcher.label == "job"]
 
     def shows(self, profile: Profile) -> str:
@@ -56,10 +57,6 @@ class Jobs:
 
     def is_scraped(self, job: str) -> bool:
         return job in self._config.jobs or not self._config.lists_every_job
-
-    @property
-    def _file(self) -> str:
-        return self._config.path.name if self._config.path else ""
 
     def _likeness(self, profile: Profile, job: str, loosely: bool) -> int:
         port = profile.description.port

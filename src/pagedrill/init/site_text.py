@@ -63,9 +63,8 @@ class SiteDraft:
         self._monitoring()
         self._versions()
         if receivers:
-            self._heading(
-                "receivers", "Whom each reaches: a desk of the contract, as a page, ticket, chat or automation."
-            )
+            about = "Whom each reaches: a desk of the contract, as a page, ticket, chat or automation."
+            self._heading("receivers", about)
             for receiver, guess in receivers.guesses().items():
                 self._set(receiver, guess, "receivers")
         self._lines.append("")

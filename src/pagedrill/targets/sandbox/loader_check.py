@@ -23,7 +23,7 @@ from pagedrill.vendor.operator.alertmanager_admission import Refusal
 from pagedrill.vendor.placeholders import is_a_placeholder, is_partly_masked
 from pagedrill.vendor.routing.alertmanager_config import Routing
 from pagedrill.vendor.routing.receivers import Integration
-from pagedrill.vendor.routing.routing_keys import KNOWN, keys_in
+from pagedrill.vendor.routing.routing_keys import KEYS, KNOWN
 from pagedrill.vendor.routing.routing_requirements import NEWEST_KNOWN
 from pagedrill.vendor.version_requirements import NO_FINDING, how_to_switch
 
@@ -85,7 +85,7 @@ def _unusable_certificate(routing: Routing) -> Refusal | None:
     shared = map_at(routing.path, routing.tree, "global").get("http_config")
     for entry in routing.integrations:
         client = entry.written.get("http_config") or shared
-        for section, tls, key in keys_in(client, "http_config") if entry.receiver in used else ():
+        for section, tls, key in KEYS.walk(client, "http_config") if entry.receiver in used else ():
             if section != "tls_config" or entry.kind == "email" or not (value := tls[key]):
                 continue
             place, twin = place_of(routing.path, tls, key), {"cert_file": "key", "key_file": "cert"}.get(key)
