@@ -39,9 +39,8 @@ def test_one_fault_run_is_long_enough_for_every_step(prepared):
 
 
 def test_a_promise_of_resolution_adds_a_run_with_the_repair(prepared):
-    plan = prepared(
-        XID, "the contracted desk is paged in time", "a repair resolves the page as the contract requires"
-    ).plan
+    resolves = "a repair resolves the page as the contract requires"
+    plan = prepared("a fabric link goes down", "the contracted desk is paged in time", resolves).plan
 
     assert {key: run.faults[0].repaired_at is not None for key, [run] in plan.runs.items()} == {None: False, 0: True}
 
