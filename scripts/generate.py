@@ -17,6 +17,7 @@ from pagedrill.engine.planning.steps import BUILT_IN
 from pagedrill.injectors import load_definitions, shipped_folder
 from pagedrill.model.config.exporter_settings import PROFILES, profile_name
 from pagedrill.model.faults import catalogue
+from pagedrill.model.run.causes import Cause
 from pagedrill.plugin import entry
 from pagedrill.simulation.exporters.description import described, init_hints
 
@@ -53,7 +54,13 @@ def _findings() -> dict[str, Any]:
     }
     if lacking := [code.name for code in Code if code.name not in meanings]:
         raise SystemExit(f"Code.{lacking[0]} needs a docstring, on the line below it")
-    return {"codes": [(code.value, Finding(code, "").verdict, meanings[code.name]) for code in Code]}
+    comments = dict(re.findall(r"(\w+) = auto\(\)  # (.*)", inspect.getsource(Cause)))
+    if lacking := [cause.name for cause in Cause if cause.name not in comments]:
+        raise SystemExit(f"Cause.{lacking[0]} needs a comment at the end of its line")
+    return {
+        "codes": [(code.value, Finding(code, "").verdict, meanings[code.name]) for code in Code],
+        "causes": [(cause.value, comments[cause.name]) for cause in Cause],
+    }
 
 
 def _profiles() -> dict[str, Any]:
