@@ -31,7 +31,7 @@ def simulated(profile, *effects, at=0, busy=True, fleet=FLEET):
     scrape = []
     for series in profile.series(profile.instances(fleet)[0], fleet, state):
         [value], [present] = series.sample(state, np.array([float(at)]))
-        if present and not series.withheld:
+        if present and not series.uncollected:
             scrape.append(_sample(series.labels["__name__"], series.labels, value, series.type))
     return scrape
 

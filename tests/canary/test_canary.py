@@ -120,7 +120,7 @@ def test_every_exporter_serves_what_a_rehearsal_would_store():
         target = list(job.targets(state))[:2][-1]
         page = Emulated(job, target.instance).render(state, state.epoch + 60).decode()
         served = [sample for family in text_string_to_metric_families(page) for sample in family.samples]
-        stored = [s.sample(state, 60, 60) for s in target.streams if not (s.about_the_scrape or s.series.withheld)]
+        stored = [s.sample(state, 60, 60) for s in target.streams if not (s.about_the_scrape or s.series.uncollected)]
 
         assert served and sorted((sample.name, str(sample.value)) for sample in served) == sorted(
             (samples.labels["__name__"], str(samples.values[0])) for samples in stored if samples.present[0]

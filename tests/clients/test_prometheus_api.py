@@ -9,7 +9,7 @@ import responses
 from bench import ROOT
 
 from pagedrill.clients.alertmanager_api import AlertmanagerApi
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
+from pagedrill.clients.prometheus_api import PrometheusApi, StoredSeries, selector
 from pagedrill.engine.subject import Subject
 from pagedrill.model.config.staging_settings import Tenanted
 from pagedrill.model.durations import DAY
@@ -113,7 +113,7 @@ def test_a_label_value_stays_text_in_a_query():
 
 
 def series(since=-900, until=0, value=1, **labels):
-    return Stored(labels, [(NOW + ago, value) for ago in range(since, until + 1, 15)])
+    return StoredSeries(labels, [(NOW + ago, value) for ago in range(since, until + 1, 15)])
 
 
 CLOCK, MEMORY = "DCGM_FI_DEV_SM_CLOCK", "DCGM_FI_DEV_MEM_CLOCK"

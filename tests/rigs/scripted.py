@@ -17,7 +17,7 @@ from bench import ROOT
 from pagedrill.canary.control_protocol import ExporterStatus, Status, layout_of
 from pagedrill.canary.exposition import instance_name
 from pagedrill.clients.alertmanager_api import HeldAlert
-from pagedrill.clients.prometheus_api import ActiveAlert, LoadedRule, Stored
+from pagedrill.clients.prometheus_api import ActiveAlert, LoadedRule, StoredSeries
 from pagedrill.engine.drill import Drill
 from pagedrill.engine.features.gherkin import Scenario
 from pagedrill.engine.planning.vocabulary import Vocabulary
@@ -118,7 +118,7 @@ class Cluster:
         others = self.stack.prometheus.query
 
         def series(labels, interval):
-            return Stored({"job": "dcgm", **labels}, [(self.now - ago * interval, 1) for ago in (2, 1, 0)])
+            return StoredSeries({"job": "dcgm", **labels}, [(self.now - ago * interval, 1) for ago in (2, 1, 0)])
 
         def of_the_node(selector):
             metric = selector.split('"')[1]
@@ -161,8 +161,8 @@ class Cluster:
 
     def _prometheus(self):
         jobs = self.subject.setup.jobs
-        targets = [job.discovery.labels(instance) for job in jobs for instance in job.instances]
-        up = [Stored(labels, [(0, 1)]) for labels in (*targets, {"instance": f"{REAL}:9400"})]
+        targets = [job.job_scrapes.labels(instance) for job in jobs for instance in job.instances]
+        up = [StoredSeries(labels, [(0, 1)]) for labels in (*targets, {"instance": f"{REAL}:9400"})]
         rules = {each.name: each for each in self.incidents if each.rule}.values()
         loaded = [
             LoadedRule(r.name, True, r.rule, r.fires - r.pending, {}, "all.yml", "", True, {}, r.interval)

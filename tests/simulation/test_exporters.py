@@ -270,7 +270,7 @@ VARIANTS = PROFILES | {"dcgm": ["3.4.0", "4.8.2", "4.9.0"], "node": ["1.5.0", "1
 def test_every_series_is_distinct_and_no_counter_falls(tmp_path, name, variant, busy):
     fleet, state, times = Fleet(2, 2), FleetState(busy), np.arange(-900.0, 900, 15)
     profile = with_everything_on(name, variant, tmp_path)
-    everything = [each for each in profile.series(profile.instances(fleet)[0], fleet, state) if not each.withheld]
+    everything = [each for each in profile.series(profile.instances(fleet)[0], fleet, state) if not each.uncollected]
 
     assert not profile.why_stopped
     assert 0 < len(everything) == len({frozenset(series.labels.items()) for series in everything})

@@ -129,7 +129,7 @@ def modelled(folder, exporter, name):
     [job] = jobs_of(site, vendors_prometheus(site))
     series, targets, stamped = set(), set(), set()
     for target in job.targets(state):
-        for stream in (stream for stream in target.streams if not stream.series.withheld):
+        for stream in (stream for stream in target.streams if not stream.series.uncollected):
             samples = stream.sample(state, 0, 0)
             if stream.metric == "up":
                 targets.add((frozenset(target.scrape.labels.items()), stream.interval, samples.values[-1] == 1))

@@ -225,7 +225,7 @@ def test_a_spare_node_gets_the_labels_of_the_real_ones_and_none_of_their_names(b
     listing(bench, "gpu-node-001", env="prod", rack="r1", nodename="gpu-node-001")
     site = load_document(Site, bench.path("site.yaml"))
     job = scrape_jobs(site, vendors_prometheus(site), Fleet(1, 8, spare=["drill-1"]))[0]
-    labels = job.discovery.labels(job.instances[0])
+    labels = job.job_scrapes.labels(job.instances[0])
 
     assert [labels[name] for name in ("env", "rack", "nodename", "node")] == [
         "prod",

@@ -51,7 +51,7 @@ def order_as_json(effects: Sequence[Effect], lasts: float, prompt_label: str) ->
 def layout_of(jobs: Sequence[Job]) -> str:
     """A digest of what is emulated. A harness that read another site file would look for other series."""
     facts = [
-        (job.profile.name, job.profile.settings.model_dump_json(), [job.discovery.labels(i) for i in job.instances])
+        (job.profile.name, job.profile.settings.model_dump_json(), [job.job_scrapes.labels(i) for i in job.instances])
         for job in jobs
     ]
     gpus = len(jobs[0].fleet.parts("gpu")) if jobs else 0

@@ -73,10 +73,10 @@ class Emulated:
         return generate_latest(_Page(families.values()))
 
     def _series(self, state: FleetState) -> list[Series]:
-        shape, known = self.job.profile.shape(self.instance, state), self._known
+        shape, known = self.job.profile.series_key(self.instance, state), self._known
         if not known or known[0] != shape:
             every = self.job.profile.series(self.instance, self.job.fleet, state)
-            known = self._known = shape, [series for series in every if not series.withheld]
+            known = self._known = shape, [series for series in every if not series.uncollected]
         return known[1]
 
 

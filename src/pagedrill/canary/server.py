@@ -45,7 +45,7 @@ def emulated(jobs: Sequence[Job]) -> list[Emulated]:
 
 
 def target_group(exporter: Emulated, host: str, port: int) -> dict[str, Any]:
-    return {"targets": [address_of(host, port)], "labels": exporter.job.discovery.labels(exporter.instance)}
+    return {"targets": [address_of(host, port)], "labels": exporter.job.job_scrapes.labels(exporter.instance)}
 
 
 class Canary:

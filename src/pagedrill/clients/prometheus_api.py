@@ -26,7 +26,7 @@ _WHOLE_OR_NOTHING = ("rules", "alerts")
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredSeries:
     """A series with its samples, each a time on our clock and a value."""
 
     labels: dict[str, str]
@@ -85,21 +85,21 @@ class PrometheusApi:
             cluster = f"/select/{endpoint.tenant}/prometheus" if endpoint.tenant else ""
             self._prefix = {"mimir": "/prometheus", "victoriametrics": cluster}.get(endpoint.flavour, "")
 
-    def query(self, expression: str, ago: float = 0, **options: str) -> list[Stored]:
+    def query(self, expression: str, ago: float = 0, **options: str) -> list[StoredSeries]:
         """An instant query gives one sample for each series, and a range selector gives the raw ones."""
         moment = {"time": f"{time.time() + self._client.skew - ago:.3f}"} if ago else {}
         with self._client.parsing():
             data = self._get("query", query=expression, **moment, **self._options, **options)
             skew = self._client.skew
             return [
-                Stored(
+                StoredSeries(
                     dict(series["metric"]),
                     [(float(at) - skew, float(value)) for at, value in series.get("values") or [series["value"]]],
                 )
                 for series in data["result"]
             ]
 
-    def since(self, series: str, moment: float) -> list[Stored]:
+    def since(self, series: str, moment: float) -> list[StoredSeries]:
         return self.query(f"{series}[{max(int(time.time() - moment), 0) + 1}s]")
 
     def rules(self) -> list[LoadedRule]:

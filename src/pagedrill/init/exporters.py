@@ -92,7 +92,7 @@ class ExporterDraft:
 
     def _served(self, profile: Profile, switched_on: bool = False) -> set[str]:
         series = profile.series(profile.instances(self._fleet)[0], self._fleet, self._state)
-        return {each.labels["__name__"] for each in series if not (switched_on and each.withheld)}
+        return {each.labels["__name__"] for each in series if not (switched_on and each.uncollected)}
 
     def _dialect(self, name: str) -> Iterator[tuple[str, Guess]]:
         """There may be more dialects than those with a profile, and they share a few names by chance."""
@@ -122,7 +122,7 @@ class ExporterDraft:
         matchers = [matcher for _, matcher in self._usage.matchers(read) if not matcher.regex]
         labels = {}
         for label in expected.keys() - present:
-            if not job.discovery.may_have(label):
+            if not job.job_scrapes.may_have(label):
                 continue
             if profile.description.runs != "cluster" and label.lower() in _OF_THE_NODE | _OF_THE_RACK:
                 labels[label] = "{rack}" if label.lower() in _OF_THE_RACK else "{node}"

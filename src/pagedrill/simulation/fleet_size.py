@@ -25,7 +25,7 @@ def turns_on_the_size(rule: Rule, rules: RuleSet, telemetry: Telemetry) -> bool:
     return any(_mixes_nodes(grouping, about_a_node) for grouping in _groupings(rule, rules))
 
 
-def counts_unplayed_targets(
+def counts_unsimulated_targets(
     rule: Rule, rules: RuleSet, telemetry: Telemetry, job: Job, others: Sequence[Target]
 ) -> bool:
     """Whether one of its aggregations would put these other targets of the job in a group with a simulated one."""

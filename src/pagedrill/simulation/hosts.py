@@ -30,7 +30,7 @@ def names_of(target: Target) -> Iterator[str]:
     labelled = [value for label, value in labels if not label.startswith("__") and ABOUT_A_HOST.fullmatch(label)]
     hosts = [host_of(target), *(split_address(value)[0] for value in labelled)]
     yield from hosts
-    for host in (host for host in hosts if _shape(host) != _AN_IP):
+    for host in (host for host in hosts if _naming(host) != _AN_IP):
         yield from (host[: dot.start()] for dot in reversed(list(re.finditer(r"[._-](?!\d)", host))))
         yield host.partition(".")[0].partition("-")[2]
 
@@ -54,14 +54,14 @@ def ports_beside(profile: Profile, profiles: Sequence[Profile]) -> set[str]:
     return {other.port for other in profiles if other.job == profile.job and other is not profile}
 
 
-def _shape(host: str) -> str:
+def _naming(host: str) -> str:
     """Nodes of one kind differ only in their numbers."""
     return _AN_IP if re.fullmatch(r"[\d.]+|.*:.*", host) else re.sub(r"\d+", "#", host.lower())
 
 
 def _commonest(hosts: Sequence[str]) -> list[str]:
-    shapes = Counter(map(_shape, hosts))
-    return [host for host in hosts if _shape(host) == shapes.most_common(1)[0][0]]
+    namings = Counter(map(_naming, hosts))
+    return [host for host in hosts if _naming(host) == namings.most_common(1)[0][0]]
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def _size(size: FleetSize, lists: Mapping[Profile, list[Target]]) -> tuple[int, 
     if not first:
         return size.nodes, f"{unstated}, so {size.nodes} nodes are simulated"
     nodes = _commonest(hosts[first])
-    alike = {host for each in hosts.values() for host in each if _shape(host) == _shape(nodes[0])}
+    alike = {host for each in hosts.values() for host in each if _naming(host) == _naming(nodes[0])}
     count = min(len(nodes), MAX_NODES)
     if is_of_gpus and count == len(alike) == len(hosts[first]):
         return count, ""
@@ -136,19 +136,21 @@ class _Hosts:
             return
         kept_first = sorted((target for target, node in nodes.items() if not node), key=lambda each: not each.lost)
         unmatched = {host_of(target): target for target in kept_first}
-        shapes = set(map(_shape, named))
-        alike = [host for host in unmatched if _shape(host) in (*shapes, _AN_IP)] if named else _commonest([*unmatched])
+        namings = set(map(_naming, named))
+        alike = (
+            [host for host in unmatched if _naming(host) in (*namings, _AN_IP)] if named else _commonest([*unmatched])
+        )
         alike.sort(key=lambda host: bool(unmatched[host].lost))
         listed = set(nodes.values())
         for node in [node for node in self.facts if node not in listed]:
             # A node that another list has under this kind of name is simply missing from this one.
-            if alike and not (node in self._settled and _shape(alike[0]) in shapes):
+            if alike and not (node in self._settled and _naming(alike[0]) in namings):
                 self._pair(node, unmatched[alike.pop(0)], profile)
 
     def _pair(self, node: str, target: Target, profile: Profile) -> None:
         host = host_of(target)
-        if _shape(host) != _AN_IP and profile.description.runs == "node":
-            fits = not self._pattern or _shape(host).startswith(re.sub(r"[\d#]+", "#", self._pattern.lower()))
+        if _naming(host) != _AN_IP and profile.description.runs == "node":
+            fits = not self._pattern or _naming(host).startswith(re.sub(r"[\d#]+", "#", self._pattern.lower()))
             if fits and node not in self._settled:
                 self.renamed[node] = host
             elif not self.doubts and (not fits or self._has_a_name(node)):
@@ -169,7 +171,7 @@ class _Hosts:
             facts["aliases"] = f"{facts.get('aliases', '')} {host}".strip()
         if profile.description.runs == "bmc":
             facts.setdefault("bmc", host)
-        elif _shape(host) == _AN_IP:
+        elif _naming(host) == _AN_IP:
             facts.setdefault("ip", host)
         # A bare number could be taken for anything in a page.
         if re.search("[a-zA-Z]", rack := target.labels.get("rack", "")):

@@ -50,7 +50,7 @@ class JobScrapes:
         return dict(self.scrapes[instance][0].labels)
 
     @property
-    def unplayed(self) -> list[Target]:
+    def unsimulated(self) -> list[Target]:
         """The job's targets that are not simulated, such as login nodes."""
         simulated = {(target.address, *target.labels.items()) for target in self._simulated}
         kept = (target for target in self._finder.listed if not target.lost)

@@ -88,24 +88,24 @@ def scrape_jobs(
 
 
 def note_scraping(jobs: Sequence[Job], config: PrometheusConfig, notes: Notes) -> None:
-    notes.doubts.extend([*config.doubts, *(text for job in jobs for text in job.discovery.doubts)])
+    notes.doubts.extend([*config.doubts, *(text for job in jobs for text in job.job_scrapes.doubts)])
     if not config.path:
         notes.doubts.append(
             "No scrape config was supplied, so nothing shows that an exporter is scraped. Ask for prometheus.yml, or "
             "the Prometheus resource with its monitors, and name it under monitoring.prometheus."
         )
         return
-    if unshown := [f"'{job.profile.job}'" for job in jobs if not job.discovery.is_shown]:
+    if unshown := [f"'{job.profile.job}'" for job in jobs if not job.job_scrapes.is_shown]:
         ask = f"Ask for the whole of prometheus.yml, and {SAVE_THE_TARGETS}."
         if config.sources[0].resource:
             ask = "Ask for each ServiceMonitor with its Service, and name them under monitoring.scrape_configs."
         notes.doubts.append(f"No supplied file shows that {some(list(dict.fromkeys(unshown)))} is scraped. {ask}")
-    found_by = dict.fromkeys(each for job in jobs for each in job.discovery.discovered_by)
+    found_by = dict.fromkeys(each for job in jobs for each in job.job_scrapes.discovered_by)
     if files := [f"{each.title} ({each.place})" for each in found_by if each.is_a_missing_file]:
         notes.doubts.append(
             f"These target files were not supplied, so nothing shows which hosts are scraped: {some(files)}. Ask for "
             f"them and put them with {config.path.name}, or {SAVE_THE_TARGETS}."
         )
     for job in jobs:
-        if titles := [each.title for each in job.discovery.discovered_by if not each.is_a_missing_file]:
+        if titles := [each.title for each in job.job_scrapes.discovered_by if not each.is_a_missing_file]:
             notes.assumptions.append(f"Discovery by {some(titles)} is taken to find every {job.profile.name} exporter.")

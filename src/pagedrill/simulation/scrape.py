@@ -60,15 +60,15 @@ class Job:
         self.profile = profile
         self.fleet = fleet
         self.remote_write = config.remote_write
-        self.discovery = JobScrapes(profile, config, fleet, site)
-        self.instances, self.scrapes = self.discovery.instances, self.discovery.scrapes
+        self.job_scrapes = JobScrapes(profile, config, fleet, site)
+        self.instances, self.scrapes = self.job_scrapes.instances, self.job_scrapes.scrapes
         every = [scrape for scrapes in self.scrapes.values() for scrape in scrapes]
         working = [scrape for scrape in every if not scrape.outage]
         self.usual_scrape = (working or every)[0]
         self.unscraped = "" if working else every[0].cause
         self.interval = max(scrape.interval for scrape in working or every)
         is_plain = bool(config.path and not config.sources[0].resource)
-        self.interval_is_stated = bool(profile.settings.scrape_interval or is_plain or self.discovery.is_shown)
+        self.interval_is_stated = bool(profile.settings.scrape_interval or is_plain or self.job_scrapes.is_shown)
         self.is_even = len(every) == len(self.instances) and len({scrape.treatment for scrape in every}) == 1
         configs = {scrape.config for scrape in every}
         self._relabels = [rule for each in configs for rule in each.metric_relabels]
@@ -114,7 +114,7 @@ class Job:
     def targets(self, state: FleetState) -> Iterator["ScrapeTarget"]:
         for instance, scrapes in self.scrapes.items():
             for scrape in scrapes:
-                key = scrape, self.profile.shape(instance, state)
+                key = scrape, self.profile.series_key(instance, state)
                 if key not in self._targets:
                     self._targets[key] = ScrapeTarget(self, instance, scrape, state)
                 yield self._targets[key]
@@ -185,10 +185,10 @@ class ScrapeTarget:
 
     def _about_the_scrape(self, name: str) -> Series:
         labels = {"__name__": name, **self.scrape.labels}
-        withheld = self.scrape.cause if self.scrape.outage == "unscraped" else self.job.profile.why_stopped
+        uncollected = self.scrape.cause if self.scrape.outage == "unscraped" else self.job.profile.why_stopped
         if name == _SAMPLE_COUNT:
-            return Series(labels, self._count, withheld=withheld)
-        return Series(labels, partial(self._either, *_WHILE_UP_AND_DOWN[name]), withheld=withheld, formula=name)
+            return Series(labels, self._count, uncollected=uncollected)
+        return Series(labels, partial(self._either, *_WHILE_UP_AND_DOWN[name]), uncollected=uncollected, formula=name)
 
     def _either(self, up: float, down: float, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
         is_up = self.answers(state, times) & (self.scrape.outage != "down")
@@ -197,13 +197,15 @@ class ScrapeTarget:
     def _count(self, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
         up, discovered = self._either(1.0, 0.0, state, times)
         polled = self.job.polled(self.instance, state, times)
-        served = (stream.series for stream in self.streams if not (stream.about_the_scrape or stream.series.withheld))
+        served = (
+            stream.series for stream in self.streams if not (stream.about_the_scrape or stream.series.uncollected)
+        )
         return up * sum(series.sample(state, polled)[1].astype(int) for series in served), discovered
 
     def _scraped(self, series: Series) -> "Stream":
         scrape, name = self.scrape, series.labels["__name__"]
         series.labels = scrape.with_target_labels(series.labels, self.job.profile.settings.rename.get(name, name))
-        series.withheld = scrape.cause or series.withheld or scrape.left_out.get(name, "")
+        series.uncollected = scrape.cause or series.uncollected or scrape.left_out.get(name, "")
         return self._stored(series)
 
     def _stored(self, series: Series, about_the_scrape: bool = False) -> "Stream":
@@ -256,10 +258,10 @@ class Stream:
         result = relabel(self.series.labels, rules)
         if isinstance(result, dict) and "__name__" in result:
             self.series.labels = result
-        elif not self.series.withheld:
+        elif not self.series.uncollected:
             self.dropped_at = result if isinstance(result, Place) else None
             where = f" at {self.dropped_at}" if self.dropped_at else ""
-            self.series.withheld = f"{self.metric} is dropped by relabelling{where}"
+            self.series.uncollected = f"{self.metric} is dropped by relabelling{where}"
 
     def merged_at(self, twin: "Stream") -> str:
         """The place of the relabelling that took away the last difference between the two."""

@@ -52,7 +52,7 @@ class ScrapeLimits:
         served = [
             series.labels
             for series in profile.series(instance, self._fleet, state)
-            if not (scrape.outage or series.withheld or series.labels["__name__"] in scrape.left_out)
+            if not (scrape.outage or series.uncollected or series.labels["__name__"] in scrape.left_out)
             if series.sample(state, np.zeros(1))[1][0]
         ]
         names = [profile.settings.rename.get(labels["__name__"], labels["__name__"]) for labels in served]

@@ -17,10 +17,10 @@ from pagedrill.simulation.scrape import Bundle, Job, Samples, Stream
 
 @dataclass(frozen=True)
 class Difference:
-    """A series that a fault changes. `withheld` says why it is not collected, and `place` is the line to blame."""
+    """A series that a fault changes. `uncollected` says why it is not collected, and `place` is the line to blame."""
 
     signal: Signal
-    withheld: str
+    uncollected: str
     place: str = ""
     is_merged: bool = False
 
@@ -33,7 +33,7 @@ class Telemetry:
         self._targets = {job: list(job.targets(state)) for job in jobs}
         self._gathered: set[tuple[Job, str]] = set()
         self._by_metric: dict[str, list[Stream]] = {}
-        self._withheld: dict[str, str] = {}
+        self._uncollected: dict[str, str] = {}
         self._firsts: dict[str, dict[frozenset[tuple[str, str]], Stream]] = {}
         self._named: set[str] = set()
         self._selected: dict[tuple[Matcher, ...], Sequence[Stream]] = {}
@@ -47,8 +47,8 @@ class Telemetry:
                 self._gathered.add((job, name))
                 for stream in (stream for target in targets for stream in target.streams_of(name)):
                     served = self._by_metric.setdefault(stream.metric, [])
-                    if stream.series.withheld:
-                        self._withheld[stream.metric] = stream.series.withheld
+                    if stream.series.uncollected:
+                        self._uncollected[stream.metric] = stream.series.uncollected
                     else:
                         served.append(stream)
 
@@ -73,7 +73,7 @@ class Telemetry:
 
     def why_ungiven(self, metric: str) -> str | None:
         """None if the monitoring gets the metric. The reason is empty if no listed exporter's profile has it."""
-        return None if self._served(metric) else self._withheld.get(metric, "")
+        return None if self._served(metric) else self._uncollected.get(metric, "")
 
     def jobs_serving(self, metrics: Iterable[str]) -> set[Job]:
         return {stream.job for metric in metrics for stream in self._served(metric) or ()}
@@ -101,12 +101,14 @@ class Telemetry:
             if alike := compared[pair]:
                 signal = replace(alike, metric=stream.metric, labels=dict(stream.series.labels))
                 merged = self._merged(stream, signal, other, until)
-                differences.append(merged or Difference(signal, stream.series.withheld, str(stream.dropped_at or "")))
+                differences.append(
+                    merged or Difference(signal, stream.series.uncollected, str(stream.dropped_at or ""))
+                )
         return differences
 
     def _merged(self, stream: Stream, signal: Signal, other: FleetState, until: float) -> Difference | None:
         """Of series with the same labels Prometheus keeps the first, so one that is always there hides the others."""
-        if stream.series.withheld or not stream.job.may_merge_series:
+        if stream.series.uncollected or not stream.job.may_merge_series:
             return None
         if stream.metric not in self._firsts:
             served = reversed(self._served(stream.metric) or ())

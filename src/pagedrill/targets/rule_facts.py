@@ -36,7 +36,7 @@ class RuleFacts:
         self._differences = differences
         self._sources = sources or {}
         self.changed = {each.signal.metric for each in differences}
-        collected = [each.signal for each in differences if not each.withheld]
+        collected = [each.signal for each in differences if not each.uncollected]
         self.signals = sorted(collected, key=lambda signal: signal.how == "vanished")
 
     @cached_property
@@ -73,14 +73,16 @@ class RuleFacts:
 
     def uncollected(self) -> Iterator[BlindRule]:
         """The rules on a series that shows the fault, and that is switched off, dropped, merged or never scraped."""
-        lost = {each.signal.metric: each for each in self._differences if each.withheld}
-        for rule, metric in self._rules.noticing([each.signal for each in self._differences if each.withheld]).items():
+        lost = {each.signal.metric: each for each in self._differences if each.uncollected}
+        for rule, metric in self._rules.noticing(
+            [each.signal for each in self._differences if each.uncollected]
+        ).items():
             why = lost[metric]
             cause, ask = Cause.NOT_COLLECTED, "the metric to be collected"
             if why.is_merged:
                 cause, ask = Cause.SERIES_MERGED, "that relabelling to keep a label that tells the series apart"
             if why.is_merged or rule not in self.metrics_read:
-                text = f"{rule} reads {metric}, but {why.withheld}"
+                text = f"{rule} reads {metric}, but {why.uncollected}"
                 relevance = self._relevance(self._rules, rule, metric)
                 yield BlindRule(cause, rule.name, self._source(rule), text, f"Ask for {ask}.", relevance, why.place)
 
@@ -156,7 +158,7 @@ def _written(matcher: Matcher) -> str:
 
 def why_uncollected(fault: Fault, differences: Iterable[Difference], exporters: Iterable[str]) -> str:
     """Why the monitoring gets no series that shows the fault; or nothing, if it gets one."""
-    reasons = list(dict.fromkeys(each.withheld for each in differences))
+    reasons = list(dict.fromkeys(each.uncollected for each in differences))
     if not (fault.effects and all(reasons)):
         return ""
     return "; ".join(reasons[:3]) or f"no listed exporter ({', '.join(exporters) or 'none is listed'}) shows it"

@@ -13,7 +13,7 @@ from rigs.scripted import Cluster
 from rigs.state import own_journal  # noqa: F401
 from rigs.vendor import XID
 
-from pagedrill.clients.prometheus_api import Stored
+from pagedrill.clients.prometheus_api import StoredSeries
 from pagedrill.engine.subject import Subject
 from pagedrill.judge.freshness import stays_fresh
 from pagedrill.model.run.abilities import STAGING
@@ -29,7 +29,7 @@ CLOCK = "DCGM_FI_DEV_SM_CLOCK"
 def series(reading, since=-1000, until=0, instance="gpu-1", **labels):
     """Scraped every 15 s. `reading` is a constant, or a function of the seconds from now."""
     samples = [(NOW + at, reading(at) if callable(reading) else reading) for at in range(-1200, until + 1, 15)]
-    return Stored({"instance": instance, **labels}, [sample for sample in samples if sample[0] >= NOW + since])
+    return StoredSeries({"instance": instance, **labels}, [sample for sample in samples if sample[0] >= NOW + since])
 
 
 def rises(every=30, stops=math.inf, resumes=math.inf):

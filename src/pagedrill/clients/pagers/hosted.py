@@ -38,7 +38,7 @@ class HostedSource(ABC):
         return sorted((notice for notice in found if _matters(notice, since)), key=lambda notice: notice.opened_at)
 
     def close(self, notice: Notice) -> None:
-        """An alert that joined response not open the incident, which may be a real one."""
+        """An alert that joined did not open the incident, which may be a real one."""
         if not notice.joined:
             with self._client.parsing():
                 self._close(notice.id)

@@ -52,7 +52,7 @@ class IncidentLog:
         return next((self._why_unsure(entry) for entry in self._unsure if entry_time(entry) < first), "")
 
     def closed_by_hand(self) -> bool | None:
-        """The service's own auto-resolve timer is no all-clear from the monitoring either."""
+        """The service's own auto-resolve timer is no resolution from the monitoring either."""
         for entry in self.of_type("resolve")[-1:]:
             timed_out = (entry.get("channel") or {}).get("type") == "timeout"
             return timed_out or _agent(entry).get("type") in ("user", "user_reference")

@@ -198,7 +198,7 @@ class DcgmProfile(Profile):
 
     def _is_unconfirmed(self, name: str) -> bool:
         on_hopper = self.settings.generation == "hopper" and self._ids.get(name) in _UNCONFIRMED_ON_HOPPER
-        return on_hopper and name in self.enabled_fields and not self._withheld(name)
+        return on_hopper and name in self.enabled_fields and not self._uncollected(name)
 
     @cached_property
     def metrics(self) -> dict[str, set[Quantity]]:
@@ -210,7 +210,7 @@ class DcgmProfile(Profile):
 
     @cached_property
     def _reasons(self) -> dict[str, str]:
-        return {name: self._withheld(name, field.under_mig) for name, field in self._listed.items()}
+        return {name: self._uncollected(name, field.under_mig) for name, field in self._listed.items()}
 
     def series(self, instance: Component, fleet: Fleet, state: FleetState, only: str = "") -> Iterator[Series]:
         fields = [
@@ -225,17 +225,17 @@ class DcgmProfile(Profile):
                     variants = dcgm_views.VIEWS[field.view](gpu.part, state, self.version)
                     inputs += [(gpu.part, quantity) for quantity in dcgm_views.QUANTITIES]
                 for own, true in variants:
-                    for sampler, withheld in self._renderings(name, field, true, gpu.part, state):
+                    for sampler, uncollected in self._renderings(name, field, true, gpu.part, state):
                         for common, allocated in gpu.label_sets:
                             polled = _Polled(sampler, gpu.part, field.view != "health", allocated)
                             labels = {"__name__": name, **common, **own}
-                            formula = name, allocated, withheld, *own.values()
-                            yield Series(labels, polled, inputs, kind, withheld, formula=formula)
+                            formula = name, allocated, uncollected, *own.values()
+                            yield Series(labels, polled, inputs, kind, uncollected, formula=formula)
 
     def _renderings(
         self, name: str, field: _Field, true: Sampler, gpu: Component, state: FleetState
     ) -> Iterator[tuple[Sampler, str]]:
-        """The series as it is served. Where the exporter loses what happened, also the true one, withheld."""
+        """The series as it is served. Where the exporter loses what happened, also the true one, uncollected."""
         missed = self._missed if field.view else frozenset()
         yield _Printed(true, missed), self._reasons[name]
         if self._reasons[name]:
@@ -262,10 +262,10 @@ class DcgmProfile(Profile):
             ]
         return self._gpus[fleet, node]
 
-    def shape(self, instance: Component, state: FleetState) -> Hashable:
+    def series_key(self, instance: Component, state: FleetState) -> Hashable:
         return state.xid_codes(instance.node)
 
-    def _withheld(self, name: str, under_mig: bool = True) -> str:
+    def _uncollected(self, name: str, under_mig: bool = True) -> str:
         if self.why_stopped:
             return self.why_stopped
         if name not in self.enabled_fields:
@@ -319,7 +319,7 @@ class DcgmProfile(Profile):
                 "may be blank on Hopper GPUs", f"{instead}, or list a capture that has it as an exporter."
             )
         if metric in self.enabled_fields:
-            return None if self._withheld(metric) or metric in self._label_fields else self._needs_a_capture()
+            return None if self._uncollected(metric) or metric in self._label_fields else self._needs_a_capture()
         newer = {field.renamed or name for name, field in _fields().default.items()}
         if not (self.settings.version or self._rows) and metric in newer:
             return Unsimulated("is a default field only of other versions of dcgm-exporter", self._ask_for("version"))

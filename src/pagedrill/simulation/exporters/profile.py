@@ -98,7 +98,7 @@ class Profile:
             if only and only not in by_metric:
                 continue
             readings = [(metric, r) for metric in ([only] if only else by_metric) for r in by_metric[metric]]
-            withheld = self._switched_off(family.collector)
+            uncollected = self._switched_off(family.collector)
             for part in [instance] if family.each == "exporter" else fleet.parts(family.each, instance.node):
                 facts = {**self._named, **facts_of(part, fleet)}
                 if family.only and any(facts.get(key) not in values for key, values in family.only.items()):
@@ -111,10 +111,10 @@ class Profile:
                     gauge = reading.bind(part, instance, fleet, family.served_while)
                     labels = {"__name__": metric, **common, **own}
                     kind = family.type or reading.type_of(metric)
-                    yield Series(labels, gauge, gauge.inputs, kind, withheld, False, holds_prompt, id(reading))
+                    yield Series(labels, gauge, gauge.inputs, kind, uncollected, False, holds_prompt, id(reading))
 
-    def shape(self, instance: Component, state: FleetState) -> Hashable:
-        """Two states with the same shape give the same list of series."""
+    def series_key(self, instance: Component, state: FleetState) -> Hashable:
+        """Two states with the same key give the same list of series."""
         return state.prompt_label if self.carries_prompts else ""
 
     @cached_property

@@ -21,7 +21,7 @@ MetricType = Literal["", "gauge", "counter", "histogram", "untyped"]
 
 @dataclass(slots=True)
 class Series:
-    """A series. `inputs` are all that can change it. `withheld` says why it does not reach the monitoring.
+    """A series. `inputs` are all that can change it. `uncollected` says why it does not reach the monitoring.
 
     A series is `guessed` when it stands still here only because nobody said what it shows. Those of one exporter
     that have the same `formula` differ only in their inputs.
@@ -31,7 +31,7 @@ class Series:
     sample: Sampler
     inputs: Sequence[Aspect] = ()
     type: MetricType = "gauge"
-    withheld: str = ""
+    uncollected: str = ""
     guessed: bool = False
     holds_prompt: bool = False
     formula: Hashable = None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pagedrill.canary.control_protocol import layout_of
 from pagedrill.canary.exposition import instance_name
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored
+from pagedrill.clients.prometheus_api import PrometheusApi, StoredSeries
 from pagedrill.model.durations import LOOKBACK
 from pagedrill.model.errors import NotSteady
 from pagedrill.simulation.scrape import Job
@@ -51,18 +51,18 @@ def _of_the_canary(stack: Stack, live_site: LiveSite, observer: Observer, shown:
         if instances and stack.prometheus:
             up = {target.labels.get("instance") for target in _targets(stack.prometheus, job) if target.samples[-1][1]}
             for instance in instances:
-                if (label := job.discovery.labels(instance)["instance"]) not in up:
+                if (label := job.job_scrapes.labels(instance)["instance"]) not in up:
                     yield f'Prometheus has no up{{job="{job.profile.job}",instance="{label}"}} that reads 1'
 
 
-def _targets(api: PrometheusApi, job: Job) -> list[Stored]:
+def _targets(api: PrometheusApi, job: Job) -> list[StoredSeries]:
     return api.query(job_selector(job, "up"))
 
 
 def _of_a_real_node(api: PrometheusApi, active: ActiveFault) -> Iterator[str]:
     """Also learn the addresses under which the monitoring knows it."""
     identifiers = active.identifiers
-    jobs = {each.job for each in active.expected if not each.withheld}
+    jobs = {each.job for each in active.expected if not each.uncollected}
     found = {job: [t for t in _targets(api, job) if identifiers.names_place(as_text(t.labels))] for job in jobs}
     for job, targets in found.items():
         if any(not target.samples[-1][1] for target in targets):

@@ -129,7 +129,7 @@ class RehearsedRun:
         aspects = self._timeline.telemetry.state.differing(self._timeline_of([]).telemetry.state)
         jobs = [job for job in self._loaded.jobs if job.profile.carries_prompts]
         carriers = [stream.series for job in jobs for stream in job.touched_by(self._timeline.telemetry.state, aspects)]
-        return list(dict.fromkeys(s.labels["__name__"] for s in carriers if s.holds_prompt and not s.withheld))
+        return list(dict.fromkeys(s.labels["__name__"] for s in carriers if s.holds_prompt and not s.uncollected))
 
     def alerts(self) -> Iterator[Alert]:
         healthy = self._timeline_of([]).outcomes

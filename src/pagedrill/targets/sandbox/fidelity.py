@@ -6,7 +6,7 @@ from functools import cached_property
 from pagedrill.model.durations import DAY, spoken
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.selector import Selector
-from pagedrill.simulation.fleet_size import counts_unplayed_targets, turns_on_the_size
+from pagedrill.simulation.fleet_size import counts_unsimulated_targets, turns_on_the_size
 from pagedrill.simulation.hosts import ContractedFleet
 from pagedrill.simulation.scrape import Job
 from pagedrill.simulation.telemetry import Telemetry
@@ -61,9 +61,11 @@ class Fidelity:
                 "the fleet. State the real number of GPU nodes under fleet.nodes."
             )
         for job in self._jobs:
-            others = job.discovery.unplayed if job.profile.name != "dcgm" and not self._on_the_size else []
+            others = job.job_scrapes.unsimulated if job.profile.name != "dcgm" and not self._on_the_size else []
             counting = (
-                r for r in self._rules.alerts if counts_unplayed_targets(r, self._rules, self._telemetry, job, others)
+                r
+                for r in self._rules.alerts
+                if counts_unsimulated_targets(r, self._rules, self._telemetry, job, others)
             )
             if others and (rule := next(counting, None)):
                 yield (

@@ -12,9 +12,9 @@ from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.site import Site
 from pagedrill.model.durations import spoken
 from pagedrill.model.faults.circumstances import start_on
-from pagedrill.simulation.blind_nodes import node_to_strike
 from pagedrill.simulation.jobs import contracted_jobs, note_scraping, vendors_prometheus
 from pagedrill.simulation.scrape import Job
+from pagedrill.simulation.worst_scraped_node import worst_scraped_node
 from pagedrill.targets.sandbox.fidelity import Fidelity
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
 from pagedrill.targets.sandbox.unsimulated import UnsimulatedRules
@@ -115,7 +115,7 @@ class SiteLoader:
         ports = [int(port) for port in {each.facts["port"] for job in self.jobs for each in job.instances}]
         named = [node for node in nodes if any(silence.names(node, ports) for silence in silences)]
         usual = nodes[:2][-1]
-        struck, doubts = node_to_strike(self.jobs, (usual if usual in named or not named else named[0]).node)
+        struck, doubts = worst_scraped_node(self.jobs, (usual if usual in named or not named else named[0]).node)
         self.notes.doubts.extend(doubts)
         return [node.node for node in nodes].index(struck) + 1
 

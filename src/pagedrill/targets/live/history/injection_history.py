@@ -117,7 +117,7 @@ class InjectionHistory:
         source = "what the canary serves of it" if self._active.on_canary else "it for a GPU with fields that read N/A"
         lost = dict.fromkeys(self._lost_metrics(), f"Prometheus does not store {source}")
         expected = self._active.expected
-        return [Difference(e.signal, e.withheld or lost.get(e.signal.metric) or uncollected) for e in expected]
+        return [Difference(e.signal, e.uncollected or lost.get(e.signal.metric) or uncollected) for e in expected]
 
     def _how_far(self, rule: Rule, reader: Reader) -> Reader:
         loaded_rules, blames = self._loaded_rules, self._alert_history.blames

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored
+from pagedrill.clients.prometheus_api import PrometheusApi, StoredSeries
 from pagedrill.model.durations import LOOKBACK, spoken
 from pagedrill.model.selector import Selector
 from pagedrill.simulation.scrape import Job
@@ -34,7 +34,7 @@ class CanaryParity:
 
     def differences(self, rules: RuleSet, expected: Sequence[Expected]) -> dict[Rule, str]:
         """Each rule that reads the fault, and would not read it so on any real target."""
-        shown = [each for each in expected if not (each.withheld or each.job.profile.description.customers)]
+        shown = [each for each in expected if not (each.uncollected or each.job.profile.description.customers)]
         return {
             rule: f"{difference}; ask for the two to be alike, or inject on a real node"
             for rule in rules.noticing([each.signal for each in shown])
@@ -72,11 +72,11 @@ class CanaryParity:
             return f"it selects {signal.metric} by labels that only the canary has, and no real target of '{name}'"
         return ""
 
-    def _is_real(self, series: Stored) -> bool:
+    def _is_real(self, series: StoredSeries) -> bool:
         return not holds(as_text(series.labels), self._canary_words)
 
-    def _ask_for_targets(self, job: Job) -> list[Stored]:
+    def _ask_for_targets(self, job: Job) -> list[StoredSeries]:
         return self._api.since(job_selector(job, "up"), time.time() - 2 * LOOKBACK)
 
-    def _ask_for_series(self, job: Job, metric: str) -> list[Stored]:
+    def _ask_for_series(self, job: Job, metric: str) -> list[StoredSeries]:
         return list(filter(self._is_real, self._api.query(job_selector(job, metric))))

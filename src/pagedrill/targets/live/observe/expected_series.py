@@ -21,7 +21,7 @@ class Expected:
     signal: Signal
     job: Job
     instance: Component
-    withheld: str
+    uncollected: str
     holds_prompt: bool
     usual: tuple[float, float]
     faulty: float
@@ -51,9 +51,9 @@ def _expected(stream: Stream, state: FleetState, healthy: FleetState, span: floa
         usual = float(otherwise.values.min()), float(otherwise.values.max())
         faulty = float(now.values[np.argmax(np.abs(now.values - sum(usual) / 2))])
     series = stream.series
-    return Expected(signal, stream.job, stream.target.instance, series.withheld, series.holds_prompt, usual, faulty)
+    return Expected(signal, stream.job, stream.target.instance, series.uncollected, series.holds_prompt, usual, faulty)
 
 
 def why_invisible(fault: Fault, expected: Iterable[Expected], jobs: Sequence[Job]) -> str:
-    differences = (Difference(each.signal, each.withheld) for each in expected)
+    differences = (Difference(each.signal, each.uncollected) for each in expected)
     return why_uncollected(fault, differences, [job.profile.name for job in jobs])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored
+from pagedrill.clients.prometheus_api import PrometheusApi, StoredSeries
 from pagedrill.model.durations import LOOKBACK, spoken
 from pagedrill.simulation.scrape import Job
 from pagedrill.targets.live.observe.samples import job_selector, stored_since, usual_gap
@@ -114,7 +114,9 @@ _ByTarget = dict[tuple[str, ...], _Readings]
 class StandstillFinder:
     """Yields the standstills of a job from `start` until now. `targets` are the `up` series of those to judge."""
 
-    def __init__(self, api: PrometheusApi, job: Job, targets: Collection[Stored], start: float, max_age: float) -> None:
+    def __init__(
+        self, api: PrometheusApi, job: Job, targets: Collection[StoredSeries], start: float, max_age: float
+    ) -> None:
         self._api, self._job, self._start, self._max_age = api, job, start, max_age
         self._liveness = signs_of(job)
         self._instances = {target.labels.get("instance", "") for target in targets}

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
 
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored
+from pagedrill.clients.prometheus_api import PrometheusApi, StoredSeries
 from pagedrill.model.durations import LOOKBACK, MINUTE, spoken
 from pagedrill.model.run.history import Feed
 from pagedrill.simulation.scrape import Job
@@ -69,7 +69,7 @@ def measured_feed(
     return Feed(name, age, basis, shortfall=f"{giving} of the {expect_nodes} nodes" if short else "", doubt=doubt)
 
 
-def _was_replaced(target: Stored, targets: Sequence[Stored]) -> bool:
+def _was_replaced(target: StoredSeries, targets: Sequence[StoredSeries]) -> bool:
     """A pod that moves leaves one target and makes another."""
     last = target.samples[-1][0]
     newcomers = [other for other in targets if other.samples[0][0] > last - MINUTE > target.samples[0][0]]

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from pagedrill.canary.control_protocol import Status
 from pagedrill.canary.exposition import instance_name
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
+from pagedrill.clients.prometheus_api import PrometheusApi, StoredSeries, selector
 from pagedrill.model.run.trace import LEAD, Point, Trace, thinned
 from pagedrill.targets.live.observe.alert_tracker import Key, agree
 from pagedrill.targets.live.observe.expected_series import Expected
@@ -39,7 +39,7 @@ class Witness:
     def __init__(self, expected: Sequence[Expected], identifiers: Identifiers, trusted: bool, rules: RuleSet) -> None:
         self._identifiers = identifiers
         self._trusted = trusted
-        self._served = [each for each in expected if not each.withheld]
+        self._served = [each for each in expected if not each.uncollected]
         usable = [each for each in self._served if trusted or each.is_unmistakable]
         read = {"up", *rules.noticing([each.signal for each in usable]).values()}
         by_metric: dict[str, Expected] = {}
@@ -123,7 +123,7 @@ class Witness:
         name = "instance" if "instance" in naming and self._trusted else min(naming.keys() - {"instance"}, default="")
         return selector(signal.metric, {name: naming[name]} if name else {})
 
-    def _matching(self, probe: Probe, found: Sequence[Stored]) -> list[Stored]:
+    def _matching(self, probe: Probe, found: Sequence[StoredSeries]) -> list[StoredSeries]:
         labels = probe.expected.signal.labels
         wanted = labels if self._trusted else {name: labels[name] for name in _IDENTIFYING_LABELS if name in labels}
         # Of two series that differ only by a label, the one with that label is not the one without.

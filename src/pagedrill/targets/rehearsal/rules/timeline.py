@@ -102,7 +102,7 @@ class Timelines:
         """The alerts that select a series which is not as in the other state. One such series is enough for each."""
         by_metric: dict[str, list[Stream]] = {"": []}  # a selector with no name may select any
         for stream in telemetry.touched_by(telemetry.state.differing(other), self._is_read):
-            for metric in () if stream.series.withheld else ("", stream.metric):
+            for metric in () if stream.series.uncollected else ("", stream.metric):
                 by_metric.setdefault(metric, []).append(stream)
 
         @cache

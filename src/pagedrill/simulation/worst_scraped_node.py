@@ -1,4 +1,4 @@
-"""Nodes that are scraped worse than others. Faults go on one, so that a gap in a target list cannot be missed."""
+"""The node that is scraped worst. Faults go on it, so that a gap in a target list cannot be missed."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ def _views(job: Job) -> dict[str, _View]:
         scrapes = job.scrapes[instance]
         alike = tuple((s.treatment, frozenset(s.labels), *map(s.labels.get, job.labels_read)) for s in scrapes)
         if (key := instance if each_differs else alike) not in known:
-            stored = (each.labels for each in series_of(instance) if not each.withheld)
+            stored = (each.labels for each in series_of(instance) if not each.uncollected)
             series = frozenset((labels["__name__"], label) for labels in stored for label in labels)
             known[key] = _View(shared.setdefault(series, series), max(scrape.interval for scrape in scrapes))
         return known[key]
@@ -47,7 +47,7 @@ def _views(job: Job) -> dict[str, _View]:
     return {instance.node: view(instance) for instance in job.instances}
 
 
-def node_to_strike(jobs: Sequence[Job], usual: str) -> tuple[str, list[str]]:
+def worst_scraped_node(jobs: Sequence[Job], usual: str) -> tuple[str, list[str]]:
     """The usual node, unless another is scraped worse; and a doubt for each job in which a third is worse still."""
     views = {job: _views(job) for job in jobs if job.instances[0].node and not job.is_uniform}
 
