@@ -171,7 +171,7 @@ def test_a_lab_run_that_is_stopped_from_outside_leaves_nothing(bench, stop):
 
 STARTER = """
 import os, sys, threading, time
-from pagedrill.binaries.child_lifetime import start_child
+from pagedrill.binaries.process import start_child
 
 thread = threading.Thread(target=lambda: start_child(["/bin/cat"], stdin=int(sys.argv[1])))
 thread.start()

@@ -21,7 +21,7 @@ from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.model.errors import CannotInject, NotSteady, Unavailable, Unreproducible
 from pagedrill.model.faults.fault import Change
 from pagedrill.simulation.exporters.dcgm import FIELDS_FILE
-from pagedrill.simulation.exporters.dcgm_names import field_ids
+from pagedrill.simulation.exporters.dcgm_field_list import field_ids
 
 XID = "a GPU reports XID {code:d}"
 BRAKE, NVLINK = "a GPU's power brake engages", "a GPU's NVLink starts to corrupt traffic"

@@ -7,7 +7,7 @@ from scrapes import GPU, simulated
 from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.model.faults.fault import Change, Event
 from pagedrill.simulation.exporters.dcgm import DcgmProfile
-from pagedrill.simulation.exporters.dcgm_names import field_ids
+from pagedrill.simulation.exporters.dcgm_field_list import field_ids
 from pagedrill.simulation.exporters.profile import Profile
 
 TEMP, POWER = "DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_POWER_USAGE"

@@ -1,5 +1,6 @@
 """Child processes that cannot outlive the run, and whose death is never taken for an answer."""
 
+import ctypes
 import errno
 import logging
 import os
@@ -8,17 +9,20 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
 
 import requests
 from requests.adapters import HTTPAdapter
 
-from pagedrill.binaries.child_lifetime import start_child
 from pagedrill.binaries.machine import breakdown_behind, need_room, short_of
 from pagedrill.binaries.work_folder import SERVER_LOG, is_kept
 from pagedrill.model.errors import Breakdown, Unreproducible
@@ -36,6 +40,8 @@ _DYING = 0.5
 # Any other signal is the program's own crash.
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _TOLD_TO_STOP = r'msg="Received (SIGTERM|an OS signal)'
+_PR_SET_PDEATHSIG = 1
+_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
 
 class ExitedAtStart(Unreproducible):
@@ -51,6 +57,34 @@ def _killed(name: str, number: int) -> Breakdown:
     how = signal.Signals(number).name if number in _FROM_OUTSIDE else f"signal {number}"
     memory = " If nobody killed it, the machine may be short of memory; use fewer workers." if how == "SIGKILL" else ""
     return Breakdown(f"{name} was killed by {how}.", f"Run this again.{memory}")
+
+
+def start_child(command: Sequence[str | Path], **options: Any) -> subprocess.Popen[bytes]:
+    """Start a program so that the kernel kills it when this process dies, however it dies."""
+    if _prctl and (prefix := _setpriv()) and os.access(command[0], os.X_OK):
+        command = [*prefix, *command]
+    elif _prctl:
+        # This makes Python copy its whole process first, which costs several times as much as setpriv.
+        options["preexec_fn"] = partial(_prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
+    if threading.current_thread() is threading.main_thread():
+        return subprocess.Popen(command, **options)
+    # The signal comes when the starting thread ends, not its process.
+    return _starter(os.getpid()).submit(lambda: subprocess.Popen(command, **options)).result()
+
+
+@cache
+def _setpriv() -> list[str]:
+    """That of util-linux 2.33 or newer, which sets the signal and then becomes the program."""
+    if not (program := shutil.which("setpriv")):
+        return []
+    prefix = [program, "--pdeathsig=KILL", "--"]
+    return [] if subprocess.run([*prefix, "/bin/sh", "-c", ":"], capture_output=True).returncode else prefix
+
+
+@cache
+def _starter(pid: int) -> ThreadPoolExecutor:
+    """A thread that lasts as long as the process. A fork needs one of its own."""
+    return ThreadPoolExecutor(1, "starter")
 
 
 @contextmanager

@@ -1,13 +1,17 @@
-"""What the harness and the canary say to each other."""
+"""What the harness and the canary say to each other, and the harness's side of it."""
 
 import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
+from pagedrill.clients.http import Client
+from pagedrill.model.config.endpoint import Endpoint
 from pagedrill.model.durations import DAY
+from pagedrill.model.errors import Unavailable
 from pagedrill.model.faults.fault import Change, Effect, Event
 from pagedrill.simulation.scrape import Job
 
@@ -56,3 +60,21 @@ def layout_of(jobs: Sequence[Job]) -> str:
     ]
     gpus = len(jobs[0].fleet.parts("gpu")) if jobs else 0
     return hashlib.sha256(json.dumps([gpus, facts], sort_keys=True).encode()).hexdigest()[:16]
+
+
+class CanaryClient:
+    """A client that reads the canary's status and has it show faults."""
+
+    def __init__(self, endpoint: Endpoint, folder: Path) -> None:
+        self.endpoint = endpoint
+        self.folder = folder
+        self._client = Client("The canary", endpoint, folder)
+
+    def status(self) -> Status:
+        try:
+            return Status.model_validate(self._client.json("GET", "/status"))
+        except ValidationError:
+            raise Unavailable("What answers at the canary's address is not a canary.") from None
+
+    def show(self, name: str, effects: Sequence[Effect], lasts: float, prompt_label: str) -> None:
+        self._client.request("PUT", f"/faults/{name}", data=order_as_json(effects, lasts, prompt_label))

@@ -6,8 +6,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pagedrill.canary.control_client import CanaryClient
-from pagedrill.canary.control_protocol import layout_of
+from pagedrill.canary.control_protocol import CanaryClient, layout_of
 from pagedrill.clients.alertmanager_api import AlertmanagerApi
 from pagedrill.clients.pagers.sources import open_sources
 from pagedrill.clients.prometheus_api import PrometheusApi

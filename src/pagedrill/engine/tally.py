@@ -13,7 +13,7 @@ from pagedrill.engine.drill import INTERRUPTED
 from pagedrill.engine.features.feature_files import Suite
 from pagedrill.engine.features.gherkin import stable_name
 from pagedrill.engine.session import Session
-from pagedrill.injection.signals import uninterrupted
+from pagedrill.injection.interruptions import uninterrupted
 from pagedrill.judge import verdicts
 from pagedrill.judge.scenario import CutShort, conclude
 from pagedrill.model.errors import DrillError

@@ -7,8 +7,7 @@ from pagedrill.init.handover import Delivery
 from pagedrill.init.rule_inputs import Usage
 from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.simulation.exporters.dcgm import BEFORE_NVLINK_5, NVLINK_5, DcgmProfile
-from pagedrill.simulation.exporters.dcgm_field_list import TEXTS
-from pagedrill.simulation.exporters.dcgm_names import field_ids
+from pagedrill.simulation.exporters.dcgm_field_list import TEXTS, field_ids
 from pagedrill.vendor.folders import glance
 from pagedrill.vendor.notes import some
 

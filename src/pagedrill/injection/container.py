@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from pagedrill.injection.docker_engine import container_named, engine
-from pagedrill.injection.method import Armed, Method, Undo
-from pagedrill.injection.relocation import only_stops, relocated
-from pagedrill.injection.signals import uninterrupted
+from pagedrill.injection.interruptions import uninterrupted
+from pagedrill.injection.method import Armed, Method, Undo, only_stops, relocated
 from pagedrill.model.config.method_settings import DockerSettings
 from pagedrill.model.errors import CannotInject, NotSteady, Unreproducible
 from pagedrill.model.faults.fault import Fault

@@ -11,8 +11,7 @@ import numpy as np
 
 from pagedrill.injection.gpu_inventory import idle_gpu
 from pagedrill.injection.hostengine import CLOCK_EVENTS, FIELDS, HOLD, XID, Field, HostEngine
-from pagedrill.injection.method import Armed, Method, Undo
-from pagedrill.injection.relocation import relocated, unrepaired
+from pagedrill.injection.method import Armed, Method, Undo, relocated, unrepaired
 from pagedrill.injection.transport import Transport
 from pagedrill.model.config.method_settings import DcgmiSettings
 from pagedrill.model.config.versions import numbers

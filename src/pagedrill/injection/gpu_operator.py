@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pagedrill.injection.kubectl import Kubectl
-from pagedrill.injection.method import Armed, Method, Undo
-from pagedrill.injection.relocation import only_stops, relocated
+from pagedrill.injection.method import Armed, Method, Undo, only_stops, relocated
 from pagedrill.model.config.method_settings import GpuOperatorSettings, KubernetesAccess
 from pagedrill.model.errors import CannotInject, NotSteady, Unreproducible
 from pagedrill.model.faults.fault import Fault

@@ -16,9 +16,9 @@ from typing import Self
 from filelock import FileLock, Timeout
 from platformdirs.unix import Unix
 
+from pagedrill.injection.interruptions import uninterrupted
 from pagedrill.injection.method import Undo
-from pagedrill.injection.signals import uninterrupted
-from pagedrill.injection.undo import run_undo
+from pagedrill.injection.methods import run_undo
 from pagedrill.model.errors import DrillError, Unreproducible
 
 FORMAT = 1

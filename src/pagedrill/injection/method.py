@@ -1,21 +1,23 @@
-"""What every way of injecting a fault has in common."""
+"""What every way of injecting a fault has in common, such as moving it from the simulated fleet to a real node."""
 
+import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
-from pagedrill.injection.relocation import unrepaired
 from pagedrill.model.config.endpoint import Endpoint
 from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.model.config.method_settings import MethodSettings
 from pagedrill.model.errors import CannotInject
-from pagedrill.model.faults.fault import LONG_AGO, Fault
+from pagedrill.model.faults.fault import LONG_AGO, Change, Effect, Fault
 from pagedrill.model.faults.fleet import Component
 
 Settings = TypeVar("Settings", bound=MethodSettings)
+# These come from the site file. Every other fact is true only of the simulated fleet.
+_EXPORTER_FACTS = ("job", "port", "customers")
 
 
 @dataclass(frozen=True)
@@ -91,3 +93,37 @@ class Method(ABC, Generic[Settings]):
     @abstractmethod
     def arm(self, fault: Fault, lasts: float) -> Armed:
         """Check, changing nothing, that a `shown` fault may go in for at most that long. Raises Unreproducible."""
+
+
+def unrepaired(fault: Fault) -> Fault:
+    """Live, the repair is the undo."""
+    before = fault.before_repair
+    return replace(before.delayed(fault.onset - before.onset), repeats=fault.repeats) if before else fault
+
+
+def only_stops(fault: Fault, exporter: str, quantity: str) -> bool:
+    """Whether all that the fault does is to set this quantity of this exporter to zero."""
+    part = fault.subject
+    assert part
+    return (part.kind, part.name) == ("exporter", exporter) and [*fault.effects] == [Change(part, quantity, 0)]
+
+
+def relocated(fault: Fault, node: str, effects: Sequence[Effect] | None = None, name: str = "") -> Fault:
+    """`name` is the real name of the subject. What serves the whole cluster stays on no node."""
+    old = fault.subject
+    assert old
+
+    def moved(part: Component) -> Component:
+        facts = {"hostname": node} if part.kind == "node" else {}
+        if part.kind == "exporter":
+            facts = {key: part.facts[key] for key in _EXPORTER_FACTS if key in part.facts} | {"host": node}
+        return Component(part.kind, node if part.node else "", name if name and part == old else part.name, facts)
+
+    words = {str(old): str(moved(old))} | ({old.node: node} if old.node else {})
+    return replace(
+        fault,
+        summary=re.sub("|".join(map(re.escape, words)), lambda found: words[found[0]], fault.summary),
+        subject=moved(old),
+        effects=[replace(e, component=moved(e.component)) for e in (fault.effects if effects is None else effects)],
+        symptoms=(),
+    )

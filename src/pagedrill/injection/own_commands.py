@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from pagedrill.injection.method import Armed, Method, Undo
-from pagedrill.injection.relocation import relocated
+from pagedrill.injection.method import Armed, Method, Undo, relocated
 from pagedrill.injection.transport import Transport
 from pagedrill.model.config.method_settings import CommandSettings
 from pagedrill.model.errors import CannotInject, NotSteady

@@ -8,9 +8,8 @@ import secrets
 import numpy as np
 
 from pagedrill.clients.http import Client
-from pagedrill.injection.method import Armed, Method, Undo
-from pagedrill.injection.relocation import relocated, unrepaired
-from pagedrill.injection.signals import uninterrupted
+from pagedrill.injection.interruptions import uninterrupted
+from pagedrill.injection.method import Armed, Method, Undo, relocated, unrepaired
 from pagedrill.model.config.method_settings import PushgatewaySettings
 from pagedrill.model.errors import CannotInject, DrillError, NotSteady, Unreproducible
 from pagedrill.model.faults.fault import Change, Fault

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 
 from pagedrill.binaries.machine import shortage_behind
-from pagedrill.canary.control_client import CanaryClient
+from pagedrill.canary.control_protocol import CanaryClient
 from pagedrill.clients.alertmanager_api import AlertmanagerApi
 from pagedrill.clients.pagers.opsgenie import Opsgenie
 from pagedrill.clients.pagers.sources import open_sources

@@ -100,7 +100,7 @@ def test_commands_and_their_undo_are_logged_without_their_words_or_output(caplog
     armed = put_in(method({"method": "command", "node": NODE, **commands}), fault("a GPU reports XID {code:d}"))
 
     assert recover() == []
-    assert logged(caplog, "injection.undo") == [("INFO", armed.undo.summary)]
+    assert logged(caplog, "injection.methods") == [("INFO", armed.undo.summary)]
     assert [(level, status) for level, *_, status in logged(caplog, "injection.command_runner")] == [("DEBUG", 0)] * 3
     assert SECRET not in caplog.text
 

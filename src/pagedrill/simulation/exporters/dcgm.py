@@ -14,8 +14,7 @@ from pagedrill.model.config.versions import dotted, numbers
 from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats
 from pagedrill.simulation.exporters import dcgm_views
-from pagedrill.simulation.exporters.dcgm_field_list import LABEL, TEXTS, FieldList, Row, read_field_list
-from pagedrill.simulation.exporters.dcgm_names import field_ids
+from pagedrill.simulation.exporters.dcgm_field_list import LABEL, TEXTS, FieldList, Row, field_ids, read_field_list
 from pagedrill.simulation.exporters.profile import Profile, Unsimulated, Unstated, facts_of
 from pagedrill.simulation.exporters.series import Quantity, Reading, Sampler, Series
 

@@ -1,15 +1,16 @@
 """A field list, read as dcgm-exporter reads it: with Go's CSV reader, and then row by row."""
 
 import codecs
+import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from pagedrill.files.text import read_text
-from pagedrill.model.config.versions import Version, dotted
+from pagedrill.model.config.versions import Version, dotted, numbers
 from pagedrill.model.errors import InputError, Place, did_you_mean
-from pagedrill.simulation.exporters.dcgm_names import OWN_PREFIX, field_ids, is_surely_unknown
 
 LABEL = "label"
 # The fields whose value is text, by id, with what they read here.
@@ -28,6 +29,10 @@ _LABELS_SINCE = (2, 6, 10)
 # Python's own reader lets a stray quote pass, and refuses a long cell. Go's does the reverse.
 _CELL = re.compile(r'"((?:[^"]++|"")*+)"|[^",\n]*+')
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+NEWEST_LISTED = (4, 8, 4)
+# The exporter's own metrics are in its source and not in DCGM's, and no later source was read.
+NEWEST_READ = (4, 8, 2)
+OWN_PREFIX = "DCGM_EXP_"
 
 
 @dataclass(frozen=True)
@@ -124,3 +129,30 @@ def _defect(place: Place, cells: list[str], version: Version | None) -> str:
 
 def _shown(cell: str) -> str:
     return repr(cell[:100])
+
+
+def _named(name: str, id: str) -> Iterator[tuple[str, int]]:
+    """The names that one row stands for, each with its id."""
+    first, _, step = id.partition("+")
+    if not (links := re.search(r"\{(\d+)\.\.(\d+)}", name)):
+        yield name, int(first)
+        return
+    for offset, link in enumerate(range(int(links[1]), int(links[2]) + 1)):
+        yield name.replace(links[0], str(link).zfill(len(links[1]))), int(first) + offset * int(step or 1)
+
+
+@cache
+def field_ids(version: Version | None) -> dict[str, int]:
+    """The names that a version takes, or any does. Each has DCGM's id of its field, or 0 for the exporter's own."""
+    lines = Path(__file__).with_name("dcgm_names.csv").read_text().splitlines()
+    return {
+        name: id
+        for row in csv.DictReader(line for line in lines if not line.startswith("#"))
+        if version is None or numbers(row["after"]) < version < numbers(row["before"] or "999")
+        for name, id in _named(row["name"], row["id"])
+    }
+
+
+def is_surely_unknown(name: str, version: Version) -> bool:
+    listed = NEWEST_READ if name.startswith(OWN_PREFIX) else NEWEST_LISTED
+    return name not in field_ids(version) and (version <= listed or not name.startswith(("DCGM_FI_", OWN_PREFIX)))

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from pagedrill.binaries.programs import Toolset
-from pagedrill.canary.control_client import CanaryClient
+from pagedrill.canary.control_protocol import CanaryClient
 from pagedrill.clients.alertmanager_api import AlertmanagerApi
 from pagedrill.clients.prometheus_api import PrometheusApi
 from pagedrill.files.documents import Document

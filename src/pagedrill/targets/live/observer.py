@@ -5,8 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from pagedrill.canary.control_client import CanaryClient
-from pagedrill.canary.control_protocol import Status
+from pagedrill.canary.control_protocol import CanaryClient, Status
 from pagedrill.clients.prometheus_api import PrometheusApi
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.history import Audience, BlindSpot

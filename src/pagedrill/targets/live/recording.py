@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 
-from pagedrill.injection.signals import uninterrupted
+from pagedrill.injection.interruptions import uninterrupted
 from pagedrill.judge.blind_spots import unheard
 from pagedrill.judge.paging import deliveries_to
 from pagedrill.model.durations import MINUTE, spoken

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Protocol
 
-from pagedrill.canary.control_client import CanaryClient
+from pagedrill.canary.control_protocol import CanaryClient
 from pagedrill.clients.alertmanager_api import AlertmanagerApi
 from pagedrill.clients.pagers.webhook import Webhook
 from pagedrill.clients.prometheus_api import LoadedRule, PrometheusApi
