@@ -51,13 +51,7 @@ def _run(command: Sequence[str], folder: Path, environment: dict[str, str] | Non
     log.info("running %s %s", name, command[1])
     try:
         done = subprocess.run(
-            command,
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_TIMEOUT,
-            check=False,
+            command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT
         )
     except OSError as error:
         raise Unusable(f"{command[0]} cannot run: {error.strerror}") from None

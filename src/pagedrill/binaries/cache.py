@@ -6,6 +6,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs.unix import Unix
@@ -49,8 +50,8 @@ def _fetch(expected: Path, fill: Fill, find: Find, name_of: Callable[[Programs],
     from filelock import FileLock  # a run that fetches nothing need not import it
 
     with FileLock(expected.parent / "lock"):
-        if programs := _found(expected, find):  # another run may have fetched it while this one waited
-            return programs
+        with suppress(Unusable):  # another run may have fetched it while this one waited
+            return find(expected)
         with tempfile.TemporaryDirectory(prefix="partial-", dir=expected.parent) as scratch:
             staged = Path(scratch) / expected.name
             staged.mkdir()
@@ -58,15 +59,9 @@ def _fetch(expected: Path, fill: Fill, find: Find, name_of: Callable[[Programs],
             fill(staged)
             programs = find(staged)
             home = expected.parent / name_of(programs)
-            if home != expected and (in_use := _found(home, find)):
-                return in_use
+            if home != expected:
+                with suppress(Unusable):  # a copy that runs may be in use
+                    return find(home)
             shutil.rmtree(home, ignore_errors=True)
             staged.rename(home)
     return {key: Program(home / each.path.relative_to(staged), each.version) for key, each in programs.items()}
-
-
-def _found(folder: Path, find: Find) -> Programs | None:
-    try:
-        return find(folder)
-    except Unusable:
-        return None

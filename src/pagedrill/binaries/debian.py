@@ -20,7 +20,6 @@ _PACKAGES = {"prometheus": "prometheus", "promtool": "promtool", "alertmanager":
 _SHARE = "/usr/share/prometheus/alertmanager"
 _LOCAL_SHARE = "./debian-share-of-the-alertmanager"
 
-
 # What each suite is expected to hold. What it does hold is seen once it is unpacked.
 SUITES: dict[str, dict[str, Version]] = {
     "bookworm": {"prometheus": (2, 42, 0), "alertmanager": (0, 25, 0)},
@@ -31,21 +30,18 @@ _RELEASE_NAMES = {"bullseye", *SUITES, "duke", "sid", "oldstable", "stable", "te
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
-class Archive:
+class Archive(ExitStack):
     """Debian's archive, whose package lists last from one project to the next. The suite "" is this machine's own."""
 
     def __init__(self) -> None:
-        self._folders = ExitStack()
+        super().__init__()
         self._suites: dict[str, Apt] = {}
-
-    def close(self) -> None:
-        self._folders.close()
 
     def unpack(self, suite: str, project: str, into: Path, say: Callable[[str], None]) -> None:
         if not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
             raise Unusable("this machine has no apt-get")
         if suite not in self._suites:
-            apt = Apt(Path(self._folders.enter_context(tempfile.TemporaryDirectory(prefix="pagedrill-"))), say)
+            apt = Apt(Path(self.enter_context(tempfile.TemporaryDirectory(prefix="pagedrill-"))), say)
             if suite:
                 apt.use_suite(suite)
             self._suites[suite] = apt

@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 Say = Callable[[str], None]
 Source = Callable[[], Programs]
+WillDo = Callable[[Version], bool]
 Offer = tuple[Version, str, Source]  # the version to expect, and what messages call the source
 
 
@@ -37,7 +38,7 @@ def locate_tools(
     """
     programs: Programs = {}
     choice = choices(chosen)
-    with closing(debian.Archive()) as archive:
+    with debian.Archive() as archive:
         for project in PROJECTS:
             vendors = numbers((stated or {}).get(project, ""))
             search = _Search(project, say, archive)
@@ -111,14 +112,12 @@ class _Search:
             raise self._nothing(f"{self._project} {dotted(wanted)}", wanted)
         return best
 
-    def _installed(self, wanted: Version, will_do: Callable[[Version], bool]) -> Programs | None:
+    def _installed(self, wanted: Version, will_do: WillDo) -> Programs | None:
         """Nothing tells the version of the usual copies beforehand, so each is hoped to be the very one."""
         usual = [((*wanted, 0)[:3], name, source) for name, source in self._usual.items()]
         return self._best([*usual, *self._cached()], wanted, will_do, None)
 
-    def _best(
-        self, offers: list[Offer], wanted: Version, will_do: Callable[[Version], bool], best: Programs | None
-    ) -> Programs | None:
+    def _best(self, offers: list[Offer], wanted: Version, will_do: WillDo, best: Programs | None) -> Programs | None:
         """Each offer is taken up only if it promises to be nearer than the best so far."""
 
         def is_better(version: Version) -> bool:

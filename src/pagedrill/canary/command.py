@@ -69,14 +69,10 @@ def _jobs(document: Document[Site]) -> list[Job]:
 
 def _text(site: Site, jobs: Sequence[Job], host: str, ports: Sequence[int], static: bool) -> str:
     placed = list(zip(emulated(jobs), ports[1:], strict=True))
-    targets = {
-        job: {
-            "static_configs": [target_group(exporter, host, port) for exporter, port in placed if exporter.job is job]
-        }
-        if static
-        else discovered(job, address_of(host, ports[0]))
-        for job in jobs
-    }
+    targets = {job: discovered(job, address_of(host, ports[0])) for job in jobs}
+    if static:
+        groups = {job: [target_group(each, host, port) for each, port in placed if each.job is job] for job in jobs}
+        targets = {job: {"static_configs": listed} for job, listed in groups.items()}
     # Through JSON, which turns the loader's own kinds of text into plain strings.
     config = json.loads(json.dumps({"scrape_configs": scrape_configs(targets)}))
     return _HEADER.format(nodes=", ".join(site.canary.nodes)) + yaml.safe_dump(config, sort_keys=False)

@@ -1,11 +1,10 @@
 """What one emulated exporter serves at /metrics."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from functools import lru_cache
+from types import SimpleNamespace
 
 import numpy as np
 from prometheus_client import Metric, generate_latest
-from prometheus_client.registry import Collector
 
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.faults.fleet_state import Flags, FleetState, Floats
@@ -17,22 +16,6 @@ from pagedrill.simulation.scrape import Job
 _BLOCK = 300
 
 
-@dataclass(frozen=True)
-class _Block:
-    state: FleetState
-    number: int
-    polled: Floats
-    samples: list[tuple[Series, Floats, Flags]]
-
-
-@dataclass
-class _Page(Collector):
-    families: Iterable[Metric]
-
-    def collect(self) -> Iterable[Metric]:
-        return self.families
-
-
 class Emulated:
     """One instance of an exporter. `now` is a Unix time."""
 
@@ -42,8 +25,7 @@ class Emulated:
         self.name = instance_name(instance)
         needs = ("exporter.running", *job.profile.description.needs)
         self._needs = [parse_term(text, "node").about(instance, instance, job.fleet) for text in needs]
-        self._known: tuple[Hashable, list[Series]] | None = None
-        self._block: _Block | None = None
+        self._latest_block = lru_cache(maxsize=1)(self._block)
 
     def is_running(self, state: FleetState, now: float) -> bool:
         changed = [probe for probe in self._needs if any(state.is_changed(*aspect) for aspect in probe.inputs)]
@@ -55,14 +37,10 @@ class Emulated:
     def render(self, state: FleetState, now: float) -> bytes:
         profile = self.job.profile
         number, second = divmod(int(max(now - state.epoch, 0)), _BLOCK)
-        block = self._block
-        if not block or block.state is not state or block.number != number:
-            polled = self.job.polled(self.instance, state, number * _BLOCK + np.arange(_BLOCK, dtype=np.float64))
-            samples = [(series, *series.sample(state, polled)) for series in self._series(state)]
-            block = self._block = _Block(state, number, polled, samples)
-        stamp = state.epoch + float(block.polled[second]) if profile.description.timestamps == "own" else None
+        polled, samples = self._latest_block(state, number)
+        stamp = state.epoch + float(polled[second]) if profile.description.timestamps == "own" else None
         families: dict[str, Metric] = {}
-        for series, values, present in block.samples:
+        for series, values, present in samples:
             if present[second]:
                 labels = dict(series.labels)
                 name = labels.pop("__name__")
@@ -70,14 +48,13 @@ class Emulated:
                 if name not in families:
                     families[name] = _family(name, series.type)
                 families[name].add_sample(name, labels, float(values[second]), stamp)
-        return generate_latest(_Page(families.values()))
+        return generate_latest(SimpleNamespace(collect=families.values))
 
-    def _series(self, state: FleetState) -> list[Series]:
-        shape, known = self.job.profile.series_key(self.instance, state), self._known
-        if not known or known[0] != shape:
-            every = self.job.profile.series(self.instance, self.job.fleet, state)
-            known = self._known = shape, [series for series in every if not series.uncollected]
-        return known[1]
+    def _block(self, state: FleetState, number: int) -> tuple[Floats, list[tuple[Series, Floats, Flags]]]:
+        """For each second of a block: when the exporter took its readings, and what each series then shows."""
+        polled = self.job.polled(self.instance, state, number * _BLOCK + np.arange(_BLOCK, dtype=np.float64))
+        every = self.job.profile.series(self.instance, self.job.fleet, state)
+        return polled, [(series, *series.sample(state, polled)) for series in every if not series.uncollected]
 
 
 def instance_name(instance: Component) -> str:

@@ -27,17 +27,13 @@ class ExporterProcess:
         self._host = host
         self._reservation = bound(host, port)  # so that nothing takes the port while the exporter is dead
         self.port: int = self._reservation.getsockname()[1]
-        self._scraped_at = _FORK.RawValue("d", 0)
+        self.scraped_at = _FORK.RawValue("d", 0)
         self._child: tuple[BaseProcess, Connection] | None = None
         self._state: FleetState | None = None
 
     @property
     def pid(self) -> int | None:
         return self._child[0].pid if self._child else None
-
-    @property
-    def scraped_at(self) -> float:
-        return float(self._scraped_at.value)
 
     @property
     def parents_ends(self) -> list[Connection | socket.socket]:
@@ -88,7 +84,7 @@ class ExporterProcess:
         def answer(request: Request) -> Response:
             now = time.time()
             body = self.exporter.render(state, now)
-            self._scraped_at.value = now
+            self.scraped_at.value = now
             return Response(body, content_type=_TEXT_FORMAT)
 
         try:

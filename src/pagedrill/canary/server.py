@@ -124,7 +124,7 @@ class Canary:
                     address=address_of(self._advertised, p.port),
                     port=p.port,
                     pid=p.pid,
-                    unscraped_for=now - p.scraped_at if p.scraped_at else None,
+                    unscraped_for=now - p.scraped_at.value if p.scraped_at.value else None,
                 )
                 for p in self.processes
             },

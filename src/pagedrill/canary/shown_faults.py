@@ -53,9 +53,8 @@ class ShownFaults:
         for name, showing in self.showing.items():
             fault = _from(showing, zero)
             past += (fault if name in remaining else fault.repaired(elapsed)).effects
-        lasting = [
-            effect for name in self.showing if name in remaining for effect in _from(remaining[name], now).effects
-        ]
+        staying = (remaining[name] for name in self.showing if name in remaining)
+        lasting = [effect for showing in staying for effect in _from(showing, now).effects]
         before, after = self._state(zero, past, self._carried), self._state(now, lasting, {})
         touched = {(e.component, e.quantity if isinstance(e, Change) else e.name) for e in past}
         carried = {

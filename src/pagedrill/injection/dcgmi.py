@@ -21,6 +21,7 @@ from pagedrill.model.faults.fleet import Component
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.faults.quantities import healthy
 
+Fields = Mapping[str, Sequence[Field]]
 _REFRESH_EVERY = 10
 # dcgm-exporter's defaults: how often it polls, and how long it counts an event.
 _POLL = 30
@@ -53,7 +54,7 @@ class DcgmiMethod(Method[DcgmiSettings]):
     """Injects a GPU's readings and XIDs with `dcgmi test --inject`."""
 
     @cached_property
-    def _fields(self) -> dict[str, list[Field]]:
+    def _fields(self) -> Fields:
         """By quantity, those that the site's version of the exporter knows."""
         version = self._exporters["dcgm"].version
         return {
@@ -122,12 +123,7 @@ class _FieldWriter:
     """Writes what is due. Counters go on from their real values, and a relative change scales the real reading."""
 
     def __init__(
-        self,
-        engine: HostEngine,
-        gpu: Component,
-        effects: Sequence[Effect],
-        known: Mapping[str, Sequence[Field]],
-        poll: float,
+        self, engine: HostEngine, gpu: Component, effects: Sequence[Effect], known: Fields, poll: float
     ) -> None:
         self._engine, self._gpu, self._poll = engine, gpu, poll
         self._polled = [effect for effect in effects if _quantity(effect) != "xid"]

@@ -77,9 +77,8 @@ class Journal:
             path = self.folder / f"{number:04d}-{secrets.token_hex(4)}.json"
             _write(path, text)
         except OSError as error:
-            raise Unreproducible(
-                f"The undo could not be recorded, so nothing was injected: {error.strerror}."
-            ) from None
+            cause = f"The undo could not be recorded, so nothing was injected: {error.strerror}."
+            raise Unreproducible(cause) from None
         # As a later process would read it, so that both run the same undo.
         return Entry(path, _read(path))
 

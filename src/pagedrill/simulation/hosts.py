@@ -137,9 +137,8 @@ class _Hosts:
         kept_first = sorted((target for target, node in nodes.items() if not node), key=lambda each: not each.lost)
         unmatched = {host_of(target): target for target in kept_first}
         namings = set(map(_naming, named))
-        alike = (
-            [host for host in unmatched if _naming(host) in (*namings, _AN_IP)] if named else _commonest([*unmatched])
-        )
+        familiar = [host for host in unmatched if _naming(host) in (*namings, _AN_IP)]
+        alike = familiar if named else _commonest([*unmatched])
         alike.sort(key=lambda host: bool(unmatched[host].lost))
         listed = set(nodes.values())
         for node in [node for node in self.facts if node not in listed]:
@@ -151,19 +150,16 @@ class _Hosts:
         host = host_of(target)
         if _naming(host) != _AN_IP and profile.description.runs == "node":
             fits = not self._pattern or _naming(host).startswith(re.sub(r"[\d#]+", "#", self._pattern.lower()))
+            has_a_name = node in self.renamed or "ip" not in self.facts[node]  # rather than only an IP address
             if fits and node not in self._settled:
                 self.renamed[node] = host
-            elif not self.doubts and (not fits or self._has_a_name(node)):
+            elif not self.doubts and (not fits or has_a_name):
                 self.doubts.append(
                     f"The job '{profile.job}' lists {host} ({target.place}) and not {node}, so the one is taken for "
                     "the other. Correct fleet.hostnames, or ask for a `node` label on each target."
                 )
         self._settled.add(node)
         self._note(node, target, profile)
-
-    def _has_a_name(self, node: str) -> bool:
-        """Rather than only an IP address."""
-        return node in self.renamed or "ip" not in self.facts[node]
 
     def _note(self, node: str, target: Target, profile: Profile) -> None:
         facts, host = self.facts[node], host_of(target)

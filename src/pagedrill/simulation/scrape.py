@@ -85,9 +85,8 @@ class Job:
     def stored_names(self) -> dict[str, str | None]:
         """For each name that the exporter or the scrape gives, the one that is stored. None if relabelling decides."""
         unknown = any(rule.may_rename for rule in self._relabels)
-        names = {
-            name: None if unknown else self.profile.settings.rename.get(name, name) for name in self.profile.metrics
-        }
+        rename = self.profile.settings.rename
+        names = {name: None if unknown else rename.get(name, name) for name in self.profile.metrics}
         own = (*_WHILE_UP_AND_DOWN, _SAMPLE_COUNT)
         return names | {name: name if names.get(name, name) == name else None for name in own}
 
@@ -167,10 +166,8 @@ class ScrapeTarget:
     def streams_of(self, name: str) -> list["Stream"]:
         """By the name that the exporter gives them."""
         if name not in self._streams:
-            job = self.job
-            served = (
-                job.profile.series(self.instance, job.fleet, self._state, name) if name in job.profile.metrics else ()
-            )
+            profile, fleet = self.job.profile, self.job.fleet
+            served = profile.series(self.instance, fleet, self._state, name) if name in profile.metrics else ()
             self._streams[name] = [self._scraped(series) for series in served]
             if name in _WHILE_UP_AND_DOWN or name == _SAMPLE_COUNT:
                 self._streams[name].append(self._stored(self._about_the_scrape(name), about_the_scrape=True))
@@ -197,9 +194,7 @@ class ScrapeTarget:
     def _count(self, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
         up, discovered = self._either(1.0, 0.0, state, times)
         polled = self.job.polled(self.instance, state, times)
-        served = (
-            stream.series for stream in self.streams if not (stream.about_the_scrape or stream.series.uncollected)
-        )
+        served = (each.series for each in self.streams if not (each.about_the_scrape or each.series.uncollected))
         return up * sum(series.sample(state, polled)[1].astype(int) for series in served), discovered
 
     def _scraped(self, series: Series) -> "Stream":
@@ -245,10 +240,6 @@ class Stream:
     @property
     def interval(self) -> float:
         return self.target.scrape.interval
-
-    @property
-    def timing(self) -> Hashable:
-        return self.target.timing
 
     @property
     def metric(self) -> str:

@@ -100,10 +100,8 @@ class Telemetry:
                 compared[pair] = difference(now, otherwise, stream.job.profile.name)
             if alike := compared[pair]:
                 signal = replace(alike, metric=stream.metric, labels=dict(stream.series.labels))
-                merged = self._merged(stream, signal, other, until)
-                differences.append(
-                    merged or Difference(signal, stream.series.uncollected, str(stream.dropped_at or ""))
-                )
+                own = Difference(signal, stream.series.uncollected, str(stream.dropped_at or ""))
+                differences.append(self._merged(stream, signal, other, until) or own)
         return differences
 
     def _merged(self, stream: Stream, signal: Signal, other: FleetState, until: float) -> Difference | None:

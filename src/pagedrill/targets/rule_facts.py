@@ -74,9 +74,8 @@ class RuleFacts:
     def uncollected(self) -> Iterator[BlindRule]:
         """The rules on a series that shows the fault, and that is switched off, dropped, merged or never scraped."""
         lost = {each.signal.metric: each for each in self._differences if each.uncollected}
-        for rule, metric in self._rules.noticing(
-            [each.signal for each in self._differences if each.uncollected]
-        ).items():
+        signals = [each.signal for each in self._differences if each.uncollected]
+        for rule, metric in self._rules.noticing(signals).items():
             why = lost[metric]
             cause, ask = Cause.NOT_COLLECTED, "the metric to be collected"
             if why.is_merged:

@@ -28,7 +28,7 @@ class IncidentLog:
         self._entries = sorted(entries, key=entry_time)
         self._urgent_only = urgent_only
         self._tried = self.of_type("notify")
-        self._sent = [entry for entry in self._tried if not _failed(entry)]
+        self._sent = [entry for entry in self._tried if not _FAILED.search(_status(entry))]
         counted = [entry for entry in self._sent if self._counts_at(entry_time(entry))]
         self._told = [entry for entry in counted if not self._why_unsure(entry)]
         self._unsure = [entry for entry in counted if self._why_unsure(entry)]
@@ -112,10 +112,6 @@ def _notification(entry: Row) -> Row:
 
 def _status(entry: Row) -> str:
     return str(_notification(entry).get("status") or "").lower()
-
-
-def _failed(entry: Row) -> bool:
-    return bool(_FAILED.search(_status(entry)))
 
 
 def _agent(entry: Row) -> Row:

@@ -76,14 +76,10 @@ class ServiceNow(TicketSystem):
 
     def _ticket(self, row: Row) -> Ticket:
         ended = row.get("resolved_at") or row.get("closed_at") or row["sys_updated_on"]
-        return Ticket(
-            row["number"],
-            row["sys_id"],
-            unix_time(row["sys_created_on"]),
-            unix_time(row["sys_updated_on"]),
-            unix_time(ended) if self._is_done(row) else None,
-            read_description(row["short_description"], row["description"]),
-        )
+        created_at, updated_at = unix_time(row["sys_created_on"]), unix_time(row["sys_updated_on"])
+        closed_at = unix_time(ended) if self._is_done(row) else None
+        content = read_description(row["short_description"], row["description"])
+        return Ticket(row["number"], row["sys_id"], created_at, updated_at, closed_at, content)
 
     def _is_done(self, row: Row) -> bool:
         """A resolved incident stays active until it is closed."""

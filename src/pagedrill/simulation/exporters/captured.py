@@ -32,24 +32,16 @@ class _Sample:
     type: MetricType
 
 
-@dataclass(frozen=True)
-class _Switch:
-    """The captured value, except while a term holds. Then it `reads` another, or with none is absent."""
-
-    probe: Probe
-    usual: float
-    reads: float | None
-
-    def __call__(self, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
-        holds = self.probe.holds(state, times)
-        if self.reads is None:
-            return np.full(len(times), self.usual), ~holds
-        return np.where(holds, self.reads, self.usual), np.ones(len(times), dtype=bool)
-
-
 def _sampler(shown: Shown, probe: Probe, sample: _Sample) -> Sampler:
+    def switch(state: FleetState, times: Floats) -> tuple[Floats, Flags]:
+        """The captured value, except while a term holds. Then it `reads` another, or with none is absent."""
+        holds = probe.holds(state, times)
+        if shown.reads is None:
+            return np.full(len(times), sample.value), ~holds
+        return np.where(holds, shown.reads, sample.value), np.ones(len(times), dtype=bool)
+
     if shown.when or shown.absent_when:
-        return _Switch(probe, sample.value, shown.reads)
+        return switch
     reading = {"counts": shown.counts, "base": sample.value if shown.counts else 0, "scale": shown.scale}
     return Gauge(Reading.model_validate(reading), probe, None, [])
 
@@ -64,9 +56,11 @@ class CapturedProfile(Profile):
         super().__init__(name, settings, Description.model_validate(described))
         self._path = site.file(settings.capture, "exporters", name, "capture")
         self._samples = list(self._read_capture())
-        if settings.captured_on and not any(
-            settings.captured_on in v for s in self._samples for v in s.labels.values()
-        ):
+        self._numbers: dict[str, list[int]] = {}
+        for index, sample in enumerate(self._samples):
+            self._numbers.setdefault(sample.labels["__name__"], []).append(index)
+        values = (value for sample in self._samples for value in sample.labels.values())
+        if settings.captured_on and not any(settings.captured_on in value for value in values):
             cause = f"no label in {self._path.name} holds '{settings.captured_on}'"
             raise InputError(site.place("exporters", name, "captured_on"), cause)
         self._shown: dict[int, tuple[Shown, Term]] = {}
@@ -84,17 +78,16 @@ class CapturedProfile(Profile):
                 counters.add(typed[1])
             if not line.strip() or line.lstrip().startswith("#"):
                 continue
+            place = Place(self._path, number)
             try:
                 [[sample]] = [family.samples for family in text_string_to_metric_families(line)]
                 labels = {"__name__": sample.name, **sample.labels}
                 if not re.fullmatch(r"[a-zA-Z_:][\w:]*", sample.name):
                     raise ValueError
             except (ValueError, IndexError):
-                raise InputError(
-                    Place(self._path, number), 'expected a sample such as: name{label="value"} 1'
-                ) from None
+                raise InputError(place, 'expected a sample such as: name{label="value"} 1') from None
             if frozenset(labels.items()) in seen:
-                raise InputError(Place(self._path, number), "this series is here twice; keep one scrape of one target")
+                raise InputError(place, "this series is here twice; keep one scrape of one target")
             seen.add(frozenset(labels.items()))
             counts = sample.name in counters or _COUNTING.search(sample.name)
             yield _Sample(labels, float(sample.value), "counter" if counts else "gauge")
@@ -106,21 +99,13 @@ class CapturedProfile(Profile):
         term = parse_term(shown.shows or shown.counts or shown.when or shown.absent_when, "node")
         matched = [index for index, sample in enumerate(self._samples) if selector.matches(sample.labels)]
         if not matched:
-            names = {sample.labels["__name__"] for sample in self._samples}
-            hint = "" if selector.metric in names else did_you_mean(selector.metric, names)
+            hint = "" if selector.metric in self._numbers else did_you_mean(selector.metric, self._numbers)
             raise ValueError(f"'{shown.match}' matches nothing in {self._path.name}{hint}")
         if shown.by and any(shown.by not in self._samples[index].labels for index in matched):
             raise ValueError(f"'{shown.match}' matches a series that has no label '{shown.by}'")
         if any(index in self._shown for index in matched):
             raise ValueError(f"'{shown.match}' matches a series that an earlier entry has taken")
         return dict.fromkeys(matched, (shown, term))
-
-    @cached_property
-    def _numbers(self) -> dict[str, list[int]]:
-        numbers: dict[str, list[int]] = {}
-        for index, sample in enumerate(self._samples):
-            numbers.setdefault(sample.labels["__name__"], []).append(index)
-        return numbers
 
     @cached_property
     def metrics(self) -> dict[str, set[Quantity]]:
@@ -158,13 +143,10 @@ class CapturedProfile(Profile):
         if not shown.by:
             yield {}, probe
             return
-        values = list(
-            dict.fromkeys(self._samples[n].labels[shown.by] for n in self._shown if self._shown[n][0] is shown)
-        )
+        values = dict.fromkeys(self._samples[n].labels[shown.by] for n in self._shown if self._shown[n][0] is shown)
         named = {part.name or part.node: part for part in probe.parts}
-        taken = {value: named[value] for value in values if value in named} or dict(
-            zip(values, probe.parts, strict=False)
-        )
+        by_name = {value: named[value] for value in values if value in named}
+        taken = by_name or dict(zip(values, probe.parts, strict=False))
         if (value := self._samples[index].labels[shown.by]) in taken:
             yield {}, Probe(term, [taken[value]])
         for name, part in named.items() if value == next(iter(taken), None) else ():

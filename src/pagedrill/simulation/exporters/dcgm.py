@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -84,16 +84,10 @@ class _Polled:
         return values, present
 
 
-@dataclass(slots=True)
-class _Printed:
+def _printed(sampler: Sampler, missed: frozenset[int], state: FleetState, times: Floats) -> tuple[Floats, Flags]:
     """What the exporter makes of a field: a number with six decimals, which shows none of the `missed` XIDs."""
-
-    sampler: Sampler
-    missed: frozenset[int]
-
-    def __call__(self, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
-        values, present = self.sampler(state.without_xids(self.missed) if self.missed else state, times)
-        return np.round(values, _DECIMALS), present
+    values, present = sampler(state.without_xids(missed) if missed else state, times)
+    return np.round(values, _DECIMALS), present
 
 
 @dataclass(frozen=True, slots=True)
@@ -212,9 +206,8 @@ class DcgmProfile(Profile):
         return {name: self._uncollected(name, field.under_mig) for name, field in self._listed.items()}
 
     def series(self, instance: Component, fleet: Fleet, state: FleetState, only: str = "") -> Iterator[Series]:
-        fields = [
-            (name, self._listed[name], self._listed[name].type_of(name)) for name in ([only] if only else self._listed)
-        ]
+        names = [only] if only else self._listed
+        fields = [(name, self._listed[name], self._listed[name].type_of(name)) for name in names]
         for gpu in self._gpus_of(instance.node, fleet):
             for name, field, kind in fields:
                 gauge = field.bind(gpu.part, instance, fleet)
@@ -236,7 +229,7 @@ class DcgmProfile(Profile):
     ) -> Iterator[tuple[Sampler, str]]:
         """The series as it is served. Where the exporter loses what happened, also the true one, uncollected."""
         missed = self._missed if field.view else frozenset()
-        yield _Printed(true, missed), self._reasons[name]
+        yield partial(_printed, true, missed), self._reasons[name]
         if self._reasons[name]:
             return
         if field.too_small_to_print:
@@ -314,14 +307,14 @@ class DcgmProfile(Profile):
             return None
         if self._is_unconfirmed(metric):
             instead = "Ask for the rule to read DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL too"
-            return Unsimulated(
-                "may be blank on Hopper GPUs", f"{instead}, or list a capture that has it as an exporter."
-            )
+            remedy = f"{instead}, or list a capture that has it as an exporter."
+            return Unsimulated("may be blank on Hopper GPUs", remedy)
         if metric in self.enabled_fields:
             return None if self._uncollected(metric) or metric in self._label_fields else self._needs_a_capture()
         newer = {field.renamed or name for name, field in _fields().default.items()}
         if not (self.settings.version or self._rows) and metric in newer:
-            return Unsimulated("is a default field only of other versions of dcgm-exporter", self._ask_for("version"))
+            remedy = "Ask for the version, and give it as exporters.dcgm.version."
+            return Unsimulated("is a default field only of other versions of dcgm-exporter", remedy)
         return None
 
     def unstated(self, metrics: Collection[str], words: Collection[str]) -> Iterator[Unstated]:

@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -18,9 +17,8 @@ from pagedrill.simulation.exporters.series import MetricType, Reading, Terms
 
 def _readings(value: Any) -> Any:
     """A metric is a constant, a reading, or a list of readings with labels of their own."""
-    return [
-        item if isinstance(item, dict) else {"base": item} for item in (value if isinstance(value, list) else [value])
-    ]
+    items = value if isinstance(value, list) else [value]
+    return [item if isinstance(item, dict) else {"base": item} for item in items]
 
 
 class Histogram(Schema):
@@ -117,13 +115,9 @@ class Description(Schema):
         return re.compile("|".join(map(fnmatch.translate, self.real_names.split())) or "$^")
 
 
-def data_file(name: str) -> Path:
-    return PROFILE_FOLDER / f"{name}.yml"
-
-
 @cache
 def described(name: str) -> Description:
-    return load_document(Description, data_file(name)).content
+    return load_document(Description, PROFILE_FOLDER / f"{name}.yml").content
 
 
 @cache

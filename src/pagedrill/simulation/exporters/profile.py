@@ -148,9 +148,6 @@ class Profile:
             f"job '{self.job}' and with what shows the fault under `series`.",
         )
 
-    def _ask_for(self, key: str) -> str:
-        return f"Ask for the {key}, and give it as exporters.{self.name}.{key}."
-
     @cached_property
     def _first_versions(self) -> dict[str, Version]:
         """Each metric of the profile, whatever the site's version, with the first that has it."""

@@ -107,9 +107,8 @@ class Gauge:
             for limit, step in sorted(reading.steps.items()):
                 state_so_far = np.where(raw >= limit, step, state_so_far)
             raw = state_so_far
-        values = np.minimum(
-            reading.base + reading.scale * raw + reading.per_second * (times + state.uptime), reading.sticks_at
-        )
+        values = reading.base + reading.scale * raw + reading.per_second * (times + state.uptime)
+        values = np.minimum(values, reading.sticks_at)
         if reading.whole:
             values = np.floor(values + 1e-9)
         present = values != 0 if reading.born_at_first else np.ones(len(times), dtype=bool)

@@ -35,7 +35,7 @@ def selected_samples(times: dict[Rule, Floats], telemetry: Telemetry, until: flo
         samples = first.sample(telemetry.state, start := starts.pop(first), until)
         for duplicate in duplicates:
             del starts[duplicate]
-            if duplicate.job is first.job and duplicate.timing == first.timing:
+            if duplicate.job is first.job and duplicate.target.timing == first.target.timing:
                 other = duplicate.sample(telemetry.state, start, until)
                 values = np.where(samples.present, samples.values, other.values)
                 samples = Samples(samples.labels, samples.times, values, samples.present | other.present, other.lingers)
