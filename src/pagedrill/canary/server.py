@@ -45,7 +45,7 @@ def emulated(jobs: Sequence[Job]) -> list[Emulated]:
 
 
 def target_group(exporter: Emulated, host: str, port: int) -> dict[str, Any]:
-    return {"targets": [address_of(host, port)], "labels": exporter.job.discovery.labels(exporter.instance)}
+    return {"targets": [address_of(host, port)], "labels": exporter.job.job_scrapes.labels(exporter.instance)}
 
 
 class Canary:
@@ -124,7 +124,7 @@ class Canary:
                     address=address_of(self._advertised, p.port),
                     port=p.port,
                     pid=p.pid,
-                    unscraped_for=now - p.scraped_at if p.scraped_at else None,
+                    unscraped_for=now - p.scraped_at.value if p.scraped_at.value else None,
                 )
                 for p in self.processes
             },

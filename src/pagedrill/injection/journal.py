@@ -16,9 +16,9 @@ from typing import Self
 from filelock import FileLock, Timeout
 from platformdirs.unix import Unix
 
+from pagedrill.injection.interruptions import uninterrupted
 from pagedrill.injection.method import Undo
-from pagedrill.injection.signals import uninterrupted
-from pagedrill.injection.undo import run_undo
+from pagedrill.injection.methods import run_undo
 from pagedrill.model.errors import DrillError, Unreproducible
 
 FORMAT = 1
@@ -77,9 +77,8 @@ class Journal:
             path = self.folder / f"{number:04d}-{secrets.token_hex(4)}.json"
             _write(path, text)
         except OSError as error:
-            raise Unreproducible(
-                f"The undo could not be recorded, so nothing was injected: {error.strerror}."
-            ) from None
+            cause = f"The undo could not be recorded, so nothing was injected: {error.strerror}."
+            raise Unreproducible(cause) from None
         # As a later process would read it, so that both run the same undo.
         return Entry(path, _read(path))
 

@@ -9,8 +9,10 @@ from pagedrill.files.yaml_reader import load_documents
 from pagedrill.model.config.site import Site
 from pagedrill.model.errors import InputError, did_you_mean
 from pagedrill.model.faults.fleet import Fleet
+from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.discovery import SiteFacts
-from pagedrill.simulation.exporters.listed import listed_profiles
+from pagedrill.simulation.exporters.captured import CapturedProfile
+from pagedrill.simulation.exporters.dcgm import DcgmProfile
 from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.simulation.hosts import ContractedFleet, fleet_of, ports_beside
 from pagedrill.simulation.scrape import Job
@@ -86,24 +88,56 @@ def scrape_jobs(
 
 
 def note_scraping(jobs: Sequence[Job], config: PrometheusConfig, notes: Notes) -> None:
-    notes.doubts.extend([*config.doubts, *(text for job in jobs for text in job.discovery.doubts)])
+    notes.doubts.extend([*config.doubts, *(text for job in jobs for text in job.job_scrapes.doubts)])
     if not config.path:
         notes.doubts.append(
             "No scrape config was supplied, so nothing shows that an exporter is scraped. Ask for prometheus.yml, or "
             "the Prometheus resource with its monitors, and name it under monitoring.prometheus."
         )
         return
-    if unshown := [f"'{job.profile.job}'" for job in jobs if not job.discovery.is_shown]:
+    if unshown := [f"'{job.profile.job}'" for job in jobs if not job.job_scrapes.is_shown]:
         ask = f"Ask for the whole of prometheus.yml, and {SAVE_THE_TARGETS}."
         if config.sources[0].resource:
             ask = "Ask for each ServiceMonitor with its Service, and name them under monitoring.scrape_configs."
         notes.doubts.append(f"No supplied file shows that {some(list(dict.fromkeys(unshown)))} is scraped. {ask}")
-    found_by = dict.fromkeys(each for job in jobs for each in job.discovery.discovered_by)
+    found_by = dict.fromkeys(each for job in jobs for each in job.job_scrapes.discovered_by)
     if files := [f"{each.title} ({each.place})" for each in found_by if each.is_a_missing_file]:
         notes.doubts.append(
             f"These target files were not supplied, so nothing shows which hosts are scraped: {some(files)}. Ask for "
             f"them and put them with {config.path.name}, or {SAVE_THE_TARGETS}."
         )
     for job in jobs:
-        if titles := [each.title for each in job.discovery.discovered_by if not each.is_a_missing_file]:
+        if titles := [each.title for each in job.job_scrapes.discovered_by if not each.is_a_missing_file]:
             notes.assumptions.append(f"Discovery by {some(titles)} is taken to find every {job.profile.name} exporter.")
+
+
+def listed_profiles(site: Document[Site], fleet: Fleet) -> list[Profile]:
+    """The exporters that a site lists. No other exists."""
+    profiles = [_profile(name, site) for name in site.content.exporters]
+    for profile in profiles:
+        for key in ("collectors", "without"):
+            for index, collector in enumerate(getattr(profile.settings, key)):
+                if collector not in profile.collectors:
+                    cause = f"no collector '{collector}' is simulated{did_you_mean(collector, profile.collectors)}"
+                    raise InputError(site.place("exporters", profile.name, key, index), cause)
+        if profile.settings.rename:
+            _refuse_unknown_renames(profile, site, fleet)
+    return profiles
+
+
+def _refuse_unknown_renames(profile: Profile, site: Document[Site], fleet: Fleet) -> None:
+    series = profile.series(profile.instances(fleet)[0], fleet, FleetState(busy=True))
+    served = {each.labels["__name__"] for each in series}
+    for name in profile.settings.rename.keys() - served:
+        cause = f"the {profile.name} exporter has no metric '{name}'{did_you_mean(name, served)}"
+        raise InputError(site.place("exporters", profile.name, "rename", name), cause)
+
+
+def _profile(name: str, site: Document[Site]) -> Profile:
+    settings = site.content.exporters[name]
+    if settings.capture:
+        return CapturedProfile(name, site)
+    if name != "dcgm":
+        return Profile(name, settings)
+    field_list = site.file(settings.fields, "exporters", name, "fields") if settings.fields else None
+    return DcgmProfile(settings, field_list, site.content.discovery == "kubernetes")

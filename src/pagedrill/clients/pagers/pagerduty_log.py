@@ -28,7 +28,7 @@ class IncidentLog:
         self._entries = sorted(entries, key=entry_time)
         self._urgent_only = urgent_only
         self._tried = self.of_type("notify")
-        self._sent = [entry for entry in self._tried if not _failed(entry)]
+        self._sent = [entry for entry in self._tried if not _FAILED.search(_status(entry))]
         counted = [entry for entry in self._sent if self._counts_at(entry_time(entry))]
         self._told = [entry for entry in counted if not self._why_unsure(entry)]
         self._unsure = [entry for entry in counted if self._why_unsure(entry)]
@@ -52,7 +52,7 @@ class IncidentLog:
         return next((self._why_unsure(entry) for entry in self._unsure if entry_time(entry) < first), "")
 
     def closed_by_hand(self) -> bool | None:
-        """The service's own auto-resolve timer is no all-clear from the monitoring either."""
+        """The service's own auto-resolve timer is no resolution from the monitoring either."""
         for entry in self.of_type("resolve")[-1:]:
             timed_out = (entry.get("channel") or {}).get("type") == "timeout"
             return timed_out or _agent(entry).get("type") in ("user", "user_reference")
@@ -112,10 +112,6 @@ def _notification(entry: Row) -> Row:
 
 def _status(entry: Row) -> str:
     return str(_notification(entry).get("status") or "").lower()
-
-
-def _failed(entry: Row) -> bool:
-    return bool(_FAILED.search(_status(entry)))
 
 
 def _agent(entry: Row) -> Row:

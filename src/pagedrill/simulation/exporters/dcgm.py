@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,7 @@ from pagedrill.model.config.versions import dotted, numbers
 from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats
 from pagedrill.simulation.exporters import dcgm_views
-from pagedrill.simulation.exporters.dcgm_field_list import LABEL, TEXTS, FieldList, Row, read_field_list
-from pagedrill.simulation.exporters.dcgm_names import field_ids
+from pagedrill.simulation.exporters.dcgm_field_list import LABEL, TEXTS, FieldList, Row, field_ids, read_field_list
 from pagedrill.simulation.exporters.profile import Profile, Unsimulated, Unstated, facts_of
 from pagedrill.simulation.exporters.series import Quantity, Reading, Sampler, Series
 
@@ -85,16 +84,10 @@ class _Polled:
         return values, present
 
 
-@dataclass(slots=True)
-class _Printed:
+def _printed(sampler: Sampler, missed: frozenset[int], state: FleetState, times: Floats) -> tuple[Floats, Flags]:
     """What the exporter makes of a field: a number with six decimals, which shows none of the `missed` XIDs."""
-
-    sampler: Sampler
-    missed: frozenset[int]
-
-    def __call__(self, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
-        values, present = self.sampler(state.without_xids(self.missed) if self.missed else state, times)
-        return np.round(values, _DECIMALS), present
+    values, present = sampler(state.without_xids(missed) if missed else state, times)
+    return np.round(values, _DECIMALS), present
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,7 +191,7 @@ class DcgmProfile(Profile):
 
     def _is_unconfirmed(self, name: str) -> bool:
         on_hopper = self.settings.generation == "hopper" and self._ids.get(name) in _UNCONFIRMED_ON_HOPPER
-        return on_hopper and name in self.enabled_fields and not self._withheld(name)
+        return on_hopper and name in self.enabled_fields and not self._uncollected(name)
 
     @cached_property
     def metrics(self) -> dict[str, set[Quantity]]:
@@ -210,12 +203,11 @@ class DcgmProfile(Profile):
 
     @cached_property
     def _reasons(self) -> dict[str, str]:
-        return {name: self._withheld(name, field.under_mig) for name, field in self._listed.items()}
+        return {name: self._uncollected(name, field.under_mig) for name, field in self._listed.items()}
 
     def series(self, instance: Component, fleet: Fleet, state: FleetState, only: str = "") -> Iterator[Series]:
-        fields = [
-            (name, self._listed[name], self._listed[name].type_of(name)) for name in ([only] if only else self._listed)
-        ]
+        names = [only] if only else self._listed
+        fields = [(name, self._listed[name], self._listed[name].type_of(name)) for name in names]
         for gpu in self._gpus_of(instance.node, fleet):
             for name, field, kind in fields:
                 gauge = field.bind(gpu.part, instance, fleet)
@@ -225,19 +217,19 @@ class DcgmProfile(Profile):
                     variants = dcgm_views.VIEWS[field.view](gpu.part, state, self.version)
                     inputs += [(gpu.part, quantity) for quantity in dcgm_views.QUANTITIES]
                 for own, true in variants:
-                    for sampler, withheld in self._renderings(name, field, true, gpu.part, state):
+                    for sampler, uncollected in self._renderings(name, field, true, gpu.part, state):
                         for common, allocated in gpu.label_sets:
                             polled = _Polled(sampler, gpu.part, field.view != "health", allocated)
                             labels = {"__name__": name, **common, **own}
-                            formula = name, allocated, withheld, *own.values()
-                            yield Series(labels, polled, inputs, kind, withheld, formula=formula)
+                            formula = name, allocated, uncollected, *own.values()
+                            yield Series(labels, polled, inputs, kind, uncollected, formula=formula)
 
     def _renderings(
         self, name: str, field: _Field, true: Sampler, gpu: Component, state: FleetState
     ) -> Iterator[tuple[Sampler, str]]:
-        """The series as it is served. Where the exporter loses what happened, also the true one, withheld."""
+        """The series as it is served. Where the exporter loses what happened, also the true one, uncollected."""
         missed = self._missed if field.view else frozenset()
-        yield _Printed(true, missed), self._reasons[name]
+        yield partial(_printed, true, missed), self._reasons[name]
         if self._reasons[name]:
             return
         if field.too_small_to_print:
@@ -262,10 +254,10 @@ class DcgmProfile(Profile):
             ]
         return self._gpus[fleet, node]
 
-    def shape(self, instance: Component, state: FleetState) -> Hashable:
+    def series_key(self, instance: Component, state: FleetState) -> Hashable:
         return state.xid_codes(instance.node)
 
-    def _withheld(self, name: str, under_mig: bool = True) -> str:
+    def _uncollected(self, name: str, under_mig: bool = True) -> str:
         if self.why_stopped:
             return self.why_stopped
         if name not in self.enabled_fields:
@@ -315,14 +307,14 @@ class DcgmProfile(Profile):
             return None
         if self._is_unconfirmed(metric):
             instead = "Ask for the rule to read DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL too"
-            return Unsimulated(
-                "may be blank on Hopper GPUs", f"{instead}, or list a capture that has it as an exporter."
-            )
+            remedy = f"{instead}, or list a capture that has it as an exporter."
+            return Unsimulated("may be blank on Hopper GPUs", remedy)
         if metric in self.enabled_fields:
-            return None if self._withheld(metric) or metric in self._label_fields else self._needs_a_capture()
+            return None if self._uncollected(metric) or metric in self._label_fields else self._needs_a_capture()
         newer = {field.renamed or name for name, field in _fields().default.items()}
         if not (self.settings.version or self._rows) and metric in newer:
-            return Unsimulated("is a default field only of other versions of dcgm-exporter", self._ask_for("version"))
+            remedy = "Ask for the version, and give it as exporters.dcgm.version."
+            return Unsimulated("is a default field only of other versions of dcgm-exporter", remedy)
         return None
 
     def unstated(self, metrics: Collection[str], words: Collection[str]) -> Iterator[Unstated]:

@@ -21,7 +21,7 @@ MetricType = Literal["", "gauge", "counter", "histogram", "untyped"]
 
 @dataclass(slots=True)
 class Series:
-    """A series. `inputs` are all that can change it. `withheld` says why it does not reach the monitoring.
+    """A series. `inputs` are all that can change it. `uncollected` says why it does not reach the monitoring.
 
     A series is `guessed` when it stands still here only because nobody said what it shows. Those of one exporter
     that have the same `formula` differ only in their inputs.
@@ -31,7 +31,7 @@ class Series:
     sample: Sampler
     inputs: Sequence[Aspect] = ()
     type: MetricType = "gauge"
-    withheld: str = ""
+    uncollected: str = ""
     guessed: bool = False
     holds_prompt: bool = False
     formula: Hashable = None
@@ -107,9 +107,8 @@ class Gauge:
             for limit, step in sorted(reading.steps.items()):
                 state_so_far = np.where(raw >= limit, step, state_so_far)
             raw = state_so_far
-        values = np.minimum(
-            reading.base + reading.scale * raw + reading.per_second * (times + state.uptime), reading.sticks_at
-        )
+        values = reading.base + reading.scale * raw + reading.per_second * (times + state.uptime)
+        values = np.minimum(values, reading.sticks_at)
         if reading.whole:
             values = np.floor(values + 1e-9)
         present = values != 0 if reading.born_at_first else np.ones(len(times), dtype=bool)
