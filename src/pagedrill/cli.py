@@ -166,8 +166,7 @@ def diff(
     ] = "",
 ) -> None:
     """Say what changed between two runs. Exits with 1 on a regression, and with 2 if a run is unreadable or changed."""
-    from pagedrill.report.comparison import compare
-    from pagedrill.report.comparison_text import as_markdown, as_text
+    from pagedrill.report.comparison import as_markdown, as_text, compare
     from pagedrill.report.storage.stored_runs import read_stored
 
     with _plain_errors(2):

@@ -24,13 +24,13 @@ from histories import (
 
 from pagedrill.judge import service
 from pagedrill.judge.after_the_page import no_storm, resolved_in_time
+from pagedrill.judge.diagnosis import minding_guesses
 from pagedrill.judge.freshness import stays_fresh
-from pagedrill.judge.guesses import minding_guesses
 from pagedrill.judge.naming import names_action, names_component
 from pagedrill.judge.paging import handed_over, no_other_desk_paged, notified_in_time
 from pagedrill.judge.payload import no_prompt_leaks
 from pagedrill.judge.quiet import stayed_quiet
-from pagedrill.judge.worst_case import allowing_for_the_hour, worst_of
+from pagedrill.judge.scenario import allowing_for_the_hour, worst_of
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import (
@@ -45,8 +45,8 @@ from pagedrill.model.run.history import (
     Unwatched,
 )
 from pagedrill.model.run.notices import Gap, Response
+from pagedrill.model.run.plan import Kept
 from pagedrill.model.run.results import BlamedRule, Code, Finding
-from pagedrill.model.run.service_facts import Kept
 
 PASS = "None None"
 OUTAGE = BlindSpot("The pager did not answer.", "Run this again.")

@@ -9,8 +9,8 @@ from histories import CHAT, CONTROL, OTHER_PAGER, PAGER, TICKETS, alert, blind, 
 
 from pagedrill.judge.paging import no_other_desk_paged, notified_in_time
 from pagedrill.judge.quiet import stayed_quiet
+from pagedrill.judge.scenario import worst_of
 from pagedrill.judge.verdicts import RANKS, judge_clauses, judge_run, notification_term
-from pagedrill.judge.worst_case import worst_of
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import BlindSpot, Setback

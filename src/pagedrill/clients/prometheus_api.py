@@ -13,7 +13,7 @@ from pagedrill.clients.http import Client, Refusal
 from pagedrill.model.config.staging_settings import Tenanted
 from pagedrill.model.durations import HOUR, parse_duration
 from pagedrill.model.errors import Unavailable
-from pagedrill.model.run.service_facts import Kept
+from pagedrill.model.run.plan import Kept
 
 _NO_SUCH_RESOURCE = (400, 404, 405, 501)
 _QUERY_OPTIONS = {

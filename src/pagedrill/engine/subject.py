@@ -8,7 +8,7 @@ from pathlib import Path
 from pagedrill.api import Cluster
 from pagedrill.files.digests import noting
 from pagedrill.files.documents import load_agreement, name_of
-from pagedrill.judge.guesses import minding_guesses
+from pagedrill.judge.diagnosis import minding_guesses
 from pagedrill.model.faults.circumstances import start_on
 from pagedrill.model.faults.fault import Event
 from pagedrill.model.faults.fleet_state import FleetState

@@ -20,8 +20,7 @@ from pagedrill.model.errors import DrillError
 from pagedrill.model.run.metadata import InputFile, RunMetadata
 from pagedrill.model.run.plan import Plan, Recording
 from pagedrill.model.run.results import Attachment, Code, Finding, Run, ScenarioHeading, ScenarioResult
-from pagedrill.report.storage.disk_reserve import remove_results, reserved_room
-from pagedrill.report.storage.run_folder import write_run
+from pagedrill.report.storage.run_folder import remove_results, reserved_room, write_run
 
 _UNFINISHED = "The run did not reach its end."
 _NOT_REACHED: CutShort = "not_shown", Finding(None, "The run stopped before this scenario ended.")

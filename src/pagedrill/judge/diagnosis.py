@@ -179,3 +179,11 @@ def outside_the_namespace(
             message = why if desk else f"{finding.message} {why}"
             return replace(finding, message=message, remedy=remedy).because(Cause.OPERATOR_NAMESPACE, alert, missed)
     return None
+
+
+def minding_guesses(finding: Finding, assumed: Iterable[str]) -> Finding:
+    """A failure may be the doing of what `pagedrill init` guessed, and not of the vendor."""
+    if finding.verdict != "fail" or f"receivers.{finding.receiver}" not in assumed:
+        return finding
+    remedy = f"First confirm whom '{finding.receiver}' reaches, which is a guess. {finding.remedy}"
+    return replace(finding, remedy=remedy)

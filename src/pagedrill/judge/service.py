@@ -9,8 +9,8 @@ from pagedrill.model.durations import DAY, spoken
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import Delivery, History
 from pagedrill.model.run.notices import Gap
+from pagedrill.model.run.plan import Kept
 from pagedrill.model.run.results import Code, Finding
-from pagedrill.model.run.service_facts import Kept
 
 
 def in_days(seconds: float) -> str:

@@ -1,11 +1,17 @@
 """What changed from one run to another. Evidence that was lost is a regression, and never a repair."""
 
+import re
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from rich.console import Console
+
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.run.abilities import abilities_of
+from pagedrill.report.cases import printable
 from pagedrill.report.stored_summary import StoredCheck, StoredScenario, Summary
+from pagedrill.report.terminal import table_row
 
 # Live, the phases of polls, scrapes and evaluations move a page from night to night. A rehearsal's never moves.
 LIVE_TOLERANCE = 2 * MINUTE
@@ -156,3 +162,42 @@ def _notes(old: Summary, new: Summary) -> Iterator[str]:
             yield f"The {which} run is a rehearsal as of {run.as_of}, which is not the day on which it ran."
     if new.partial and not old.partial:
         yield "The new run is of only a part of the scenarios."
+
+
+def _headline(comparison: Comparison) -> str:
+    old, new = comparison.old, comparison.new
+    verdicts = f"still {new.verdict}" if old.verdict == new.verdict else f"{old.verdict}, now {new.verdict}"
+    return f"{new.subject}: {'REGRESSION' if comparison.has_regressed else 'no regression'} ({verdicts})"
+
+
+def _merged(section: Section) -> Iterator[Entry]:
+    """One broken rule can fail a dozen scenarios in the same words."""
+    by_cause: dict[str, list[str]] = {}
+    for what, how in section.entries:
+        by_cause.setdefault(how, []).append(what)
+    return (("; ".join(names), how) for how, names in by_cause.items())
+
+
+def as_text(comparison: Comparison) -> str:
+    """Only a terminal gets wrapped lines, so that a pipe can search for a whole entry."""
+    lines = list(map(printable, [_headline(comparison), *comparison.notes]))
+    for section in comparison.sections:
+        lines += ["", f"{section.title} ({len(section.entries)}):"]
+        for entry in (f"{what}: {how}" for what, how in _merged(section)):
+            lines += table_row("  - ", [entry], Console().width) if sys.stdout.isatty() else [f"  {printable(entry)}"]
+    return "\n".join(lines)
+
+
+def as_markdown(comparison: Comparison) -> str:
+    """For a CI job's summary."""
+    lines = [f"## {_literal(_headline(comparison))}"]
+    lines += [line for note in comparison.notes for line in ("", _literal(note))]
+    for section in comparison.sections:
+        lines += ["", f"### {section.title} ({len(section.entries)})", ""]
+        lines += [f"- **{_literal(what)}**: {_literal(how)}" for what, how in _merged(section)]
+    return "\n".join(lines)
+
+
+def _literal(text: str) -> str:
+    """No markup, tag, link, formula or emoji can come of it."""
+    return re.sub(r"[\\`*_\[\]<>|&#~$@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", printable(text).strip())

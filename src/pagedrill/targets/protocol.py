@@ -10,9 +10,8 @@ from pagedrill.model.errors import CannotInject
 from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.run.history import History
 from pagedrill.model.run.notices import Gap
-from pagedrill.model.run.plan import FaultRun
+from pagedrill.model.run.plan import FaultRun, Kept
 from pagedrill.model.run.results import Finding
-from pagedrill.model.run.service_facts import Kept
 from pagedrill.simulation.scrape import Job
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 

@@ -26,7 +26,7 @@ from pagedrill.model.faults.fault import Fault
 from pagedrill.model.run.abilities import STAGING
 from pagedrill.model.run.history import Audience
 from pagedrill.model.run.notices import Gap
-from pagedrill.model.run.service_facts import ROTA_AHEAD, Kept
+from pagedrill.model.run.plan import ROTA_AHEAD, Kept
 from pagedrill.simulation.jobs import spare_fleet, vendors_prometheus
 from pagedrill.targets.live.inject.method_choice import ByAMethod, MethodChoice, ThroughTheCanary
 from pagedrill.targets.live.live_site import LiveSite

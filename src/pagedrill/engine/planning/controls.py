@@ -13,7 +13,7 @@ from pagedrill.injectors import own_place
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.catalogue import DOMAINS, HARMLESS
 from pagedrill.model.faults.fault import Fault, NotApplicable
-from pagedrill.model.run.expectations import Control
+from pagedrill.model.run.plan import Control
 
 log = logging.getLogger(__name__)
 

@@ -18,11 +18,20 @@ from pagedrill.judge.quiet import stayed_quiet
 from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, STATED, Clause
 from pagedrill.model.errors import CannotInject, Unreproducible, did_you_mean
 from pagedrill.model.faults.fault import NotApplicable
-from pagedrill.model.run.expectations import Expectations, ExpectedNotification, ExpectedQuiet
 from pagedrill.model.run.history import History
-from pagedrill.model.run.plan import HistoryCheck, Judge, Plan, Recording, ServiceCheck, Step
+from pagedrill.model.run.plan import (
+    ROTA_AHEAD,
+    Expectations,
+    ExpectedNotification,
+    ExpectedQuiet,
+    HistoryCheck,
+    Judge,
+    Plan,
+    Recording,
+    ServiceCheck,
+    Step,
+)
 from pagedrill.model.run.results import Code, Finding, Obligation
-from pagedrill.model.run.service_facts import ROTA_AHEAD
 from pagedrill.model.spelling import as_known
 from pagedrill.targets.protocol import NEEDS_A_REAL_SERVICE
 

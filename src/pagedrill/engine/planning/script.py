@@ -12,8 +12,7 @@ from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.catalogue import HEALTHY_BASELINE
 from pagedrill.model.faults.circumstances import NEAR_PROMPTS, Circumstances
 from pagedrill.model.faults.fault import Effect, Fault, NotApplicable
-from pagedrill.model.run.expectations import Expectations
-from pagedrill.model.run.plan import FaultRun
+from pagedrill.model.run.plan import Expectations, FaultRun
 
 # Watching a little past a deadline tells a late page from none.
 GRACE = 5 * MINUTE

@@ -1,9 +1,10 @@
 """What was promised."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from pagedrill.model.config.attestations import Attestation, Waiver
 from pagedrill.model.config.change_windows import ChangeWindow
@@ -27,17 +28,19 @@ from pagedrill.model.config.schema import (
     one_of,
     respelt,
 )
-from pagedrill.model.config.thresholds import ThresholdValue
+from pagedrill.model.durations import parse_duration
 from pagedrill.model.faults.catalogue import (
     FAULTS,
     HEALTHY_BASELINE,
     THRESHOLDS,
     as_catalogued,
     default_fatal_xids,
+    default_threshold,
     expand,
     in_catalogue,
 )
 from pagedrill.model.spelling import as_known, folded
+from pagedrill.model.units import NUMBER, read_celsius, read_number, read_share
 
 FRESHNESS = "freshness"
 PAYLOAD = "payload"
@@ -53,6 +56,32 @@ _OF_AN_INCLUSION = (
     *("within", "requires", "names", "action", "resolves_within", "max_pages"),
     *("acknowledged_within", "escalates_within", "bridge", "tools"),
 )
+
+
+def _read_seconds(text: str) -> float:
+    plain = text.strip().removeprefix("±").strip()
+    return float(read_number(plain)) if re.fullmatch(NUMBER, plain) else parse_duration(plain)
+
+
+def _threshold(given: tuple[str, int, object]) -> float:
+    """Pydantic does not tell a value its key or the contract's edition, so it brings both along."""
+    name, edition, written = given
+    if name not in THRESHOLDS:
+        return 0  # its key is refused
+    unit, (low, high), default = THRESHOLDS[name].unit, THRESHOLDS[name].between, default_threshold(name, edition)
+    if not isinstance(written, str | int | float):
+        raise ValueError("expected a number")
+    try:
+        value = float(written)
+    except ValueError:
+        value = {"°C": read_celsius, "seconds": _read_seconds}.get(unit, read_share)(str(written))
+    if not low <= value <= high:
+        hint = f" (any other unit must be written, as in {default * 1000:g}ms)" if unit == "seconds" else ""
+        raise ValueError(f"it must lie between {low:g} and {high:g} {unit}{hint}; the default is {default:g}")
+    return value
+
+
+ThresholdValue = Annotated[float, BeforeValidator(_threshold)]  # read in the units of what it measures
 
 
 class Desk(Schema):

@@ -3,15 +3,72 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from pagedrill.model.durations import DAY
 from pagedrill.model.faults.circumstances import Circumstances
 from pagedrill.model.faults.fault import Fault
-from pagedrill.model.run.expectations import Expectations
 from pagedrill.model.run.history import History
 from pagedrill.model.run.notices import Gap
 from pagedrill.model.run.results import Finding, Obligation
-from pagedrill.model.run.service_facts import Kept
 
 Judge = Callable[[History], Finding]
+ROTA_AHEAD = 7 * DAY
+
+
+@dataclass(frozen=True)
+class ExpectedNotification:
+    """A notification that a desk is owed for one injection, on any of these channels. A hand-over has no `within`.
+
+    `taken_up_within` is how long people may take over it. If it `resolves`, the desk is also owed the all-clear.
+    """
+
+    injection: int
+    desk: str
+    channels: tuple[str, ...]
+    within: float = 0
+    taken_up_within: float = 0
+    resolves: bool = False
+
+
+@dataclass(frozen=True)
+class ExpectedQuiet:
+    """A desk that must hear nothing of one injection."""
+
+    injection: int
+    desk: str
+    channels: tuple[str, ...]
+    window: float
+
+
+@dataclass(frozen=True)
+class Control:
+    """A fault that should reach a desk, and so show that its silence was real."""
+
+    desk: str
+    channels: tuple[str, ...]
+    fault: Fault
+    watch: float
+
+
+@dataclass(frozen=True)
+class Expectations:
+    """All that the checks of a scenario look for. A live fault goes in only once, so this must be known beforehand.
+
+    With `own_checks`, nothing says when enough has been seen.
+    """
+
+    notifications: tuple[ExpectedNotification, ...] = ()
+    quiets: tuple[ExpectedQuiet, ...] = ()
+    resolves_within: float = 0
+    own_checks: bool = False
+    controls: tuple[Control, ...] = ()
+
+    def joined(self, other: "Expectations") -> "Expectations":
+        return Expectations(
+            tuple(dict.fromkeys(self.notifications + other.notifications)),
+            tuple(dict.fromkeys(self.quiets + other.quiets)),
+            max(self.resolves_within, other.resolves_within),
+            self.own_checks or other.own_checks,
+        )
 
 
 @dataclass(frozen=True)
@@ -35,6 +92,14 @@ class FaultRun:
     until: float
     circumstances: Circumstances = field(default_factory=Circumstances)
     expectations: Expectations = field(default_factory=Expectations)
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Whether data as old as was promised was `found`, and the server's `setting` in seconds, if it tells."""
+
+    found: bool
+    setting: float | None = None
 
 
 @dataclass

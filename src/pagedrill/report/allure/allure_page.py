@@ -1,5 +1,6 @@
-"""Have the real generator make one page of a run, and see to it that the page contacts nothing."""
+"""Have the real generator make one page of a run, and check that the page shows that run and contacts nothing."""
 
+import base64
 import json
 import re
 import tempfile
@@ -12,8 +13,7 @@ from pagedrill.binaries.allure import run_allure
 from pagedrill.binaries.programs import Program, Unusable
 from pagedrill.model.run.results import Run
 from pagedrill.report.allure.allure_results import CATEGORIES, STATUS, allure_results, identity, milliseconds
-from pagedrill.report.allure.packed import shows
-from pagedrill.report.cases import printable
+from pagedrill.report.cases import cases, printable
 from pagedrill.report.stored_summary import Summary
 
 _CHARTS = [
@@ -32,6 +32,11 @@ _ANALYTICS = re.compile(
     re.DOTALL,
 )
 _OUTSIDE = re.compile(r"<(?:script|link|img|iframe)\b[^>]*\s(?:src|href)=[\"']?(?:https?:)?//", re.IGNORECASE)
+_PACKED = re.compile(rb"""\bd\(["']([^"']+\.json)["'],\s*["']([\w+/=]*)["']\)""")
+# A stored run may hold a page by Allure 2, which says "test-cases" and "uid".
+_RESULT = re.compile(rb"data/test-(?:results|cases)/")
+_TITLE = re.compile(rb'(?:<title>\s*|"reportName"\s*:\s*")([^\s:<"]*)')
+_VERDICTS = {b"ACCEPTED", b"REJECTED", b"INCOMPLETE"}
 
 
 def allure_page(generator: Program, run: Run, earlier: Sequence[Summary]) -> bytes:
@@ -96,3 +101,26 @@ def offline(page: str) -> str:
     if not heads or _OUTSIDE.search(page):
         raise Unusable("this version of Allure makes a page that would contact another site")
     return page
+
+
+def shows(page: bytes, run: Run) -> bool:
+    """Whether it has the run's verdict in its title, and each scenario's in the results and in the tree of them.
+
+    No two pages are alike, so no digest can vouch for one. The results that Allure packed into it are read back.
+    """
+    try:
+        files = [(name, base64.b64decode(content)) for name, content in _PACKED.findall(page)]
+        results = [json.loads(data) for name, data in files if _RESULT.match(name)]
+        shown = sorted((result["fullName"], result["status"]) for result in results if "status" in result)
+        statuses = {result.get("id") or result["uid"]: result["status"] for result in results if "status" in result}
+        widgets = [data for name, data in files if not _RESULT.match(name) and b"attachments/" not in name]
+        nodes: list[dict[str, Any]] = []
+        for data in widgets:
+            json.loads(data, object_hook=nodes.append)
+        leaves = [(node.get("nodeId") or node.get("uid"), node["status"]) for node in nodes if "status" in node]
+        in_the_tree = all(statuses.get(id, status) == status for id, status in leaves)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return False
+    titles = {word for text in (page, *widgets) for word in _TITLE.findall(text)} & _VERDICTS
+    due = sorted((case.id, STATUS[case.verdict]) for case in cases(run))
+    return titles == {run.verdict.upper().encode()} and shown == due and in_the_tree

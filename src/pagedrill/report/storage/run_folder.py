@@ -1,7 +1,9 @@
 """The folder that a run writes. It is always new: results left by an earlier run would be read as this one's."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -13,7 +15,7 @@ from pagedrill.report.acceptance.acceptance_page import acceptance_html
 from pagedrill.report.allure.allure_results import allure_results
 from pagedrill.report.junit import junit_xml
 from pagedrill.report.metrics import metrics_text
-from pagedrill.report.storage.manifest import ALLURE_RESULTS, MANIFEST, manifest_of, read_manifest
+from pagedrill.report.storage.manifest import ALLURE_RESULTS, MANIFEST, SUBFOLDERS, manifest_of, read_manifest
 from pagedrill.report.storage.record import RECORD, record_files, with_seal
 from pagedrill.report.storage.summary import SUMMARY, summary_json
 
@@ -24,6 +26,7 @@ METRICS = "metrics.prom"
 # The page quotes the digest of the record, which holds the page's. So the page is digested with this in that place.
 _BLANK = digest(b"the place of a record's digest")
 _QUOTED_IN_SHORT = 16
+_RESERVE = 2**16
 
 
 def create_run_folder(chosen: Path | None, reports: Path) -> Path:
@@ -104,3 +107,20 @@ def _write_whole(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def reserved_room(folder: Path) -> Iterator[None]:
+    """Room for when the disk has filled up, so that the folder can still say what happened."""
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as nameless:
+        nameless.write(bytes(_RESERVE))
+        yield
+
+
+def remove_results(folder: Path) -> None:
+    """A log or a report that the user sent there stays."""
+    for name in (SUMMARY, ACCEPTANCE, JUNIT, METRICS, RECORD, MANIFEST):
+        with suppress(OSError):
+            (folder / name).unlink()
+    for name in SUBFOLDERS:
+        shutil.rmtree(folder / name, ignore_errors=True)

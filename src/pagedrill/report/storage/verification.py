@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pagedrill.files.digests import digest
 from pagedrill.model.errors import DrillError
-from pagedrill.report.allure.packed import shows
+from pagedrill.report.allure.allure_page import shows
 from pagedrill.report.cases import printable
 from pagedrill.report.storage.manifest import ALLURE_PAGE, MANIFEST, SUBFOLDERS, read_bytes, read_manifest
 from pagedrill.report.storage.record import RECORD, Record, is_of_the_record, read_record

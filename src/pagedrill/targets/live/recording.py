@@ -10,8 +10,8 @@ from pagedrill.judge.blind_spots import unheard
 from pagedrill.judge.paging import deliveries_to
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.errors import DrillError, NotSteady, Unavailable, Unreproducible
-from pagedrill.model.run.expectations import Control, ExpectedNotification, ExpectedQuiet
 from pagedrill.model.run.history import History
+from pagedrill.model.run.plan import Control, ExpectedNotification, ExpectedQuiet
 from pagedrill.targets.live.baseline import reasons_to_wait
 from pagedrill.targets.live.history.builder import HistoryBuilder
 from pagedrill.targets.live.inject.active_fault import ActiveFault

@@ -6,8 +6,8 @@ from pagedrill.judge.blind_spots import unheard
 from pagedrill.judge.paging import deliveries_to
 from pagedrill.judge.quiet import counts_against
 from pagedrill.model.durations import MINUTE
-from pagedrill.model.run.expectations import ExpectedNotification, ExpectedQuiet
 from pagedrill.model.run.history import Alert, Audience, History
+from pagedrill.model.run.plan import ExpectedNotification, ExpectedQuiet
 from pagedrill.targets.live.inject.schedule import PATIENCE, Schedule
 from pagedrill.targets.live.observe.stack import Stack
 

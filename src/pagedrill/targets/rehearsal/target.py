@@ -12,9 +12,8 @@ from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.circumstances import Circumstances
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.run.abilities import REHEARSAL
-from pagedrill.model.run.expectations import Control
 from pagedrill.model.run.history import Alert, Delivery, History, Proof
-from pagedrill.model.run.plan import FaultRun
+from pagedrill.model.run.plan import Control, FaultRun
 from pagedrill.targets.progress import Progress
 from pagedrill.targets.protocol import Target
 from pagedrill.targets.rehearsal.fault_run import RehearsedRun

@@ -8,8 +8,7 @@ from pagedrill.model.errors import CannotInject
 from pagedrill.model.faults.fault import LONG_AGO, Change, Effect, Fault
 from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.faults.quantities import QUANTITIES
-from pagedrill.model.run.expectations import Control, Expectations
-from pagedrill.model.run.plan import FaultRun
+from pagedrill.model.run.plan import Control, Expectations, FaultRun
 from pagedrill.targets.live.inject.method_choice import ByAMethod, MethodChoice, Route, ThroughTheCanary
 
 # What a rehearsal makes so for ever is made so this long before the fault.
