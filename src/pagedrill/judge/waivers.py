@@ -6,7 +6,7 @@ from pagedrill.model.run.results import ClauseResult, Run
 
 def in_force(run: Run) -> list[Waiver]:
     """On the day of the run, so that its report reads the same whenever it is built."""
-    return [waiver for waiver in run.metadata.contract.waivers if waiver.is_in_force(run.metadata.started.date())]
+    return [waiver for waiver in run.metadata.contract.waivers if run.metadata.started.date() <= waiver.expires]
 
 
 def is_waived(run: Run, clause: str, fault: str) -> bool:

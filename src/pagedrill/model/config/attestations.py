@@ -51,8 +51,5 @@ class Waiver(NamesFaults):
     faults: Faults = ()
     by: str = ""
 
-    def is_in_force(self, day: date) -> bool:
-        return day <= self.expires
-
     def covers(self, clause: str, fault: str) -> bool:
         return clause == self.clause and (not self.faults or fault in expand(self.faults, self._edition))

@@ -8,17 +8,7 @@ from typing import Annotated, Any, Self
 import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from pagedrill.model.config.schema import (
-    Duration,
-    LabelName,
-    Labels,
-    MetricName,
-    Misfit,
-    Name,
-    OneOrMany,
-    Schema,
-    one_of,
-)
+from pagedrill.model.config.schema import Duration, LabelName, Labels, MetricName, Misfit, Name, Names, Schema, one_of
 from pagedrill.model.config.versions import numbers
 from pagedrill.model.errors import did_you_mean
 
@@ -89,9 +79,9 @@ class Exporter(_AnyExporter):
     fields: str = ""
     workload: Annotated[str, one_of("workload", ("none", "kubernetes", "slurm"))] = ""
     generation: Annotated[str, one_of("GPU generation", GENERATIONS), BeforeValidator(_generation)] = ""
-    mig: Annotated[tuple[Name, ...], OneOrMany, Field(max_length=7)] = ()
-    collectors: Annotated[tuple[Name, ...], OneOrMany] = ()
-    without: Annotated[tuple[Name, ...], OneOrMany] = ()
+    mig: Annotated[Names, Field(max_length=7)] = ()
+    collectors: Names = ()
+    without: Names = ()
     dialect: Annotated[str, one_of("dialect", DIALECTS)] = ""
     metric: MetricName = "model_eval_score"
     pushed_job: Name = "model-evals"

@@ -15,7 +15,7 @@ from pagedrill.model.config.schema import (
     Labels,
     Misfit,
     Name,
-    OneOrMany,
+    Names,
     Schema,
     one_of,
     respelt,
@@ -47,18 +47,18 @@ def _url(text: str) -> str:
 class Monitoring(Schema):
     """The vendor's files."""
 
-    rules: Annotated[tuple[Name, ...], OneOrMany] = ()
-    leave_out: Annotated[tuple[Name, ...], OneOrMany] = ()
+    rules: Names = ()
+    leave_out: Names = ()
     alertmanager: str = ""
-    alertmanager_configs: Annotated[tuple[Name, ...], OneOrMany] = ()
+    alertmanager_configs: Names = ()
     matcher_strategy: Annotated[str, one_of("matcher strategy", MATCHER_STRATEGIES)] = ""
     prometheus: str = ""
-    scrape_configs: Annotated[tuple[Name, ...], OneOrMany] = ()
+    scrape_configs: Names = ()
     targets: str = ""
     ruler: str = ""
     remote_write: str = ""
     alertmanager_url: Annotated[str, AfterValidator(_url)] = ""
-    templates: Annotated[tuple[Name, ...], OneOrMany] = ()
+    templates: Names = ()
     silences: str = ""
 
 
@@ -148,9 +148,9 @@ class Site(Schema):
     fleet: FleetSize = FleetSize()
     discovery: Annotated[str, one_of("discovery", ("static", "kubernetes"))] = "static"
     exporters: dict[Name, Exporter]
-    heartbeats: Annotated[tuple[Name, ...], OneOrMany] = ()
+    heartbeats: Names = ()
     customer_alerts: CustomerAlerts = CustomerAlerts.model_validate({})
-    assumed: Annotated[tuple[Name, ...], OneOrMany] = ()
+    assumed: Names = ()
     canary: CanarySite = CanarySite()
     staging: Staging | None = None
 

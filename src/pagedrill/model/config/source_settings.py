@@ -46,7 +46,7 @@ PagerDutyIds = Annotated[
     tuple[Annotated[str, _shaped(r"[A-Z0-9]{5,}", "the id from PagerDuty's address bar, such as PT4KHLK")], ...],
     OneOrMany,
 ]
-Names = Annotated[tuple[Annotated[str, _shaped(r"[^\x00-\x1f]+", "a name on one line")], ...], OneOrManyTitles]
+Titles = Annotated[tuple[Annotated[str, _shaped(r"[^\x00-\x1f]+", "a name on one line")], ...], OneOrManyTitles]
 
 
 class WebhookSettings(Schema):
@@ -92,7 +92,7 @@ class OpsgenieSettings(Hosted):
     kind: Literal["opsgenie"] = "opsgenie"
     channel: Channel = Field("page", alias="as")
     url: Url = "https://api.opsgenie.com"
-    responders: Names = ()
+    responders: Titles = ()
     query: Annotated[str, AfterValidator(_self_contained)] = ""
 
     @model_validator(mode="after")
@@ -112,7 +112,7 @@ class JiraSettings(Hosted):
         OneOrMany,
         Field(min_length=1),
     ]
-    labels: Names = ()
+    labels: Titles = ()
     edition: Annotated[str, one_of("edition", ("auto", "cloud", "data_center"))] = "auto"
     close_with: str = ""
 

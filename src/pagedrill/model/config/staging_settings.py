@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from pagedrill.model.config.endpoint import Endpoint, Url, Variable
 from pagedrill.model.config.method_settings import CanarySettings, Host, MethodSettings
-from pagedrill.model.config.schema import Duration, Misfit, Name, OneOrMany, Schema, one_of, respelt
+from pagedrill.model.config.schema import Duration, Misfit, Name, Names, OneOrMany, Schema, one_of, respelt
 from pagedrill.model.config.source_settings import SourceSettings
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.faults.catalogue import as_catalogued
@@ -51,7 +51,7 @@ class Staging(Schema):
     prometheus: Tenanted | None = None
     alertmanager: Tenanted | None = None
     inject: dict[Name, Annotated[tuple[MethodSettings, ...], OneOrMany]] = Field(default={"*": (CanarySettings(),)})
-    alert_names: dict[Name, Annotated[tuple[Name, ...], OneOrMany]] = Field(default_factory=dict)
+    alert_names: dict[Name, Names] = Field(default_factory=dict)
     expect_nodes: int = Field(default=0, ge=0)
     settle: Duration = 15 * MINUTE
     poll: Duration = 5

@@ -60,11 +60,10 @@ class FleetState:
 
     def differing(self, other: "FleetState") -> set[Aspect]:
         """What is not laid over the two states in the same way."""
-        changed = {
-            key for key in {*self._changes, *other._changes} if self._changes.get(key) != other._changes.get(key)
-        }
-        return changed | {
-            key for key in {*self._events, *other._events} if self._events.get(key) != other._events.get(key)
+        return {
+            key
+            for key in self._unusual | other._unusual
+            if self._changes.get(key) != other._changes.get(key) or self._events.get(key) != other._events.get(key)
         }
 
     def is_changed(self, component: Component, quantity: str) -> bool:
