@@ -8,8 +8,9 @@ from pydantic import TypeAdapter
 
 from pagedrill.files.digests import digest
 from pagedrill.model.run.causes import Cause
+from pagedrill.model.run.history import History
 from pagedrill.model.run.results import Code, Finding
-from pagedrill.report.storage.record import history_schema, read_record, stored_history
+from pagedrill.report.storage.record import read_record, stored_history
 
 RELEASED = ROOT / "tests/stored/rejected-1"
 KEYS = {
@@ -82,7 +83,7 @@ def holds(ours, theirs):
 def test_every_stored_key_is_pinned():
     pinned = [" ".join(sorted(keys.split())) for keys in KEYS.values()]
 
-    assert sorted([*keys_of(history_schema()), *keys_of(TypeAdapter(Finding))]) == sorted(pinned)
+    assert sorted([*keys_of(TypeAdapter(History)), *keys_of(TypeAdapter(Finding))]) == sorted(pinned)
 
 
 def test_no_cause_is_renamed():

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
 
 from pagedrill.judge.service import in_days
 from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause, Contract
 from pagedrill.model.durations import spoken
 from pagedrill.model.faults import catalogue
 from pagedrill.model.run.abilities import abilities_of
-from pagedrill.model.run.results import ClauseResult, ClauseVerdict, Finding, ScenarioResult
+from pagedrill.model.run.results import ClauseResult, ClauseVerdict, Finding, RunVerdict, ScenarioResult
 
 HANDED_OVER = "hand-over"
 RANKS = ("fail", "inconclusive", "pass")
@@ -129,9 +128,7 @@ def _judge(clause: str, text: str, scenarios: Sequence[ScenarioResult], unshown:
     return ClauseResult(clause, text, "pass", list(dict.fromkeys(findings)))
 
 
-def judge_run(
-    clauses: Sequence[ClauseResult], doubts: Sequence[str], is_whole: bool
-) -> Literal["accepted", "rejected", "incomplete"]:
+def judge_run(clauses: Sequence[ClauseResult], doubts: Sequence[str], is_whole: bool) -> RunVerdict:
     """A scenario that was left out might have failed any clause."""
     if any(clause.verdict == "fail" for clause in clauses):
         return "rejected"

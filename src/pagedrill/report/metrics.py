@@ -5,10 +5,7 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from pagedrill.model.run.results import Run, Verdict
-
-_RUN_VERDICTS = ("accepted", "rejected", "incomplete")
-_CLAUSE_VERDICTS = ("pass", "fail", "not_shown")
+from pagedrill.model.run.results import ClauseVerdict, Run, RunVerdict, Verdict
 
 
 def metrics_text(run: Run) -> bytes:
@@ -27,12 +24,12 @@ def metrics_text(run: Run) -> bytes:
         for one in possible:
             put(f"{of}_verdict", f"1 for the {of}'s verdict, 0 for the others.", one == verdict, verdict=one, **own)
 
-    put_verdict("run", run.verdict, _RUN_VERDICTS)
+    put_verdict("run", run.verdict, get_args(RunVerdict))
     put("run_succeeded", "1 if the run was accepted, or all of the chosen part passed.", run.succeeded)
     put("run_finished_timestamp_seconds", "When the run ended, in Unix time.", run.metadata.started_at + run.wall_s)
     put("run_duration_seconds", "How long the run took.", run.wall_s)
     for clause in run.clauses:
-        put_verdict("clause", clause.verdict, _CLAUSE_VERDICTS, clause=clause.id)
+        put_verdict("clause", clause.verdict, get_args(ClauseVerdict), clause=clause.id)
     for scenario in run.scenarios:
         id = scenario.id
         put_verdict("scenario", scenario.verdict, get_args(Verdict), scenario=id)

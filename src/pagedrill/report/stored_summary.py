@@ -1,12 +1,11 @@
 """The parts of summary.json by which runs are compared, as they are read back."""
 
 from datetime import date
-from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel
 
 from pagedrill.model.run.metadata import InputFile
-from pagedrill.model.run.results import ClauseVerdict, Verdict
+from pagedrill.model.run.results import ClauseVerdict, RunVerdict, Verdict
 
 
 class StoredCheck(BaseModel):
@@ -50,7 +49,7 @@ class Summary(BaseModel):
 
     subject: str
     target: str
-    verdict: Literal["accepted", "rejected", "incomplete"]
+    verdict: RunVerdict
     partial: bool
     clauses: list[StoredClause]
     scenarios: list[StoredScenario]

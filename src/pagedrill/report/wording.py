@@ -1,17 +1,13 @@
 """pagedrill's ids, in words for someone who signs."""
 
 from collections.abc import Iterable
+from typing import get_args
 
 from pagedrill.model.faults.catalogue import DOMAIN_ORDER, FAULTS, domain_of
 from pagedrill.model.run.metadata import RunMetadata
+from pagedrill.model.run.results import Verdict
 
-VERDICTS = {
-    "pass": "Pass",
-    "fail": "Fail",
-    "inconclusive": "Inconclusive",
-    "not_shown": "Not shown",
-    "out_of_scope": "Out of scope",
-}
+VERDICTS = {verdict: verdict.replace("_", " ").capitalize() for verdict in get_args(Verdict)}
 DEPARTURES = {
     "missing": "missing",
     "changed": "changed",

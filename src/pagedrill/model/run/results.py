@@ -106,6 +106,7 @@ INCONCLUSIVE = frozenset(
 
 Verdict = Literal["pass", "fail", "inconclusive", "not_shown", "out_of_scope"]
 ClauseVerdict = Literal["pass", "fail", "not_shown"]
+RunVerdict = Literal["accepted", "rejected", "incomplete"]
 
 
 @dataclass(frozen=True)
@@ -312,7 +313,7 @@ class Run:
     subject: str
     contract: str
     target: str
-    verdict: Literal["accepted", "rejected", "incomplete"]
+    verdict: RunVerdict
     clauses: Sequence[ClauseResult]
     scenarios: Sequence[ScenarioResult]
     doubts: Sequence[str]

@@ -29,6 +29,7 @@ _SENTENCES = {
     "unsimulated": Cause.NOT_SIMULATED,
 }
 _WITH_A_REMEDY = ("unloaded", "unsimulated")
+_schema_of = cache(TypeAdapter)  # each is slow to build
 
 
 @dataclass(frozen=True)
@@ -50,18 +51,8 @@ class Record:
         return replace(self.as_stored, verdict="incomplete") if self.correction else self.as_stored
 
 
-@cache
-def run_schema() -> TypeAdapter[Run]:
-    return TypeAdapter(Run)
-
-
-@cache
-def history_schema() -> TypeAdapter[History]:
-    return TypeAdapter(History)
-
-
 def stored_history(history: History) -> dict[str, Any]:
-    content: dict[str, Any] = history_schema().dump_python(history, by_alias=True)
+    content: dict[str, Any] = _schema_of(History).dump_python(history, by_alias=True)
     for injection, entry in zip(history.injections, content["injections"], strict=True):
         for key, cause in _SENTENCES.items():
             text, remedy = next(((rule.text, rule.remedy) for rule in injection.blinded_by(cause)), ("", ""))
@@ -83,7 +74,7 @@ def record_files(run: Run) -> dict[str, bytes]:
     """run.json holds the digest of each history, so its own digest stands for the whole record."""
     files: dict[str, bytes] = {}
     bare = replace(run, scenarios=[replace(scenario, history=None, further=()) for scenario in run.scenarios])
-    content = run_schema().dump_python(bare, mode="json", by_alias=True)
+    content = _schema_of(Run).dump_python(bare, mode="json", by_alias=True)
     for scenario, entry in zip(run.scenarios, content["scenarios"], strict=True):
         own = {
             history_file(scenario, number): as_json({"format": FORMAT, "scenario": scenario.id, **stored})
@@ -108,7 +99,7 @@ def read_record(folder: Path, with_histories: bool = True) -> Record:
             histories = [_history(folder, name, sha256) for name, sha256 in own.items() if with_histories]
             entry["history"], entry["further"] = next(iter(histories), None), histories[1:]
         seal = dict(content["reports"].items()) if "reports" in content else None
-        run = run_schema().validate_python(content)
+        run: Run = _schema_of(Run).validate_python(content)
         run.metadata.contract  # noqa: B018 (it is validated when first read)
     except ValidationError as invalid:
         where = ".".join(map(str, invalid.errors()[0]["loc"]))
