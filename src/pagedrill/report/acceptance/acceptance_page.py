@@ -20,7 +20,7 @@ from pagedrill.report.timeline.svg import timeline_svg
 
 
 def acceptance_html(run: Run, fingerprint: str) -> bytes:
-    contract, rows = run.metadata.contract, clauses.clause_rows(run)
+    contract, rows = run.metadata.contract, [clauses.clause_row(run, result) for result in run.clauses]
     page = template().render(
         run=run,
         abilities=abilities_of(run.target),
@@ -43,7 +43,7 @@ def acceptance_html(run: Run, fingerprint: str) -> bytes:
         terms=scope.terms(contract),
         deskless=scope.faults_with_no_desk(contract),
         unattested=scope.unattested(contract, run.target),
-        alerts=monitoring.alert_review(run),
+        unexercised=monitoring.unexercised(run),
         exporters=monitoring.exporter_review(run),
         waivers_in_force=waivers.in_force(run),
         wholly_waived=[clause.id for clause in run.clauses if waivers.is_wholly_waived(run, clause)],
@@ -62,7 +62,7 @@ def template() -> Template:
         finalize=_without_control_characters,
     )
     environment.globals |= {"VERDICTS": wording.VERDICTS, "THRESHOLDS": THRESHOLDS}
-    environment.globals |= {"DEPARTURES": wording.DEPARTURES, "counted": wording.counted, "tally": faults.tally}
+    environment.globals |= {"DEPARTURES": wording.DEPARTURES, "counted": wording.counted}
     environment.tests["stated_by_a_scenario"] = lambda clause: clause.startswith(STATED)
     environment.filters |= {
         "spoken": spoken,

@@ -7,7 +7,7 @@ from pagedrill.judge.waivers import waiver_note
 from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause
 from pagedrill.model.durations import spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
-from pagedrill.model.run.abilities import LAB, REHEARSAL
+from pagedrill.model.run.abilities import abilities_of
 from pagedrill.model.run.history import BY_CANARY
 from pagedrill.model.run.results import Check, ClauseResult, Code, Run, ScenarioResult
 from pagedrill.report.wording import capitalised, counted, fault_name, fault_names
@@ -46,11 +46,7 @@ class ClauseRow:
     scenarios: Sequence[ScenarioResult]
 
 
-def clause_rows(run: Run) -> list[ClauseRow]:
-    return [_row(run, result) for result in run.clauses]
-
-
-def _row(run: Run, result: ClauseResult) -> ClauseRow:
+def clause_row(run: Run, result: ClauseResult) -> ClauseRow:
     clause = run.metadata.contract.clause(result.id)
     scenarios = [scenario for scenario in run.scenarios if any(check.clause == result.id for check in scenario.checks)]
     checks = [check for scenario in scenarios for check in scenario.checks if check.clause == result.id]
@@ -171,9 +167,10 @@ def after_the_onset(took: float) -> str:
 
 
 def _levels(run: Run, clause: str, scenario: ScenarioResult) -> list[str]:
-    if run.target == REHEARSAL:
+    abilities = abilities_of(run.target)
+    if not abilities.real_time:
         return ["Configuration only" if clause == FRESHNESS or MONITOR_DEAD in scenario.faults else "Rehearsed"]
-    if run.target == LAB:
+    if not abilities.real_service:
         return ["Lab"]
     injections = [each for history in scenario.histories for each in history.injections if not each.is_control]
     if clause == FRESHNESS or not injections:

@@ -1,7 +1,6 @@
 """The results by fault: which desk was told, how each domain is covered, and what the wait for a page can cost."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -49,10 +48,6 @@ class Exposure:
 def fault_rows(run: Run) -> dict[str, list[FaultRow]]:
     faults = by_domain(run.metadata.contract.known_faults)
     return {domain: [_row(run, fault) for fault in own] for domain, own in faults.items()}
-
-
-def tally(rows: Sequence[FaultRow]) -> Counter[str]:
-    return Counter(row.verdict for row in rows)
 
 
 def _row(run: Run, fault: str) -> FaultRow:

@@ -12,17 +12,6 @@ from pagedrill.report.wording import by_domain
 
 
 @dataclass(frozen=True)
-class AlertReview:
-    """The vendor's alerting rules, by what each lacks. An `unsimulated` one reads a metric that no profile has."""
-
-    total: int
-    unexercised: Sequence[VendorAlert]
-    unsimulated: Sequence[VendorAlert]
-    without_owner: Sequence[VendorAlert]
-    without_action: Sequence[VendorAlert]
-
-
-@dataclass(frozen=True)
 class ExporterReview:
     """Which exporters are needed. `shown` counts the drilled faults that each shows in some shape, by domain."""
 
@@ -34,17 +23,9 @@ class ExporterReview:
     undrilled: Sequence[str]
 
 
-def alert_review(run: Run) -> AlertReview | None:
-    if (alerts := run.metadata.alerts) is None:
-        return None
+def unexercised(run: Run) -> list[VendorAlert]:
     fired = {rule for scenario in run.scenarios for rule in scenario.fired}
-    return AlertReview(
-        total=len(alerts),
-        unexercised=[alert for alert in alerts if (alert.name, alert.number) not in fired],
-        unsimulated=[alert for alert in alerts if alert.ungiven],
-        without_owner=[alert for alert in alerts if not alert.has_owner],
-        without_action=[alert for alert in alerts if not alert.has_action],
-    )
+    return [alert for alert in run.metadata.alerts or () if (alert.name, alert.number) not in fired]
 
 
 def by_file(alerts: Sequence[VendorAlert]) -> dict[str, list[tuple[VendorAlert, str]]]:
