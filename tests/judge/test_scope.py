@@ -93,7 +93,7 @@ def test_a_fault_that_no_exporter_shows_is_not_counted_as_covered(bench):
     bench.set("site.yaml", exporters={"dcgm": {"job": "nvidia-dcgm-exporter"}})
     smallest = Page(bench.run("features/", "-m", "gpu_xid or fabric_ber_ramp").folder).text("smallest")
 
-    assert "No listed exporter shows some shape of: rising link errors" in smallest
+    assert "No listed exporter shows some variant of: rising link errors" in smallest
     assert "may need others: bad model evaluation" in smallest
 
 

@@ -44,7 +44,7 @@ class OwnCheck:
 def injector(*wordings: str, kind: FaultKind | None = None) -> Callable[[Build], Injector]:
     """A `When` step. It returns a fault, or several with one id, each of which is then run on its own.
 
-    Give each value a default: the fault is also replayed as the control that proves a quiet desk can be reached.
+    Give each value a default: the fault is also run as the control that proves a quiet desk can be reached.
     A shipped injector gives the `kind` of its fault, and does not apply to a contract on an earlier edition.
     """
 

@@ -71,7 +71,7 @@ def resolved_in_time(history: History, index: int, desk: str, channel: str, with
         elif alert.resolved_at is None or alert.resolved_at - repaired > limit:
             return still_firing(alert, limit)
         elif number in delivery.all_clear_in_doubt:
-            text = f"{named(alert)} resolved while inhibited. The all-clear then depends on when Prometheus repeats it."
+            text = f"{named(alert)} resolved while inhibited. Word of that then depends on when Prometheus repeats it."
             remedy = "Run this scenario in the lab or on staging."
             return Finding(Code.UNSUPPORTED, text, remedy).because(Cause.TIMING_IN_DOUBT, alert, delivery)
         else:
@@ -81,7 +81,7 @@ def resolved_in_time(history: History, index: int, desk: str, channel: str, with
             return Finding(Code.NEVER_RESOLVED, message, ask).because(Cause.RESOLUTION_NOT_SENT, alert, delivery)
     took = max(closings) - repaired
     if took < 0 and history.injections[index].lasting:
-        text = f"{named(alert)} gave the all-clear {spoken(-took)} before the repair, while the fault was still there."
+        text = f"{named(alert)} resolved {spoken(-took)} before the repair, while the fault was still there."
         remedy = "Ask for an expression that stays true for as long as the fault lasts."
         early = Finding(Code.NEVER_RESOLVED, text, remedy).because(Cause.RESOLVED_TOO_EARLY, alert)
         return its_own_error(history.injections[index], alert) or early

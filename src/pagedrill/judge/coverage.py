@@ -8,16 +8,16 @@ from pagedrill.model.run.history import History
 from pagedrill.model.run.results import Sighting
 
 
-def rules_fired(played: Iterable[History]) -> list[tuple[str, int]]:
+def rules_fired(histories: Iterable[History]) -> list[tuple[str, int]]:
     """An alert that fires with or without the faults was not exercised by them, unless it is a heartbeat."""
-    alerts = [a for history in played for a in history.alerts if a.causes or a.symptom_of or a.heartbeat]
+    alerts = [a for history in histories for a in history.alerts if a.causes or a.symptom_of or a.heartbeat]
     return sorted({(alert.name, alert.rule_number) for alert in alerts if alert.rule_number is not None})
 
 
-def sightings(played: Iterable[History]) -> list[Sighting]:
+def sightings(histories: Iterable[History]) -> list[Sighting]:
     found = [
         _sighting(history, index)
-        for history in played
+        for history in histories
         for index, injection in enumerate(history.injections)
         if not (injection.is_control or injection.within_threshold or injection.unconfirmed)
         if injection.repeats is None

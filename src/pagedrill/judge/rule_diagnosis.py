@@ -33,12 +33,12 @@ def unconfirmed(injection: Injection) -> Finding:
 
 
 def cannot_rehearse(rule: Alert | Reader) -> Finding:
-    message = f"{named(rule)} cannot be played faithfully: {rule.limitation}."
+    message = f"{named(rule)} cannot be rehearsed faithfully: {rule.limitation}."
     return Finding(Code.UNSUPPORTED, message).because(Cause.NOT_SIMULATED, rule)
 
 
 def not_simulated(injection: Injection) -> Finding | None:
-    """A rule that could not be played may be the very one for this fault."""
+    """A rule that could not be rehearsed may be the very one for this fault."""
     return next((_blind(rule, Code.UNSUPPORTED) for rule in injection.blinded_by(Cause.NOT_SIMULATED)), None)
 
 

@@ -102,7 +102,7 @@ def _worsened(old: StoredScenario | None, new: StoredScenario) -> str:
         if before.took_s is not None and check.took_s is None:
             return f"was {before.code}, and now nothing comes: {check.message}"
         if check.share > before.share and (before.took_s is None) == (check.took_s is None):
-            return f"now in more of its hours or shapes, {check.code}: {check.message}"
+            return f"now in more of its hours or variants, {check.code}: {check.message}"
     return ""
 
 

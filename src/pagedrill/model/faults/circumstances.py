@@ -24,7 +24,7 @@ def start_on(day: date) -> datetime:
 class Circumstances:
     """The state of the fleet around a scenario's faults.
 
-    `background` is there with or without the faults. With no `moment`, every hour that can differ is played.
+    `background` is there with or without the faults. With no `moment`, every hour that can differ is rehearsed.
     `prompt_label` is a label in which prompt text has found its way into telemetry. A `patient` scenario waits for
     every rule that reads the faults, because it has to show that a desk stays quiet.
     """

@@ -295,7 +295,7 @@ class Leak:
 
 @dataclass(frozen=True)
 class Hour:
-    """When in the week a history was played. `lasts` is how long the monitoring stays as it is at that moment.
+    """When in the week a history was recorded. `lasts` is how long the monitoring stays as it is at that moment.
 
     `excused` holds the faults that a change window, open at that moment, allows to go untold.
     """
@@ -363,7 +363,7 @@ class History:
     rules_unknown: bool = False
     unmeasured: str = ""
     why_not_started: str = ""  # why Prometheus would not start on its config
-    proofs: Sequence[Proof] = ()  # of controls that were played apart; a live drill's are among its injections
+    proofs: Sequence[Proof] = ()  # of controls that were run apart; a live drill's are among its injections
 
     def caused_by(self, injection: int) -> list[Alert]:
         return [alert for alert in self.alerts if injection in alert.causes]

@@ -18,7 +18,7 @@ ROTA_AHEAD = 7 * DAY
 class ExpectedNotification:
     """A notification that a desk is owed for one injection, on any of these channels. A hand-over has no `within`.
 
-    `taken_up_within` is how long people may take over it. If it `resolves`, the desk is also owed the all-clear.
+    `taken_up_within` is how long people may take over it. If it `resolves`, the desk is also owed the resolution.
     """
 
     injection: int

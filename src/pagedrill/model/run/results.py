@@ -175,7 +175,7 @@ class Obligation:
 
 @dataclass(frozen=True)
 class Check:
-    """A finding, and the term of the contract that it speaks to. `share` of the shapes and hours played went so."""
+    """A finding, and the term of the contract that it speaks to. `share` of the variants and hours went so."""
 
     clause: str
     fault: str
@@ -194,7 +194,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Sighting:
-    """One shape of a fault: the exporters whose series it changed, and the desks that it reached.
+    """One variant of a fault: the exporters whose series it changed, and the desks that it reached.
 
     `exporters` is None if it does not come through one, as a customer's own alert does not. Those `relied_on`
     gave what a rule that fired reads.
@@ -246,7 +246,7 @@ class Attachment:
 class ScenarioResult:
     """What came of one scenario. If it is not `finished` it was skipped or cut short, and no clause of it can pass.
 
-    Of the histories that it played, the one that decided its verdict is kept, and `further` ones that show another
+    Of the histories that it recorded, the one that decided its verdict is kept, and `further` ones that show another
     failure or the repair. The other fields cover all of them. Rules that `fired` are given by name and number.
     """
 

@@ -13,7 +13,7 @@ from pagedrill.report.wording import by_domain
 
 @dataclass(frozen=True)
 class ExporterReview:
-    """Which exporters are needed. `shown` counts the drilled faults that each shows in some shape, by domain."""
+    """Which exporters are needed. `shown` counts the drilled faults that each shows in some variant, by domain."""
 
     drilled: dict[str, int]
     shown: dict[str, dict[str, int]]

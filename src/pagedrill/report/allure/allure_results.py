@@ -129,4 +129,4 @@ def _attachments(scenario: ScenarioResult) -> Iterator[Attachment]:
         for delivery in events.deliveries[:_MOST_MESSAGES]:
             text = delivery.text or "(empty)"
             yield Attachment(capitalised(events.heading(delivery)), "text/plain", "txt", text.encode())
-    yield from dict.fromkeys(scenario.attachments)  # an injector that is called for each shape repeats itself
+    yield from dict.fromkeys(scenario.attachments)  # an injector that is called for each variant repeats itself
