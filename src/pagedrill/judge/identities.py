@@ -27,6 +27,8 @@ _ADDRESS_WITH_NO_PAGE = re.compile(r"(?i)https?://\S*(?:runbook|playbook|wiki)s?
 
 @dataclass(frozen=True)
 class Identity:
+    """A thing that a notification must name, and the words and patterns that count as naming it."""
+
     title: str
     words: tuple[str, ...]
     patterns: tuple[str, ...] = ()

@@ -38,10 +38,6 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def manifest_of(digests: dict[str, str]) -> bytes:
-    return as_json({"format": FORMAT, "sha256": dict(sorted(digests.items()))})
-
-
 def read_manifest(folder: Path) -> dict[str, str]:
     listed = read_json(folder / MANIFEST).get("sha256")
     if not isinstance(listed, dict) or not all(map(is_inside, listed)):

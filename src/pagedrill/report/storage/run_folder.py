@@ -15,7 +15,7 @@ from pagedrill.report.acceptance.acceptance_page import acceptance_html
 from pagedrill.report.allure.allure_results import allure_results
 from pagedrill.report.junit import junit_xml
 from pagedrill.report.metrics import metrics_text
-from pagedrill.report.storage.manifest import ALLURE_RESULTS, MANIFEST, SUBFOLDERS, manifest_of, read_manifest
+from pagedrill.report.storage.manifest import ALLURE_RESULTS, FORMAT, MANIFEST, SUBFOLDERS, as_json, read_manifest
 from pagedrill.report.storage.record import RECORD, record_files, with_seal
 from pagedrill.report.storage.summary import SUMMARY, summary_json
 
@@ -38,18 +38,15 @@ def create_run_folder(chosen: Path | None, reports: Path) -> Path:
             chosen.mkdir(parents=True, exist_ok=True)
             return chosen
         reports.mkdir(parents=True, exist_ok=True)
-        return _new_folder(reports, datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ"))
+        stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
+        for attempt in count(1):
+            folder = reports / (f"{stamp}-{attempt}" if attempt > 1 else stamp)
+            with suppress(FileExistsError):
+                folder.mkdir()
+                break
+        return folder
     except OSError as error:
         raise DrillError(f"cannot create the run folder in {chosen or reports}: {error.strerror}") from None
-
-
-def _new_folder(parent: Path, stamp: str) -> Path:
-    for attempt in count(1):
-        folder = parent / (f"{stamp}-{attempt}" if attempt > 1 else stamp)
-        with suppress(FileExistsError):
-            folder.mkdir()
-            break
-    return folder
 
 
 def write_run(run: Run, folder: Path) -> None:
@@ -94,7 +91,7 @@ def write_files(folder: Path, files: dict[str, bytes], kept: dict[str, str], out
             _write_whole(folder / name, data)
         for name in set(outdated) - digests.keys():
             (folder / name).unlink(missing_ok=True)
-        _write_whole(folder / MANIFEST, manifest_of(digests))
+        _write_whole(folder / MANIFEST, as_json({"format": FORMAT, "sha256": dict(sorted(digests.items()))}))
     except OSError as error:
         raise DrillError(f"cannot write the results to {folder}: {error.strerror}") from None
 
