@@ -22,7 +22,7 @@ from pagedrill.engine.drill import Drill
 from pagedrill.engine.features.gherkin import Scenario
 from pagedrill.engine.planning.vocabulary import Vocabulary
 from pagedrill.engine.session import Options, Session
-from pagedrill.injection.method import Armed, Undo
+from pagedrill.injection.method import PreparedFault, Undo
 from pagedrill.injection.own_commands import CommandMethod
 from pagedrill.injection.pushgateway import PushgatewayMethod
 from pagedrill.model.run.history import Audience, Feed
@@ -79,7 +79,7 @@ class Cluster:
         monkeypatch.setattr(witness.Witness, "look", _sees_everything)
         monkeypatch.setattr(witness.Witness, "look_before", lambda *_: None)
         monkeypatch.setattr(builder, "measured_feed", lambda *_: Feed("dcgm", 10, ""))
-        self._armed = Armed(Undo("command", "", {}), lambda: self.injected.append(self.now))
+        self._armed = PreparedFault(Undo("command", "", {}), lambda: self.injected.append(self.now))
         for method in (CommandMethod, PushgatewayMethod):
             monkeypatch.setattr(method, "arm", lambda *_: self._armed)
         options = Options(_site(folder, staging), target="staging", scratch=folder)

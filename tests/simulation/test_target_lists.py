@@ -215,7 +215,7 @@ def test_slurms_own_series_come_from_the_paths_that_are_scraped(bench, tools):
         bench.set("prometheus.yml", scrape_configs=jobs)
         bench.set("site.yaml", exporters={"slurm": {"job": pages[0], "dialect": "native"}})
         telemetry = Telemetry(bench.loaded(tools).jobs, FleetState(busy=True))
-        return [name for name in ("slurm_nodes_down", "slurm_jobs_pending") if telemetry.why_ungiven(name) is None]
+        return [name for name in ("slurm_nodes_down", "slurm_jobs_pending") if telemetry.why_unsimulated(name) is None]
 
     assert scraped("jobs") == ["slurm_jobs_pending"]
     assert scraped("jobs", "nodes") == ["slurm_nodes_down", "slurm_jobs_pending"]

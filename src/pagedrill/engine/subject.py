@@ -84,7 +84,7 @@ class Subject:
         # Some of DCGM's series are born with the first XID.
         state = FleetState(True, [Event(self.cluster.fleet.parts("gpu")[0], "xid", 79)])
         telemetry = Telemetry(self.setup.jobs, state)
-        return [reviewed(rule, rules, source(rule), telemetry.why_ungiven) for rule in rules.alerts]
+        return [reviewed(rule, rules, source(rule), telemetry.why_unsimulated) for rule in rules.alerts]
 
 
 def _variables(settings: object) -> Iterator[str]:

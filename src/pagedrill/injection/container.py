@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pagedrill.injection.docker_engine import container_named, engine
-from pagedrill.injection.method import Armed, Method, Undo
+from pagedrill.injection.method import Method, PreparedFault, Undo
 from pagedrill.injection.relocation import only_stops, relocated
 from pagedrill.injection.signals import uninterrupted
 from pagedrill.model.config.method_settings import DockerSettings
@@ -31,7 +31,7 @@ class DockerMethod(Method[DockerSettings]):
             raise CannotInject(f"The docker method only stops the {self._settings.exporter} exporter.")
         return relocated(fault, self.node)
 
-    def arm(self, fault: Fault, lasts: float) -> Armed:
+    def arm(self, fault: Fault, lasts: float) -> PreparedFault:
         kills = self._settings.action == "kill"
         with self._engine() as client:
             container = self._running(client)
@@ -40,7 +40,7 @@ class DockerMethod(Method[DockerSettings]):
         arguments = {"settings": self._settings.model_dump(mode="json"), "folder": str(self._folder)}
         restore = Undo("docker", f"{'start' if kills else 'unpause'} the {self._title}", arguments)
         paused = "The exporter was paused, not killed, so its scrapes time out instead of being refused."
-        return Armed(restore, self._inject, self._sustain, assumptions=() if kills else (paused,))
+        return PreparedFault(restore, self._inject, self._sustain, assumptions=() if kills else (paused,))
 
     def _inject(self) -> None:
         with self._engine() as client, uninterrupted():

@@ -11,7 +11,7 @@ import numpy as np
 
 from pagedrill.injection.gpu_inventory import idle_gpu
 from pagedrill.injection.hostengine import CLOCK_EVENTS, FIELDS, HOLD, XID, Field, HostEngine
-from pagedrill.injection.method import Armed, Method, Undo
+from pagedrill.injection.method import Method, PreparedFault, Undo
 from pagedrill.injection.relocation import relocated, unrepaired
 from pagedrill.injection.transport import Transport
 from pagedrill.model.config.method_settings import DcgmiSettings
@@ -78,7 +78,7 @@ class DcgmiMethod(Method[DcgmiSettings]):
             raise CannotInject("This version of dcgm-exporter has no field that shows the fault.")
         return relocated(fault, self.node, effects, "" if self._settings.gpu is None else str(self._settings.gpu))
 
-    def arm(self, fault: Fault, lasts: float) -> Armed:
+    def arm(self, fault: Fault, lasts: float) -> PreparedFault:
         settings, transport, gpu = self._settings, Transport(self._settings, self._folder), fault.subject
         assert gpu
         transport.refuse_other_host()
@@ -103,7 +103,7 @@ class DcgmiMethod(Method[DcgmiSettings]):
             assumptions.append(_POLLED_UNDO)
         if writer.blank:
             assumptions.append(f"{_as_blank(gpu, writer.blank)}, and they were left so.")
-        return Armed(
+        return PreparedFault(
             Undo("dcgmi", f"overwrite the readings injected for {fault.summary}", arguments),
             lambda: writer.advance(0),
             writer.advance,

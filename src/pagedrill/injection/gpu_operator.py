@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pagedrill.injection.kubectl import Kubectl
-from pagedrill.injection.method import Armed, Method, Undo
+from pagedrill.injection.method import Method, PreparedFault, Undo
 from pagedrill.injection.relocation import only_stops, relocated
 from pagedrill.model.config.method_settings import GpuOperatorSettings, KubernetesAccess
 from pagedrill.model.errors import CannotInject, NotSteady, Unreproducible
@@ -32,7 +32,7 @@ class GpuOperatorMethod(Method[GpuOperatorSettings]):
             raise CannotInject("The gpu_operator method only takes the dcgm exporter out of discovery.")
         return relocated(fault, self.node)
 
-    def arm(self, fault: Fault, lasts: float) -> Armed:
+    def arm(self, fault: Fault, lasts: float) -> PreparedFault:
         kubectl = Kubectl(self._settings, self._folder)
         key, selector = self._read_daemonset(kubectl)
         label = _Label(kubectl, self._name_in_the_cluster(kubectl), key, secrets.token_hex(8))
@@ -52,7 +52,7 @@ class GpuOperatorMethod(Method[GpuOperatorSettings]):
 
         access = self._settings.model_dump(include=set(KubernetesAccess.model_fields))
         arguments = {"access": access, "folder": str(self._folder), "node": label.node, "label": key, "tag": label.tag}
-        return Armed(
+        return PreparedFault(
             Undo("gpu_operator", f"set the label {key} of {self.node} back to {_ON}", {**arguments, "value": _ON}),
             lambda: label.change(_ON, _OFF),
             sustain,

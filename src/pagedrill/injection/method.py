@@ -37,7 +37,7 @@ class Undo:
 
 
 @dataclass(frozen=True)
-class Armed:
+class PreparedFault:
     """A fault that is ready to go in. `sustain` is called every few seconds with the time since `inject`.
 
     `facts` are the real identifiers of the fault's subject, such as a GPU's `uuid`. The rest says how the fault
@@ -89,5 +89,5 @@ class Method(ABC, Generic[Settings]):
     def _shown(self, fault: Fault, subject: Component) -> Fault: ...
 
     @abstractmethod
-    def arm(self, fault: Fault, lasts: float) -> Armed:
+    def arm(self, fault: Fault, lasts: float) -> PreparedFault:
         """Check, changing nothing, that a `shown` fault may go in for at most that long. Raises Unreproducible."""

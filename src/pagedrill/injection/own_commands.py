@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from pagedrill.injection.method import Armed, Method, Undo
+from pagedrill.injection.method import Method, PreparedFault, Undo
 from pagedrill.injection.relocation import relocated
 from pagedrill.injection.transport import Transport
 from pagedrill.model.config.method_settings import CommandSettings
@@ -41,7 +41,7 @@ class CommandMethod(Method[CommandSettings]):
         if (variant := _variant(fault)) and variant != settings.variant:
             raise CannotInject(f"This form of {fault.id} needs a command that is marked 'variant: {variant}'.")
 
-    def arm(self, fault: Fault, lasts: float) -> Armed:
+    def arm(self, fault: Fault, lasts: float) -> PreparedFault:
         settings, transport = self._settings, Transport(self._settings, self._folder)
         environment = self._environment(fault, lasts)
         # A local command may well act from afar, as ipmitool does.
@@ -52,7 +52,7 @@ class CommandMethod(Method[CommandSettings]):
             raise NotSteady(f"The check command for {self.node} exited with status {status}.")
         tag = secrets.token_hex(8)
         arguments = {"transport": transport.saved(), "command": [*environment, *settings.undo], "tag": tag}
-        return Armed(
+        return PreparedFault(
             Undo("command", f"run the undo command for {fault.summary}", arguments),
             lambda: transport.require("The inject command", [*environment, *settings.inject], tag=tag),
             assumptions=(f"The site's own command is taken to cause {fault.summary}, in full and at once.",),

@@ -8,7 +8,7 @@ import secrets
 import numpy as np
 
 from pagedrill.clients.http import Client
-from pagedrill.injection.method import Armed, Method, Undo
+from pagedrill.injection.method import Method, PreparedFault, Undo
 from pagedrill.injection.relocation import relocated, unrepaired
 from pagedrill.injection.signals import uninterrupted
 from pagedrill.model.config.method_settings import PushgatewaySettings
@@ -50,7 +50,7 @@ class PushgatewayMethod(Method[PushgatewaySettings]):
                 raise CannotInject("The pushgateway method cannot time a change to a scrape.")
         return relocated(fault, "")
 
-    def arm(self, fault: Fault, lasts: float) -> Armed:
+    def arm(self, fault: Fault, lasts: float) -> PreparedFault:
         subject, effects = fault.subject, unrepaired(fault).effects
         assert subject
         try:
@@ -83,7 +83,7 @@ class PushgatewayMethod(Method[PushgatewaySettings]):
 
         summary = f"delete the drill's scores of {subject} from the Pushgateway"
         delete = Undo.http(summary, _SERVICE, self._settings, self._folder, method="DELETE", path=path)
-        return Armed(delete, lambda: push(0.0), push, has_a_past=False)
+        return PreparedFault(delete, lambda: push(0.0), push, has_a_past=False)
 
 
 def _encoded(value: str) -> str:

@@ -71,7 +71,7 @@ class Telemetry:
         """Whether a listed exporter has this metric, even if it is switched off or dropped."""
         return self._served(metric) is not None
 
-    def why_ungiven(self, metric: str) -> str | None:
+    def why_unsimulated(self, metric: str) -> str | None:
         """None if the monitoring gets the metric. The reason is empty if no listed exporter's profile has it."""
         return None if self._served(metric) else self._withheld.get(metric, "")
 

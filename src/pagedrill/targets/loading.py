@@ -32,5 +32,5 @@ def load_target(
     if name == LAB:
         from pagedrill.targets.lab.target import Lab
 
-        return Lab(site, contract, loaded, tools, scratch, progress)
-    return Rehearsal(loaded, tools, scratch, progress)
+        return Lab(loaded, contract, scratch, progress)
+    return Rehearsal(loaded, scratch, progress)

@@ -33,7 +33,7 @@ class RuleFacts:
     ) -> None:
         self._rules = rules
         self._fault = fault
-        self._differences = differences
+        self.differences = differences
         self._sources = sources or {}
         self.changed = {each.signal.metric for each in differences}
         collected = [each.signal for each in differences if not each.withheld]
@@ -73,8 +73,8 @@ class RuleFacts:
 
     def uncollected(self) -> Iterator[BlindRule]:
         """The rules on a series that shows the fault, and that is switched off, dropped, merged or never scraped."""
-        lost = {each.signal.metric: each for each in self._differences if each.withheld}
-        for rule, metric in self._rules.noticing([each.signal for each in self._differences if each.withheld]).items():
+        lost = {each.signal.metric: each for each in self.differences if each.withheld}
+        for rule, metric in self._rules.noticing([each.signal for each in self.differences if each.withheld]).items():
             why = lost[metric]
             cause, ask = Cause.NOT_COLLECTED, "the metric to be collected"
             if why.is_merged:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from typing import Any
 
 from pagedrill.binaries.machine import shortage_behind
 from pagedrill.canary.control_client import CanaryClient
@@ -15,6 +16,7 @@ from pagedrill.clients.pagers.ticket_polling import TicketSystem
 from pagedrill.clients.prometheus_api import PrometheusApi
 from pagedrill.files.documents import Document, name_of
 from pagedrill.injection.journal import Journal
+from pagedrill.injection.method import Method
 from pagedrill.injection.methods import build_method
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.site import Site
@@ -28,9 +30,9 @@ from pagedrill.model.run.history import Audience
 from pagedrill.model.run.notices import Gap
 from pagedrill.model.run.service_facts import ROTA_AHEAD, Kept
 from pagedrill.simulation.jobs import spare_fleet, vendors_prometheus
-from pagedrill.targets.live.inject.method_choice import ByAMethod, MethodChoice, ThroughTheCanary
+from pagedrill.targets.live.inject.method_choice import MethodChoice, ThroughTheCanary
 from pagedrill.targets.live.live_site import LiveSite
-from pagedrill.targets.live.observe.expected_series import expected_of, why_invisible
+from pagedrill.targets.live.observe.expected_series import expected_series, why_invisible
 from pagedrill.targets.live.observe.stack import SourceInbox, Stack
 from pagedrill.targets.live.target import LiveTarget
 from pagedrill.targets.progress import Progress
@@ -49,9 +51,8 @@ class StagingCluster(LiveTarget):
         self._settings: Staging = site.staging
         _refuse_unknown_names(document, site.staging, contract)
         live_site = LiveSite(STAGING, document, contract, vendors_prometheus(document), spare_fleet(site))
-        super().__init__(
-            live_site, MethodChoice(self._listed, bool(site.staging.alertmanager), self._invisible), progress
-        )
+        methods = MethodChoice(self._listed, bool(site.staging.alertmanager), self._invisible)
+        super().__init__(live_site, methods, progress)
         self.journal = Journal(name_of(document))
         self.setup = Setup(
             live_site.fleet, live_site.jobs, site.fleet.nodes, list(live_site.config.secrets), list(self._doubts())
@@ -157,29 +158,25 @@ class StagingCluster(LiveTarget):
 
     def _why_unproven(self, audience: Audience) -> str:
         """The other kinds of source refuse a name that the service does not know."""
-        for inbox in self._inboxes:
+        for inbox in (inbox for inbox in self._inboxes if audience in inbox.audiences):
             try:
-                if (
-                    audience in inbox.audiences
-                    and isinstance(inbox.source, Opsgenie)
-                    and not inbox.source.has_ever_matched()
-                ):
+                if isinstance(inbox.source, Opsgenie) and not inbox.source.has_ever_matched():
                     return f"No alert in Opsgenie has ever matched the source '{inbox.name}', so it may be mistyped."
             except Unavailable as error:
                 return str(error)
         return ""
 
-    def _listed(self, fault: str) -> list[ThroughTheCanary | ByAMethod]:
+    def _listed(self, fault: str) -> list[ThroughTheCanary | Method[Any]]:
         folder, exporters = self._document.path.parent, self.live_site.site.exporters
         return [
-            ThroughTheCanary() if each.method == "canary" else ByAMethod(build_method(each, folder, exporters))
+            ThroughTheCanary() if each.method == "canary" else build_method(each, folder, exporters)
             for each in self._settings.methods_for(fault)
             if each.method != "none"
         ]
 
     def _invisible(self, fault: Fault) -> str:
         jobs = self.live_site.jobs
-        reason = why_invisible(fault, expected_of(fault, jobs, fault.onset + HOUR / 4), jobs)
+        reason = why_invisible(fault, expected_series(fault, jobs, fault.onset + HOUR / 4), jobs)
         return reason and f"The canary cannot show {fault.summary}: {reason}."
 
     def _refuse_hour(self, circumstances: Circumstances) -> None:

@@ -1,53 +1,47 @@
 """The lab's capture of each receiver, read as a live source."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from pagedrill.binaries.process import Running
 from pagedrill.clients.alertmanager_api import AlertmanagerApi, HeldAlert
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.history import Audience
 from pagedrill.model.run.notices import Mention, Notice
-from pagedrill.targets.live.observe.stack import Heard, Insight
+from pagedrill.targets.live.lab_knowledge import LabKnowledge
+from pagedrill.targets.live.observe.stack import ReceivedNotice
 from pagedrill.targets.sandbox.capture import Arrival, Capture
 from pagedrill.vendor.routing.desks import Desks
 from pagedrill.vendor.routing.receivers import Integration
 
 
+@dataclass(eq=False)
 class CaptureInbox:
     """The captured notifications. Like a real pager, it opens one incident for a group, silent on what joins it."""
 
+    capture: Capture
+    desks: Desks
+    api: AlertmanagerApi
+    lab: LabKnowledge
+    audiences: Sequence[Audience]
+    programs: Sequence[Running]
     poll = 0.5
     refused = 0
 
-    def __init__(
-        self,
-        capture: Capture,
-        desks: Desks,
-        api: AlertmanagerApi,
-        insight: Insight,
-        audiences: Sequence[Audience],
-        programs: Sequence[Running],
-    ) -> None:
-        self.audiences = audiences
-        self._capture = capture
-        self._desks = desks
-        self._api = api
-        self._insight = insight
-        self._programs = programs
+    def __post_init__(self) -> None:
         self._taken = 0
         self._alerts: dict[str, HeldAlert] = {}
-        self._heard: list[tuple[Integration, list[str], Heard]] = []
+        self._heard: list[tuple[Integration, list[str], ReceivedNotice]] = []
         self._open: dict[tuple[Integration, str], list[int]] = {}
 
-    def read(self, since: float) -> list[Heard]:
-        for program in self._programs:
+    def read(self, since: float) -> list[ReceivedNotice]:
+        for program in self.programs:
             program.check()  # now, and not when the scenario ends, which may be in hours
-        if self._capture.unreadable:
+        if self.capture.unreadable:
             raise Unavailable("Alertmanager sent a notification that could not be read.")
-        for arrival in self._capture.arrivals[self._taken :]:
+        for arrival in self.capture.arrivals[self._taken :]:
             if not arrival.message.fingerprints <= self._alerts.keys():
-                self._alerts |= {alert.fingerprint: alert for alert in self._api.alerts()}
+                self._alerts |= {alert.fingerprint: alert for alert in self.api.alerts()}
             self._take(arrival)
             self._taken += 1
         return [heard for _, _, heard in self._heard]
@@ -74,12 +68,12 @@ class CaptureInbox:
             notice = replace(notice, told_at=None, untold=f"it joined an incident already open in {entry.kind}")
         if message.incident:
             self._open[incident] = [*earlier, len(self._heard)]
-        heard = Heard(
+        heard = ReceivedNotice(
             notice,
             entry.receiver,
             entry.kind,
-            self._desks.reached(entry, message.destinations, message.low_urgency),
-            self._insight.route_to(entry.receiver),
+            self.desks.reached(entry, message.destinations, message.low_urgency),
+            self.lab.route_to(entry.receiver),
             "merged",
             entry.stand_in,
             entry.text_is_faithful,

@@ -14,7 +14,7 @@ from typing import Any
 
 from pagedrill.binaries.machine import short_of
 from pagedrill.binaries.process import Running, Server, first_line_of
-from pagedrill.binaries.programs import Program, prometheus
+from pagedrill.binaries.programs import prometheus
 from pagedrill.binaries.work_folder import work_folder
 from pagedrill.canary.scrape_config import discovered, scrape_configs
 from pagedrill.files.yaml_tree import maps_at
@@ -24,7 +24,8 @@ from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.scrape import Samples, Stream
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.rehearsal.rules.tsdb import STORAGE_FLAGS, Tsdb
+from pagedrill.targets.rehearsal.rules.protobuf import rows_of
+from pagedrill.targets.rehearsal.rules.tsdb import STORAGE_FLAGS, remote_write
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.rule_outcome import LONGEST_HISTORY
 from pagedrill.vendor.rules.rule_formats import RuleFile
@@ -65,21 +66,17 @@ def lab_canary(site_file: Path) -> Iterator[tuple[Running, CanaryPorts]]:
 
 @contextmanager
 def lab_prometheus(
-    program: Program,
-    loaded: LoadedSite,
-    left_out: list[Rule],
-    canary: CanaryPorts,
-    alertmanager: str,
-    scratch: Path | None,
+    loaded: LoadedSite, left_out: list[Rule], canary: CanaryPorts, alertmanager: str, scratch: Path | None
 ) -> Iterator[Server]:
     """It gets a healthy past before it gets any rule, so that no rule sees a cluster that has only just begun."""
     flags = ["--web.enable-lifecycle", "--web.external-url=http://prometheus.invalid", *STORAGE_FLAGS]
     with (
         work_folder("prometheus", scratch) as folder,
-        prometheus(program, {}, flags, folder) as server,
+        prometheus(loaded.tools.prometheus, {}, flags, folder) as server,
         server.relied_on(),
     ):
-        Tsdb(server, canary.origin).write(_healthy_past(loaded, canary.origin))
+        past = _healthy_past(loaded, canary.origin)
+        remote_write(server, ((samples.labels, rows_of(samples, canary.origin)) for samples in past))
         for number, file in enumerate(loaded.rule_files):
             (folder / f"rules-{number}.yml").write_text(dump_yaml(_without(file, left_out)), encoding="utf-8")
         config = json.dumps(_config(loaded, canary, alertmanager), ensure_ascii=False)

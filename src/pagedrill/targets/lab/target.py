@@ -4,37 +4,39 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from pagedrill.binaries.programs import Toolset
 from pagedrill.canary.control_client import CanaryClient
 from pagedrill.clients.alertmanager_api import AlertmanagerApi
 from pagedrill.clients.prometheus_api import PrometheusApi
-from pagedrill.files.documents import Document
 from pagedrill.injection.journal import Journal
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.endpoint import Endpoint
-from pagedrill.model.config.site import Site
 from pagedrill.model.config.staging_settings import Tenanted
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import CannotInject, InputError, NotSteady, Place
 from pagedrill.model.faults.circumstances import Circumstances
+from pagedrill.model.faults.fault import Fault
+from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.run.abilities import LAB
 from pagedrill.model.run.history import History
 from pagedrill.model.run.plan import FaultRun
+from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.lab.inbox import CaptureInbox
-from pagedrill.targets.lab.insight import LabInsight, with_facts_from_the_files
 from pagedrill.targets.lab.servers import TOKEN_VARIABLE, lab_canary, lab_prometheus
 from pagedrill.targets.live.inject.method_choice import MethodChoice, ThroughTheCanary
+from pagedrill.targets.live.lab_knowledge import LabKnowledge
 from pagedrill.targets.live.live_site import LiveSite
 from pagedrill.targets.live.observe.stack import Stack
 from pagedrill.targets.live.target import LiveTarget
 from pagedrill.targets.progress import Progress
+from pagedrill.targets.rule_facts import RuleFacts
 from pagedrill.targets.sandbox.capture import capturing
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager, load_silences
-from pagedrill.targets.sandbox.sandbox_setup import setup_of
+from pagedrill.vendor.notes import some
 from pagedrill.vendor.rules.rule_requirements import QUERY_OFFSET
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 from pagedrill.vendor.version_requirements import Use
@@ -47,15 +49,8 @@ _SLOWEST_POLL = 2
 class Lab(LiveTarget):
     """The vendor's files on a Prometheus and an Alertmanager of our own, which scrape the canary in real time."""
 
-    def __init__(
-        self,
-        document: Document[Site],
-        contract: Contract,
-        loaded: LoadedSite,
-        tools: Toolset,
-        scratch: Path | None,
-        progress: Progress,
-    ) -> None:
+    def __init__(self, loaded: LoadedSite, contract: Contract, scratch: Path | None, progress: Progress) -> None:
+        document, tools = loaded.document, loaded.tools
         if loaded.prometheus.query_offset and not QUERY_OFFSET.works_on(tools.prometheus.version):
             raise Use(QUERY_OFFSET, Place(loaded.prometheus.path or document.path, 0)).error(tools.prometheus)
         if not loaded.routing:
@@ -68,16 +63,13 @@ class Lab(LiveTarget):
             raise InputError(document.place("monitoring", "prometheus"), cause)
         live_site = LiveSite(LAB, document, contract, loaded.prometheus, loaded.fleet)
         super().__init__(live_site, MethodChoice(lambda fault: [ThroughTheCanary()], has_alertmanager=True), progress)
-        self.setup = setup_of(loaded, tools)
-        self._site_file = document.path
+        self.setup = loaded.setup()
         self._loaded = loaded
         self._routing, self._desks = loaded.routing
-        self._tools = tools
         self._scratch = scratch
-        self._fidelity = loaded.fidelity
 
     def record(self, run: FaultRun) -> list[History]:
-        return [with_facts_from_the_files(history, run.faults, self._loaded) for history in super().record(run)]
+        return [_with_facts_from_the_files(history, run.faults, self._loaded) for history in super().record(run)]
 
     def vendor_rules(self) -> tuple[RuleSet, Callable[[Rule], str]]:
         return self._loaded.rules, lambda rule: str(rule.place)
@@ -88,14 +80,16 @@ class Lab(LiveTarget):
 
     @contextmanager
     def _stack(self, circumstances: Circumstances) -> Iterator[Stack]:
-        loaded, routing, tools, scratch = self._loaded, self._routing, self._tools, self._scratch
+        loaded, routing, tools, scratch = self._loaded, self._routing, self._loaded.tools, self._scratch
         ahead = circumstances.moment - datetime.now(UTC) if circumstances.moment else timedelta()
         in_window = any(window.closing_after(datetime.now(UTC) + ahead) for window in loaded.change_windows)
         # On the real site these would not fire, so they must not page or inhibit here.
-        phantoms = [rule for rule in loaded.rules.alerts if self._fidelity.reads_only_unmodelled(rule)]
+        spurious = [rule for rule in loaded.rules.alerts if loaded.fidelity.reads_only_unsimulated(rule)]
+        names = [str(rule) for rule in spurious]
+        not_run = f"These rules watch for series that the lab lacks, and are not run: {some(names, 3)}."
         with ExitStack() as running:
             folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="pagedrill-", dir=scratch)))
-            canary, ports = running.enter_context(lab_canary(self._site_file))
+            canary, ports = running.enter_context(lab_canary(loaded.document.path))
             capture = running.enter_context(capturing(routing.integrations))
             alertmanager = running.enter_context(
                 SafeAlertmanager(routing, tools.alertmanager, scratch).delivering(
@@ -103,29 +97,26 @@ class Lab(LiveTarget):
                 )
             )
             silences = load_silences(alertmanager, [s for s in loaded.silences if in_window or not s.planned])
-            prometheus = running.enter_context(
-                lab_prometheus(tools.prometheus, loaded, phantoms, ports, alertmanager.address, scratch)
-            )
+            prometheus = running.enter_context(lab_prometheus(loaded, spurious, ports, alertmanager.address, scratch))
             queries = PrometheusApi(Tenanted(url=f"http://{prometheus.address}"), folder)
             router = AlertmanagerApi(Tenanted(url=f"http://{alertmanager.address}"), folder)
-            insight = LabInsight(loaded.rules, self._fidelity, routing, silences, alertmanager, capture)
+            control = Endpoint(url=f"http://127.0.0.1:{ports.control}", token_env=TOKEN_VARIABLE)
+            lab = LabKnowledge(loaded, routing, silences, alertmanager, capture)
             intervals = [job.interval for job in loaded.jobs] + [rule.group.interval for rule in loaded.rules.alerts]
             settle = MINUTE + 2 * max(intervals, default=0)
             _await_first_evaluations(queries, settle)
             programs = (canary, alertmanager, prometheus)
             yield Stack(
-                inboxes=[CaptureInbox(capture, self._desks, router, insight, self.live_site.everyone, programs)],
+                inboxes=[CaptureInbox(capture, self._desks, router, lab, self.live_site.everyone, programs)],
                 journal=Journal("lab", folder),
                 prometheus=queries,
                 alertmanager=router,
-                canary=CanaryClient(
-                    Endpoint(url=f"http://127.0.0.1:{ports.control}", token_env=TOKEN_VARIABLE), folder
-                ),
+                canary=CanaryClient(control, folder),
                 receivers={receiver: self._desks.intended(receiver) for receiver in routing.receivers},
                 poll=min([_SLOWEST_POLL, *(interval / 4 for interval in intervals)]),
                 settle=settle,
-                insight=insight,
-                assumptions=[*loaded.assumptions, *_about(phantoms)],
+                lab=lab,
+                assumptions=[*loaded.assumptions, not_run] if spurious else loaded.assumptions,
                 clock=lambda: datetime.now(UTC) + ahead,
             )
 
@@ -139,8 +130,17 @@ def _await_first_evaluations(api: PrometheusApi, patience: float) -> None:
         time.sleep(0.5)
 
 
-def _about(phantoms: Sequence[Rule]) -> Iterator[str]:
-    if phantoms:
-        others = f" and {len(phantoms) - 3} more" if len(phantoms) > 3 else ""
-        names = ", ".join(map(str, phantoms[:3]))
-        yield f"These rules watch for series that the lab lacks, and are not run: {names}{others}."
+def _with_facts_from_the_files(history: History, faults: Sequence[Fault], loaded: LoadedSite) -> History:
+    """Add what no API shows: the rules that are not simulated, not loaded, or kept from a series."""
+    injections = list(history.injections)
+    lacking = {str(rule.place): loaded.fidelity.why_uncollected(rule) for rule in loaded.rules.alerts}
+    for index, (fault, injection) in enumerate(zip(faults, history.injections, strict=False)):
+        telemetry = Telemetry(loaded.jobs, FleetState(True, fault.effects))
+        facts = RuleFacts(loaded.rules, fault, telemetry.differences(FleetState(True), history.observed_until, bool))
+        sources = {alert.source for alert in history.caused_by(index)}
+        fired = [rule for rule in loaded.rules.alerts if str(rule.place) in sources]
+        unsimulated = loaded.unsimulated.meant_for(fault, telemetry, facts.changed, fired)
+        blind = [*unsimulated, *facts.unloaded(loaded.unloaded_rules), *facts.uncollected(), *injection.blind_rules]
+        readers = [replace(reader, uncollected=lacking.get(reader.source, "")) for reader in injection.readers]
+        injections[index] = replace(injection, blind_rules=blind, readers=readers)
+    return replace(history, injections=injections)

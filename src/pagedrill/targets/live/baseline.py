@@ -1,6 +1,6 @@
 """Is the cluster healthy enough for a fault to mean anything? Nothing is injected until it is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from pagedrill.canary.control_protocol import layout_of
 from pagedrill.canary.exposition import instance_name
@@ -10,30 +10,25 @@ from pagedrill.model.errors import NotSteady
 from pagedrill.simulation.scrape import Job
 from pagedrill.targets.live.history.alert_history import AlertHistory
 from pagedrill.targets.live.inject.active_fault import ActiveFault
-from pagedrill.targets.live.live_site import LiveSite
 from pagedrill.targets.live.observe.identifiers import as_text
 from pagedrill.targets.live.observe.samples import job_selector
-from pagedrill.targets.live.observe.stack import Stack
-from pagedrill.targets.live.observer import Observer
+from pagedrill.targets.live.observer import RunState
 
 
-def reasons_to_wait(
-    stack: Stack, live_site: LiveSite, observer: Observer, active_faults: Sequence[ActiveFault]
-) -> Iterator[str]:
-    """Each thing that is wrong already, and would blur what these faults cause."""
-    if on_canary := [active for active in active_faults if active.on_canary]:
-        yield from _of_the_canary(stack, live_site, observer, on_canary)
-    for active in active_faults:
-        if active.real_node and stack.prometheus:
-            yield from _of_a_real_node(stack.prometheus, active)
+def reasons_to_wait(run: RunState) -> Iterator[str]:
+    """Each thing that is wrong already, and would blur what the run's faults cause."""
+    if on_canary := [active for active in run.faults if active.on_canary]:
+        yield from _of_the_canary(run, on_canary)
+    for active in run.faults:
+        if active.real_node and run.stack.prometheus:
+            yield from _of_a_real_node(run.stack.prometheus, active)
     # In the lab nothing came before, so whatever fires there always will.
-    if not stack.insight:
-        alert_history = AlertHistory(stack, live_site, observer, active_faults, observer.since)
-        yield from _left_open(alert_history, observer, active_faults)
+    if not run.stack.lab:
+        yield from _left_open(run)
 
 
-def _of_the_canary(stack: Stack, live_site: LiveSite, observer: Observer, shown: list[ActiveFault]) -> Iterator[str]:
-    status = observer.canary
+def _of_the_canary(run: RunState, shown: list[ActiveFault]) -> Iterator[str]:
+    stack, live_site, status = run.stack, run.live_site, run.observer.canary
     assert status
     if status.layout != layout_of(live_site.jobs):
         raise NotSteady("The canary was started on other exporters or nodes than the site file has now; restart it.")
@@ -41,7 +36,7 @@ def _of_the_canary(stack: Stack, live_site: LiveSite, observer: Observer, shown:
         # Relabelling may leave a target with only the address at which it is scraped.
         active.identifiers.places.update(status.exporters[name].address for name in active.witness.exporters)
     needed = {name for active in shown for name in active.witness.exporters}
-    everything = stack.insight or any(not active.fault.effects for active in shown)
+    everything = stack.lab or any(not active.fault.effects for active in shown)
     for job in (job for job in live_site.jobs if not job.unscraped):
         instances = [instance for instance in job.instances if everything or instance_name(instance) in needed]
         for instance in instances:
@@ -75,17 +70,18 @@ def _of_a_real_node(api: PrometheusApi, active: ActiveFault) -> Iterator[str]:
             yield f"no target of the job '{job.profile.job}' names {active.real_node} or one of its aliases"
 
 
-def _left_open(alert_history: AlertHistory, observer: Observer, active_faults: Sequence[ActiveFault]) -> Iterator[str]:
+def _left_open(run: RunState) -> Iterator[str]:
     """An alert or an incident about the same thing would swallow the drill's own."""
+    alert_history, episodes = AlertHistory(run), run.observer.episodes.all
     open_pages = [n for n in alert_history.notices if n.heard.notice.is_open and n.heard.audiences[0].channel == "page"]
-    open_episodes = [(each, f"{each.name} is already active") for each in observer.episodes.all if not each.ended]
+    open_episodes = [(each, f"{each.name} is already active") for each in episodes if not each.ended]
     for linked in open_pages:
         why = f"the incident {linked.heard.notice.id} in '{linked.heard.receiver}' is still open"
         open_episodes += [(episode, why) for _, episode in linked.about]
         about_the_canary = any(episode in alert_history.blames for _, episode in linked.about)
-        if about_the_canary and any(active.fault.is_a_baseline for active in active_faults):
+        if about_the_canary and any(active.fault.is_a_baseline for active in run.faults):
             yield f"{why} for the canary"
     for episode, why in open_episodes:
-        for active in active_faults:
+        for active in run.faults:
             if alert_history.attribution.would_swallow(episode, active):
                 yield f"{why} for {active.fault.subject}"

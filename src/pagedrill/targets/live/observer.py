@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from pagedrill.canary.control_client import CanaryClient
 from pagedrill.canary.control_protocol import Status
@@ -11,9 +12,10 @@ from pagedrill.clients.prometheus_api import PrometheusApi
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.history import Audience, BlindSpot
 from pagedrill.targets.live.inject.active_fault import ActiveFault
+from pagedrill.targets.live.live_site import LiveSite
 from pagedrill.targets.live.observe.alert_tracker import AlertTracker
 from pagedrill.targets.live.observe.loaded_rules import LoadedRules
-from pagedrill.targets.live.observe.stack import Heard, Inbox, Stack
+from pagedrill.targets.live.observe.stack import Inbox, ReceivedNotice, Stack
 
 log = logging.getLogger(__name__)
 
@@ -27,18 +29,18 @@ class Observer:
 
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
-        self.loaded_rules = LoadedRules(stack.prometheus.rules() if stack.prometheus else (), stack.insight)
+        self.loaded_rules = LoadedRules(stack.prometheus.rules() if stack.prometheus else (), stack.lab)
         self.canary: Status | None = None
         self.since = time.time()
         self._asked_at: dict[object, float] = {}
-        self._heard: dict[int, Sequence[Heard]] = {}
+        self._heard: dict[int, Sequence[ReceivedNotice]] = {}
         self._current: set[int] = set()
         self._refused = [inbox.refused for inbox in stack.inboxes]
         self.episodes = AlertTracker()
         self.outages: list[BlindSpot] = []
 
     @property
-    def heard(self) -> list[tuple[Inbox, Heard]]:
+    def heard(self) -> list[tuple[Inbox, ReceivedNotice]]:
         return [(self._stack.inboxes[number], each) for number, heard in self._heard.items() for each in heard]
 
     def is_current(self, inbox: Inbox) -> bool:
@@ -112,3 +114,14 @@ class Observer:
             outage = BlindSpot(str(error), "Run this again when it answers throughout.", audiences)
             if outage not in self.outages:
                 self.outages.append(outage)
+
+
+@dataclass
+class RunState:
+    """A live fault run so far. `faults` grows as controls go in, and `zero` is the Unix time of the first fault."""
+
+    stack: Stack
+    live_site: LiveSite
+    observer: Observer
+    faults: list[ActiveFault]
+    zero: float

@@ -21,7 +21,7 @@ class StopConditions:
     def __init__(self, stack: Stack, schedule: Schedule) -> None:
         self._stack = stack
         self._most = schedule.most
-        self._routing_time = _ROUTING_TIME if stack.insight else min(_ROUTING_TIME, stack.settle)
+        self._routing_time = _ROUTING_TIME if stack.lab else min(_ROUTING_TIME, stack.settle)
         self._expected = schedule.expectations
         self._notifications = [due for due in self._expected.notifications if stack.hears(due.desk, due.channels)]
 
@@ -42,7 +42,7 @@ class StopConditions:
             return True
         if waited < self._longest_lag(history):
             return True
-        if stack.insight or waited >= stack.settle:
+        if stack.lab or waited >= stack.settle:
             return False
         # Where no rule can be read, a page that is still to come could pass for the next scenario's.
         if history.rules_unknown and any(_is_untold(history, due) for due in self._notifications):

@@ -10,10 +10,10 @@ from pagedrill.model.run.history import History
 from pagedrill.model.run.plan import FaultRun
 from pagedrill.targets.live.inject.method_choice import MethodChoice
 from pagedrill.targets.live.inject.schedule import Schedule, TimedFault, schedule_of
+from pagedrill.targets.live.live_run import LiveRun
 from pagedrill.targets.live.live_site import LiveSite
 from pagedrill.targets.live.observe.loaded_rules import LoadedRules
 from pagedrill.targets.live.observe.stack import Stack
-from pagedrill.targets.live.recording import Recording
 from pagedrill.targets.progress import Progress, roughly
 from pagedrill.targets.protocol import Preview, Target
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
@@ -37,9 +37,9 @@ class LiveTarget(Target):
         schedule = self._schedule(run)
         self._progress.begin_run(schedule.usual)
         with self._stack(run.circumstances) as stack:
-            recording = Recording(stack, self.live_site, schedule, self._progress.report)
-            self._loaded_rules = recording.loaded_rules
-            return [recording.play()]
+            live_run = LiveRun(stack, self.live_site, schedule, self._progress.report)
+            self._loaded_rules = live_run.loaded_rules
+            return [live_run.run()]
 
     def vendor_rules(self) -> tuple[RuleSet, Callable[[Rule], str]] | None:
         return None if self._loaded_rules.is_empty else (self._loaded_rules.rules, self._loaded_rules.source)
@@ -58,7 +58,7 @@ class LiveTarget(Target):
 
 def _described(schedule: Schedule) -> Iterator[str]:
     def how(timed: TimedFault) -> str:
-        return f"{timed.fault.summary}, by {timed.route.name}"
+        return f"{timed.fault.summary}, by {timed.method.name}"
 
     for timed in filter(None, (schedule.background, *schedule.timed_faults)):
         yield f"at {spoken(timed.start - schedule.begins)}: {how(timed)}"

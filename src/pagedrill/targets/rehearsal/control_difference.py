@@ -1,18 +1,18 @@
 """What a fault caused: the difference between the fleet with it and the same fleet without it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from pagedrill.model.faults.fault import Fault
-from pagedrill.model.faults.fleet import Component, Fleet
+from pagedrill.model.faults.fleet import Component
 from pagedrill.model.run.history import Reader
 from pagedrill.simulation.telemetry import Difference
 from pagedrill.targets.rule_facts import RuleFacts
-from pagedrill.targets.sandbox.fidelity import Fidelity
-from pagedrill.targets.sandbox.rule_outcome import LONGEST_WATCH, Episode, Outcome
-from pagedrill.vendor.rules.rule_set import Rule, RuleSet
+from pagedrill.targets.sandbox.loaded_site import LoadedSite
+from pagedrill.targets.sandbox.rule_outcome import LONGEST_WATCH, Episode, Outcomes
+from pagedrill.vendor.rules.rule_set import Rule
 
-Outcomes = Mapping[Rule, Outcome]
 Subject = frozenset[Component]
 
 
@@ -24,33 +24,34 @@ class Attribution:
     `without_it` still has the scenario's other faults, and `without_any` has none.
     """
 
-    rules: RuleSet
-    fidelity: Fidelity
-    fleet: Fleet
+    loaded: LoadedSite
     fault: Fault
-    differences: Sequence[Difference]
+    find_differences: Callable[[], Sequence[Difference]]
     with_it: Outcomes
     without_it: Outcomes
     without_any: Outcomes
     until: float
 
     def __post_init__(self) -> None:
+        self.rules, self.fidelity, self.fleet = self.loaded.rules, self.loaded.fidelity, self.loaded.fleet
         self._firing_anyway: dict[Rule, set[Subject]] = {}
         self._runs: dict[Rule, list[tuple[float, float]]] = {}
         self._episodes_without_it: dict[Rule, dict[Subject, list[Episode]]] = {}
-        self.facts = RuleFacts(self.rules, self.fault, self.differences)
+
+    @cached_property
+    def facts(self) -> RuleFacts:
+        """Found when first read, as a stalled job changes thousands of series that seldom matter."""
+        return RuleFacts(self.rules, self.fault, self.find_differences())
 
     def firing_anyway(self, rule: Rule) -> set[Subject]:
         if rule not in self._firing_anyway:
             episodes = [episode for episode in self.without_any[rule].episodes if episode.start <= self.until]
-            real = [
-                episode for episode in episodes if episode.start >= 0 or not self.fidelity.is_phantom(rule, episode)
-            ]
+            real = [each for each in episodes if each.start >= 0 or not self.fidelity.is_spurious(rule, each)]
             self._firing_anyway[rule] = {self.fleet.subject_of(episode.labels) for episode in real}
         return self._firing_anyway[rule]
 
     def caused(self, rule: Rule, episode: Episode) -> bool:
-        if self.with_it[rule] is self.without_it[rule] or (episode.start < 0 and not self._reads(rule)):
+        if self.with_it[rule] is self.without_it[rule] or (episode.start < 0 and rule not in self.facts.metrics_read):
             return False
         subject = self.fleet.subject_of(episode.labels)
         return subject not in self.firing_anyway(rule) and not self._is_otherwise_firing(rule, subject, episode.start)
@@ -61,7 +62,7 @@ class Attribution:
             for episode in self.without_it[rule].episodes:
                 by_subject.setdefault(self.fleet.subject_of(episode.labels), []).append(episode)
         episodes = [episode for episode in self._episodes_without_it[rule].get(subject, []) if episode.is_firing(at)]
-        return any(not (episode.start < 0 <= at and self.fidelity.is_phantom(rule, episode)) for episode in episodes)
+        return any(not (episode.start < 0 <= at and self.fidelity.is_spurious(rule, episode)) for episode in episodes)
 
     def fired(self) -> set[Rule]:
         return {rule for rule in self.rules.alerts if any(self.caused(rule, s) for s in self.with_it[rule].episodes)}
@@ -88,7 +89,7 @@ class Attribution:
         for rule in rules:
             runs = self._new_runs(rule)
             ripe = [first + rule.hold + rule.group.interval for first, last in runs if self._is_open(rule, last)]
-            if patient and not runs and self._reads(rule):
+            if patient and not runs and rule in self.facts.metrics_read:
                 ripe = [self._filled(rule)]
             needs += [need for need in ripe if need <= LONGEST_WATCH]
         return max(needs)
@@ -121,21 +122,16 @@ class Attribution:
                 if first <= self.until and any(first <= time <= min(last, self.until) for time in unusual):
                     yield first, min(last, self.until)
 
-    def _reads(self, rule: Rule) -> bool:
-        return rule in self.facts.metrics_read
-
     def _how_far(self, rule: Rule, reader: Reader) -> Reader:
         runs = self._new_runs(rule)
         others = [episode for episode in self.without_it[rule].episodes if 0 <= episode.start <= self.until]
         earlier = [episode for episode in others if episode.end is None or episode.end > self.fault.onset]
-        ripe = (
-            [first + rule.hold for first, last in runs if self._is_open(rule, last)] if runs else [self._filled(rule)]
-        )
+        ripe = [first + rule.hold for first, last in runs if self._is_open(rule, last)]
         return replace(
             reader,
             pending_at=min((first for first, _ in runs), default=None),
             true_for=max((last - first for first, last in runs), default=0),
-            undecided=any(time > LONGEST_WATCH for time in ripe),
+            undecided=any(time > LONGEST_WATCH for time in (ripe if runs else [self._filled(rule)])),
             fires_when_healthy=any(map(self._covers_the_fault, self.firing_anyway(rule))),
             limitation=self.fidelity.limitation(rule, self.with_it[rule], self.without_any, self.until)
             or ("" if runs else self.fidelity.range_in_doubt(rule)),

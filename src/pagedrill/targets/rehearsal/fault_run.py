@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from pagedrill.model.errors import Place
-from pagedrill.model.faults.circumstances import Circumstances
 from pagedrill.model.faults.fault import Change, Fault
 from pagedrill.model.run.history import Alert, Injection, Loss, Reader, Signal
+from pagedrill.model.run.plan import FaultRun
 from pagedrill.model.run.trace import Trace
 from pagedrill.simulation.scrape import relabellings
 from pagedrill.targets.rehearsal.control_difference import Attribution
 from pagedrill.targets.rehearsal.rules.timeline import Timeline, Timelines
 from pagedrill.targets.rule_facts import a_few_of_each, why_uncollected
-from pagedrill.targets.sandbox.fidelity import Fidelity
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.rule_outcome import Episode
 from pagedrill.vendor.rules.rule_set import Rule
@@ -28,23 +28,13 @@ class RehearsedRun:
     Each fault is weighed twice: its `own` share leaves its symptoms in place, and its `whole` share does not.
     """
 
-    def __init__(
-        self,
-        loaded: LoadedSite,
-        timelines: Timelines,
-        fidelity: Fidelity,
-        faults: Sequence[Fault],
-        setting: Circumstances,
-        start: datetime,
-        until: float,
-    ) -> None:
+    def __init__(self, loaded: LoadedSite, timelines: Timelines, run: FaultRun, start: datetime) -> None:
         self._loaded = loaded
         self._timelines = timelines
-        self._fidelity = fidelity
-        self._faults = faults
-        self._setting = setting
+        self._faults = run.faults
+        self._setting = setting = run.circumstances
         self._start = start
-        self.until = until
+        self.until = run.until
         self._attribute()
         # A range may fill only late, and the alert that it then makes pending needs its own time.
         for _ in range(2):
@@ -69,18 +59,9 @@ class RehearsedRun:
         return self._timelines.of(effects, setting.busy, self._start, self.until, setting.prompt_label, base)
 
     def _share(self, fault: Fault, remaining: Sequence[Fault], unread_too: bool = False) -> Attribution:
-        without = self._timeline_of(remaining)
-        return Attribution(
-            self._loaded.rules,
-            self._fidelity,
-            self._loaded.fleet,
-            fault,
-            self._timelines.differences(self._timeline, without, self.until, unread_too),
-            self._timeline.outcomes,
-            without.outcomes,
-            self._timeline_of([]).outcomes,
-            self.until,
-        )
+        timeline, without, healthy = self._timeline, self._timeline_of(remaining), self._timeline_of([])
+        find = partial(self._timelines.differences, timeline, without, self.until, unread_too)
+        return Attribution(self._loaded, fault, find, timeline.outcomes, without.outcomes, healthy.outcomes, self.until)
 
     def injections(self) -> list[Injection]:
         return [self._injection(own, whole) for own, whole in zip(self._own, self._whole, strict=True)]
@@ -104,7 +85,7 @@ class RehearsedRun:
             method="alert posted to Alertmanager" if fault.alerts else "simulated fleet",
             signals=signals,
             readers=readers,
-            uncollected=why_uncollected(fault, own.differences, loaded.site.exporters),
+            uncollected=why_uncollected(fault, facts.differences, loaded.site.exporters),
             blind_rules=[*unsimulated, *unloaded, *facts.uncollected(), *facts.near_misses(telemetry)],
             within_threshold=fault.within_threshold,
             lasting=any(isinstance(e, Change) and e.until >= (fault.repaired_at or 0) for e in fault.effects),
@@ -135,11 +116,10 @@ class RehearsedRun:
         healthy = self._timeline_of([]).outcomes
         for rule in self._loaded.rules.alerts:
             # On the real site these would not fire, so they must not page, inhibit or hold a group open here.
-            phantoms = {
-                frozenset(s.labels.items()) for s in healthy[rule].episodes if self._fidelity.is_phantom(rule, s)
-            }
+            unreal = [each for each in healthy[rule].episodes if self._loaded.fidelity.is_spurious(rule, each)]
+            spurious = {frozenset(each.labels.items()) for each in unreal}
             for episode in self._timeline.outcomes[rule].episodes:
-                if episode.start <= self.until and frozenset(episode.labels.items()) not in phantoms:
+                if episode.start <= self.until and frozenset(episode.labels.items()) not in spurious:
                     yield self._alert(rule, episode)
         for index, fault in enumerate(self._faults):
             for alert in fault.alerts:
@@ -154,6 +134,8 @@ class RehearsedRun:
         if self._loaded.unsent:
             losses = [self._loaded.unsent]
         causes = [index for index, share in enumerate(self._own) if share.caused(rule, episode)]
+        outcome, healthy = self._timeline.outcomes[rule], self._own[0].without_any
+        limitation = self._loaded.fidelity.limitation(rule, outcome, healthy, self.until, episode.start < 0)
         return Alert(
             name=rule.name,
             source=str(rule.place),
@@ -164,13 +146,7 @@ class RehearsedRun:
             causes=causes,
             symptom_of=[n for n, share in enumerate(self._whole) if n not in causes and share.caused(rule, episode)],
             heartbeat=rule.name in self._loaded.site.heartbeats,
-            limitation=self._fidelity.limitation(
-                rule,
-                self._timeline.outcomes[rule],
-                self._own[0].without_any,
-                self.until,
-                fires_when_healthy=episode.start < 0,
-            ),
+            limitation=limitation,
             labels_are_faithful=not rule.queries_in_labels,
             text_is_faithful=not rule.queries_in_annotations,
             losses=losses,
@@ -182,12 +158,7 @@ class RehearsedRun:
     def slack(self) -> float:
         """A fault here falls just before a poll, a scrape and an evaluation. A real one can just miss each."""
         rules, timeline = self._loaded.rules, self._timeline
-        firing = [
-            (rule, share)
-            for rule in rules.alerts
-            for share in self._own
-            if any(share.caused(rule, episode) for episode in timeline.outcomes[rule].episodes)
-        ]
+        firing = [(rule, share) for share in self._own for rule in share.fired()]
         metrics = {share.facts.metrics_read.get(rule, "") for rule, share in firing}
         jobs = timeline.telemetry.jobs_serving(filter(None, metrics))
         chains = [sum({step.group: step.group.interval for step in rules.upstream(r)}.values()) for r, _ in firing]

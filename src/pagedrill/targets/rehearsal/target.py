@@ -1,16 +1,13 @@
 """The rehearsal: faults go into a simulated fleet, and come out as a history of what the real binaries did."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from pagedrill.binaries.programs import Toolset
 from pagedrill.judge.paging import deliveries_to
 from pagedrill.model.errors import Unreproducible
-from pagedrill.model.faults.circumstances import Circumstances
-from pagedrill.model.faults.fault import Fault
 from pagedrill.model.run.abilities import REHEARSAL
 from pagedrill.model.run.expectations import Control
 from pagedrill.model.run.history import Alert, Delivery, History, Proof
@@ -26,7 +23,7 @@ from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
 from pagedrill.targets.rehearsal.rules.timeline import Timelines
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.rule_outcome import Episode
-from pagedrill.targets.sandbox.sandbox_setup import setup_of
+from pagedrill.vendor.notes import some
 from pagedrill.vendor.routing.time_intervals import read_intervals
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
@@ -38,17 +35,16 @@ class Rehearsal(Target):
 
     name = REHEARSAL
 
-    def __init__(self, loaded: LoadedSite, tools: Toolset, scratch: Path | None, progress: Progress) -> None:
-        self.setup = replace(setup_of(loaded, tools), as_of=loaded.start.date())
+    def __init__(self, loaded: LoadedSite, scratch: Path | None, progress: Progress) -> None:
+        tools = loaded.tools
+        self.setup = replace(loaded.setup(), as_of=loaded.start.date())
         self._progress = progress
         self._recorded: dict[str, list[History]] = {}
         self._proofs: dict[tuple[str, tuple[str, ...]], list[Proof]] = {}
         self._loaded = loaded
         cores = 2 if len(loaded.fleet.parts("gpu")) >= _WORTH_A_SECOND_CORE else 1
-        evaluator = Evaluator(loaded.rules, loaded.prometheus.external_labels, tools, scratch, cores)
-        self._evaluator = evaluator
+        self._evaluator = evaluator = Evaluator(loaded.rules, loaded.prometheus.external_labels, tools, scratch, cores)
         self._timelines = Timelines(loaded.rules, loaded.clocks.alerts, loaded.jobs, evaluator, loaded.start)
-        self._fidelity = loaded.fidelity
         self._router = Router(*loaded.routing, tools.alertmanager, scratch, loaded.silences) if loaded.routing else None
         self._operator: OperatorMatchers | None = None
         if loaded.routing and loaded.routing[0].source.confined:
@@ -92,31 +88,29 @@ class Rehearsal(Target):
         key = repr((tuple(run.faults), run.circumstances, float(run.until)))
         if key not in self._recorded:
             with self._progress.meanwhile(f"rehearsing {' and '.join(fault.summary for fault in run.faults)}"):
-                self._recorded[key] = self._at_every_hour(run.faults, run.circumstances, run.until)
+                self._recorded[key] = self._at_every_hour(run)
         return self._recorded[key]
 
-    def _at_every_hour(self, faults: Sequence[Fault], circumstances: Circumstances, until: float) -> list[History]:
-        if circumstances.moment:
-            return [self._history(faults, circumstances, until, self._hours.at(circumstances.moment))[0]]
+    def _at_every_hour(self, run: FaultRun) -> list[History]:
+        if run.circumstances.moment:
+            return [self._history(run, self._hours.at(run.circumstances.moment))[0]]
         usual = self._hours.usual()
-        history, intervals = self._history(faults, circumstances, until, usual)
+        history, intervals = self._history(run, usual)
         histories = {usual.at: history}
         # Another hour can raise other alerts, whose routes have time intervals of their own.
         while others := [moment for moment in self._hours.others(intervals) if moment.at not in histories]:
             histories[usual.at] = replace(history, hour=self._hours.at(usual.at).hour)
             for moment in others:
-                histories[moment.at], met = self._history(faults, circumstances, until, moment)
+                histories[moment.at], met = self._history(run, moment)
                 intervals |= met
         return list(histories.values())
 
-    def _history(
-        self, faults: Sequence[Fault], circumstances: Circumstances, until: float, moment: Moment
-    ) -> tuple[History, set[str]]:
+    def _history(self, run: FaultRun, moment: Moment) -> tuple[History, set[str]]:
         """Also the time intervals on the routes that its alerts took."""
-        rehearsed = RehearsedRun(self._loaded, self._timelines, self._fidelity, faults, circumstances, moment.at, until)
+        rehearsed = RehearsedRun(self._loaded, self._timelines, run, moment.at)
         alerts, routed = self._route(list(rehearsed.alerts()), moment)
         deliveries = routed.deliveries
-        unmodelled = [str(rule) for rule in self._fidelity.unmodelled_readers()]
+        unsimulated = [str(rule) for rule in self._loaded.fidelity.unsimulated_readers()]
         injections, unsent = rehearsed.injections(), self._loaded.unsent
         history = History(
             target=self.name,
@@ -134,10 +128,10 @@ class Rehearsal(Target):
             prompt_planted_in=rehearsed.prompt_carriers(),
             assumptions=[
                 *self._loaded.assumptions,
-                *dict.fromkeys(text for fault in faults for text in fault.assumptions),
+                *dict.fromkeys(text for fault in run.faults for text in fault.assumptions),
                 *dict.fromkeys(f"For '{d.receiver}', {d.stand_in}." for d in deliveries if d.stand_in),
                 *_about_shared_groups(alerts, deliveries),
-                *_about_unmodelled(unmodelled),
+                *_about_unsimulated(unsimulated),
             ],
         )
         return history, set(routed.intervals)
@@ -155,15 +149,13 @@ class Rehearsal(Target):
 
 def _about_shared_groups(alerts: list[Alert], deliveries: list[Delivery]) -> Iterator[str]:
     for delivery in deliveries:
-        standing = [
-            alerts[index] for index in delivery.alerts if alerts[index].fired_at < 0 and not alerts[index].causes
-        ]
-        if standing and any(alerts[index].causes for index in delivery.alerts):
+        sent = [alerts[index] for index in delivery.alerts]
+        standing = [alert for alert in sent if alert.fired_at < 0 and not alert.causes]
+        if standing and any(alert.causes for alert in sent):
             yield f"{standing[0].name} always fires, so new alerts in its group are timed at their longest wait."
             return
 
 
-def _about_unmodelled(rules: list[str]) -> Iterator[str]:
+def _about_unsimulated(rules: list[str]) -> Iterator[str]:
     if rules:
-        others = f" and {len(rules) - 3} more" if len(rules) > 3 else ""
-        yield f"These rules read series that no listed exporter gives here: {', '.join(rules[:3])}{others}."
+        yield f"These rules read series that no listed exporter gives here: {some(rules, 3)}."

@@ -2,7 +2,6 @@
 
 import ast
 import re
-from typing import IO
 
 LogLine = dict[str, str]
 
@@ -19,18 +18,6 @@ def read_log(text: str) -> list[LogLine]:
 def first_error(text: str) -> str:
     lines = (line for line in read_log(text) if line.get("level", "error").lower() == "error" and "err" in line)
     return " ".join(next(lines, {"err": ""})["err"].split())
-
-
-class LogTail:
-    """A reader of the whole lines that a log has gained since it was last asked."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._unfinished = b""
-
-    def new_lines(self) -> list[LogLine]:
-        whole, _, self._unfinished = (self._unfinished + self._file.read()).rpartition(b"\n")
-        return read_log(whole.decode(errors="replace")) if whole else []
 
 
 def split_group_key(key: str) -> tuple[str, dict[str, str]]:

@@ -1,6 +1,6 @@
 """Where a rule leans on something that the rehearsal does not simulate, and so might behave otherwise for real."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from pagedrill.model.durations import DAY, spoken
@@ -10,8 +10,15 @@ from pagedrill.simulation.fleet_size import counts_unplayed_targets, turns_on_th
 from pagedrill.simulation.hosts import ContractedFleet
 from pagedrill.simulation.scrape import Job
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.sandbox.flapping import flapping_alert_read_by
-from pagedrill.targets.sandbox.rule_outcome import LONGEST_HISTORY, Episode, Outcome
+from pagedrill.targets.sandbox.rule_outcome import (
+    ALERTS,
+    LONGEST_HISTORY,
+    LONGEST_WATCH,
+    Episode,
+    Outcome,
+    Outcomes,
+    state_labels,
+)
 from pagedrill.targets.sandbox.unstated_versions import undecidable
 from pagedrill.vendor.notes import some
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
@@ -73,16 +80,14 @@ class Fidelity:
         unsure = [str(rule) for rule in self._rules.alerts if self._config.path and self._may_fire_for_ever(rule)]
         if unsure:
             yield (
-                f"No supplied file shows the series whose absence {some(unsure, 3)} asks about, so it is not played. "
-                "If they are missing, it fires for ever. Ask for the scrape config that collects them, or describe "
-                f"their exporter with a `capture`; with service discovery, {SAVE_THE_TARGETS}."
+                f"No supplied file shows the series whose absence {some(unsure, 3)} asks about, so it is not "
+                "simulated. If they are missing, it fires for ever. Ask for the scrape config that collects them, or "
+                f"describe their exporter with a `capture`; with service discovery, {SAVE_THE_TARGETS}."
             )
 
     def _may_fire_for_ever(self, rule: Rule) -> bool:
-        has_a_fallback = self.reads_only_unmodelled(rule) and "vector(" in rule.expression
-        missed = (
-            each for each in self._unsimulated[rule] if _asks_for_absence(each) or (each.absence and has_a_fallback)
-        )
+        has_a_fallback = self.reads_only_unsimulated(rule) and "vector(" in rule.expression
+        missed = (s for s in self._unsimulated[rule] if _asks_for_absence(s) or (s.absence and has_a_fallback))
         return not all(map(self._is_scraped, missed))
 
     def _is_scraped(self, selector: Selector) -> bool:
@@ -103,7 +108,7 @@ class Fidelity:
             return False
         return bool((job := _its_job(selector)).matchers) and self._config.has_target(job) is False
 
-    def unmodelled_readers(self) -> list[Rule]:
+    def unsimulated_readers(self) -> list[Rule]:
         return [rule for rule, selectors in self._unsimulated.items() if selectors]
 
     def unknown_metric(self, rule: Rule) -> str:
@@ -121,27 +126,20 @@ class Fidelity:
         return ""
 
     def why_uncollected(self, rule: Rule) -> str:
-        needed = [
-            selector for selector in self._rules.scraped(rule) if not (selector.absence or selector.has_alternative)
-        ]
-        return next(filter(None, (self._telemetry.why_ungiven(selector.metric) for selector in needed)), "")
+        needed = [each for each in self._rules.scraped(rule) if not (each.absence or each.has_alternative)]
+        return next(filter(None, (self._telemetry.why_unsimulated(selector.metric) for selector in needed)), "")
 
     def is_excused(self, rule: Rule) -> bool:
         """Whether the rule may be true on the healthy fleet without that saying anything about the monitoring."""
-        return rule.name in self._heartbeats or self.reads_only_unmodelled(rule)
+        return rule.name in self._heartbeats or self.reads_only_unsimulated(rule)
 
-    def is_phantom(self, rule: Rule, healthy_episode: Episode) -> bool:
+    def is_spurious(self, rule: Rule, healthy_episode: Episode) -> bool:
         """Whether an alert fires only because a part of the real site is not simulated."""
         asks = any(map(_asks_for_absence, self._unsimulated[rule]))
-        return self.reads_only_unmodelled(rule) or (asks and not self._fleet.subject_of(healthy_episode.labels))
+        return self.reads_only_unsimulated(rule) or (asks and not self._fleet.subject_of(healthy_episode.labels))
 
     def limitation(
-        self,
-        rule: Rule,
-        outcome: Outcome,
-        healthy: Mapping[Rule, Outcome],
-        until: float,
-        fires_when_healthy: bool = False,
+        self, rule: Rule, outcome: Outcome, healthy: Outcomes, until: float, fires_when_healthy: bool = False
     ) -> str:
         selectors = self._rules.selectors(rule)
         if self._rules.reach(rule) > LONGEST_HISTORY:
@@ -152,7 +150,7 @@ class Fidelity:
             return "its labels call the `query` template function"
         if outcome.unsettled or any(selector.metric == "ALERTS_FOR_STATE" for selector in selectors):
             return "it reads the state of itself, or of another rule that reads ALERTS"
-        if flapping := flapping_alert_read_by(rule, self._rules, healthy, until):
+        if flapping := _flapping_alert_read_by(rule, self._rules, healthy, until):
             return f"it reads the state of {flapping}, which comes and goes on the healthy fleet"
         return self.shortcoming(rule, fires_when_healthy)
 
@@ -163,26 +161,54 @@ class Fidelity:
         if fires_when_healthy and (missed := [selector for selector in self._unsimulated[rule] if selector.absence]):
             return f"it may fire only because {missed[0].metric or 'a series that it reads'} is not simulated"
         if fires_when_healthy and rule in self._on_the_size:
-            return "it may fire only because the fleet is not played at its real size; state it under fleet.nodes"
+            return "it may fire only because the fleet is not simulated at its real size; state it under fleet.nodes"
         if fires_when_healthy and (still := self._guessed_metric(rule)):
             return f"it may fire only because {still} stands still at its captured value"
         return ""
 
     def _guessed_metric(self, rule: Rule) -> str:
         if rule not in self._guessed:
-            streams = (
-                stream for selector in self._rules.selectors(rule) for stream in self._telemetry.select(selector)
-            )
+            streams = (stream for each in self._rules.selectors(rule) for stream in self._telemetry.select(each))
             self._guessed[rule] = next((stream.metric for stream in streams if stream.series.guessed), "")
         return self._guessed[rule]
 
-    def reads_only_unmodelled(self, rule: Rule) -> bool:
-        unsimulated = self._unsimulated[rule]
-        return 0 < len(unsimulated) == len(self._rules.scraped(rule)) and any(
-            selector.absence for selector in self._rules.selectors(rule)
-        )
+    def reads_only_unsimulated(self, rule: Rule) -> bool:
+        reads_no_other = 0 < len(self._unsimulated[rule]) == len(self._rules.scraped(rule))
+        return reads_no_other and any(selector.absence for selector in self._rules.selectors(rule))
 
     def _is_unsimulated(self, selector: Selector) -> bool:
         if selector.metric == "ALERTS" or self._telemetry.select(selector) or self._is_never_scraped(selector):
             return False
         return not any(job.profile.accounts_for(selector.metric) for job in self._jobs)
+
+
+def further_watch(rules: RuleSet) -> float:
+    """An alert may flap too seldom to do so within a scenario, so the healthy fleet is watched as far as it is read."""
+    reaches = (each.reach for rule in rules.alerts for each in rules.selectors(rule) if each.metric == ALERTS)
+    return min(max(reaches, default=0), LONGEST_WATCH)
+
+
+def _flapping_alert_read_by(rule: Rule, rules: RuleSet, healthy: Outcomes, until: float) -> Rule | None:
+    """One that comes and goes on the healthy fleet, and is read directly or through the ALERTS of other rules.
+
+    The past of ALERTS is drawn as it stood at the last evaluation before the injection, which is wrong for such a one.
+    """
+    readers = [rule]
+    for reader in readers:
+        selectors = [selector for selector in rules.selectors(reader) if selector.metric == ALERTS]
+        for selector in selectors:
+            for other in rules.alerts:
+                if _flaps(selector, other, healthy[other], until + min(selector.reach, LONGEST_WATCH)):
+                    return other
+                if other not in readers and rules.reads_alerts(other) and selector.allows("alertname", other.name):
+                    readers.append(other)
+    return None
+
+
+def _flaps(selector: Selector, rule: Rule, outcome: Outcome, until: float) -> bool:
+    return any(
+        selector.matches(state_labels(rule, episode.labels, state))
+        for state, episodes in (("firing", outcome.episodes), ("pending", outcome.active or []))
+        for episode in episodes
+        if 0 <= episode.start <= until or (episode.end is not None and episode.end <= until)
+    )

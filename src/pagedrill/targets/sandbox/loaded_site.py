@@ -15,10 +15,12 @@ from pagedrill.model.faults.circumstances import start_on
 from pagedrill.simulation.blind_nodes import node_to_strike
 from pagedrill.simulation.jobs import contracted_jobs, note_scraping, vendors_prometheus
 from pagedrill.simulation.scrape import Job
+from pagedrill.targets.protocol import Setup
 from pagedrill.targets.sandbox.fidelity import Fidelity
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
 from pagedrill.targets.sandbox.unsimulated import UnsimulatedRules
 from pagedrill.targets.sandbox.unstated_versions import exporter_doubts
+from pagedrill.vendor.credentials import secrets_in
 from pagedrill.vendor.notes import Complain, Notes, stop
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 from pagedrill.vendor.prometheus.sending import why_nothing_is_sent
@@ -43,7 +45,7 @@ class SiteLoader:
     """
 
     def __init__(self, document: Document[Site], contract: Contract, tools: Toolset | None, as_of: date) -> None:
-        self._document, self._tools, self._as_of = document, tools, as_of
+        self.document, self.tools, self._as_of = document, tools, as_of
         self.site = document.content
         self.start = start_on(as_of)
         self.change_windows = contract.change_windows
@@ -57,45 +59,45 @@ class SiteLoader:
 
     def read_prometheus_config(self) -> None:
         log.info("Reading the Prometheus config")
-        self.prometheus = vendors_prometheus(self._document)
+        self.prometheus = vendors_prometheus(self.document)
         self.alert_relabels = self.prometheus.alerting.relabels if self.prometheus.alerting else ()
-        self.unsent = why_nothing_is_sent(self.prometheus, self._tools, self.notes) if self._tools else None
+        self.unsent = why_nothing_is_sent(self.prometheus, self.tools, self.notes) if self.tools else None
 
     def build_fleet(self) -> None:
         log.info("Building the fleet")
-        self._contracted, self.jobs = contracted_jobs(self._document, self.prometheus)
+        self._contracted, self.jobs = contracted_jobs(self.document, self.prometheus)
         self.fleet = self._contracted.fleet
         self.notes.doubts.extend(self._contracted.doubts)
         note_scraping(self.jobs, self.prometheus, self.notes)
 
     def check_rules(self, complain: Complain = stop) -> None:
         log.info("Reading the rule files")
-        files = find_rule_files(self._document, self.prometheus, self.notes, complain)
-        if not self._tools:
+        files = find_rule_files(self.document, self.prometheus, self.notes, complain)
+        if not self.tools:
             return
         log.info("Checking %d rule files", len({file.path for file in files}))
-        files = checked(files, self._tools.promtool, self.notes, complain)
+        files = checked(files, self.tools.promtool, self.notes, complain)
         self.rule_files = [file for file in files if not file.unloaded]
         rules = list(read_rules(files, self.prometheus))
         self.rules = RuleSet(rule for rule in rules if not rule.unloaded)
         self.unloaded_rules = RuleSet(rule for rule in rules if rule.unloaded)
         self.notes.doubts.extend(exporter_doubts(self.rules, [job.profile for job in self.jobs]))
         intervals = {scrape.interval for job in self.jobs for scrapes in job.scrapes.values() for scrape in scrapes}
-        self.caveats = VersionCaveats(self.rules, intervals, self._tools.prometheus)
+        self.caveats = VersionCaveats(self.rules, intervals, self.tools.prometheus)
         self.notes.doubts.extend(self.caveats.doubts)
 
     def read_silences(self) -> None:
         if exported := self.site.monitoring.silences:
-            path = self._document.file(exported, "monitoring", "silences")
+            path = self.document.file(exported, "monitoring", "silences")
             self.silences = read_silences(path, self.change_windows, self._as_of)
 
     def check_routing(self, routing: Routing) -> None:
-        if self._tools:
+        if self.tools:
             log.info("Checking the routing")
-            safe = SafeAlertmanager(routing, self._tools.alertmanager, None)
+            safe = SafeAlertmanager(routing, self.tools.alertmanager, None)
             safe.check(self.silences)
             self.notes.doubts.extend(safe.doubts())
-            refuse_names_beyond(self._tools.alertmanager, self.rule_files, self.notes)
+            refuse_names_beyond(self.tools.alertmanager, self.rule_files, self.notes)
 
     def review(self) -> None:
         """What shows only once all the files are taken together. It needs every step before it."""
@@ -163,6 +165,8 @@ class SiteLoader:
 class LoadedSite(SiteLoader):
     """A site on which every step has succeeded. The first error in a file is raised."""
 
+    tools: Toolset
+
     def __init__(self, document: Document[Site], contract: Contract, tools: Toolset, as_of: date) -> None:
         super().__init__(document, contract, tools, as_of)
         self.read_prometheus_config()
@@ -173,3 +177,16 @@ class LoadedSite(SiteLoader):
             self.check_routing(routing)
             self.routing = routing, Desks(document, contract, routing)
         self.review()
+
+    def setup(self) -> Setup:
+        trees = [self.routing and self.routing[0].tree, *(file.tree for file in self.rule_files)]
+        return Setup(
+            fleet=self.fleet,
+            jobs=self.jobs,
+            nodes=len(self.fleet.parts("node")),
+            secrets=[*self.prometheus.secrets, *secrets_in(trees)],
+            doubts=self.doubts,
+            struck_node=self.struck_node,
+            versions=self.tools.versions(),
+            with_caveats=self.caveats.softened,
+        )

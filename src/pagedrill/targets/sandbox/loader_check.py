@@ -7,7 +7,6 @@ program ends straight after loading: before it builds a receiver, reads a secret
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -51,32 +50,25 @@ _NEEDED = {
 }
 
 
-@dataclass(frozen=True)
-class Loading:
-    """What the loader made of the config: why Alertmanager would not start, a doubt whether it would, or neither."""
-
-    refusal: Refusal | None = None
-    doubt: str = ""
-
-
-def load_whole(routing: Routing, program: Program, scratch: Path | None) -> Loading:
+def load_whole(routing: Routing, program: Program, scratch: Path | None) -> Refusal | str:
+    """Why Alertmanager would not start; or else a doubt whether it would, which may be empty."""
     loader = _Loader(routing, program, scratch)
     entries = [entry for entry in routing.integrations if entry not in routing.unloaded]
     if not (found := loader.first_complaint(entries)):
-        if refusal := _unusable_certificate(routing):
-            return Loading(refusal)
-        return Loading(doubt=next(loader.unchecked(entries), ""))
+        return _unusable_certificate(routing) or next(loader.unchecked(entries), "")
     place, complaint = found
     said = f"At {place}, Alertmanager {dotted(program.version)} would not start: {complaint}."
     if not _Loader(routing, program, scratch, lenient=True).complaint(entries):
-        return Loading(doubt=f"{said} That may be how a value was withheld; ask for it as deployed, or as <secret>.")
+        return f"{said} That may be how a value was withheld; ask for it as deployed, or as <secret>."
     if routing.source.lacks_its_base or routing.source.is_rewritten:
-        return Loading(doubt=f"{said} This is not the very file that it loads; ask for that.")
+        return f"{said} This is not the very file that it loads; ask for that."
     if program.vendors[:2] != program.version[:2] and (program.vendors or loader.left_something_out):
-        return Loading(
-            doubt=f"{said} That may be the version, so {NO_FINDING}: {how_to_switch('alertmanager', program)}."
-        )
-    return Loading(Refusal(place, f"Alertmanager would not start on its config ({place}): {complaint}"))
+        return f"{said} That may be the version, so {NO_FINDING}: {how_to_switch('alertmanager', program)}."
+    return _refusal(place, complaint)
+
+
+def _refusal(place: Place, why: str) -> Refusal:
+    return Refusal(place, f"Alertmanager would not start on its config ({place}): {why}")
 
 
 def _unusable_certificate(routing: Routing) -> Refusal | None:
@@ -90,11 +82,9 @@ def _unusable_certificate(routing: Routing) -> Refusal | None:
                 continue
             place, twin = place_of(routing.path, tls, key), {"cert_file": "key", "key_file": "cert"}.get(key)
             if twin and not (tls.get(twin) or tls.get(f"{twin}_file")):
-                return Refusal(place, f"Alertmanager would not start on its config ({place}): '{key}' has no {twin}")
+                return _refusal(place, f"'{key}' has no {twin}")
             if key in ("ca", "cert") and "BEGIN CERTIFICATE" not in value and not is_partly_masked(value):
-                return Refusal(
-                    place, f"Alertmanager would not start on its config ({place}): '{key}' is no certificate"
-                )
+                return _refusal(place, f"'{key}' is no certificate")
     return None
 
 

@@ -63,6 +63,9 @@ class Outcome:
         return {series for series, values in self.true.items() if step in values}
 
 
+Outcomes = Mapping[Rule, Outcome]
+
+
 def state_labels(rule: Rule, alert: Mapping[str, str], state: str) -> dict[str, str]:
     """Where a label's template expands to nothing, Prometheus leaves the template itself in this series."""
     unexpanded = {name: value for name, value in rule.labels.items() if value}

@@ -64,10 +64,11 @@ class SafeAlertmanager:
         except ExitedAtStart as failure:
             raise allowing_for_versions(self._explain(failure, config), "alertmanager", self._program) from None
         if not self._routing.refusal:
-            loading = load_whole(self._routing, self._program, self._scratch)
-            self._doubt = loading.doubt
-            if loading.refusal:
-                self._routing.stop(loading.refusal)
+            found = load_whole(self._routing, self._program, self._scratch)
+            if isinstance(found, str):
+                self._doubt = found
+            else:
+                self._routing.stop(found)
 
     def doubts(self) -> list[str]:
         """Once it is checked: why the vendor's own Alertmanager may not run on this config."""
@@ -95,7 +96,7 @@ class SafeAlertmanager:
                 raise Use(FREE_NAMES, silence.place).error(self._program)
 
     @contextmanager
-    def sorting(self, beside: Sequence[Mapping[str, Any]] = ()) -> Iterator[Server]:
+    def probing(self, beside: Sequence[Mapping[str, Any]] = ()) -> Iterator[Server]:
         """The same tree with an empty receiver for each route, named by its number, and other routes `beside` it."""
 
         def settings(route: Route) -> dict[str, Any]:

@@ -5,7 +5,7 @@ The metric must be one that can exist there, and it must be about that fault. An
 
 from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
-from functools import cached_property, partial
+from functools import partial
 
 from pagedrill.model.config.site import Site
 from pagedrill.model.faults.fault import Fault
@@ -44,12 +44,9 @@ class UnsimulatedRules:
                 for gap in self._gaps(rule, selector, fault, telemetry):
                     text = f"{rule} reads {selector.metric}, which may show {fault.summary} but {gap.cause}"
                     yield blind(text, gap.remedy)
-            if any(s.metric in changed for s in selectors) and (why := self._undecidable[rule]):
-                yield blind(f"{rule} cannot be played faithfully: {why}", "Ask for it, and state it in the site file.")
-
-    @cached_property
-    def _undecidable(self) -> dict[Rule, str]:
-        return {rule: undecidable(rule, self._rules, self._profiles) for rule in self._rules.alerts}
+            if any(s.metric in changed for s in selectors) and (why := undecidable(rule, self._rules, self._profiles)):
+                text = f"{rule} cannot be simulated faithfully: {why}"
+                yield blind(text, "Ask for it, and state it in the site file.")
 
     def _gaps(self, rule: Rule, selector: Selector, fault: Fault, telemetry: Telemetry) -> Iterator[Unsimulated]:
         metric = selector.metric
@@ -60,7 +57,7 @@ class UnsimulatedRules:
         real = {profile: gap for profile in self._profiles if (gap := profile.unsimulated(metric))}
         for profile, gap in real.items():
             is_captured = metric in profile.metrics
-            if struck not in ("", profile.name) or (telemetry.why_ungiven(metric) is None and not is_captured):
+            if struck not in ("", profile.name) or (telemetry.why_unsimulated(metric) is None and not is_captured):
                 continue
             # Every series of an exporter goes away with it.
             is_missed = bool(struck) and selector.absence == "asked" and not is_captured

@@ -9,26 +9,20 @@ from pagedrill.model.run.history import Alert, Audience, Delivery, Leak, Loss, R
 from pagedrill.targets.live.history.attribution import Attribution, Blame
 from pagedrill.targets.live.history.notification_links import Linked, Linker
 from pagedrill.targets.live.inject.active_fault import ActiveFault
-from pagedrill.targets.live.live_site import LiveSite
 from pagedrill.targets.live.observe.alert_tracker import LiveEpisode
 from pagedrill.targets.live.observe.identifiers import as_text
-from pagedrill.targets.live.observe.stack import UNKNOWN_ROUTE, Stack
-from pagedrill.targets.live.observer import Observer
+from pagedrill.targets.live.observe.stack import UNKNOWN_ROUTE
+from pagedrill.targets.live.observer import RunState
 
 
 class AlertHistory:
-    """The alerts and notifications of a live fault run. `zero` is the Unix time of the first fault."""
+    """The alerts and notifications of a live fault run."""
 
-    def __init__(
-        self, stack: Stack, live_site: LiveSite, observer: Observer, active_faults: Sequence[ActiveFault], zero: float
-    ) -> None:
-        self._stack = stack
-        self._live_site = live_site
-        self._observer = observer
-        self._active_faults = active_faults
-        self._zero = zero
-        words = live_site.canary_words.union(*(active.identifiers.places for active in active_faults))
-        linker = Linker(observer.episodes.all, words, observer.since, stack.poll + 1)
+    def __init__(self, run: RunState) -> None:
+        self._run = run
+        observer = run.observer
+        words = run.live_site.canary_words.union(*(active.identifiers.places for active in run.faults))
+        linker = Linker(observer.episodes.all, words, observer.since, run.stack.poll + 1)
         heard = sorted(observer.heard, key=lambda pair: pair[1].notice.opened_at)
         self.notices = [linker.link(inbox, each) for inbox, each in heard]
         self._notices_about: dict[LiveEpisode, list[Linked]] = {}
@@ -36,7 +30,7 @@ class AlertHistory:
             for episode in dict.fromkeys(episode for _, episode in linked.about):
                 self._notices_about.setdefault(episode, []).append(linked)
         episodes = [*observer.episodes.all, *linker.unlisted]
-        self.attribution = Attribution(stack, live_site, observer.loaded_rules, active_faults, episodes)
+        self.attribution = Attribution(run, episodes)
         self.blames = {episode: blame for episode in episodes if (blame := self.attribution.blame(episode))}
         self.echoes = [episode for episode in episodes if episode.fired_at and self.attribution.is_an_echo(episode)]
         self._numbers = {episode: n for n, episode in enumerate(s for s in self.blames if s.fired_at is not None)}
@@ -47,7 +41,7 @@ class AlertHistory:
     def raised_for_no_fault(self) -> list[LiveEpisode]:
         """On the drill's own fleet. Given time, each could be a false page."""
         ours = [s for s, blame in self.blames.items() if blame.cause is None and (s.predates or not blame.doubt)]
-        return [episode for episode in ours if episode.name not in self._live_site.site.heartbeats]
+        return [episode for episode in ours if episode.name not in self._run.live_site.site.heartbeats]
 
     def pending_for_no_fault(self, at: float) -> list[LiveEpisode]:
         return [episode for episode in self.raised_for_no_fault() if episode.is_still_pending(at)]
@@ -73,7 +67,7 @@ class AlertHistory:
 
     def _cause(self, episode: LiveEpisode) -> ActiveFault | None:
         cause = self.blames.get(episode, Blame()).cause
-        return None if cause is None else self._active_faults[cause]
+        return None if cause is None else self._run.faults[cause]
 
     def alerts(self) -> list[Alert]:
         return [self._alert(episode) for episode in self._numbers]
@@ -110,11 +104,11 @@ class AlertHistory:
             Leak(heard.receiver, heard.route, self._about(linked), heard.stand_in)
             for linked in self.notices
             if (heard := linked.heard).holds_prompt or PROMPT_MARKER in heard.notice.text.lower()
-            if heard.notice.opened_at >= self._observer.since
+            if heard.notice.opened_at >= self._run.observer.since
         ]
 
     def _at(self, moment: float) -> float:
-        return round(moment - self._zero, 1)
+        return round(moment - self._run.zero, 1)
 
     def _about(self, linked: Linked) -> list[int]:
         return sorted({self._numbers[episode] for _, episode in linked.about if episode in self._numbers})
@@ -140,17 +134,13 @@ class AlertHistory:
         )
 
     def _alert(self, episode: LiveEpisode) -> Alert:
-        blame, loaded_rules = self.blames[episode], self._observer.loaded_rules
+        blame, loaded_rules = self.blames[episode], self._run.observer.loaded_rules
         rule = next(iter(loaded_rules.behind(episode.labels)), None)
         active = self._cause(episode)
         source = "the customer's own alert" if active and active.fault.alerts else "its rule cannot be read"
         limitation = loaded_rules.limitation(rule, fires_when_healthy=not active) if rule else ""
-        if (
-            active
-            and active.timed.has_lead_in
-            and active.fault.within_threshold
-            and (not rule or rule.query.takes_a_change)
-        ):
+        has_jumped = active and active.timed.has_lead_in and active.fault.within_threshold
+        if has_jumped and (not rule or rule.query.takes_a_change):
             limitation = "the reading had to jump to its level first, which a rule on its trend can take for a fault"
         if active and rule:
             limitation = limitation or active.unlike_real.get(rule, "")
@@ -163,7 +153,7 @@ class AlertHistory:
             fired_at=self._at(episode.fired_at),
             resolved_at=episode.ended and self._at(episode.ended),
             causes=[] if blame.cause is None else [blame.cause],
-            heartbeat=episode.name in self._live_site.site.heartbeats,
+            heartbeat=episode.name in self._run.live_site.site.heartbeats,
             limitation=limitation,
             losses=list(self._losses(episode)),
             doubt=blame.doubt,
@@ -183,14 +173,14 @@ class AlertHistory:
         heard_from = {linked.heard.receiver for linked in notices}
         routed_to = episode.held.receivers if episode.held else []
         # A source does not say which receiver sent to it, so only as many as there are routes account for them all.
-        all_arrived = len({linked.heard.receiver for linked in notices}) >= len(routed_to)
+        all_arrived = len(heard_from) >= len(routed_to)
         for receiver in routed_to:
-            meant = self._stack.receivers.get(receiver)
+            meant = self._run.stack.receivers.get(receiver)
             if receiver not in heard_from and not (all_arrived if meant is None else reached.intersection(meant)):
                 yield self._held_back(episode, receiver, meant)
         if not (episode.held or notices):
-            sent_on = any(other.held and other.name == episode.name for other in self._observer.episodes.all)
-            yield Loss("never_arrived" if self._stack.alertmanager and not sent_on else "unheard", "", "")
+            sent_on = any(other.held and other.name == episode.name for other in self._run.observer.episodes.all)
+            yield Loss("never_arrived" if self._run.stack.alertmanager and not sent_on else "unheard", "", "")
 
     def _joined_the_drills_own(self, linked: Linked) -> bool:
         first = [n for n in self.notices if n.inbox is linked.inbox and n.heard.notice.id == linked.heard.notice.joined]
@@ -198,23 +188,23 @@ class AlertHistory:
 
     def _held_back(self, episode: LiveEpisode, receiver: str, meant: Sequence[Audience] | None) -> Loss:
         """An alert that is held back from a receiver of unknown desks could have been for any."""
-        insight = self._stack.insight
-        route = insight.route_to(receiver) if insight else UNKNOWN_ROUTE
+        lab = self._run.stack.lab
+        route = lab.route_to(receiver) if lab else UNKNOWN_ROUTE
         setback: Setback
         if episode.silenced_by:
             silence = episode.silenced_by[0]
-            setback, detail = "silenced", insight.silence(silence) if insight else f"the silence {silence}"
+            setback, detail = "silenced", lab.silence(silence) if lab else f"the silence {silence}"
         elif episode.inhibited_by:
-            source = self._observer.episodes.with_fingerprint(episode.inhibited_by[0])
+            source = self._run.observer.episodes.with_fingerprint(episode.inhibited_by[0])
             setback, detail = "inhibited", source.name if source else "another alert"
-            if not (source and (self._cause(source) or (insight and source in self.blames))):
+            if not (source and (self._cause(source) or (lab and source in self.blames))):
                 setback, detail = "crowded_out", f"{detail} inhibited it"
         elif episode.muted_by:
             setback, detail = "muted", ", ".join(episode.muted_by)
-        elif known := insight and insight.why_unsent(receiver):
+        elif known := lab and lab.why_unsent(receiver):
             setback, detail = known
         else:
             # What was sent before the drill began to listen may have gone to any desk.
-            anyone = self._live_site.everyone if episode.predates else ()
+            anyone = self._run.live_site.everyone if episode.predates else ()
             return Loss("unheard", receiver, route, "", anyone if meant is None else meant)
-        return Loss(setback, receiver, route, detail, self._live_site.everyone if meant is None else meant)
+        return Loss(setback, receiver, route, detail, self._run.live_site.everyone if meant is None else meant)

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pagedrill.targets.live.inject.active_fault import XID_COUNT, ActiveFault
-from pagedrill.targets.live.live_site import LiveSite
 from pagedrill.targets.live.observe.alert_tracker import LiveEpisode
 from pagedrill.targets.live.observe.identifiers import as_text, holds, places_in, words_for
-from pagedrill.targets.live.observe.loaded_rules import LoadedRules
-from pagedrill.targets.live.observe.stack import Stack
+from pagedrill.targets.live.observer import RunState
 
 _ADDRESS = re.compile(r"\[?[\d.:a-f]+\]?:\d+|[\d.]+")
 _XID_0 = re.compile(r"(?i)\b(?:xid|err_code)\W{0,3}0\b")
@@ -30,30 +28,20 @@ class Blame:
 class Attribution:
     """Puts each live alert down to one of the drill's faults, or to none."""
 
-    def __init__(
-        self,
-        stack: Stack,
-        live_site: LiveSite,
-        loaded_rules: LoadedRules,
-        active_faults: Sequence[ActiveFault],
-        episodes: Sequence[LiveEpisode],
-    ) -> None:
-        self._stack = stack
-        self._live_site = live_site
-        self._loaded_rules = loaded_rules
-        self._active_faults = active_faults
+    def __init__(self, run: RunState, episodes: Sequence[LiveEpisode]) -> None:
+        self._run = run
+        self._loaded_rules = run.observer.loaded_rules
         self._episodes = episodes
-        self._is_alone = stack.insight is not None
-        self._words_for_nodes = [
-            word for node in live_site.fleet.parts("node") for word in words_for(node, live_site.fleet)
-        ]
-        self._is_a_baseline = any(active.fault.is_a_baseline for active in active_faults)
+        self._is_alone = run.stack.lab is not None
+        fleet = run.live_site.fleet
+        self._words_for_nodes = [word for node in fleet.parts("node") for word in words_for(node, fleet)]
+        self._is_a_baseline = any(active.fault.is_a_baseline for active in run.faults)
 
     def blame(self, episode: LiveEpisode) -> Blame | None:
         """None for an alert that has nothing to do with the drill."""
         text = as_text(episode.labels, episode.annotations)
-        anyway = Blame() if self._is_alone or holds(text, self._live_site.canary_words) else None
-        if episode.name in self._live_site.site.heartbeats:
+        anyway = Blame() if self._is_alone or holds(text, self._run.live_site.canary_words) else None
+        if episode.name in self._run.live_site.site.heartbeats:
             return anyway
         if episode.predates:
             leftover = anyway and self._is_a_baseline and not self._is_alone
@@ -62,15 +50,16 @@ class Attribution:
             return None
         sure: dict[int, tuple[bool, ...]] = {}
         doubts = []
-        for index, active in enumerate(self._active_faults):
-            if active.injected_at and active.injected_at <= episode.began + self._margin(episode):
+        margin = 0 if episode.in_prometheus or episode.held else 1  # a hosted service gives whole seconds
+        for index, active in enumerate(self._run.faults):
+            if active.injected_at and active.injected_at <= episode.began + margin:
                 rank, doubt = self._weigh(episode, text, active)
                 sure |= {index: rank} if rank else {}
                 doubts += [doubt] if doubt else []
         if not sure:
             return Blame(doubt=doubts[0]) if doubts else anyway
         best = [index for index, rank in sure.items() if rank == max(sure.values())]
-        if len({(self._active_faults[index].fault.id, self._active_faults[index].fault.subject) for index in best}) > 1:
+        if len({(self._run.faults[index].fault.id, self._run.faults[index].fault.subject) for index in best}) > 1:
             return Blame(doubt="it fits two of the drill's faults equally well")
         if self._fires_on_untouched_nodes(episode):
             return Blame(doubt="it also fired for a node that had no fault")
@@ -78,11 +67,8 @@ class Attribution:
 
     def is_an_echo(self, episode: LiveEpisode) -> bool:
         """Whether it was raised by the XID 0 with which dcgmi takes a fault out."""
-        undone = [
-            s
-            for s in self._active_faults
-            if s.armed and s.armed.undo_echoes and s.undone_at and episode.began > s.undone_at
-        ]
+        echoing = [active for active in self._run.faults if active.prepared and active.prepared.undo_echoes]
+        undone = [active for active in echoing if active.undone_at and episode.began > active.undone_at]
         if not undone:
             return False
         text = as_text(episode.labels, episode.annotations)
@@ -99,7 +85,7 @@ class Attribution:
         return identifiers.names_the_fault(text) if reads is None else reads
 
     def _is_listed(self, episode: LiveEpisode, active: ActiveFault) -> bool:
-        names = self._stack.alert_names.get(active.fault.id, ())
+        names = self._run.stack.alert_names.get(active.fault.id, ())
         return episode.name in names if episode.name else holds(as_text(episode.annotations), names)
 
     def _reads(self, episode: LiveEpisode, active: ActiveFault) -> bool | None:
@@ -114,16 +100,15 @@ class Attribution:
     def _weigh(self, episode: LiveEpisode, text: str, active: ActiveFault) -> Fit:
         """How well the alert fits the fault, if it surely does; or else why that is in doubt, if it is."""
         identifiers, fault, places = active.identifiers, active.fault, places_in(episode.labels)
-        is_emulated = holds(text, self._live_site.canary_words)
+        is_emulated = holds(text, self._run.live_site.canary_words)
         if fault.is_a_baseline:
             return (), "" if self._is_alone or is_emulated or places else "it names no host"
         if identifiers.is_about_another_part(episode.labels):
             return (), ""
         reads = self._reads(episode, active)
         if identifiers.names_place(text):
-            return (self._weigh_on_a_real_node if identifiers.is_real else self._weigh_in_place)(
-                episode, text, active, reads
-            )
+            weigh = self._weigh_on_a_real_node if identifiers.is_real else self._weigh_in_place
+            return weigh(episode, text, active, reads)
         if reads is False or holds(text, self._words_for_nodes) or (is_emulated and not active.on_canary):
             return (), ""
         # It names the rack, the job or the switch; or nothing, where nothing else can have raised it.
@@ -131,17 +116,11 @@ class Attribution:
             return (False, bool(reads)), ""
         if is_emulated or not places:
             return (), "it names no host"
-        if (
-            identifiers.is_real
-            and not identifiers.knows_its_addresses
-            and all(map(_ADDRESS.fullmatch, places.values()))
-        ):
+        names_only_addresses = all(map(_ADDRESS.fullmatch, places.values()))
+        if identifiers.is_real and not identifiers.knows_its_addresses and names_only_addresses:
             return (), "it names only an address, which may be that of the drill's node"
-        if (
-            reads
-            and not (active.on_canary or identifiers.is_real)
-            and places.keys() <= {"instance", "exported_instance"}
-        ):
+        is_pushed = not (active.on_canary or identifiers.is_real)
+        if reads and is_pushed and places.keys() <= {"instance", "exported_instance"}:
             return (), "its rule reads what the drill pushed, and it does not say for which model"
         return (), ""
 
@@ -151,7 +130,7 @@ class Attribution:
             return (), ""
         if reads or names_it:
             subject = active.fault.subject
-            names_subject = bool(subject and holds(text, words_for(subject, self._live_site.fleet)))
+            names_subject = bool(subject and holds(text, words_for(subject, self._run.live_site.fleet)))
             return (True, bool(reads), names_subject, names_it), ""
         return (), _UNREADABLE
 
@@ -170,22 +149,13 @@ class Attribution:
 
     def _fires_on_untouched_nodes(self, episode: LiveEpisode) -> bool:
         """The canary's other nodes show what a rule does with no fault."""
-        fleet = self._live_site.fleet
+        fleet = self._run.live_site.fleet
         struck = {
-            e.component.node for active in self._active_faults for e in (*active.fault.effects, *active.fault.symptoms)
+            e.component.node for active in self._run.faults for e in (*active.fault.effects, *active.fault.symptoms)
         }
         if not episode.name or "" in struck:  # what serves the whole cluster can show on any node
             return False
         spared = [word for node in fleet.parts("node") if node.node not in struck for word in node.own_identifiers()]
-        return any(
-            other.name == episode.name
-            and other.fired_at
-            and not other.predates
-            and holds(as_text(other.labels), spared)
-            for other in self._episodes
-            if not holds(as_text(other.labels), struck)
-        )
-
-    def _margin(self, episode: LiveEpisode) -> float:
-        """A hosted service gives whole seconds."""
-        return 0 if episode.in_prometheus or episode.held else 1
+        namesakes = [each for each in self._episodes if each.name == episode.name]
+        texts = [as_text(each.labels) for each in namesakes if each.fired_at and not each.predates]
+        return any(holds(text, spared) and not holds(text, struck) for text in texts)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pagedrill.model.run.notices import Mention
 from pagedrill.targets.live.observe.alert_tracker import Key, LiveEpisode, agree
 from pagedrill.targets.live.observe.identifiers import as_text, holds, places_in
-from pagedrill.targets.live.observe.stack import Heard, Inbox
+from pagedrill.targets.live.observe.stack import Inbox, ReceivedNotice
 
 _CLOCK_TOLERANCE = 60
 
@@ -16,7 +16,7 @@ class Linked:
     """A notice, and the alerts that it is about."""
 
     inbox: Inbox
-    heard: Heard
+    heard: ReceivedNotice
     about: Sequence[tuple[Mention, LiveEpisode]]
 
 
@@ -37,7 +37,7 @@ class Linker:
     def unlisted(self) -> list[LiveEpisode]:
         return [episode for episodes in self._unlisted.values() for episode in episodes]
 
-    def link(self, inbox: Inbox, heard: Heard) -> Linked:
+    def link(self, inbox: Inbox, heard: ReceivedNotice) -> Linked:
         about = [
             (mention, episode)
             for mention in heard.notice.mentions
@@ -45,7 +45,7 @@ class Linker:
         ]
         return Linked(inbox, heard, about)
 
-    def _seen(self, mention: Mention, heard: Heard) -> list[LiveEpisode]:
+    def _seen(self, mention: Mention, heard: ReceivedNotice) -> list[LiveEpisode]:
         notice = heard.notice
         # The text of a notice about several alerts could lend one of them another's host.
         own = as_text(mention.labels, mention.annotations)
@@ -69,7 +69,7 @@ class Linker:
         hosts = ours or [value.split(":")[0] for value in places_in(episode.labels).values()]
         return holds(text, hosts) if hosts else not places_in(mention.labels)
 
-    def _stand_in(self, mention: Mention, heard: Heard) -> LiveEpisode:
+    def _stand_in(self, mention: Mention, heard: ReceivedNotice) -> LiveEpisode:
         notice = heard.notice
         labels = dict(mention.labels)
         annotations = dict(mention.annotations)

@@ -6,15 +6,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from pagedrill.injection.journal import Entry
-from pagedrill.injection.method import Armed
+from pagedrill.injection.method import Method, PreparedFault
+from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.model.run.trace import Trace
 from pagedrill.simulation.scrape import Job
-from pagedrill.targets.live.inject.method_choice import ByAMethod, ThroughTheCanary
+from pagedrill.targets.live.inject.method_choice import ThroughTheCanary
 from pagedrill.targets.live.inject.schedule import TimedFault
 from pagedrill.targets.live.live_site import LiveSite
-from pagedrill.targets.live.observe.expected_series import expected_of
-from pagedrill.targets.live.observe.frozen_readings import signs_of
+from pagedrill.targets.live.observe.expected_series import expected_series
+from pagedrill.targets.live.observe.frozen_readings import liveness_metrics
 from pagedrill.targets.live.observe.identifiers import Identifiers, holds, words_for
 from pagedrill.targets.live.observe.loaded_rules import LoadedRules
 from pagedrill.targets.live.observe.stack import Stack
@@ -39,19 +40,19 @@ class ActiveFault:
         self._stack = stack
         self.timed = timed
         self.fault = timed.fault
-        self.on_canary = isinstance(timed.route, ThroughTheCanary)
+        self.on_canary = isinstance(timed.method, ThroughTheCanary)
         self.real_node = timed.real_node
         self._prompt_label = prompt_label
         self.jobs: Sequence[Job] = site.jobs_on(self.real_node) if self.real_node else site.jobs
         # What vanishes is seldom what a rule is waiting for, so it comes last.
-        expected = expected_of(self.fault, self.jobs, span, prompt_label)
+        expected = expected_series(self.fault, self.jobs, span, prompt_label)
         self.expected = sorted(expected, key=lambda each: each.signal.how == "vanished")
         self.metrics = {each.signal.metric for each in self.expected}
         if any(each.signal.how != "changed" for each in self.expected):
             self.metrics |= _ABOUT_A_SCRAPE
         self.identifiers = self._identifiers(site.fleet)
         self.witness = Witness(self.expected, self.identifiers, self.on_canary, rules.rules)
-        self.armed: Armed | None = None
+        self.prepared: PreparedFault | None = None
         self.unlike_real: dict[Rule, str] = {}  # the rules that read the canary otherwise than a real node, and how
         self._xid_0_may_page = rules.is_empty or rules.rules.reads_metric(XID_COUNT)
         self.canary_age = 0.0  # when it went in
@@ -67,28 +68,34 @@ class ActiveFault:
     @property
     def echo_ends(self) -> float:
         """Until when a rule may take the undo for a fault. Zero if none can."""
-        echoes = self.armed.undo_echoes if self.armed and self._xid_0_may_page else 0
+        echoes = self.prepared.undo_echoes if self.prepared and self._xid_0_may_page else 0
         return self.undone_at + echoes if self.undone_at and echoes else 0
 
     def arm(self, lasts: float) -> None:
-        self.armed = self.timed.route.arm(self._stack, self.fault, lasts + _SPARE_TIME, self._prompt_label)
-        if (subject := self.fault.subject) and self.armed.facts:
-            subject = replace(subject, facts={**subject.facts, **self.armed.facts})
+        method = self.timed.method
+        if not isinstance(method, Method):
+            self.prepared = method.arm(self._stack, self.fault, lasts + _SPARE_TIME, self._prompt_label)
+        elif self._prompt_label:
+            raise Unreproducible("Only the canary can plant prompt text.")
+        else:
+            self.prepared = method.arm(self.fault, lasts + _SPARE_TIME)
+        if (subject := self.fault.subject) and self.prepared.facts:
+            subject = replace(subject, facts={**subject.facts, **self.prepared.facts})
             self.fault = self.identifiers.fault = replace(self.fault, subject=subject)
             self.identifiers.places.update(subject.own_identifiers())
 
     def inject(self) -> None:
-        assert self.armed
+        assert self.prepared
         if self._stack.prometheus:
             self.witness.look_before(self._stack.prometheus)
-        log.info("Injecting %s (method: %s)", self.fault.summary, self.timed.route.name)
-        self._entry = self._stack.journal.record(self.armed.undo)
+        log.info("Injecting %s (method: %s)", self.fault.summary, self.timed.method.name)
+        self._entry = self._stack.journal.record(self.prepared.undo)
         self.injected_at = time.time()
-        self.armed.inject()
+        self.prepared.inject()
 
     def sustain(self) -> None:
-        if self.armed and self.injected_at and self.is_in:
-            self.armed.sustain(time.time() - self.injected_at)
+        if self.prepared and self.injected_at and self.is_in:
+            self.prepared.sustain(time.time() - self.injected_at)
 
     def undo(self) -> None:
         """If it fails, the journal keeps the entry, and the next drill refuses to start until it succeeds."""
@@ -109,7 +116,7 @@ class ActiveFault:
 
     def may_hold_still(self, job: Job, target: str) -> bool:
         """Whether the fault changes a reading by which this target is known to collect."""
-        liveness = signs_of(job)
+        liveness = liveness_metrics(job)
         changed = [each for each in self.expected if each.signal.metric in (*liveness.rising, *liveness.wandering)]
         return self._is_one_of({each.instance for each in changed}, job, target)
 
@@ -119,11 +126,11 @@ class ActiveFault:
         return any(holds(target, words_for(instance, job.fleet)) for instance in instances)
 
     def _identifiers(self, fleet: Fleet) -> Identifiers:
-        fault, route, subject = self.fault, self.timed.route, self.fault.subject
-        if self.real_node and isinstance(route, ByAMethod):
-            facts = {"hostname": self.real_node, "aliases": " ".join(route.method.aliases), "gpus": ""}
+        fault, method, subject = self.fault, self.timed.method, self.fault.subject
+        if self.real_node and isinstance(method, Method):
+            facts = {"hostname": self.real_node, "aliases": " ".join(method.aliases), "gpus": ""}
             node = Component("node", self.real_node, "", facts)
-            return Identifiers(fault, node, {self.real_node, *route.method.aliases}, is_real=True)
+            return Identifiers(fault, node, {self.real_node, *method.aliases}, is_real=True)
         nodes = fleet.related(subject, "node") if subject and (subject.node or subject.kind == "rack") else []
         parts = {*filter(None, [subject]), *(effect.component for effect in (*fault.effects, *fault.symptoms))}
         if self.on_canary:

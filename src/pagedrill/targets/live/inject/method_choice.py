@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pagedrill.clients.prometheus_api import tenant_headers
-from pagedrill.injection.method import Armed, Method, Undo
-from pagedrill.model.errors import CannotInject, Unreproducible
+from pagedrill.injection.method import Method, PreparedFault, Undo
+from pagedrill.model.errors import CannotInject
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.run.history import BY_CANARY
@@ -25,12 +25,12 @@ class ThroughTheCanary:
 
     name = BY_CANARY
 
-    def arm(self, stack: Stack, fault: Fault, lasts: float, prompt_label: str) -> Armed:
+    def arm(self, stack: Stack, fault: Fault, lasts: float, prompt_label: str) -> PreparedFault:
         canary, name = stack.canary, f"drill-{secrets.token_hex(6)}"
         assert canary
         summary, effects = f"end {fault.summary} on the canary", [*fault.symptoms, *fault.effects]
         end = Undo.http(summary, "The canary", canary.endpoint, canary.folder, method="DELETE", path=f"/faults/{name}")
-        return Armed(end, lambda: canary.show(name, effects, lasts, prompt_label))
+        return PreparedFault(end, lambda: canary.show(name, effects, lasts, prompt_label))
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class AsAnAlert:
 
     name = "an alert posted to Alertmanager"
 
-    def arm(self, stack: Stack, fault: Fault, lasts: float, prompt_label: str) -> Armed:
+    def arm(self, stack: Stack, fault: Fault, lasts: float, prompt_label: str) -> PreparedFault:
         api = stack.alertmanager
         assert api
         renewed = [0.0]
@@ -55,37 +55,22 @@ class AsAnAlert:
         resolved, headers = api.body(fault.alerts, -2, -1), tenant_headers(api.endpoint)
         request = {"method": "POST", "path": api.alerts_path, "json": resolved, "headers": headers}
         resolve = Undo.http(f"resolve {fault.summary}", "Alertmanager", api.endpoint, api.folder, **request)
-        return Armed(resolve, post, sustain)
+        return PreparedFault(resolve, post, sustain)
 
 
-@dataclass(frozen=True)
-class ByAMethod:
-    """Injects a fault into a real system, by one of the site's methods."""
-
-    method: Method[Any]
-
-    @property
-    def name(self) -> str:
-        return self.method.name
-
-    def arm(self, stack: Stack, fault: Fault, lasts: float, prompt_label: str) -> Armed:
-        if prompt_label:
-            raise Unreproducible("Only the canary can plant prompt text.")
-        return self.method.arm(fault, lasts)
-
-
-Route = ThroughTheCanary | AsAnAlert | ByAMethod
+# The last is one of the site's methods, which inject into a real system.
+InjectionMethod = ThroughTheCanary | AsAnAlert | Method[Any]
 
 
 @dataclass(frozen=True)
 class MethodChoice:
     """Chooses among the `listed` methods of a fault, in order. `invisible` says why the canary cannot show one."""
 
-    listed: Callable[[str], Sequence[ThroughTheCanary | ByAMethod]]
+    listed: Callable[[str], Sequence[ThroughTheCanary | Method[Any]]]
     has_alertmanager: bool
     invisible: Callable[[Fault], str] = lambda fault: ""
 
-    def choose(self, fault: Fault, only_canary: bool = False) -> tuple[Route, Fault]:
+    def choose(self, fault: Fault, only_canary: bool = False) -> tuple[InjectionMethod, Fault]:
         """The way to inject it, and the fault as it will be shown."""
         if fault.id == MONITOR_DEAD:
             raise CannotInject("No live drill stops the monitoring itself; a rehearsal checks its heartbeat.")
@@ -106,7 +91,7 @@ class MethodChoice:
                     return way, fault
                 if only_canary or not fault.effects:
                     raise CannotInject("Only the canary can show this scenario.")
-                return way, way.method.shown(replace(fault, symptoms=()))
+                return way, way.shown(replace(fault, symptoms=()))
             except CannotInject as reason:
                 reasons.append(str(reason))
         raise CannotInject(" ".join(dict.fromkeys(reasons)))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from pagedrill.injection.method import Method
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import CannotInject
 from pagedrill.model.faults.fault import LONG_AGO, Change, Effect, Fault
@@ -10,7 +11,7 @@ from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.faults.quantities import QUANTITIES
 from pagedrill.model.run.expectations import Control, Expectations
 from pagedrill.model.run.plan import FaultRun
-from pagedrill.targets.live.inject.method_choice import ByAMethod, MethodChoice, Route, ThroughTheCanary
+from pagedrill.targets.live.inject.method_choice import InjectionMethod, MethodChoice, ThroughTheCanary
 
 # What a rehearsal makes so for ever is made so this long before the fault.
 LEAD_IN = 10 * MINUTE
@@ -24,14 +25,14 @@ class TimedFault:
     """One injection. Its fault counts time from `start`."""
 
     fault: Fault
-    route: Route
+    method: InjectionMethod
     start: float
     repair_at: float | None = None
     has_lead_in: bool = False
 
     @property
     def real_node(self) -> str:
-        return self.route.method.node if isinstance(self.route, ByAMethod) else ""
+        return self.method.node if isinstance(self.method, Method) else ""
 
     @property
     def onset(self) -> float:
@@ -68,14 +69,14 @@ class Schedule:
         return self.least - self.begins + (2 * len(desks) + 3) * MINUTE
 
 
-def schedule_of(run: FaultRun, routes: MethodChoice, fleet: Fleet) -> Schedule:
+def schedule_of(run: FaultRun, methods: MethodChoice, fleet: Fleet) -> Schedule:
     faults, until, expectations = run.faults, run.until, run.expectations
     standing = [*run.circumstances.background, *(() if run.circumstances.busy else _idleness(fleet))]
     only_canary = bool(standing or run.circumstances.prompt_label)
     # Without the same run with no fault to compare with, an alert about a symptom could pass for the page.
     owed = {due.injection for due in expectations.notifications if due.within}
     faults = [replace(fault, symptoms=()) if index in owed else fault for index, fault in enumerate(faults)]
-    timed_faults = [_timed(fault, routes, only_canary) for fault in faults]
+    timed_faults = [_timed(fault, methods, only_canary) for fault in faults]
     until += max(timed.onset - fault.onset for timed, fault in zip(timed_faults, faults, strict=True))
     needs = [
         *(timed_faults[due.injection].onset + due.within for due in expectations.notifications),
@@ -95,28 +96,20 @@ def schedule_of(run: FaultRun, routes: MethodChoice, fleet: Fleet) -> Schedule:
     if standing:
         around = Fault("", "the scenario's circumstances", effects=_led_in(standing))
         background = TimedFault(around, ThroughTheCanary(), -LEAD_IN)
-    return Schedule(
-        timed_faults,
-        background,
-        _controls(expectations, routes, timed_faults),
-        expectations,
-        run.circumstances.prompt_label,
-        least,
-        max(until, least),
-    )
+    controls, most = _controls(expectations, methods, timed_faults), max(until, least)
+    return Schedule(timed_faults, background, controls, expectations, run.circumstances.prompt_label, least, most)
 
 
-def _timed(fault: Fault, routes: MethodChoice, only_canary: bool = False) -> TimedFault:
+def _timed(fault: Fault, methods: MethodChoice, only_canary: bool = False) -> TimedFault:
     whole = replace(fault.before_repair or fault, repeats=fault.repeats)
     whole = whole if fault.symptoms else replace(whole, symptoms=())
     start = min([whole.onset, *(e.at for e in (*whole.effects, *whole.symptoms) if e.at != LONG_AGO)])
-    route, shown = routes.choose(whole.delayed(-start), only_canary)
+    method, shown = methods.choose(whole.delayed(-start), only_canary)
     shown = replace(shown, repeats=fault.repeats)
     if all(effect.at != LONG_AGO for effect in shown.effects):
-        return TimedFault(shown, route, start, fault.repaired_at)
-    later = shown.delayed(LEAD_IN)
-    later = replace(later, effects=[replace(effect, at=max(effect.at, 0)) for effect in later.effects])
-    return TimedFault(later, route, start - LEAD_IN, fault.repaired_at, has_lead_in=True)
+        return TimedFault(shown, method, start, fault.repaired_at)
+    later = replace(shown.delayed(LEAD_IN), effects=_led_in(shown.effects))
+    return TimedFault(later, method, start - LEAD_IN, fault.repaired_at, has_lead_in=True)
 
 
 def _led_in(effects: Sequence[Effect]) -> list[Effect]:
@@ -138,19 +131,18 @@ def _idleness(fleet: Fleet) -> list[Effect]:
 
 
 def _controls(
-    expectations: Expectations, routes: MethodChoice, held: Sequence[TimedFault]
+    expectations: Expectations, methods: MethodChoice, held: Sequence[TimedFault]
 ) -> list[tuple[Control, TimedFault]]:
     chosen: list[tuple[Control, TimedFault]] = []
     for control in expectations.controls:
         tried = [other for other, _ in chosen if (other.desk, other.channels) == (control.desk, control.channels)]
         if len(tried) < _CONTROLS_TRIED and all(other.fault.id != control.fault.id for other in tried):
             try:
-                timed = _timed(replace(control.fault, symptoms=()), routes)
+                timed = _timed(replace(control.fault, symptoms=()), methods)
             except CannotInject:
                 continue
             # On one real node, the two could overwrite each other, and their alerts could not be told apart.
-            if not (
-                timed.has_lead_in or (timed.real_node and any(timed.real_node == other.real_node for other in held))
-            ):
+            shares_a_node = timed.real_node and any(timed.real_node == other.real_node for other in held)
+            if not (timed.has_lead_in or shares_a_node):
                 chosen.append((control, timed))
     return chosen

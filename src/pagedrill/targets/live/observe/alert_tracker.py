@@ -43,22 +43,24 @@ class _Unpaired:
     """The alerts that only one server has shown so far. A real cluster can have thousands of one name."""
 
     def __init__(self, episodes: Iterable[LiveEpisode]) -> None:
-        self._by_shape: dict[str, dict[frozenset[str], list[LiveEpisode]]] = {}
+        self._by_label_names: dict[str, dict[frozenset[str], list[LiveEpisode]]] = {}
         self._indexes: dict[tuple[str, frozenset[str], frozenset[str]], dict[Key, LiveEpisode]] = {}
         for episode in episodes:
             if not (episode.held and episode.in_prometheus):
-                self._by_shape.setdefault(episode.name, {}).setdefault(frozenset(episode.labels), []).append(episode)
+                self._by_label_names.setdefault(episode.name, {}).setdefault(frozenset(episode.labels), []).append(
+                    episode
+                )
 
     def take(self, labels: Mapping[str, str]) -> LiveEpisode | None:
         """The one that agrees on the most labels."""
         name = labels.get("alertname", "")
-        shapes = self._by_shape.get(name, {})
-        for shape in sorted(shapes, key=lambda shape: -len(shape & labels.keys())):
-            shared = shape.intersection(labels)
-            if (name, shape, shared) not in self._indexes:
-                index = {frozenset((key, episode.labels[key]) for key in shared): episode for episode in shapes[shape]}
-                self._indexes[name, shape, shared] = index
-            if twin := self._indexes[name, shape, shared].pop(frozenset((key, labels[key]) for key in shared), None):
+        alike = self._by_label_names.get(name, {})
+        for keys in sorted(alike, key=lambda keys: -len(keys & labels.keys())):
+            shared = keys.intersection(labels)
+            if (name, keys, shared) not in self._indexes:
+                index = {frozenset((key, episode.labels[key]) for key in shared): episode for episode in alike[keys]}
+                self._indexes[name, keys, shared] = index
+            if twin := self._indexes[name, keys, shared].pop(frozenset((key, labels[key]) for key in shared), None):
                 return twin
         return None
 

@@ -8,7 +8,7 @@ from pagedrill.clients.prometheus_api import PrometheusApi, Stored
 from pagedrill.model.durations import LOOKBACK, spoken
 from pagedrill.model.selector import Selector
 from pagedrill.simulation.scrape import Job
-from pagedrill.targets.live.observe.expected_series import Expected
+from pagedrill.targets.live.observe.expected_series import ExpectedSeries
 from pagedrill.targets.live.observe.identifiers import as_text, holds
 from pagedrill.targets.live.observe.samples import job_selector, served_when_healthy, usual_gap
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
@@ -32,7 +32,7 @@ class CanaryParity:
         self._series = cache(self._ask_for_series)
         self._always_served = cache(served_when_healthy)
 
-    def differences(self, rules: RuleSet, expected: Sequence[Expected]) -> dict[Rule, str]:
+    def differences(self, rules: RuleSet, expected: Sequence[ExpectedSeries]) -> dict[Rule, str]:
         """Each rule that reads the fault, and would not read it so on any real target."""
         shown = [each for each in expected if not (each.withheld or each.job.profile.description.customers)]
         return {
@@ -41,7 +41,7 @@ class CanaryParity:
             if (difference := next(self._of_a_rule(rules, rule, shown), ""))
         }
 
-    def _of_a_rule(self, rules: RuleSet, rule: Rule, shown: Sequence[Expected]) -> Iterator[str]:
+    def _of_a_rule(self, rules: RuleSet, rule: Rule, shown: Sequence[ExpectedSeries]) -> Iterator[str]:
         reads = {s: [each for each in shown if s.matches(each.signal.labels)] for s in rules.scraped(rule)}
         unlike = {s: [self._difference(s, each) for each in matched] for s, matched in reads.items() if matched}
         lacking = [s for s, differences in unlike.items() if all(differences)]
@@ -49,7 +49,7 @@ class CanaryParity:
             if not each.has_alternative or len(lacking) == len(unlike):
                 yield unlike[each][0]
 
-    def _difference(self, read: Selector, expected: Expected) -> str:
+    def _difference(self, read: Selector, expected: ExpectedSeries) -> str:
         job, signal = expected.job, expected.signal
         name = job.profile.job
         real = [target for target in self._targets(job) if self._is_real(target)]

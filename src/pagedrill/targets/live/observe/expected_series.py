@@ -9,13 +9,13 @@ from pagedrill.model.faults.fault import Fault
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.run.history import Signal
-from pagedrill.simulation.scrape import Job, Stream
+from pagedrill.simulation.scrape import Job
 from pagedrill.simulation.telemetry import Difference, difference
 from pagedrill.targets.rule_facts import why_uncollected
 
 
 @dataclass(frozen=True)
-class Expected:
+class ExpectedSeries:
     """A series that a fault should change. `faulty` is its value furthest from the `usual`, healthy range."""
 
     signal: Signal
@@ -33,27 +33,24 @@ class Expected:
         return self.signal.how != "changed" or not low - (high - low) <= self.faulty <= high + (high - low)
 
 
-def expected_of(fault: Fault, jobs: Sequence[Job], span: float, prompt_label: str = "") -> Iterator[Expected]:
+def expected_series(fault: Fault, jobs: Sequence[Job], span: float, prompt_label: str = "") -> Iterator[ExpectedSeries]:
     healthy = FleetState(True, prompt_label=prompt_label)
     state = FleetState(True, [*fault.symptoms, *fault.effects], prompt_label=prompt_label)
     aspects = state.differing(healthy)
     for stream in (stream for job in jobs for stream in job.touched_by(state, aspects)):
-        if not stream.series.labels["__name__"].startswith("scrape_"):
-            yield from filter(None, [_expected(stream, state, healthy, span)])
+        series, job = stream.series, stream.job
+        if series.labels["__name__"].startswith("scrape_"):
+            continue
+        now, otherwise = stream.sample(state, 0, span), stream.sample(healthy, 0, span)
+        if signal := difference(now, otherwise, job.profile.name):
+            usual, faulty = (0.0, 0.0), 0.0
+            if signal.how == "changed":
+                usual = float(otherwise.values.min()), float(otherwise.values.max())
+                faulty = float(now.values[np.argmax(np.abs(now.values - sum(usual) / 2))])
+            instance = stream.target.instance
+            yield ExpectedSeries(signal, job, instance, series.withheld, series.holds_prompt, usual, faulty)
 
 
-def _expected(stream: Stream, state: FleetState, healthy: FleetState, span: float) -> Expected | None:
-    now, otherwise = stream.sample(state, 0, span), stream.sample(healthy, 0, span)
-    if not (signal := difference(now, otherwise, stream.job.profile.name)):
-        return None
-    usual, faulty = (0.0, 0.0), 0.0
-    if signal.how == "changed":
-        usual = float(otherwise.values.min()), float(otherwise.values.max())
-        faulty = float(now.values[np.argmax(np.abs(now.values - sum(usual) / 2))])
-    series = stream.series
-    return Expected(signal, stream.job, stream.target.instance, series.withheld, series.holds_prompt, usual, faulty)
-
-
-def why_invisible(fault: Fault, expected: Iterable[Expected], jobs: Sequence[Job]) -> str:
+def why_invisible(fault: Fault, expected: Iterable[ExpectedSeries], jobs: Sequence[Job]) -> str:
     differences = (Difference(each.signal, each.withheld) for each in expected)
     return why_uncollected(fault, differences, [job.profile.name for job in jobs])

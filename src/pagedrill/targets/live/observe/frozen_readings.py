@@ -61,7 +61,7 @@ _LIVENESS = {
 }
 
 
-def signs_of(job: Job) -> LivenessMetrics:
+def liveness_metrics(job: Job) -> LivenessMetrics:
     """The job's liveness metrics, under the site's names for them."""
     liveness, rename = _LIVENESS.get(job.profile.name, LivenessMetrics()), job.profile.settings.rename
 
@@ -116,7 +116,7 @@ class StandstillFinder:
 
     def __init__(self, api: PrometheusApi, job: Job, targets: Collection[Stored], start: float, max_age: float) -> None:
         self._api, self._job, self._start, self._max_age = api, job, start, max_age
-        self._liveness = signs_of(job)
+        self._liveness = liveness_metrics(job)
         self._instances = {target.labels.get("instance", "") for target in targets}
         # Two clusters can give one instance label, and a GPU's series change their other labels with its work.
         self._key = sorted({name for target in targets for name in target.labels if name != "__name__"})

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pagedrill.clients.prometheus_api import LoadedRule
 from pagedrill.model.errors import Place
-from pagedrill.targets.live.observe.stack import Insight
+from pagedrill.targets.live.lab_knowledge import LabKnowledge
 from pagedrill.vendor.rules.promql import analyse
 from pagedrill.vendor.rules.rule_set import Group, Rule, RuleSet
 
@@ -17,8 +17,8 @@ _ONLY_THE_LAST = r"(?:last|present|absent)_over_time\([^()]*\)"
 class LoadedRules:
     """Prometheus's loaded rules as a rule set, matched with the vendor's files where the lab has them."""
 
-    def __init__(self, loaded: Sequence[LoadedRule], insight: Insight | None = None) -> None:
-        self._insight = insight
+    def __init__(self, loaded: Sequence[LoadedRule], lab: LabKnowledge | None = None) -> None:
+        self._lab = lab
         self._written: dict[Rule, Rule] = {}
         self._by_name: dict[str, list[Rule]] = {}
         self._by_text: dict[tuple[str, str], Rule] = {}
@@ -27,22 +27,9 @@ class LoadedRules:
         in_file: Counter[str] = Counter()
         rules = []
         for number, each in enumerate(loaded):
-            written = insight.written(each) if insight else None
+            written = lab.written(each) if lab else None
             place = written.place if written else Place(Path(each.file), 0)
-            query = analyse(each.expression)
-            rule = Rule(
-                number,
-                each.name,
-                each.is_alert,
-                each.expression,
-                query,
-                each.hold,
-                0,
-                each.labels,
-                each.annotations,
-                Group(each.interval, limit=0, query_offset=0),
-                place,
-            )
+            rule = _as_rule(each, number, place)
             rules.append(rule)
             in_file[place.path.name] += 1
             self._position[rule] = in_file[place.path.name]
@@ -96,12 +83,19 @@ class LoadedRules:
 
     def limitation(self, rule: Rule, fires_when_healthy: bool = False) -> str:
         written = self._written.get(rule)
-        return self._insight.limitation(written, fires_when_healthy) if self._insight and written else ""
+        return self._lab.loaded.fidelity.shortcoming(written, fires_when_healthy) if self._lab and written else ""
 
     def lacking_past(self, rule: Rule) -> str:
         written = self._written.get(rule)
-        return self._insight.lacking_past(written) if self._insight and written else ""
+        return self._lab.lacking_past(written) if self._lab and written else ""
 
     def unknown_metric(self, rule: Rule) -> str:
         written = self._written.get(rule)
-        return self._insight.unknown_metric(written) if self._insight and written else ""
+        return self._lab.loaded.fidelity.unknown_metric(written) if self._lab and written else ""
+
+
+def _as_rule(api: LoadedRule, number: int, place: Place) -> Rule:
+    query, group = analyse(api.expression), Group(api.interval, limit=0, query_offset=0)
+    return Rule(
+        number, api.name, api.is_alert, api.expression, query, api.hold, 0, api.labels, api.annotations, group, place
+    )

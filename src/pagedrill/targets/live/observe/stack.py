@@ -8,17 +8,17 @@ from typing import Protocol
 from pagedrill.canary.control_client import CanaryClient
 from pagedrill.clients.alertmanager_api import AlertmanagerApi
 from pagedrill.clients.pagers.webhook import Webhook
-from pagedrill.clients.prometheus_api import LoadedRule, PrometheusApi
+from pagedrill.clients.prometheus_api import PrometheusApi
 from pagedrill.injection.journal import Journal
 from pagedrill.model.run.history import Audience, Setback
 from pagedrill.model.run.notices import Notice, Source
-from pagedrill.vendor.rules.rule_set import Rule
+from pagedrill.targets.live.lab_knowledge import LabKnowledge
 
 UNKNOWN_ROUTE = "the vendor's router"
 
 
 @dataclass(frozen=True)
-class Heard:
+class ReceivedNotice:
     """A notice, and who it was for. If nobody was told, `setback` says what kind of failure that is."""
 
     notice: Notice
@@ -46,7 +46,7 @@ class Inbox(Protocol):
         """How many calls it has turned away."""
         ...
 
-    def read(self, since: float) -> Sequence[Heard]: ...
+    def read(self, since: float) -> Sequence[ReceivedNotice]: ...
 
     def close(self, notice: Notice) -> None: ...
 
@@ -65,32 +65,16 @@ class SourceInbox:
     def refused(self) -> int:
         return self.source.refused if isinstance(self.source, Webhook) else 0
 
-    def read(self, since: float) -> list[Heard]:
+    def read(self, since: float) -> list[ReceivedNotice]:
         return [
-            Heard(notice, self.name, self.kind, self.audiences, setback="merged" if notice.joined else "failed")
+            ReceivedNotice(
+                notice, self.name, self.kind, self.audiences, setback="merged" if notice.joined else "failed"
+            )
             for notice in self.source.notices(since)
         ]
 
     def close(self, notice: Notice) -> None:
         self.source.close(notice)
-
-
-class Insight(Protocol):
-    """What the lab knows of its stack, because it has the files and nothing else happens there."""
-
-    def written(self, rule: LoadedRule) -> Rule | None: ...
-
-    def limitation(self, rule: Rule, fires_when_healthy: bool) -> str: ...
-
-    def lacking_past(self, rule: Rule) -> str: ...
-
-    def unknown_metric(self, rule: Rule) -> str: ...
-
-    def route_to(self, receiver: str) -> str: ...
-
-    def silence(self, identifier: str) -> str: ...
-
-    def why_unsent(self, receiver: str) -> tuple[Setback, str] | None: ...
 
 
 @dataclass(frozen=True)
@@ -111,7 +95,7 @@ class Stack:
     receivers: Mapping[str, Sequence[Audience]]
     poll: float
     settle: float
-    insight: Insight | None = None
+    lab: LabKnowledge | None = None
     alert_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     expect_nodes: int = 0
     closes_incidents: bool = False

@@ -11,7 +11,7 @@ from pagedrill.canary.exposition import instance_name
 from pagedrill.clients.prometheus_api import PrometheusApi, Stored, selector
 from pagedrill.model.run.trace import LEAD, Point, Trace, thinned
 from pagedrill.targets.live.observe.alert_tracker import Key, agree
-from pagedrill.targets.live.observe.expected_series import Expected
+from pagedrill.targets.live.observe.expected_series import ExpectedSeries
 from pagedrill.targets.live.observe.identifiers import Identifiers, as_text, holds
 from pagedrill.vendor.rules.rule_set import RuleSet
 
@@ -24,7 +24,7 @@ _IDENTIFYING_LABELS = ("gpu", "err_code", "xid", "model", "workload")
 class Probe:
     """One series to look for. `before` holds its values ahead of the fault, by its labels."""
 
-    expected: Expected
+    expected: ExpectedSeries
     before: Mapping[Key, float]
     seen: bool = False
     exists: bool = False
@@ -36,13 +36,15 @@ class Witness:
     With `trusted`, the fault is known to be in what the exporter serves, so a fresh sample is proof enough.
     """
 
-    def __init__(self, expected: Sequence[Expected], identifiers: Identifiers, trusted: bool, rules: RuleSet) -> None:
+    def __init__(
+        self, expected: Sequence[ExpectedSeries], identifiers: Identifiers, trusted: bool, rules: RuleSet
+    ) -> None:
         self._identifiers = identifiers
         self._trusted = trusted
         self._served = [each for each in expected if not each.withheld]
         usable = [each for each in self._served if trusted or each.is_unmistakable]
         read = {"up", *rules.noticing([each.signal for each in usable]).values()}
-        by_metric: dict[str, Expected] = {}
+        by_metric: dict[str, ExpectedSeries] = {}
         for each in usable:
             by_metric.setdefault(each.signal.metric, each)
         ranked = sorted(by_metric.values(), key=lambda each: (each.signal.metric not in read, not each.is_unmistakable))

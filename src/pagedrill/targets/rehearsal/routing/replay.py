@@ -10,13 +10,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import IO, Any
 
 from pagedrill.binaries.process import Server
 from pagedrill.model.durations import DAY
 from pagedrill.model.errors import Unreproducible
 from pagedrill.targets.rehearsal.routing.flush_schedule import FlushSchedule, GroupName, Posted, Round
-from pagedrill.targets.sandbox.alertmanager_log import LogLine, LogTail, split_group_key
+from pagedrill.targets.sandbox.alertmanager_log import LogLine, read_log, split_group_key
 from pagedrill.targets.sandbox.capture import Arrival, Capture, capturing
 from pagedrill.targets.sandbox.safe_config import ROUTE_LABEL, SafeAlertmanager, load_silences
 from pagedrill.vendor.routing.alertmanager_config import Route
@@ -101,7 +101,7 @@ def replay(
         safe.delivering(timers, entries, capture.http, capture.smtp, now) as server,
         server.log_file.open("rb") as log,
     ):
-        return _Replayer(server, LogTail(log), capture, entries, pace, load_silences(server, silences), schedule).run()
+        return _Replayer(server, log, capture, entries, pace, load_silences(server, silences), schedule).run()
 
 
 @dataclass
@@ -109,7 +109,7 @@ class _Replayer:
     """Posts each round to a running Alertmanager, and notes what that logs and sends."""
 
     server: Server
-    log: LogTail
+    log: IO[bytes]
     capture: Capture
     entries: list[Integration]
     pace: Pace
@@ -118,6 +118,7 @@ class _Replayer:
 
     def __post_init__(self) -> None:
         self._counts: Counter[str] = Counter()
+        self._unfinished_line = b""
         self._names: dict[str, GroupName] = {}
         self._groups = {flush.name for flush in self.schedule.flushes}
         self._round, self._seen = Round(0, [], []), RoundResult()
@@ -171,7 +172,8 @@ class _Replayer:
             time.sleep(min(max(waited / 4, _SHORTEST_POLL), _LONGEST_POLL))
 
     def _catch_up(self) -> None:
-        for line in self.log.new_lines():
+        whole, _, self._unfinished_line = (self._unfinished_line + self.log.read()).rpartition(b"\n")
+        for line in read_log(whole.decode(errors="replace")):
             self._note(line)
         arrivals = self.capture.arrivals[self._counts["arrived"] :]
         self._counts["arrived"] += len(arrivals)

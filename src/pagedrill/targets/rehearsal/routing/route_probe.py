@@ -70,7 +70,7 @@ class RouteProbe:
             with suppress(Breakdown):
                 return self._ask_server(self._server, probes)
         self.close()
-        self._server = self._running.enter_context(self._safe.sorting(self._rules_as_routes))
+        self._server = self._running.enter_context(self._safe.probing(self._rules_as_routes))
         return self._ask_server(self._server, probes)
 
     def _ask_server(self, server: Server, probes: list[LabelSet]) -> list[_Answer]:

@@ -1,6 +1,7 @@
 """The samples of one timeline, and what Prometheus makes of expressions over them."""
 
 import json
+import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,14 +12,15 @@ from typing import Any
 
 import numpy as np
 
+from pagedrill.model.durations import LOOKBACK
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet_state import Floats
+from pagedrill.model.selector import Selector
 from pagedrill.simulation.scrape import Bundle, Samples
 from pagedrill.targets.rehearsal.rules.protobuf import STALE_MARKER, Rows, rows_of
 from pagedrill.targets.rehearsal.rules.query_server import QueryServer
 from pagedrill.targets.rehearsal.rules.remote_read import RemoteReadStore
-from pagedrill.targets.rehearsal.rules.steady_state import repeated, steps_to_ask
-from pagedrill.targets.rehearsal.rules.tsdb import Tsdb
+from pagedrill.targets.rehearsal.rules.tsdb import remote_write
 from pagedrill.targets.sandbox.rule_outcome import LabelSet, Result
 from pagedrill.vendor.rules.promql import analyse
 
@@ -78,17 +80,18 @@ class Database:
     def _write(self, series: Iterator[tuple[Mapping[str, str], Rows]]) -> None:
         if first := next(series, None):
             self.has_written = True
-            Tsdb(self.query_server.server, self._epoch).write_rows(chain([first], series))
+            remote_write(self.query_server.server, chain([first], series))
 
     def query_range(self, expression: str, times: Floats, step: float) -> Result:
         """Series with the same values share one dictionary of them."""
         times, query = times + self._epoch, analyse(expression)
         if self.has_written or not query.timeless:
             return self._every_step(expression, times, step)
+        # Once all that an expression reads has stopped changing, its results repeat, and need not be asked for.
         first, length = round(times[0] * 1000), round(step * 1000)
-        asked, period = steps_to_ask(self.query_server.remote_read, query.selectors, first, length, len(times))
+        asked, period = _steps_to_ask(self.query_server.remote_read, query.selectors, first, length, len(times))
         result = self._every_step(expression, times[:asked], step)
-        return repeated(result, asked, period, len(times)) if asked < len(times) else result
+        return _repeated(result, asked, period, len(times)) if asked < len(times) else result
 
     def _every_step(self, expression: str, times: Floats, step: float) -> Result:
         steps = min(_MOST_STEPS, _MOST_POINTS // max(self._series.values(), default=1) + 1)
@@ -157,3 +160,39 @@ def _parsed(reply: bytes) -> Any:
         if not warning.startswith("PromQL "):
             raise Unreproducible(f"Prometheus could not read the simulated samples: {warning[:200]}")
     return content
+
+
+def _steps_to_ask(
+    remote_read: RemoteReadStore, selectors: Sequence[Selector], first: int, step: int, steps: int
+) -> tuple[int, int]:
+    """How many steps from `first` must be asked for, and how many of the last of those then repeat. In milliseconds."""
+    end, steady_from, period = first + (steps - 1) * step, first, step
+    for selector in selectors:
+        for rows in {rows for _, _, rows in remote_read.selected(selector)}:
+            settled, spacing = _final_run(rows, end)
+            steady_from = max(steady_from, settled + round(selector.reach * 1000) + 1)
+            period = math.lcm(period, spacing)
+            if steady_from + period > end:
+                return steps, 0
+    return min(math.ceil((steady_from - first + period) / step), steps), period // step
+
+
+def _final_run(rows: Rows, end: int) -> tuple[int, int]:
+    """From when a series is gone, or has one value at even spaces until the end; and that space."""
+    times, bits = rows.milliseconds, rows.bits
+    if bits[-1] == STALE_MARKER:
+        return int(times[-1]), 1
+    if len(rows) < 2 or 2 * times[-1] - times[-2] <= end:
+        return int(times[-1]) + LOOKBACK * 1000, 1
+    spaces = np.diff(times)
+    breaks = np.flatnonzero((bits[:-1] != bits[-1]) | (spaces != spaces[-1]))
+    return int(times[breaks[-1] + 1 if len(breaks) else 0]), int(spaces[-1])
+
+
+def _repeated(result: Result, asked: int, period: int, steps: int) -> Result:
+    longer: dict[int, dict[int, float]] = {}
+    for values in result.values():
+        if id(values) not in longer:
+            models = ((step, asked - period + (step - asked) % period) for step in range(asked, steps))
+            longer[id(values)] = values | {step: values[model] for step, model in models if model in values}
+    return {series: longer[id(values)] for series, values in result.items()}

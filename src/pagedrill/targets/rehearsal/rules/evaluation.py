@@ -6,17 +6,21 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from pagedrill.binaries.programs import Toolset
-from pagedrill.model.durations import HOUR
+from pagedrill.model.durations import HOUR, LOOKBACK
+from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet_state import Floats
-from pagedrill.simulation.scrape import Bundle, grid
+from pagedrill.model.selector import Selector
+from pagedrill.simulation.scrape import Bundle, Samples, Stream, grid
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.rules.alerts_series import add_active_episodes, alert_states
 from pagedrill.targets.rehearsal.rules.database import Database, ExpressionError, empty_database
 from pagedrill.targets.rehearsal.rules.expressions import advance_together, apply_recording_labels, record, results_of
 from pagedrill.targets.rehearsal.rules.firing import add_episodes
+from pagedrill.targets.rehearsal.rules.protobuf import encoded_labels
 from pagedrill.targets.rehearsal.rules.query_server import QueryServer
-from pagedrill.targets.rehearsal.rules.selection import selected_samples
 from pagedrill.targets.sandbox.rule_outcome import ALERTS, LONGEST_HISTORY, Outcome
 from pagedrill.vendor.rules.clock_rules import Clocks
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
@@ -24,9 +28,11 @@ from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 # A real scrape never falls exactly on an evaluation. If ours did, Prometheus 2 would see one more sample in each
 # range than Prometheus 3, and pass rules whose range is too short to work.
 SCRAPE_LEAD = 0.25
+MAX_SAMPLES = 1_000_000_000
 _MOST_ROUNDS = 4
 
 Stage = list[Rule]  # those that advance together
+Times = dict[Rule, Floats]  # at which each rule is evaluated
 
 
 class Evaluator:
@@ -64,7 +70,7 @@ class Evaluator:
             rule: outcome for rule, outcome in known.items() if not (alerts_readers and self._rules.reads_alerts(rule))
         }
         with empty_database(self._query_server, telemetry.state.epoch) as database:
-            database.add(selected_samples(times, telemetry, until), shift=-self._scrape_lead)
+            database.add(_selected_samples(times, telemetry, until), shift=-self._scrape_lead)
             plain, later = self._split(self._rules.stages(alerts))
             outcomes |= self._run(self._layers(plain), times, database)
             if later:
@@ -111,9 +117,7 @@ class Evaluator:
         later: list[Stage] = []
         waiting: set[Rule] = set()
         for stage in stages:
-            if any(
-                self._rules.reads_alerts(rule) or waiting.intersection(self._rules.upstream(rule)) for rule in stage
-            ):
+            if any(self._rules.reads_alerts(r) or waiting.intersection(self._rules.upstream(r)) for r in stage):
                 later.append(stage)
                 waiting.update(stage)
             else:
@@ -132,7 +136,7 @@ class Evaluator:
             members.update(stage)
         yield layer
 
-    def _run(self, layers: Iterable[list[Stage]], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:
+    def _run(self, layers: Iterable[list[Stage]], times: Times, database: Database) -> dict[Rule, Outcome]:
         outcomes: dict[Rule, Outcome] = {}
         for layer in layers:
             alone = [rule for rule, *others in layer if not (others or self._rules.feeds_itself(rule))]
@@ -147,12 +151,7 @@ class Evaluator:
         return outcomes
 
     def _run_until_stable(
-        self,
-        stages: list[Stage],
-        times: dict[Rule, Floats],
-        database: Database,
-        others: dict[Rule, Outcome],
-        until: float,
+        self, stages: list[Stage], times: Times, database: Database, others: dict[Rule, Outcome], until: float
     ) -> dict[Rule, Outcome]:
         """Rules that read ALERTS can read each other's too, so they run again until what they find stays the same."""
         readers = [rule for stage in stages for rule in stage if rule.query.selectors_of(ALERTS)]
@@ -185,3 +184,38 @@ class Evaluator:
         for outcome in own.values():
             outcome.unsettled = True
         return own
+
+
+def _selected_samples(times: Times, telemetry: Telemetry, until: float) -> Iterator[Bundle]:
+    """The scraped samples that some rule selects, and only as far back as it reads."""
+    earliest: dict[Selector, float] = {}
+    for rule, evaluations in times.items():
+        for selector in rule.query.selectors:
+            start = float(evaluations[0]) - min(selector.reach, LONGEST_HISTORY) - rule.group.query_offset
+            plain = Selector(selector.matchers)
+            earliest[plain] = min(earliest.get(plain, 0), start)
+    starts: dict[Stream, float] = {}
+    for selector, start in sorted(earliest.items(), key=lambda item: -item[1]):
+        starts |= {stream: start - min(stream.interval, LOOKBACK) for stream in telemetry.select(selector)}
+    if (count := sum((until - start) / stream.interval for stream, start in starts.items())) > MAX_SAMPLES:
+        cause = f"The rules would read {count:,.0f} samples, over the limit of {MAX_SAMPLES:,}"
+        raise Unreproducible(f"{cause}; drill a smaller fleet, or shorten the contract's windows.")
+    for first, *duplicates in _duplicates(starts):
+        samples = first.sample(telemetry.state, start := starts.pop(first), until)
+        for duplicate in duplicates:
+            del starts[duplicate]
+            if duplicate.job is first.job and duplicate.timing == first.timing:
+                other = duplicate.sample(telemetry.state, start, until)
+                values = np.where(samples.present, samples.values, other.values)
+                samples = Samples(samples.labels, samples.times, values, samples.present | other.present, other.lingers)
+        yield Bundle(samples, [samples.labels])
+    yield from telemetry.bundles(starts, until)
+
+
+def _duplicates(streams: Iterable[Stream]) -> list[list[Stream]]:
+    """Relabelling can make several series one. Prometheus then keeps the first of each scrape."""
+    by_labels: dict[bytes, list[Stream]] = {}
+    for stream in streams:
+        if stream.job.may_repeat_series:
+            by_labels.setdefault(encoded_labels(stream.series.labels), []).append(stream)
+    return [same for same in by_labels.values() if len(same) > 1]

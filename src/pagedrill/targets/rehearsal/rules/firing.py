@@ -79,10 +79,10 @@ class _PromtoolTest:
 
     def complete(self, promtool: Program, scratch: Path | None) -> None:
         while any(self._ticks_to_ask(rule) for rule in self._outcomes):
-            with work_folder("promtool-test-rules", scratch) as name:
-                (Path(name) / "rules.yml").write_text(dump_yaml(self._rule_file()))
-                (Path(name) / "test.yml").write_text(dump_yaml(self._test_file()))
-                status, output = run([promtool.path, "test", "rules", "test.yml"], Path(name))
+            with work_folder("promtool-test-rules", scratch) as folder:
+                (folder / "rules.yml").write_text(dump_yaml(self._rule_file()))
+                (folder / "test.yml").write_text(dump_yaml(self._test_file()))
+                status, output = run([promtool.path, "test", "rules", "test.yml"], folder)
             # One failed evaluation ends promtool's run, after which everything would look quiet.
             if error := _EVALUATION_ERROR.search(output):
                 self._fail_evaluations(int(error[1]), self._tick(error[2]), error[3])

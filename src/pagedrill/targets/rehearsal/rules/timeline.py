@@ -2,11 +2,10 @@
 
 import logging
 import math
-from collections import UserList
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.faults.fault import Effect
@@ -14,7 +13,7 @@ from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.scrape import Job, Stream
 from pagedrill.simulation.telemetry import Difference, Telemetry, difference
 from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
-from pagedrill.targets.sandbox.flapping import further_watch
+from pagedrill.targets.sandbox.fidelity import further_watch
 from pagedrill.targets.sandbox.rule_outcome import Outcome
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
@@ -22,7 +21,7 @@ log = logging.getLogger(__name__)
 
 _SPAN = 15 * MINUTE  # healthy timelines come in multiples of this, so that most scenarios can share one
 
-Effects = tuple[Effect, ...]
+Effects = Sequence[Effect]
 
 
 @dataclass(frozen=True)
@@ -31,15 +30,6 @@ class Timeline:
 
     telemetry: Telemetry
     outcomes: dict[Rule, Outcome]
-
-
-class _LazyList(UserList[Difference]):
-    def __init__(self, find: Callable[[], list[Difference]]) -> None:
-        self._find = find
-
-    @cached_property
-    def data(self) -> list[Difference]:  # type: ignore[override]
-        return self._find()
 
 
 class Timelines:
@@ -63,13 +53,7 @@ class Timelines:
         self._recent = lru_cache(maxsize=8)(self._evaluate)
 
     def of(
-        self,
-        effects: Sequence[Effect],
-        busy: bool,
-        start: datetime,
-        until: float,
-        prompt_label: str,
-        base: Sequence[Effect] = (),
+        self, effects: Effects, busy: bool, start: datetime, until: float, prompt_label: str, base: Effects = ()
     ) -> Timeline:
         """`base` is a part of the effects whose own timeline is needed too, so that only the rest cost anything."""
         start = start if self._on_the_clock else self._start
@@ -78,18 +62,13 @@ class Timelines:
         smaller = tuple(base) if len(base) < len(effects) else ()
         return self._recent(tuple(effects), busy, start, until, prompt_label, smaller)
 
-    def differences(
-        self, timeline: Timeline, other: Timeline, until: float, unread_too: bool = False
-    ) -> Sequence[Difference]:
-        """They are found when first read, as a stalled job changes thousands of series that seldom matter.
-
-        The figures about a scrape itself are costly and say little, so they count only if a rule reads them.
-        """
+    def differences(self, timeline: Timeline, other: Timeline, until: float, unread_too: bool) -> list[Difference]:
+        """The figures about a scrape itself are costly and say little, so they count only if a rule reads them."""
 
         def wanted(metric: str) -> bool:
             return (unread_too and not metric.startswith("scrape_")) or self._is_read(metric)
 
-        return _LazyList(lambda: timeline.telemetry.differences(other.telemetry.state, until, wanted))
+        return timeline.telemetry.differences(other.telemetry.state, until, wanted)
 
     def _evaluate(
         self, effects: Effects, busy: bool, start: datetime, until: float, prompt_label: str, base: Effects

@@ -1,8 +1,9 @@
-"""One live fault run: wait for a clean baseline, inject, watch, send controls, undo, and wait for the all-clear."""
+"""One live fault run: wait for a clean baseline, inject, watch, send controls, undo, and wait for the resolution."""
 
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 
 from pagedrill.injection.signals import uninterrupted
@@ -13,12 +14,13 @@ from pagedrill.model.errors import DrillError, NotSteady, Unavailable, Unreprodu
 from pagedrill.model.run.expectations import Control, ExpectedNotification, ExpectedQuiet
 from pagedrill.model.run.history import History
 from pagedrill.targets.live.baseline import reasons_to_wait
+from pagedrill.targets.live.history.alert_history import AlertHistory
 from pagedrill.targets.live.history.builder import HistoryBuilder
 from pagedrill.targets.live.inject.active_fault import ActiveFault
 from pagedrill.targets.live.inject.schedule import Schedule
 from pagedrill.targets.live.live_site import LiveSite
 from pagedrill.targets.live.observe.stack import Stack
-from pagedrill.targets.live.observer import Observer
+from pagedrill.targets.live.observer import Observer, RunState
 from pagedrill.targets.live.stop_conditions import StopConditions
 
 # The phase, any detail of it, and the seconds that this fault run is likely still to take.
@@ -27,12 +29,11 @@ Report = Callable[[str, str, float], None]
 _TICK = 0.5
 
 
-class Recording:
+class LiveRun:
     """Carries out one schedule on a running stack, and gives its history."""
 
     def __init__(self, stack: Stack, live_site: LiveSite, schedule: Schedule, report: Report) -> None:
         self._stack = stack
-        self._live_site = live_site
         self._schedule = schedule
         self._report = report
         self._stop = StopConditions(stack, schedule)
@@ -43,9 +44,10 @@ class Recording:
         self._active_faults = [activate(timed, span, schedule.prompt_label) for timed in schedule.timed_faults]
         self._background = [activate(schedule.background, 1)] if schedule.background else []
         self._controls = [(control, activate(timed, control.watch)) for control, timed in schedule.controls]
-        self._builder = HistoryBuilder(stack, live_site, self._observer, self._active_faults, schedule)
+        self._state = RunState(stack, live_site, self._observer, self._active_faults, time.time())
+        self._builder = HistoryBuilder(self._state, schedule)
 
-    def play(self) -> History:
+    def run(self) -> History:
         self._refuse_if_no_source()
         self._await_steady([*self._active_faults, *(active for _, active in self._controls[:1])])
         for active in self._all_faults:
@@ -61,7 +63,7 @@ class Recording:
                 self._undo_everything()
             raise
         self._undo_everything()
-        self._await_all_clear()
+        self._await_resolution()
         self._close_incidents()
         self._take_traces()
         return self._builder.history()
@@ -72,7 +74,7 @@ class Recording:
 
     @property
     def _elapsed(self) -> float:
-        return time.time() - self._builder.zero
+        return time.time() - self._state.zero
 
     def _refuse_if_no_source(self) -> None:
         """A fault that can prove nothing is not worth its risk."""
@@ -98,7 +100,7 @@ class Recording:
             time.sleep(max([self._stack.poll, *(inbox.poll for inbox in self._stack.inboxes)]))
 
     def _reason_to_wait(self, active_faults: list[ActiveFault]) -> str:
-        return next(reasons_to_wait(self._stack, self._live_site, self._observer, active_faults), "")
+        return next(reasons_to_wait(replace(self._state, faults=active_faults, zero=self._observer.since)), "")
 
     def _inject(self, active: ActiveFault) -> None:
         active.canary_age = self._observer.canary.age if self._observer.canary else 0
@@ -107,7 +109,7 @@ class Recording:
     def _inject_and_watch(self) -> None:
         schedule, active_faults = self._schedule, sorted(self._all_faults, key=lambda active: active.timed.start)
         self._inject(active_faults[0])
-        self._builder.zero = (active_faults[0].injected_at or 0) - schedule.begins
+        self._state.zero = (active_faults[0].injected_at or 0) - schedule.begins
 
         def is_over() -> bool:
             for active in active_faults:
@@ -156,10 +158,10 @@ class Recording:
             for active in sorted(self._all_faults, key=lambda active: active.injected_at or 0):
                 undos.callback(active.undo)
 
-    def _await_all_clear(self) -> None:
+    def _await_resolution(self) -> None:
         undone = self._elapsed
         # The next scenario must not find what the undo raised, and take it for its own.
-        echo_ends = max(active.echo_ends for active in self._active_faults) - self._builder.zero
+        echo_ends = max(active.echo_ends for active in self._active_faults) - self._state.zero
         earliest_end = min(echo_ends + MINUTE, undone + self._stack.settle)
 
         def is_over() -> bool:
@@ -167,12 +169,12 @@ class Recording:
             are_back = not any(active.witness.is_down for active in self._active_faults)
             return now >= earliest_end and not self._stop.must_keep_watching(history, undone, now, are_back)
 
-        self._wait("waiting for the all-clear", is_over, lambda: max(2 * MINUTE - (self._elapsed - undone), 0))
+        self._wait("waiting for the resolution", is_over, lambda: max(2 * MINUTE - (self._elapsed - undone), 0))
         self._observer.poll([], everything=True)
 
     def _close_incidents(self) -> None:
         """Only on a view that is seconds old: a real alert may have joined the incident since any earlier one."""
-        alert_history = self._builder.alert_history()
+        alert_history = AlertHistory(self._state)
         for linked in alert_history.notices if self._stack.closes_incidents else ():
             notice = linked.heard.notice
             if notice.is_open and alert_history.was_opened_by_the_drill(linked):
@@ -188,7 +190,7 @@ class Recording:
         if api := self._stack.prometheus:
             with suppress(Unavailable):
                 for active in self._active_faults[: len(self._schedule.timed_faults)]:
-                    active.trace = active.witness.trace(api, self._builder.zero)
+                    active.trace = active.witness.trace(api, self._state.zero)
 
     def _wait(self, phase: str, is_over: Callable[[], bool], left: Callable[[], float]) -> None:
         while not is_over():
