@@ -9,7 +9,7 @@ from functools import cached_property
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import BlindRule, Reader, Signal
-from pagedrill.model.selector import Matcher, Selector
+from pagedrill.model.selector import Selector
 from pagedrill.simulation.exporters.topics import is_about
 from pagedrill.simulation.telemetry import Difference, Telemetry
 from pagedrill.vendor.notes import some
@@ -19,6 +19,7 @@ _SIGNALS_PER_METRIC = 4
 _SIMILAR = 0.85
 _ALMOST_THE_SAME = 0.95
 _TARGET_LABELS = ("job", "instance")
+_OPERATORS = {(False, False): "=", (False, True): "!=", (True, False): "=~", (True, True): "!~"}  # by regex, negated
 _CORRECT_IT = "Ask for the selector to be corrected."
 
 
@@ -127,7 +128,8 @@ class RuleFacts:
         if not (is_a_slip or says_which or wrong.label in _TARGET_LABELS or relevance > 1):
             return None
         has = some([f'{wrong.label}="{value}"' for value in values]) or f"no {wrong.label} label"
-        text = f"{rule} selects {selector.metric} by {_written(wrong)}, but what the fault changes has {has}"
+        written = f'{wrong.label}{_OPERATORS[wrong.regex, wrong.negated]}"{wrong.value}"'
+        text = f"{rule} selects {selector.metric} by {written}, but what the fault changes has {has}"
         return self._miss(rule, text, relevance, is_dead)
 
     def _by_its_name(self, rule: Rule, asked: str, served: str, telemetry: Telemetry) -> BlindRule | None:
@@ -147,11 +149,6 @@ class RuleFacts:
 def _resembles(asked: str, actual: str) -> bool:
     words = re.findall(r"[a-z]{3,}", asked.lower())
     return any(word in actual.lower() for word in words if word != "exporter")
-
-
-def _written(matcher: Matcher) -> str:
-    operator = ("!~" if matcher.negated else "=~") if matcher.regex else ("!=" if matcher.negated else "=")
-    return f'{matcher.label}{operator}"{matcher.value}"'
 
 
 def why_uncollected(fault: Fault, differences: Iterable[Difference], exporters: Iterable[str]) -> str:

@@ -152,7 +152,7 @@ BOTH = {"up": 15, TEMPERATURE: 15}
 def test_a_page_for_the_canary_counts_only_if_real_nodes_are_stored_alike(cluster, fault, incident, real, stack, cause):
     staged = cluster(incident).with_stack(**stack)
     staged.stores(real)
-    live_site = staged.subject.live.live_site
+    live_site = staged.subject.target.live_site
     live_site.contract = live_site.contract.model_copy(update={"freshness": None})
 
     says(staged.drill(fault, PAGED), cause and "unsupported", cause or "")

@@ -85,9 +85,7 @@ class CaptureInbox:
         for number in numbers:
             entry, keys, heard = self._heard[number]
             mentions = [
-                replace(mention, cleared_at=mention.cleared_at or at)
-                if resolved is None or key in resolved
-                else mention
-                for key, mention in zip(keys, heard.notice.mentions, strict=True)
+                replace(each, cleared_at=each.cleared_at or at) if resolved is None or key in resolved else each
+                for key, each in zip(keys, heard.notice.mentions, strict=True)
             ]
             self._heard[number] = entry, keys, replace(heard, notice=replace(heard.notice, mentions=mentions))

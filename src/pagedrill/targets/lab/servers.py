@@ -100,6 +100,7 @@ def _config(loaded: LoadedSite, canary: CanaryPorts, alertmanager: str) -> dict[
     vendors = loaded.prometheus
     offset = {"rule_query_offset": as_duration(vendors.query_offset)} if vendors.query_offset else {}
     sent_to = [] if loaded.unsent else [{"static_configs": [{"targets": [alertmanager]}]}]
+    discoveries = {job: discovered(job, f"127.0.0.1:{canary.discovery}", refresh="2s") for job in loaded.jobs}
     return {
         "global": {
             "scrape_interval": as_duration(vendors.scrape_interval),
@@ -108,13 +109,8 @@ def _config(loaded: LoadedSite, canary: CanaryPorts, alertmanager: str) -> dict[
             **offset,
         },
         "rule_files": [f"rules-{number}.yml" for number in range(len(loaded.rule_files))],
-        "alerting": {
-            "alert_relabel_configs": [rule.as_config() for rule in loaded.alert_relabels],
-            "alertmanagers": sent_to,
-        },
-        "scrape_configs": scrape_configs(
-            {job: discovered(job, f"127.0.0.1:{canary.discovery}", refresh="2s") for job in loaded.jobs}
-        ),
+        "alerting": {"alert_relabel_configs": [r.as_config() for r in loaded.alert_relabels], "alertmanagers": sent_to},
+        "scrape_configs": scrape_configs(discoveries),
     }
 
 

@@ -80,7 +80,7 @@ class Lab(LiveTarget):
 
     @contextmanager
     def _stack(self, circumstances: Circumstances) -> Iterator[Stack]:
-        loaded, routing, tools, scratch = self._loaded, self._routing, self._loaded.tools, self._scratch
+        loaded, routing, scratch = self._loaded, self._routing, self._scratch
         ahead = circumstances.moment - datetime.now(UTC) if circumstances.moment else timedelta()
         in_window = any(window.closing_after(datetime.now(UTC) + ahead) for window in loaded.change_windows)
         # On the real site these would not fire, so they must not page or inhibit here.
@@ -91,11 +91,9 @@ class Lab(LiveTarget):
             folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="pagedrill-", dir=scratch)))
             canary, ports = running.enter_context(lab_canary(loaded.document.path))
             capture = running.enter_context(capturing(routing.integrations))
-            alertmanager = running.enter_context(
-                SafeAlertmanager(routing, tools.alertmanager, scratch).delivering(
-                    lambda route: {}, routing.integrations, capture.http, capture.smtp, datetime.now(UTC) + ahead
-                )
-            )
+            safe, now = SafeAlertmanager(routing, loaded.tools.alertmanager, scratch), datetime.now(UTC) + ahead
+            delivering = safe.delivering(lambda route: {}, routing.integrations, capture.http, capture.smtp, now)
+            alertmanager = running.enter_context(delivering)
             silences = load_silences(alertmanager, [s for s in loaded.silences if in_window or not s.planned])
             prometheus = running.enter_context(lab_prometheus(loaded, spurious, ports, alertmanager.address, scratch))
             queries = PrometheusApi(Tenanted(url=f"http://{prometheus.address}"), folder)

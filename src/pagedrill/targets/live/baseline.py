@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from pagedrill.canary.control_protocol import layout_of
 from pagedrill.canary.exposition import instance_name
-from pagedrill.clients.prometheus_api import PrometheusApi, Stored
+from pagedrill.clients.prometheus_api import PrometheusApi
 from pagedrill.model.durations import LOOKBACK
 from pagedrill.model.errors import NotSteady
-from pagedrill.simulation.scrape import Job
 from pagedrill.targets.live.history.alert_history import AlertHistory
 from pagedrill.targets.live.inject.active_fault import ActiveFault
 from pagedrill.targets.live.observe.identifiers import as_text
@@ -44,21 +43,19 @@ def _of_the_canary(run: RunState, shown: list[ActiveFault]) -> Iterator[str]:
             if idle is None or idle > max(LOOKBACK, 2 * job.interval):
                 yield f"nothing scrapes the canary's {job.profile.name} exporter for {instance.facts['host']}"
         if instances and stack.prometheus:
-            up = {target.labels.get("instance") for target in _targets(stack.prometheus, job) if target.samples[-1][1]}
+            targets = stack.prometheus.query(job_selector(job, "up"))
+            up = {target.labels.get("instance") for target in targets if target.samples[-1][1]}
             for instance in instances:
                 if (label := job.discovery.labels(instance)["instance"]) not in up:
                     yield f'Prometheus has no up{{job="{job.profile.job}",instance="{label}"}} that reads 1'
-
-
-def _targets(api: PrometheusApi, job: Job) -> list[Stored]:
-    return api.query(job_selector(job, "up"))
 
 
 def _of_a_real_node(api: PrometheusApi, active: ActiveFault) -> Iterator[str]:
     """Also learn the addresses under which the monitoring knows it."""
     identifiers = active.identifiers
     jobs = {each.job for each in active.expected if not each.withheld}
-    found = {job: [t for t in _targets(api, job) if identifiers.names_place(as_text(t.labels))] for job in jobs}
+    every = {job: api.query(job_selector(job, "up")) for job in jobs}
+    found = {job: [t for t in every[job] if identifiers.names_place(as_text(t.labels))] for job in jobs}
     for job, targets in found.items():
         if any(not target.samples[-1][1] for target in targets):
             yield f"the {job.profile.name} exporter on {active.real_node} is down already"

@@ -141,11 +141,9 @@ class _Loader:
         return self._load(self._config(entries))
 
     def _load(self, config: Map) -> str:
-        stopping = Map({**config, "templates": [_FULL_STOP]}).at(config)
+        stopping = dump_yaml(Map({**config, "templates": [_FULL_STOP]}).at(config))
         try:
-            with alertmanager(
-                self._program, dump_yaml(stopping), {_FULL_STOP: b"{{"}, self._scratch, ALERTMANAGER_CHECK
-            ):
+            with alertmanager(self._program, stopping, {_FULL_STOP: b"{{"}, self._scratch, ALERTMANAGER_CHECK):
                 raise Unreproducible("This Alertmanager starts on a template that cannot be parsed.")
         except ExitedAtStart as ended:
             error = first_error(ended.log) or str(ended)

@@ -150,9 +150,8 @@ class Attribution:
     def _fires_on_untouched_nodes(self, episode: LiveEpisode) -> bool:
         """The canary's other nodes show what a rule does with no fault."""
         fleet = self._run.live_site.fleet
-        struck = {
-            e.component.node for active in self._run.faults for e in (*active.fault.effects, *active.fault.symptoms)
-        }
+        faults = [active.fault for active in self._run.faults]
+        struck = {effect.component.node for fault in faults for effect in (*fault.effects, *fault.symptoms)}
         if not episode.name or "" in struck:  # what serves the whole cluster can show on any node
             return False
         spared = [word for node in fleet.parts("node") if node.node not in struck for word in node.own_identifiers()]

@@ -40,19 +40,13 @@ class HistoryBuilder:
         self._compare_with_real_targets()
         owed = {Audience(due.desk, channel) for due in self._notifications for channel in due.channels}
         self._unproven = {audience: why for audience in owed if (why := self._run.stack.why_unproven(audience))}
-        if not (promised := self._run.live_site.contract.freshness):
+        site = self._run.live_site
+        if not (promised := site.contract.freshness):
             self._unmeasured = self._unmeasured or "The contract promises none."
         elif api := self._run.stack.prometheus:
-            terms = (
-                self._run.live_site.canary_words,
-                self._run.stack.expect_nodes,
-                promised.max_age,
-                self._may_stand_still,
-            )
+            terms = site.canary_words, self._run.stack.expect_nodes, promised.max_age, self._may_stand_still
             try:
-                feeds = [
-                    measured_feed(api, job, self._run.zero, self._is_exempt, *terms) for job in self._run.live_site.jobs
-                ]
+                feeds = [measured_feed(api, job, self._run.zero, self._is_exempt, *terms) for job in site.jobs]
                 self._feeds = [replace(feed, measured=True) for feed in feeds if feed]
             except Unavailable as error:
                 self._unmeasured = str(error)
@@ -87,9 +81,7 @@ class HistoryBuilder:
                 *self._unproven_sources(alert_history),
             ],
             rules_unknown=self._run.observer.loaded_rules.is_empty and not self._run.stack.lab,
-            assumptions=list(
-                dict.fromkeys([*self._run.stack.assumptions, *self._assumptions(alert_history), *self.notes])
-            ),
+            assumptions=list(dict.fromkeys(self._assumptions(alert_history))),
         )
 
     def _compare_with_real_targets(self) -> None:
@@ -164,13 +156,12 @@ class HistoryBuilder:
                 yield BlindSpot(cause, remedy, [audience], is_outage=False)
 
     def _assumptions(self, alert_history: AlertHistory) -> Iterator[str]:
+        yield from self._run.stack.assumptions
         for episode in alert_history.echoes:
             yield f"The undo's XID 0 raised {episode.name or 'an alert'}, which is not held against the monitoring."
         measured = {feed.exporter for feed in self._feeds}
-        signs = {
-            job.profile.name: liveness_metrics(job) for job in self._run.live_site.jobs if job.profile.name in measured
-        }
-        restful = [name for name, each in signs.items() if not (each.rising or each.wandering)]
+        liveness = {job.profile.name: liveness_metrics(job) for job in self._run.live_site.jobs}
+        restful = [name for name, each in liveness.items() if name in measured and not (each.rising or each.wandering)]
         if restful and not self._run.stack.lab:
             yield f"No reading of these exporters has to move, so each is dated by its sample: {', '.join(restful)}."
         for active in self._run.faults:
@@ -182,3 +173,4 @@ class HistoryBuilder:
         for _, heard in self._run.observer.heard:
             if heard.stand_in:
                 yield f"For '{heard.receiver}', {heard.stand_in}."
+        yield from self.notes

@@ -110,13 +110,11 @@ class InjectionHistory:
         return [Difference(e.signal, e.withheld or lost.get(e.signal.metric) or uncollected) for e in expected]
 
     def _how_far(self, rule: Rule, reader: Reader) -> Reader:
-        loaded_rules, blames = self._loaded_rules, self._blames
+        loaded_rules, blames, every = self._loaded_rules, self._blames, self._run.observer.episodes.all
         episodes = [episode for episode in self._episodes if [rule] == loaded_rules.behind(episode.labels)[:1]]
         in_doubt = [s for s, blame in blames.items() if blame.doubt and s.name == rule.name and not s.predates]
         waiting = [episode for episode in (*episodes, *in_doubt) if episode.is_still_pending(self._end)]
-        others = [
-            s for s in self._run.observer.episodes.all if s.fired_at and s not in episodes and s.name == rule.name
-        ]
+        others = [s for s in every if s.fired_at and s not in episodes and s.name == rule.name]
         # One alert for the whole cluster, or for this very part, has no way to fire a second time.
         covering = [s for s in others if not places_in(s.labels) or self._active.identifiers.names_place(str(s.labels))]
         covering = [s for s in covering if not self._active.identifiers.is_about_another_part(s.labels)]

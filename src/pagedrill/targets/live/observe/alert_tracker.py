@@ -43,18 +43,16 @@ class _Unpaired:
     """The alerts that only one server has shown so far. A real cluster can have thousands of one name."""
 
     def __init__(self, episodes: Iterable[LiveEpisode]) -> None:
-        self._by_label_names: dict[str, dict[frozenset[str], list[LiveEpisode]]] = {}
+        self._by_keys: dict[str, dict[frozenset[str], list[LiveEpisode]]] = {}
         self._indexes: dict[tuple[str, frozenset[str], frozenset[str]], dict[Key, LiveEpisode]] = {}
         for episode in episodes:
             if not (episode.held and episode.in_prometheus):
-                self._by_label_names.setdefault(episode.name, {}).setdefault(frozenset(episode.labels), []).append(
-                    episode
-                )
+                self._by_keys.setdefault(episode.name, {}).setdefault(frozenset(episode.labels), []).append(episode)
 
     def take(self, labels: Mapping[str, str]) -> LiveEpisode | None:
         """The one that agrees on the most labels."""
         name = labels.get("alertname", "")
-        alike = self._by_label_names.get(name, {})
+        alike = self._by_keys.get(name, {})
         for keys in sorted(alike, key=lambda keys: -len(keys & labels.keys())):
             shared = keys.intersection(labels)
             if (name, keys, shared) not in self._indexes:

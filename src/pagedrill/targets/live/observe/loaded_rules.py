@@ -23,7 +23,7 @@ class LoadedRules:
         self._by_name: dict[str, list[Rule]] = {}
         self._by_text: dict[tuple[str, str], Rule] = {}
         self.errors: dict[Rule, str] = {}
-        self._position: dict[Rule, int] = {}
+        self._sources: dict[Rule, str] = {}
         in_file: Counter[str] = Counter()
         rules = []
         for number, each in enumerate(loaded):
@@ -32,7 +32,7 @@ class LoadedRules:
             rule = _as_rule(each, number, place)
             rules.append(rule)
             in_file[place.path.name] += 1
-            self._position[rule] = in_file[place.path.name]
+            self._sources[rule] = str(place) if written else f"{place}, rule {in_file[place.path.name]}"
             self._by_text[each.name, each.expression] = rule
             if written:
                 self._written[rule] = written
@@ -46,7 +46,7 @@ class LoadedRules:
 
     def source(self, rule: Rule) -> str:
         """No two rules have the same. The API gives no lines, so they are counted."""
-        return str(rule.place) if rule in self._written else f"{rule.place}, rule {self._position[rule]}"
+        return self._sources[rule]
 
     def number(self, rule: Rule) -> int:
         """As in the vendor's files, where there are any."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import Protocol
 
 from pagedrill.canary.control_client import CanaryClient
@@ -66,12 +67,8 @@ class SourceInbox:
         return self.source.refused if isinstance(self.source, Webhook) else 0
 
     def read(self, since: float) -> list[ReceivedNotice]:
-        return [
-            ReceivedNotice(
-                notice, self.name, self.kind, self.audiences, setback="merged" if notice.joined else "failed"
-            )
-            for notice in self.source.notices(since)
-        ]
+        received = partial(ReceivedNotice, receiver=self.name, integration=self.kind, audiences=self.audiences)
+        return [received(each, setback="merged" if each.joined else "failed") for each in self.source.notices(since)]
 
     def close(self, notice: Notice) -> None:
         self.source.close(notice)

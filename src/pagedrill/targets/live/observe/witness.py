@@ -36,9 +36,7 @@ class Witness:
     With `trusted`, the fault is known to be in what the exporter serves, so a fresh sample is proof enough.
     """
 
-    def __init__(
-        self, expected: Sequence[ExpectedSeries], identifiers: Identifiers, trusted: bool, rules: RuleSet
-    ) -> None:
+    def __init__(self, expected: list[ExpectedSeries], identifiers: Identifiers, trusted: bool, rules: RuleSet) -> None:
         self._identifiers = identifiers
         self._trusted = trusted
         self._served = [each for each in expected if not each.withheld]

@@ -252,21 +252,14 @@ class Audit:
 
     def _leaks(self, rounds: list[RoundResult]) -> list[Leak]:
         """A message that fails is sent again at every lap, however many the pace allowed, so each counts once."""
-        leaked = {
-            (arrival.entry, arrival.message.fingerprints)
-            for seen in rounds
-            for arrival in seen.arrivals
-            if arrival.holds_prompt and arrival.entry not in self.own_webhooks.values()
-        }
-        return [
-            Leak(
-                entry.receiver,
-                str(entry.place),
-                sorted(index for key in keys for index in self._indexes[key]),
-                entry.stand_in if entry.is_stood_in_for else "",
-            )
-            for entry, keys in leaked
-        ]
+        carrying = [arrival for seen in rounds for arrival in seen.arrivals if arrival.holds_prompt]
+        leaks = []
+        for entry, keys in {(arrival.entry, arrival.message.fingerprints) for arrival in carrying}:
+            if entry not in self.own_webhooks.values():
+                alerts = sorted(index for key in keys for index in self._indexes[key])
+                stand_in = entry.stand_in if entry.is_stood_in_for else ""
+                leaks.append(Leak(entry.receiver, str(entry.place), alerts, stand_in))
+        return leaks
 
     def _error(self, seen: RoundResult, entry: Integration) -> str:
         if entry in self.routing.unloaded:

@@ -40,9 +40,8 @@ class Inhibitors:
         own = self._sides[target]
         for rule in sorted(own.target):
             for index in self._sources[self._kind(rule, target)]:
-                if self._episodes[index].is_firing(at) and not (
-                    rule in own.source and rule in self._sides[index].target
-                ):
+                is_mutual = rule in own.source and rule in self._sides[index].target
+                if self._episodes[index].is_firing(at) and not is_mutual:
                     return index
         return None
 

@@ -51,7 +51,6 @@ def _presence(episodes: Iterable[Episode], times: Floats) -> dict[LabelSet, Flag
     presence: dict[LabelSet, Flags] = {}
     for episode in episodes:
         present = presence.setdefault(frozenset(episode.labels.items()), np.zeros(len(times), dtype=bool))
-        present |= ((episode.start < 0) | (times >= episode.start)) & (
-            times < (np.inf if episode.end is None else episode.end)
-        )
+        has_begun = (episode.start < 0) | (times >= episode.start)
+        present |= has_begun & (times < (np.inf if episode.end is None else episode.end))
     return presence

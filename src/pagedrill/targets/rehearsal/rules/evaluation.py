@@ -65,10 +65,9 @@ class Evaluator:
             return dict(known)
         starts = self._starts(alerts)
         times = {rule: grid(start, until, rule.group.interval) for rule, start in starts.items()}
-        alerts_readers = [rule for rule in alerts if self._rules.reads_alerts(rule)]
-        outcomes = {
-            rule: outcome for rule, outcome in known.items() if not (alerts_readers and self._rules.reads_alerts(rule))
-        }
+        reads_alerts = self._rules.reads_alerts
+        reads_any = any(map(reads_alerts, alerts))
+        outcomes = {rule: outcome for rule, outcome in known.items() if not (reads_any and reads_alerts(rule))}
         with empty_database(self._query_server, telemetry.state.epoch) as database:
             database.add(_selected_samples(times, telemetry, until), shift=-self._scrape_lead)
             plain, later = self._split(self._rules.stages(alerts))
@@ -166,9 +165,7 @@ class Evaluator:
 
         def with_their_states(outcomes: dict[Rule, Outcome]) -> Iterator[list[Stage]]:
             for stage in stages:
-                database.replace(
-                    ALERTS, (bundle for rule in stage if rule in readers for bundle in states(rule, outcomes))
-                )
+                database.replace(ALERTS, (each for rule in stage if rule in readers for each in states(rule, outcomes)))
                 yield [stage]
 
         def found(outcomes: dict[Rule, Outcome]) -> list[object]:

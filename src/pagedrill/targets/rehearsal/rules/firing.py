@@ -21,6 +21,7 @@ from pagedrill.model.errors import Unreproducible
 from pagedrill.targets.rehearsal.rules.promtool_batches import add_episodes_at_any_size
 from pagedrill.targets.sandbox.rule_outcome import Episode, LabelSet, Outcome
 from pagedrill.vendor.rules.rule_set import Rule
+from pagedrill.vendor.scraping.scrape_configs import as_duration
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _PAIR = rf'([^\s=,"{{]+|{_QUOTED})=({_QUOTED})'
@@ -48,10 +49,6 @@ def add_episodes(
             _PromtoolTest(batch, interval, external_labels).complete(promtool, scratch)
 
     add_episodes_at_any_size(outcomes, run_promtool)
-
-
-def _milliseconds(seconds: float) -> str:
-    return f"{round(seconds * 1000)}ms"
 
 
 def _label_name(name: str) -> str:
@@ -113,8 +110,8 @@ class _PromtoolTest:
             {
                 "alert": f"rule{self._numbers[rule]}",
                 "expr": f'label_replace({{__rule__="{self._numbers[rule]}"}}, "__rule__", "", "__rule__", ".*")',
-                "for": _milliseconds(rule.hold),
-                **({"keep_firing_for": _milliseconds(rule.keep_firing_for)} if rule.keep_firing_for else {}),
+                "for": as_duration(rule.hold),
+                **({"keep_firing_for": as_duration(rule.keep_firing_for)} if rule.keep_firing_for else {}),
                 "labels": rule.labels,
                 "annotations": rule.annotations,
             }
@@ -133,16 +130,13 @@ class _PromtoolTest:
                 ]
                 inputs.append({"series": f'{{__rule__="{self._numbers[rule]}",{labels}}}', "values": " ".join(written)})
             questions += [
-                {"alertname": f"rule{self._numbers[rule]}", "eval_time": _milliseconds(tick * self._interval)}
+                {"alertname": f"rule{self._numbers[rule]}", "eval_time": as_duration(tick * self._interval)}
                 for tick in self._ticks_to_ask(rule)
             ]
-        interval = _milliseconds(self._interval)
+        interval = as_duration(self._interval)
         test = {"interval": interval, "input_series": inputs, "alert_rule_test": questions}
-        return {
-            "rule_files": ["rules.yml"],
-            "evaluation_interval": interval,
-            "tests": [{**test, "external_labels": self._external_labels}],
-        }
+        tests = [{**test, "external_labels": self._external_labels}]
+        return {"rule_files": ["rules.yml"], "evaluation_interval": interval, "tests": tests}
 
     def _fail_evaluations(self, number: int, tick: int, error: str) -> None:
         """Fail this evaluation, and every other with the same series, which would fail in the same way."""

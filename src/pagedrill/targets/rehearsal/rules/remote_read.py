@@ -56,9 +56,8 @@ class RemoteReadStore:
 
     def selected(self, selector: Selector) -> Sequence[Entry]:
         names = filter(selector.matches_name, [selector.metric] if selector.metric else self.by_metric)
-        return selector.among(
-            [entry for name in names for entry in self.by_metric.get(name, {}).values()], itemgetter(1)
-        )
+        entries = [entry for name in names for entry in self.by_metric.get(name, {}).values()]
+        return selector.among(entries, itemgetter(1))
 
     def _result(self, selector: Selector, start: int, end: int) -> Iterator[bytes | memoryview]:
         needed = cache(lambda rows: rows.between(start, end))

@@ -101,9 +101,7 @@ class Timelines:
     def _evaluate_again(self, rules: list[Rule], telemetry: Telemetry, until: float, known: Timeline) -> Timeline:
         """These rules, and with them any that reads ALERTS. The others keep their known outcomes."""
         touched = set(rules)
-        affected = [
-            rule for rule in self._rules.alerts if rule in touched or (rules and self._rules.reads_alerts(rule))
-        ]
+        affected = [r for r in self._rules.alerts if r in touched or (rules and self._rules.reads_alerts(r))]
         log.debug("evaluating over %s: %s", spoken(until), ", ".join(rule.name for rule in affected) or "no rule")
         return Timeline(telemetry, self._evaluator.evaluate(affected, telemetry, until, known.outcomes))
 
