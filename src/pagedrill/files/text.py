@@ -4,12 +4,20 @@ import codecs
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from pagedrill.files.digests import note
 from pagedrill.model.errors import InputError, Place, near_miss
 
 MAX_BYTES = 32 * 2**20
 QUOTED_STRING = r'"(?:[^"\\]|\\.)*"'  # as Go and PromQL write one
+
+
+def data_beside(module: str) -> Any:
+    """The YAML file of a module's name, which holds the facts that it knows about other programs."""
+    return yaml.safe_load(Path(module).with_suffix(".yml").read_text(encoding="utf-8"))
 
 
 def read_text(path: Path) -> str:

@@ -20,31 +20,9 @@ from pagedrill.model.errors import Unavailable, Unreproducible
 
 log = logging.getLogger(__name__)
 
-# The brackets keep grep from finding itself. `stop` kills the group first, because the child's death ends the script,
-# and then the child, which may have no group of its own yet.
-_SCRIPT = """\
-stops=$1 output=$2; shift 2
-stop() { kill -KILL "-${child:-$!}" "${child:-$!}" 2>/dev/null; }
-child=; trap 'stop; exit 125' TERM HUP
-tries=0
-while [ -n "$stops" ] && found=$(grep -l "pagedrill-[i]nject-$stops" /proc/[0-9]*/cmdline 2>/dev/null || :) &&
-    [ -n "$found" ]; do
-  [ $((tries += 1)) -le 5 ] || exit 125
-  for file in $found; do file=${file%/*}; kill -TERM "${file##*/}" 2>/dev/null; done
-  sleep 1
-done
-echo pagedrill-ready
-read -r go && [ "$go" = go ] || exit 125
-exec 3<&0 4>&1
-[ "$output" = keep ] || exec 4>/dev/null
-$(command -v setsid) "$@" </dev/null >&4 2>/dev/null 3<&- 4>&- &
-child=$!
-{ trap 'stop; exit' TERM HUP; read -r go <&3; stop; } >/dev/null 2>&1 4>&- &
-wait "$child"
-status=$?
-kill -KILL $!
-printf '\\npagedrill-status %s\\n' "$status"
-"""
+# In it, the brackets keep grep from finding itself. `stop` kills the group first, because the child's death ends the
+# script, and then the child, which may have no group of its own yet.
+_SCRIPT = Path(__file__).with_suffix(".sh").read_text()
 _READY = re.compile(rb"pagedrill-ready\n")
 _STATUS = re.compile(rb"\npagedrill-status (\d+)\n")
 # These variables would send a client somewhere that the site file does not name.

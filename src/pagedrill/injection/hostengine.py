@@ -6,6 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from pydantic import TypeAdapter
+
+from pagedrill.files.text import data_beside
 from pagedrill.injection.transport import Transport
 from pagedrill.model.config.versions import Version
 from pagedrill.model.errors import Unavailable, Unreproducible
@@ -31,40 +34,7 @@ class Field:
     since: Version = (0,)
 
 
-# Every field that the exporter's profile derives from the quantity, since a rule may read any one of them.
-FIELDS = {
-    "temperature": [Field(150)],
-    "memory_temperature": [Field(140)],
-    "sm_clock": [Field(100, 1e-6)],
-    "power": [Field(155, whole=False)],
-    "clock_event_mask": [Field(CLOCK_EVENTS)],
-    "pcie_width": [Field(238)],
-    "remap_failed": [Field(395)],
-    "remap_pending": [Field(396)],
-    "nvlink_ber": [Field(1218, whole=False, since=(4, 1, 1)), Field(1216, whole=False, since=(4, 1, 1))],
-    "pcie_replays": [Field(202, counts=True)],
-    # Not 240, which counts the software power cap, and moves on any busy GPU.
-    "power_braking": [Field(1424, 1e9, counts=True, since=(4, 1, 1))],
-    "thermal_throttling": [Field(241, 1e9, counts=True)],
-    "single_bit_errors": [Field(310, counts=True), Field(312, counts=True)],
-    "double_bit_errors": [Field(311, counts=True), Field(313, counts=True)],
-    "uncorrected_remaps": [Field(393, counts=True)],
-    "corrected_remaps": [Field(394, counts=True)],
-    "nvlink_errors": [
-        Field(409, counts=True),
-        Field(419, 0.2, counts=True),
-        Field(429, 0.5, counts=True),
-        Field(497, counts=True, since=(4,)),
-        Field(499, 0.5, counts=True, since=(4,)),
-        Field(1206, counts=True, since=(4,)),
-        Field(1214, counts=True, since=(4,)),
-    ],
-    "nvlink_recoveries": [
-        Field(439, counts=True),
-        Field(498, counts=True, since=(4,)),
-        Field(1213, counts=True, since=(4,)),
-    ],
-}
+FIELDS = TypeAdapter(dict[str, list[Field]]).validate_python(data_beside(__file__))
 
 
 @dataclass(frozen=True)

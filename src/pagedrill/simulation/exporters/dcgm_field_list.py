@@ -145,9 +145,11 @@ def _named(name: str, id: str) -> Iterator[tuple[str, int]]:
 def field_ids(version: Version | None) -> dict[str, int]:
     """The names that a version takes, or any does. Each has DCGM's id of its field, or 0 for the exporter's own."""
     lines = Path(__file__).with_name("dcgm_names.csv").read_text().splitlines()
+    rows = list(csv.DictReader(line for line in lines if not line.startswith("#")))
+    rows += [row | {"name": row["new_name"], "after": "4.8.2", "before": ""} for row in rows if row["new_name"]]
     return {
         name: id
-        for row in csv.DictReader(line for line in lines if not line.startswith("#"))
+        for row in rows
         if version is None or numbers(row["after"]) < version < numbers(row["before"] or "999")
         for name, id in _named(row["name"], row["id"])
     }

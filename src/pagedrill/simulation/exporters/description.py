@@ -78,6 +78,21 @@ class InitHints(Schema):
     always: str = ""  # why it is listed even with no sign of it
 
 
+class Liveness(Schema):
+    """The metrics that show an exporter to be collecting. Those that are `rising` move on an idle cluster too.
+
+    Those that are `wandering` only tend to, so they can clear a target but never accuse it; if they are `coarse`, they
+    may rest for minutes. With `per`, each value of that label can freeze by itself. A `clock` gives the time.
+    An exporter of states or of the customer's work has none, as those may rightly stand still for days.
+    """
+
+    rising: tuple[str, ...] = ()
+    wandering: tuple[str, ...] = ()
+    per: str = ""
+    coarse: bool = False
+    clock: str = ""
+
+
 class Description(Schema):
     """A profile's file. It `runs` on every `node`, once for every node's `bmc`, or once for the `cluster` on `host`.
 
@@ -90,6 +105,7 @@ class Description(Schema):
     checked_against: str = ""
     settings: list[str] = Field(default_factory=list)  # the keys that a site may give, beyond those of any exporter
     init: InitHints = InitHints()
+    liveness: Liveness = Liveness()
     job: str
     port: int
     runs: Literal["node", "bmc", "cluster"] = "node"

@@ -5,6 +5,11 @@ checked_against: >-
   header and third-party code
 settings: [version, fields, workload, mig, generation]
 init: {rank: 1, prefix: DCGM_, loose_job: gpu|nvidia, always: nearly every GPU cluster runs it}
+liveness:
+  rising: [DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION, DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL, dcgm_total_energy_consumption]
+  wandering: [DCGM_FI_DEV_POWER_USAGE, DCGM_FI_DEV_GPU_TEMP, DCGM_FI_DEV_GPU_UTIL, DCGM_FI_DEV_BOARD_POWER_WATTS,
+    DCGM_FI_DEV_GPU_TEMP_CELSIUS, DCGM_FI_DEV_GPU_UTIL_RATIO]
+  per: gpu
 job: nvidia-dcgm-exporter
 port: 9400
 fixed: true

@@ -4,6 +4,7 @@ title: treydock's infiniband_exporter
 checked_against: A capture, and source
 settings: [collectors, without]
 init: {prefix: infiniband_, job: 'infiniband|\bib.?exporter', loose_job: '\bib\b'}
+liveness: {rising: [infiniband_switch_port_transmit_data_bytes_total, infiniband_hca_port_transmit_data_bytes_total]}
 job: infiniband
 runs: cluster
 host: fabric-01

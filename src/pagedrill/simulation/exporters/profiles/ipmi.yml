@@ -3,6 +3,10 @@ title: ipmi_exporter, in remote mode
 checked_against: The real 1.6.1 and 1.10.1 with a fake FreeIPMI
 settings: [collectors, without]
 init: {loose_job: bmc}
+liveness:
+  wandering: [ipmi_dcmi_power_consumption_watts, ipmi_power_watts, ipmi_current_amperes, ipmi_fan_speed_rpm,
+    ipmi_temperature_celsius]
+  coarse: true
 job: ipmi
 runs: bmc
 port: 9290

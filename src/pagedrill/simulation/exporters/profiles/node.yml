@@ -8,6 +8,10 @@ init:
   loose_job: node|host|linux
   image: node[-_]exporter
   always: nearly every cluster runs it
+liveness:
+  rising: [node_time_seconds, node_context_switches_total, node_cpu_seconds_total]
+  wandering: [node_load1, node_memory_MemAvailable_bytes]
+  clock: node_time_seconds
 job: node-exporter
 port: 9100
 prefix: node_

@@ -2,6 +2,7 @@
 title: idrac_exporter, which reads Redfish from several makers' BMCs
 checked_against: Source
 init: {job: redfish|idrac}
+liveness: {wandering: [idrac_sensors_fan_speed, idrac_sensors_temperature], coarse: true}
 job: idrac
 runs: bmc
 port: 9348

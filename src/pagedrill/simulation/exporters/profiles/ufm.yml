@@ -2,6 +2,8 @@
 title: UFM Telemetry
 checked_against: Manuals and NVIDIA's SDK. A site with other counters or labels gives a capture
 init: {rank: 3}  # before NMX, which shares some names
+# Reading the counters of a fabric is itself traffic on some of its ports.
+liveness: {rising: [PortXmitDataExtended, PortRcvDataExtended, PortXmitPktsExtended]}
 job: ufm-telemetry
 runs: cluster
 host: ufm-01

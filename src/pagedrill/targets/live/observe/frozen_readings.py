@@ -7,69 +7,16 @@ from itertools import pairwise
 
 from pagedrill.clients.prometheus_api import PrometheusApi, StoredSeries
 from pagedrill.model.durations import LOOKBACK, spoken
+from pagedrill.simulation.exporters.description import Liveness
 from pagedrill.simulation.scrape import Job
 from pagedrill.targets.live.observe.samples import job_selector, stored_since, usual_gap
 
 
-@dataclass(frozen=True)
-class LivenessMetrics:
-    """The metrics that show an exporter to be collecting. Those that are `rising` move on an idle cluster too.
-
-    Those that are `wandering` only tend to, so they can clear a target but never accuse it; if they are `coarse`, they
-    may rest for minutes. With `per`, each value of that label can freeze by itself. A `clock` gives the time.
-    """
-
-    rising: tuple[str, ...] = ()
-    wandering: tuple[str, ...] = ()
-    per: str = ""
-    coarse: bool = False
-    clock: str = ""
-
-
-# The other exporters report states and the customer's work, which may rightly stand still for days.
-_LIVENESS = {
-    "dcgm": LivenessMetrics(
-        (
-            "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION",
-            "DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL",
-            "dcgm_total_energy_consumption",
-        ),
-        (
-            *("DCGM_FI_DEV_POWER_USAGE", "DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_GPU_UTIL"),
-            *("DCGM_FI_DEV_BOARD_POWER_WATTS", "DCGM_FI_DEV_GPU_TEMP_CELSIUS", "DCGM_FI_DEV_GPU_UTIL_RATIO"),
-        ),
-        per="gpu",
-    ),
-    "node": LivenessMetrics(
-        ("node_time_seconds", "node_context_switches_total", "node_cpu_seconds_total"),
-        ("node_load1", "node_memory_MemAvailable_bytes"),
-        clock="node_time_seconds",
-    ),
-    # Reading the counters of a fabric is itself traffic on some of its ports.
-    "ufm": LivenessMetrics(("PortXmitDataExtended", "PortRcvDataExtended", "PortXmitPktsExtended")),
-    "infiniband": LivenessMetrics(
-        ("infiniband_switch_port_transmit_data_bytes_total", "infiniband_hca_port_transmit_data_bytes_total")
-    ),
-    "ipmi": LivenessMetrics(
-        wandering=(
-            *("ipmi_dcmi_power_consumption_watts", "ipmi_power_watts", "ipmi_current_amperes"),
-            *("ipmi_fan_speed_rpm", "ipmi_temperature_celsius"),
-        ),
-        coarse=True,
-    ),
-    "redfish": LivenessMetrics(wandering=("idrac_sensors_fan_speed", "idrac_sensors_temperature"), coarse=True),
-}
-
-
-def liveness_metrics(job: Job) -> LivenessMetrics:
+def liveness_metrics(job: Job) -> Liveness:
     """The job's liveness metrics, under the site's names for them."""
-    liveness, rename = _LIVENESS.get(job.profile.name, LivenessMetrics()), job.profile.settings.rename
-
-    def renamed(metrics: Sequence[str]) -> tuple[str, ...]:
-        return tuple(rename.get(metric, metric) for metric in metrics)
-
-    clock = rename.get(liveness.clock, liveness.clock)
-    return LivenessMetrics(renamed(liveness.rising), renamed(liveness.wandering), liveness.per, liveness.coarse, clock)
+    liveness, rename = job.profile.description.liveness, job.profile.settings.rename
+    lists = {key: tuple(rename.get(name, name) for name in getattr(liveness, key)) for key in ("rising", "wandering")}
+    return liveness.model_copy(update={**lists, "clock": rename.get(liveness.clock, liveness.clock)})
 
 
 @dataclass(frozen=True)
