@@ -132,9 +132,8 @@ def report(
     check: Annotated[bool, typer.Option("--check", help="Only check the folder, and write nothing.")] = False,
 ) -> None:
     """Check a stored run against its manifest and its record, make any lost report again, and add the Allure report."""
-    from pagedrill.report.storage.rebuild import newest_run, rebuild
     from pagedrill.report.storage.record import RECORD
-    from pagedrill.report.storage.verification import verified
+    from pagedrill.report.storage.verification import newest_run, rebuild, verified
     from pagedrill.report.terminal import verdict_line
 
     with _plain_errors():

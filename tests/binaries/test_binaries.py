@@ -174,7 +174,7 @@ def machine(releases, tools, tmp_path, monkeypatch):
     """It has Prometheus 2.42 where an earlier release of pagedrill left it. Call it to set it up for a version."""
     claiming(tmp_path / "cache/prometheus", "2.42.0")
     monkeypatch.setenv("PAGEDRILL_ALERTMANAGER", str(tools.alertmanager.path))
-    monkeypatch.setattr(locate, "inspect", shortcuts.trusting(tools, locate.inspect))
+    monkeypatch.setattr(locate, "inspect", shortcuts.once_for_each_file(locate.inspect))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "pytest.ini").write_text("[pytest]\ndrill_site = site.yaml\n")
 

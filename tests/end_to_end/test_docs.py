@@ -15,6 +15,7 @@ from pagedrill.model.config.contract import NAMEABLE, Clause, Contract
 from pagedrill.model.config.exporter_settings import Exporter
 from pagedrill.model.config.site import FleetSize, Monitoring, Site
 from pagedrill.model.config.staging_settings import CanarySite, Staging, Tenanted
+from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.results import Code
 
 
@@ -41,7 +42,10 @@ def test_every_step_is_listed_and_none_that_does_not_exist():
 
 
 def test_every_finding_code_is_listed_and_none_that_does_not_exist():
-    assert sorted(re.findall(r"(?m)^\| `(\w+)`", (ROOT / "docs/findings.md").read_text())) == sorted(Code)
+    codes, _, causes = (ROOT / "docs/findings.md").read_text().partition("## Causes")
+
+    assert sorted(re.findall(r"(?m)^\| `(\w+)`", codes)) == sorted(Code)
+    assert re.findall(r"(?m)^\| `(\w+)`", causes) == list(Cause)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from bench import ROOT, SMALL
 
-from pagedrill.engine.planning.wording import values_in
+from pagedrill.engine.planning.vocabulary import values_in
 from pagedrill.files import yaml_reader
 from pagedrill.files.documents import load_document
 from pagedrill.model.config.contract import Contract

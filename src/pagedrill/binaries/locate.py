@@ -11,8 +11,7 @@ from pathlib import Path
 
 from pagedrill.binaries import debian, upstream
 from pagedrill.binaries.cache import Programs, cache_folder, cached_versions, fetch_beside_others, fetch_into_cache
-from pagedrill.binaries.choice import SETTING, Choice, choices
-from pagedrill.binaries.programs import OLDEST, PROJECTS, Toolset, Unusable, inspect
+from pagedrill.binaries.programs import OLDEST, PROJECTS, SETTING, Choice, Toolset, Unusable, choices, inspect
 from pagedrill.model.config.versions import TITLES, Version, distance, dotted, numbers
 from pagedrill.model.errors import DrillError
 

@@ -25,11 +25,10 @@ from requests.adapters import HTTPAdapter
 
 from pagedrill.binaries.machine import breakdown_behind, need_room, short_of
 from pagedrill.binaries.work_folder import SERVER_LOG, is_kept
+from pagedrill.library_logs import library_logs_muted
 from pagedrill.model.errors import Breakdown, Unreproducible
 
 log = logging.getLogger(__name__)
-# It would log the path and query of every request, and a mirror's or a pager's may hold a secret.
-logging.getLogger("urllib3").setLevel(logging.ERROR)
 
 _START_TIMEOUT = 60
 _TAIL = 2048
@@ -184,6 +183,7 @@ class Server(Running):
             self.check()
         return reply
 
+    @library_logs_muted()
     def _send(self, method: str, path: str, timeout: float, **arguments: Any) -> requests.Response:
         """With no session, whose proxies, cookies and compression are pure cost on loopback."""
         request = requests.Request(method, f"http://{self.address}{path}", **arguments)

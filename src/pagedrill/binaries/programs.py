@@ -1,6 +1,7 @@
 """The three programs that a rehearsal runs, and what makes a copy of one usable."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -9,14 +10,17 @@ from pathlib import Path
 
 from pagedrill.binaries.process import Server, run, serve
 from pagedrill.binaries.work_folder import work_folder
-from pagedrill.model.config.versions import Version, dotted
-from pagedrill.model.errors import Unreproducible
+from pagedrill.model.config.versions import TITLES, Version, dotted, read_version
+from pagedrill.model.errors import DrillError, Unreproducible, did_you_mean
 
 OLDEST: dict[str, Version] = {"prometheus": (2, 42), "promtool": (2, 42), "alertmanager": (0, 25)}
 
 # What each upstream project ships. Prometheus and promtool must agree on PromQL, so they come from one place.
 PROJECTS = {"prometheus": ("prometheus", "promtool"), "alertmanager": ("alertmanager",)}
 _SMALLEST_CONFIG = "{route: {receiver: nobody}, receivers: [{name: nobody}]}"
+SETTING = "PAGEDRILL_VERSIONS"
+# The pairs that pagedrill is tested on.
+STACKS = {"oldest": "2.42/0.25", "middle": "2.53/0.28", "newest": "3.5/0.33"}
 
 
 class Unusable(Exception):
@@ -99,3 +103,38 @@ def alertmanager(
         env = {"ZONEINFO": str(folder), "GOMEMLIMIT": "1GiB"}
         with serve("Alertmanager", program.path, flags, folder, env) as server:
             yield server
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A version chosen for one run. Unlike one that a site states, it is used, or nothing is."""
+
+    version: Version
+    or_later: bool = False
+
+    def is_met_by(self, offered: Version) -> bool:
+        return offered[: len(self.version)] == self.version or (self.or_later and offered > self.version)
+
+
+def choices(option: str = "") -> dict[str, Choice]:
+    """By project, from the option or else the environment."""
+    text = (option or os.environ.get(SETTING, "")).strip().lower()
+    try:
+        return _read(text)
+    except ValueError as error:
+        raise DrillError(f"{'--versions' if option else SETTING}: {error}") from None
+
+
+def _read(text: str) -> dict[str, Choice]:
+    if text and text not in STACKS and not re.search(r"\d", text):
+        raise ValueError(f"'{text}' is neither a name nor versions such as 3.5/0.33{did_you_mean(text, STACKS)}")
+    chosen: dict[str, Choice] = {}
+    for word in re.findall(r"[^\s,/]+", STACKS.get(text, text)):
+        project = "alertmanager" if word.removeprefix("v").startswith("0") else "prometheus"
+        version = read_version(project, word)
+        if project in chosen:
+            raise ValueError(f"'{text}' names two versions of {TITLES[project]}")
+        if version < OLDEST[project]:
+            raise ValueError(f"{TITLES[project]} {word} is older than {dotted(OLDEST[project])}, the oldest that works")
+        chosen[project] = Choice(version, or_later=text == "newest")  # Debian's testing suite moves on
+    return chosen

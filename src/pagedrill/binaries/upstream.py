@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 import requests
 
 from pagedrill.binaries.programs import PROJECTS, Unusable
+from pagedrill.library_logs import library_logs_muted
 from pagedrill.model.config.versions import Version
 
 RELEASES = {"prometheus": "3.5.0", "alertmanager": "0.28.1"}
@@ -52,7 +53,7 @@ def unpack(project: str, into: Path, say: Callable[[str], None], version: str = 
     say(f"downloading {name}")
     # The messages leave out the address, because a mirror's may hold a password. pooch would log it.
     pooch.get_logger().setLevel("ERROR")
-    with tempfile.TemporaryDirectory(prefix="pagedrill-") as folder:
+    with library_logs_muted(), tempfile.TemporaryDirectory(prefix="pagedrill-") as folder:
         try:
             digest = _published_digest(f"{release}/sha256sums.txt", name)
             downloader = pooch.HTTPDownloader(_Progress(say), chunk_size=20 * 2**20, timeout=30)

@@ -8,8 +8,7 @@ from prometheus_client import Metric, generate_latest
 
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.faults.fleet_state import Flags, FleetState, Floats
-from pagedrill.simulation.exporters.series import Series
-from pagedrill.simulation.exporters.terms import parse_term
+from pagedrill.simulation.exporters.series import Series, parse_term
 from pagedrill.simulation.scrape import Job
 
 # Sampling a series costs much the same for this many seconds as for one.

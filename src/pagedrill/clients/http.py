@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
@@ -15,6 +14,7 @@ from urllib.parse import urlsplit
 
 import requests
 
+from pagedrill.library_logs import library_logs_muted
 from pagedrill.model.config.endpoint import Endpoint
 from pagedrill.model.errors import DrillError, Unavailable
 
@@ -24,20 +24,6 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _LONGEST_PAUSE = 60
 # A Date header has whole seconds, so a smaller difference cannot be told from none.
 _SMALLEST_SKEW = 2
-
-_muted = ContextVar("muted", default=False)
-for _name in ("urllib3.connection", "urllib3.connectionpool", "docker.auth", "docker.utils.config"):
-    logging.getLogger(_name).addFilter(lambda record: not _muted.get())
-
-
-@contextmanager
-def library_logs_muted() -> Iterator[None]:
-    """urllib3 logs each URL and any malformed header, and docker the logins in its config. Others' calls still log."""
-    token = _muted.set(True)
-    try:
-        yield
-    finally:
-        _muted.reset(token)
 
 
 class Refusal(Unavailable):

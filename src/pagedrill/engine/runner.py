@@ -11,13 +11,11 @@ from os.path import abspath
 from pathlib import Path
 
 from pagedrill.engine.drill import SKIPPED, Drill
-from pagedrill.engine.features.feature_files import Suite, find_suite
+from pagedrill.engine.features.feature_files import SKIPS, Suite, find_suite
 from pagedrill.engine.features.gherkin import Scenario, read_feature
-from pagedrill.engine.features.inventory import SKIPS
 from pagedrill.engine.planning.vocabulary import Vocabulary
-from pagedrill.engine.provenance import input_files
 from pagedrill.engine.session import Options, Session, day_to_rehearse, plain_errors
-from pagedrill.engine.tally import Tally
+from pagedrill.engine.tally import Tally, input_files
 from pagedrill.files.feature_names import feature_files_in
 from pagedrill.injection.interruptions import Interruptions, unless_ignored
 from pagedrill.injectors import own_folders

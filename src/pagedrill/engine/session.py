@@ -2,7 +2,9 @@
 
 import os
 import re
+import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -10,11 +12,10 @@ from datetime import date
 from pathlib import Path
 
 import pagedrill
-from pagedrill.binaries.machine import breakdown_behind
+from pagedrill.binaries.machine import breakdown_behind, need_room
 from pagedrill.binaries.work_folder import LOADING, keeping
 from pagedrill.engine.planning.controls import Controls
 from pagedrill.engine.planning.vocabulary import Vocabulary
-from pagedrill.engine.scratch import scratch_folder, temporary_files_in
 from pagedrill.engine.subject import Subject
 from pagedrill.model.errors import DrillError, Unreproducible
 from pagedrill.model.faults.catalogue import DOMAINS
@@ -24,6 +25,8 @@ from pagedrill.report.kept_files import save_kept_files
 from pagedrill.report.redaction import Redaction
 
 _FIRST_YEAR, _LAST_YEAR = 2020, 2100
+# Its input ends when this process does. Servers and workers may take a moment longer to stop writing.
+_JANITOR = 'read -r _; for try in 1 2 3 4 5; do rm -rf -- "$1" && exit; sleep 1; done'
 
 
 @dataclass(frozen=True)
@@ -95,3 +98,28 @@ class Session:
     def save_kept_files_in(self, run_folder: Path) -> None:
         if self._keeps:
             self._once_closed.callback(save_kept_files, self.scratch, run_folder, self.subject.secrets, self.redacted)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="pagedrill-", ignore_cleanup_errors=True) as name:
+        need_room(Path(name))
+        with subprocess.Popen(
+            ["/bin/sh", "-c", _JANITOR, "pagedrill-janitor", name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            start_new_session=True,
+        ):
+            yield Path(name)
+
+
+@contextmanager
+def temporary_files_in(scratch: Path) -> Iterator[None]:
+    """For the checks of the binaries and the vendor's files, which other commands make without a run."""
+    usual, tempfile.tempdir = tempfile.tempdir, tempfile.mkdtemp(prefix="loading-", dir=scratch)
+    try:
+        yield
+    finally:
+        tempfile.tempdir = usual

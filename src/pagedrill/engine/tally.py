@@ -1,29 +1,34 @@
-"""Gather the scenarios' results, have the run judged, and write its folder."""
+"""Gather the scenarios' results and the files that they rest on, have the run judged, and write its folder."""
 
+import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
 
+import pagedrill
 from pagedrill.binaries.machine import shortage_behind
 from pagedrill.engine.drill import INTERRUPTED
 from pagedrill.engine.features.feature_files import Suite
 from pagedrill.engine.features.gherkin import stable_name
 from pagedrill.engine.session import Session
+from pagedrill.files.digests import digest
 from pagedrill.injection.interruptions import uninterrupted
+from pagedrill.injectors import FOLDER, shipped_folder, source_files
 from pagedrill.judge import verdicts
 from pagedrill.judge.scenario import CutShort, conclude
 from pagedrill.model.errors import DrillError
-from pagedrill.model.run.metadata import InputFile, RunMetadata
+from pagedrill.model.run.metadata import InputFile, Role, RunMetadata
 from pagedrill.model.run.plan import Plan, Recording
 from pagedrill.model.run.results import Attachment, Code, Finding, Run, ScenarioHeading, ScenarioResult
 from pagedrill.report.storage.run_folder import remove_results, reserved_room, write_run
 
 _UNFINISHED = "The run did not reach its end."
 _NOT_REACHED: CutShort = "not_shown", Finding(None, "The run stopped before this scenario ended.")
+_PROFILES = Path(pagedrill.__file__).parent / "simulation/exporters"  # these are a part of the tool
 
 
 class Tally:
@@ -138,3 +143,32 @@ class Tally:
             left_out=left_out,
         )
         return self._session.redacted(run)
+
+
+def input_files(
+    session: Session, features: Iterable[Path], others: Iterable[tuple[Role, str, Path]] = ()
+) -> list[InputFile]:
+    subject = session.subject
+    roles: dict[Path, Role] = {subject.site_file: "site", subject.contract_file: "contract"}
+    found = [
+        InputFile(roles.get(path, "monitoring"), name_below(subject.site_file.parent, path), sha256)
+        for path, sha256 in subject.files_read.items()
+        if path in roles or not path.is_relative_to(_PROFILES)
+    ]
+    for role, name, path in (*_drill_files(features, session.vocabulary.folders), *others):
+        with suppress(OSError):  # reading the features says so of a file that cannot be read
+            found.append(InputFile(role, name, digest(path.read_bytes())))
+    return sorted(dict.fromkeys(found), key=lambda file: (file.role != "contract", file.role != "site"))
+
+
+def _drill_files(features: Iterable[Path], own_folders: Iterable[Path]) -> Iterator[tuple[Role, str, Path]]:
+    yield from (("scenario", stable_name(path), path) for path in features)
+    yield from (("injector", f"pagedrill/{FOLDER}/{path.name}", path) for path in source_files(shipped_folder()))
+    for folder in own_folders:
+        yield from (("injector", f"{FOLDER}/{path.name}", path) for path in source_files(folder))
+
+
+def name_below(home: Path, path: Path) -> str:
+    """Of a file that lies elsewhere, the last folder tells it from its namesakes."""
+    path, home = (Path(os.path.normpath(each.absolute())) for each in (path, home))
+    return path.relative_to(home).as_posix() if path.is_relative_to(home) else f"…/{path.parent.name}/{path.name}"

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pagedrill.injection.gpu_inventory import idle_gpu
-from pagedrill.injection.hostengine import CLOCK_EVENTS, FIELDS, HOLD, XID, Field, HostEngine
+from pagedrill.injection.hostengine import CLOCK_EVENTS, FIELDS, HOLD, XID, Field, HostEngine, idle_gpu
 from pagedrill.injection.method import Method, PreparedFault, Undo, relocated, unrepaired
 from pagedrill.injection.transport import Transport
 from pagedrill.model.config.method_settings import DcgmiSettings

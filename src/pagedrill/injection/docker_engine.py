@@ -7,8 +7,8 @@ from typing import Any
 
 import requests
 
-from pagedrill.clients.http import library_logs_muted
 from pagedrill.injection.site_checks import refuse_other_host, site_file
+from pagedrill.library_logs import library_logs_muted
 from pagedrill.model.config.method_settings import DockerAccess
 from pagedrill.model.errors import Unavailable, Unreproducible
 

@@ -87,10 +87,15 @@ def _outweighs(rule: Suspect, other: Suspect) -> bool:
 
 
 def _best_of(suspects: Sequence[tuple[Suspect, Finding]]) -> Finding:
-    """The first, unless it accuses a rule that is about something else while another is plainly for this fault."""
+    """The first, unless it accuses a rule that is about something else while another is plainly for this fault.
+
+    A rule that became pending did notice the fault, so one that was merely never true does not take its place.
+    """
     first, finding = suspects[0]
     better = (other for rule, other in suspects if _outweighs(rule, first) and other.verdict == finding.verdict)
-    return next(better, finding)
+    return next(
+        (other for other in better if (finding.code, other.code) != (Code.PENDING_ONLY, Code.NEVER_TRUE)), finding
+    )
 
 
 def _why_it_fails(readers: Sequence[Reader]) -> Finding | None:

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from pagedrill.judge.service import in_days
+from pagedrill.model.config.attestations import Waiver
 from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause, Contract
 from pagedrill.model.durations import spoken
 from pagedrill.model.faults import catalogue
 from pagedrill.model.run.abilities import abilities_of
-from pagedrill.model.run.results import ClauseResult, ClauseVerdict, Finding, RunVerdict, ScenarioResult
+from pagedrill.model.run.results import ClauseResult, ClauseVerdict, Finding, Run, RunVerdict, ScenarioResult
 
 HANDED_OVER = "hand-over"
 RANKS = ("fail", "inconclusive", "pass")
@@ -166,3 +167,28 @@ def gaps(contract: Contract, scenarios: Sequence[ScenarioResult]) -> list[str]:
     """The faults that were drilled for, but that the contract does not mention."""
     faults = dict.fromkeys(fault for scenario in scenarios for fault in scenario.faults)
     return [fault for fault in faults if not contract.mentioning(fault) and fault not in contract.later_faults]
+
+
+def in_force(run: Run) -> list[Waiver]:
+    """On the day of the run, so that its report reads the same whenever it is built."""
+    return [waiver for waiver in run.metadata.contract.waivers if run.metadata.started.date() <= waiver.expires]
+
+
+def is_waived(run: Run, clause: str, fault: str) -> bool:
+    return any(waiver.covers(clause, fault) for waiver in in_force(run))
+
+
+def is_wholly_waived(run: Run, clause: ClauseResult) -> bool:
+    short = [fault for fault, verdict in clause.faults.items() if verdict != "pass"] or [""]
+    return clause.verdict != "pass" and all(is_waived(run, clause.id, fault) for fault in short)
+
+
+def waiver_note(run: Run, clause: ClauseResult) -> str:
+    own = [waiver for waiver in run.metadata.contract.waivers if waiver.clause == clause.id]
+    if clause.verdict == "pass" or not own:
+        return ""
+    short = ["", *(fault for fault, verdict in clause.faults.items() if verdict != "pass")]
+    fitting = [waiver for waiver in own if any(waiver.covers(clause.id, fault) for fault in short)]
+    if current := [waiver.expires for waiver in fitting if waiver in in_force(run)]:
+        return f"Waived {'' if is_wholly_waived(run, clause) else 'in part '}until {min(current)}"
+    return f"Its waiver expired on {max(waiver.expires for waiver in fitting)}" if fitting else ""

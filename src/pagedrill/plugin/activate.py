@@ -10,9 +10,8 @@ import pytest
 
 from pagedrill.engine.features.feature_files import find_suite
 from pagedrill.engine.planning.vocabulary import Vocabulary
-from pagedrill.engine.provenance import input_files, name_below
 from pagedrill.engine.session import Options, Session, day_to_rehearse, plain_errors
-from pagedrill.engine.tally import Tally
+from pagedrill.engine.tally import Tally, input_files, name_below
 from pagedrill.injectors import own_folders
 from pagedrill.model.errors import DrillError
 from pagedrill.model.run.abilities import REHEARSAL, abilities_of

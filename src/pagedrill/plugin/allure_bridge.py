@@ -20,7 +20,7 @@ from pagedrill.model.run.results import Attachment, Run
 from pagedrill.plugin.collection import Collection
 from pagedrill.report.allure.allure_results import CATEGORIES_FILE, ENVIRONMENT_FILE, allure_results
 from pagedrill.report.redaction import Redaction
-from pagedrill.report.storage.manifest import ALLURE_RESULTS
+from pagedrill.report.storage.record import ALLURE_RESULTS
 
 log = logging.getLogger(__name__)
 

@@ -14,9 +14,8 @@ from pytest_bdd.parser import FeatureParser, ScenarioTemplate
 from pytest_bdd.parser import Step as BddStep
 from pytest_bdd.scenario import find_fixturedefs_for_step, scenario_wrapper_template_registry
 
-from pagedrill.engine.features.feature_files import Suite
+from pagedrill.engine.features.feature_files import STAGING_ONLY, Suite
 from pagedrill.engine.features.gherkin import Scenario, read_feature, stable_name
-from pagedrill.engine.features.inventory import STAGING_ONLY
 from pagedrill.files.feature_names import is_feature_file
 from pagedrill.model.errors import InputError, Place
 from pagedrill.model.faults.catalogue import DOMAINS

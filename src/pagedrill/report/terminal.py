@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from pagedrill.judge.waivers import waiver_note
+from pagedrill.judge.verdicts import waiver_note
 from pagedrill.model.run.results import ClauseResult, Run
 from pagedrill.report.cases import headline, printable
 from pagedrill.report.wording import DEPARTURES, other_day_warning

@@ -6,11 +6,10 @@ from dataclasses import replace
 from pagedrill.model.durations import spoken
 from pagedrill.model.errors import InputError
 from pagedrill.model.faults.fleet import Component, Fleet
-from pagedrill.simulation.discovery import SiteFacts, TargetFinder, request_of
+from pagedrill.simulation.discovery import SiteFacts, TargetFinder, request_of, site_labels
 from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.simulation.scrape_limits import ScrapeLimits
 from pagedrill.simulation.scrape_url import ScrapeUrl
-from pagedrill.simulation.target_labels import site_labels
 from pagedrill.simulation.target_scrape import Scrape
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 from pagedrill.vendor.scraping.scrape_configs import Target

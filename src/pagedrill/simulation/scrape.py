@@ -13,8 +13,7 @@ from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats
 from pagedrill.model.run.history import Feed, Relabelling
 from pagedrill.simulation.discovery import SiteFacts
 from pagedrill.simulation.exporters.profile import Profile
-from pagedrill.simulation.exporters.series import Quantity, Series
-from pagedrill.simulation.exporters.terms import parse_term
+from pagedrill.simulation.exporters.series import Quantity, Series, parse_term
 from pagedrill.simulation.job_scrapes import JobScrapes
 from pagedrill.simulation.target_scrape import Scrape
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig

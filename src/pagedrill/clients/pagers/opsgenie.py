@@ -7,9 +7,8 @@ from typing import Any
 
 from pagedrill.clients.http import Client, unix_time
 from pagedrill.clients.pagers.content import read_description
-from pagedrill.clients.pagers.hosted import PAGE_SIZE, Row, quoted, segment
+from pagedrill.clients.pagers.hosted import PAGE_SIZE, Pager, Row, quoted, segment
 from pagedrill.clients.pagers.incident import Incident
-from pagedrill.clients.pagers.incident_polling import Pager
 from pagedrill.model.config.source_settings import OpsgenieSettings
 from pagedrill.model.errors import Unavailable
 from pagedrill.model.run.notices import Response

@@ -8,9 +8,8 @@ from typing import Any
 
 from pagedrill.clients.http import Client, unix_time
 from pagedrill.clients.pagers.content import Content, read_details
-from pagedrill.clients.pagers.hosted import PAGE_SIZE, Row, segment
+from pagedrill.clients.pagers.hosted import PAGE_SIZE, Pager, Row, segment
 from pagedrill.clients.pagers.incident import Incident
-from pagedrill.clients.pagers.incident_polling import Pager
 from pagedrill.clients.pagers.pagerduty_log import IncidentLog, entry_time
 from pagedrill.model.config.source_settings import PagerDutySettings
 from pagedrill.model.durations import DAY

@@ -6,7 +6,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from pagedrill.judge import scope, waivers
+from pagedrill.judge import scope, verdicts
 from pagedrill.model.config.contract import STATED
 from pagedrill.model.durations import spoken
 from pagedrill.model.faults.catalogue import THRESHOLDS
@@ -45,8 +45,8 @@ def acceptance_html(run: Run, fingerprint: str) -> bytes:
         unattested=scope.unattested(contract, run.target),
         unexercised=monitoring.unexercised(run),
         exporters=monitoring.exporter_review(run),
-        waivers_in_force=waivers.in_force(run),
-        wholly_waived=[clause.id for clause in run.clauses if waivers.is_wholly_waived(run, clause)],
+        waivers_in_force=verdicts.in_force(run),
+        wholly_waived=[clause.id for clause in run.clauses if verdicts.is_wholly_waived(run, clause)],
     )
     return page.encode()
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pagedrill.judge.waivers import waiver_note
+from pagedrill.judge.verdicts import waiver_note
 from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTION, Clause
 from pagedrill.model.durations import spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD

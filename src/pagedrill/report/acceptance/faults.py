@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pagedrill.judge.waivers import is_waived
+from pagedrill.judge.verdicts import is_waived
 from pagedrill.model.durations import HOUR
 from pagedrill.model.faults.catalogue import CORE_DOMAINS, domain_of
 from pagedrill.model.run.results import Check, Code, Obligation, Run, ScenarioResult

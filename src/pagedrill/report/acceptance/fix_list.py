@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pagedrill.judge.waivers import is_waived
+from pagedrill.judge.verdicts import is_waived
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.results import Check, Code, Finding, Run, ScenarioResult
 from pagedrill.report.acceptance.clauses import went_untold

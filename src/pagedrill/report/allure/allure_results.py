@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from allure_commons import model2 as allure
 from allure_commons.logger import AllureMemoryLogger
 
-from pagedrill.judge.waivers import waiver_note
+from pagedrill.judge.verdicts import waiver_note
 from pagedrill.model.faults.catalogue import domain_of
 from pagedrill.model.run.results import INCONCLUSIVE, Attachment, Code, Run, ScenarioResult, StepResult
 from pagedrill.report.cases import cases, explanation, headline, printable

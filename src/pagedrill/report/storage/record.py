@@ -1,4 +1,4 @@
-"""A run as it is stored: run.json and the histories. Every other file in its folder is made from these."""
+"""What a run folder records: the judged run, its histories, and the manifest that seals its files."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -18,7 +18,6 @@ from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import History
 from pagedrill.model.run.results import Run, ScenarioResult
 from pagedrill.report.cases import printable
-from pagedrill.report.storage.manifest import FORMAT, as_json, is_inside, read_bytes, read_json
 
 RECORD = "run.json"
 # Beside an injection's `blind_rules`, format 1 has the first of each kind as a sentence, and for some its remedy.
@@ -30,6 +29,11 @@ _SENTENCES = {
 }
 _WITH_A_REMEDY = ("unloaded", "unsimulated")
 _schema_of = cache(TypeAdapter)  # each is slow to build
+MANIFEST = "manifest.json"
+ALLURE_PAGE = "allure-report.html"
+ALLURE_RESULTS = "allure-results"
+SUBFOLDERS = ("histories", ALLURE_RESULTS)
+FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -140,3 +144,40 @@ def _history(folder: Path, name: str, sha256: str) -> object:
             if entry.get(key)
         ]
     return content
+
+
+def as_json(content: object, indent: int | None = 2) -> bytes:
+    return (json.dumps(content, indent=indent, ensure_ascii=False) + "\n").encode()
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(Place(path, 0), f"cannot be read: {error.strerror}") from None
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """One of a run folder's files, all of which are at format 1."""
+    try:
+        content = json.loads(read_bytes(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(Place(path, getattr(error, "lineno", 1)), "this is not valid JSON") from None
+    if not isinstance(content, dict) or "format" not in content:
+        raise InputError(Place(path), "this was not written by pagedrill: it has no 'format'")
+    if content["format"] != FORMAT:
+        cause = f"this version of pagedrill reads format {FORMAT}, not {content['format']!r}; upgrade pagedrill"
+        raise InputError(Place(path), cause)
+    return content
+
+
+def read_manifest(folder: Path) -> dict[str, str]:
+    listed = read_json(folder / MANIFEST).get("sha256")
+    if not isinstance(listed, dict) or not all(map(is_inside, listed)):
+        raise InputError(Place(folder / MANIFEST), "'sha256' must list files inside the run folder")
+    return listed
+
+
+def is_inside(name: str) -> bool:
+    path = PurePosixPath(name)
+    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts and "\0" not in name

@@ -15,8 +15,17 @@ from pagedrill.report.acceptance.acceptance_page import acceptance_html
 from pagedrill.report.allure.allure_results import allure_results
 from pagedrill.report.junit import junit_xml
 from pagedrill.report.metrics import metrics_text
-from pagedrill.report.storage.manifest import ALLURE_RESULTS, FORMAT, MANIFEST, SUBFOLDERS, as_json, read_manifest
-from pagedrill.report.storage.record import RECORD, record_files, with_seal
+from pagedrill.report.storage.record import (
+    ALLURE_RESULTS,
+    FORMAT,
+    MANIFEST,
+    RECORD,
+    SUBFOLDERS,
+    as_json,
+    read_manifest,
+    record_files,
+    with_seal,
+)
 from pagedrill.report.storage.summary import SUMMARY, summary_json
 
 ACCEPTANCE = "acceptance.html"

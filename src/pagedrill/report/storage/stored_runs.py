@@ -8,8 +8,7 @@ from pydantic import ValidationError
 
 from pagedrill.files.digests import digest
 from pagedrill.model.errors import DrillError, InputError, Place
-from pagedrill.report.storage.manifest import MANIFEST, read_bytes, read_json, read_manifest
-from pagedrill.report.storage.record import RECORD, read_record
+from pagedrill.report.storage.record import MANIFEST, RECORD, read_bytes, read_json, read_manifest, read_record
 from pagedrill.report.storage.summary import SUMMARY, summary_json
 from pagedrill.report.stored_summary import Summary
 

@@ -2,11 +2,10 @@
 
 from dataclasses import asdict
 
-from pagedrill.judge.waivers import waiver_note
+from pagedrill.judge.verdicts import waiver_note
 from pagedrill.model.config.versions import dotted
 from pagedrill.model.run.results import Finding, Run, ScenarioResult
-from pagedrill.report.storage.manifest import FORMAT, as_json
-from pagedrill.report.storage.record import history_file
+from pagedrill.report.storage.record import FORMAT, as_json, history_file
 
 SUMMARY = "summary.json"
 

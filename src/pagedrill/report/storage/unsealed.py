@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from pagedrill.files.digests import digest
 from pagedrill.model.run.results import Run
 from pagedrill.report.cases import printable
-from pagedrill.report.storage.manifest import as_json
+from pagedrill.report.storage.record import as_json
 from pagedrill.report.storage.run_folder import ACCEPTANCE
 from pagedrill.report.storage.summary import SUMMARY
 

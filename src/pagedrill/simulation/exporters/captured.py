@@ -18,8 +18,17 @@ from pagedrill.model.faults.fleet_state import Flags, FleetState, Floats
 from pagedrill.model.selector import parse_selector
 from pagedrill.simulation.exporters.description import Description
 from pagedrill.simulation.exporters.profile import Profile, Unsimulated
-from pagedrill.simulation.exporters.series import Gauge, MetricType, Quantity, Reading, Sampler, Series
-from pagedrill.simulation.exporters.terms import Probe, Term, parse_term
+from pagedrill.simulation.exporters.series import (
+    Gauge,
+    MetricType,
+    Probe,
+    Quantity,
+    Reading,
+    Sampler,
+    Series,
+    Term,
+    parse_term,
+)
 
 _COUNTING = re.compile(r"_(total|count|sum|bucket)$")
 _UNIX_TIMES = [(1.5e9 * unit, 2.5e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]

@@ -19,10 +19,12 @@ _WATCHES_ALL = (4, 8, 2)
 _COUNT_WINDOW = 300
 _WINDOW_LABEL = {"window_size_in_ms": str(_COUNT_WINDOW * 1000)}
 _FACTS = data_beside(__file__)
+_MESSAGES, _WATCHES, _CLOCK_EVENTS = _FACTS["messages"], _FACTS["watches"], _FACTS["clock_events"]
+_INCIDENTS, _INCIDENT_NAMES, _WATCHED_STATES = _FACTS["incidents"], _FACTS["incident_names"], _FACTS["watched_states"]
 _POLL = 30
 
 # All that these fields are made from.
-QUANTITIES = ("xid", "clock_event_mask", "double_bit_errors", *(quantity for quantity, *_ in _FACTS["watched_states"]))
+QUANTITIES = ("xid", "clock_event_mask", "double_bit_errors", *(quantity for quantity, *_ in _WATCHED_STATES))
 
 
 def _codes(gpu: Component, state: FleetState) -> list[int]:
@@ -48,7 +50,7 @@ def _last_code(gpu: Component, state: FleetState, version: Version) -> Variants:
         return [({}, partial(sample, None))]
     healthy = [] if version >= _BLANK_WHEN_HEALTHY else [0]
     return [
-        ({"err_code": str(code), "err_msg": _FACTS["messages"].get(code, "Unknown Error")}, partial(sample, code))
+        ({"err_code": str(code), "err_msg": _MESSAGES.get(code, "Unknown Error")}, partial(sample, code))
         for code in healthy + _codes(gpu, state)
     ]
 
@@ -82,9 +84,7 @@ def _clock_events(gpu: Component, state: FleetState, version: Version) -> Varian
         count: Floats = np.array([mask & (bit or -1) != 0 for mask in masks], dtype=np.float64).sum(axis=0)
         return count, count > 0 if bit else count == 0
 
-    reasons = [
-        ({**_WINDOW_LABEL, "clock_event": name}, partial(sample, bit)) for bit, name in _FACTS["clock_events"].items()
-    ]
+    reasons = [({**_WINDOW_LABEL, "clock_event": name}, partial(sample, bit)) for bit, name in _CLOCK_EVENTS.items()]
     return [(_WINDOW_LABEL, partial(sample, 0)), *reasons]
 
 
@@ -92,17 +92,17 @@ def _incidents(gpu: Component, state: FleetState, version: Version, watch: str, 
     """The status that each named incident gives a watch. One from an XID lasts until DCGM restarts."""
     statuses = {
         name: status * (state.read(gpu, quantity, times) > 0.0)
-        for quantity, own_watch, status, name in _FACTS["watched_states"]
+        for quantity, own_watch, status, name in _WATCHED_STATES
         if own_watch == watch
     }
     if watch == "MEM":
         statuses["DCGM_FR_VOLATILE_DBE_DETECTED"] = 20 * (state.total(gpu, "double_bit_errors", times) > 0.0)
-    incidents = next(table for since, table in _FACTS["incidents"].items() if version >= numbers(since))
+    incidents = next(table for since, table in _INCIDENTS.items() if version >= numbers(since))
     for code in _codes(gpu, state):
         own_watch, status = incidents.get(code, ("", 0))
         if own_watch == watch:
             name, raised = (
-                _FACTS["incident_names"].get(code, "DCGM_FR_XID_ERROR"),
+                _INCIDENT_NAMES.get(code, "DCGM_FR_XID_ERROR"),
                 _count(gpu, state, times, code, np.inf) > 0,
             )
             statuses[name] = np.maximum(statuses.get(name, 0), status * raised)
@@ -119,7 +119,7 @@ def _health(gpu: Component, state: FleetState, version: Version) -> Variants:
 
     return [
         ({"health_watch": watch, "health_error_code": name}, partial(sample, watch, name))
-        for watch in ((*_FACTS["watches"], "ALL") if version >= _WATCHES_ALL else _FACTS["watches"])
+        for watch in ((*_WATCHES, "ALL") if version >= _WATCHES_ALL else _WATCHES)
         for name in ("DCGM_FR_OK", *_incidents(gpu, state, version, watch, np.zeros(0)))
     ]
 

@@ -24,8 +24,9 @@ from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.scrape import Samples, Stream
 from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.targets.rehearsal.rules.database import remote_write
 from pagedrill.targets.rehearsal.rules.protobuf import rows_of
-from pagedrill.targets.rehearsal.rules.tsdb import STORAGE_FLAGS, remote_write
+from pagedrill.targets.rehearsal.rules.query_server import STORAGE_FLAGS
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.rule_outcome import LONGEST_HISTORY
 from pagedrill.vendor.rules.rule_formats import RuleFile

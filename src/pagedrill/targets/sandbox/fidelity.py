@@ -1,11 +1,13 @@
 """Where a rule leans on something that the rehearsal does not simulate, and so might behave otherwise for real."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from pagedrill.model.durations import DAY, spoken
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.selector import Selector
+from pagedrill.simulation.exporters.profile import Profile, Unstated
 from pagedrill.simulation.fleet_size import counts_unsimulated_targets, turns_on_the_size
 from pagedrill.simulation.hosts import ContractedFleet
 from pagedrill.simulation.scrape import Job
@@ -19,7 +21,6 @@ from pagedrill.targets.sandbox.rule_outcome import (
     Outcomes,
     state_labels,
 )
-from pagedrill.targets.sandbox.unstated_versions import undecidable
 from pagedrill.vendor.notes import some
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
@@ -214,3 +215,26 @@ def _flaps(selector: Selector, rule: Rule, outcome: Outcome, until: float) -> bo
         for episode in episodes
         if 0 <= episode.start <= until or (episode.end is not None and episode.end <= until)
     )
+
+
+def unstated_for(rule: Rule, rules: RuleSet, profiles: Sequence[Profile]) -> list[Unstated]:
+    steps = rules.upstream(rule)
+    texts = [text for step in steps for text in (step.expression, *step.labels.values())]
+    shown = re.findall(r"(?s)\{\{.*?\}\}", " ".join(rule.annotations.values()))
+    words = set(re.findall(r"\w+", " ".join([*texts, *shown])))
+    metrics = [selector.metric for selector in rules.scraped(rule)]
+    return [each for profile in profiles for each in profile.unstated(metrics, words)]
+
+
+def undecidable(rule: Rule, rules: RuleSet, profiles: Sequence[Profile]) -> str:
+    """Why no verdict can rest on the rule, if none can."""
+    return next((str(each) for each in unstated_for(rule, rules, profiles) if each.decides), "")
+
+
+def exporter_doubts(rules: RuleSet, profiles: Sequence[Profile]) -> list[str]:
+    """Those of the profiles themselves, and one for each key that some rule turns on."""
+    by_key: dict[str, str] = {}
+    for rule in rules.alerts:
+        for each in unstated_for(rule, rules, profiles):
+            by_key.setdefault(each.key, f"{rule} may not work: {each}. Ask for it, and state it there.")
+    return [*(doubt for profile in profiles for doubt in profile.doubts), *by_key.values()]

@@ -16,10 +16,9 @@ from pagedrill.simulation.jobs import contracted_jobs, note_scraping, vendors_pr
 from pagedrill.simulation.scrape import Job
 from pagedrill.simulation.worst_scraped_node import worst_scraped_node
 from pagedrill.targets.protocol import Setup
-from pagedrill.targets.sandbox.fidelity import Fidelity
+from pagedrill.targets.sandbox.fidelity import Fidelity, exporter_doubts
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
 from pagedrill.targets.sandbox.unsimulated import UnsimulatedRules
-from pagedrill.targets.sandbox.unstated_versions import exporter_doubts
 from pagedrill.vendor.credentials import secrets_in
 from pagedrill.vendor.notes import Complain, Notes, stop
 from pagedrill.vendor.prometheus.config_check import why_nothing_is_sent

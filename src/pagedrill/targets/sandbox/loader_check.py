@@ -18,8 +18,8 @@ from pagedrill.files.yaml_writer import dump_yaml, origin_of
 from pagedrill.model.config.versions import dotted
 from pagedrill.model.errors import Place, Unreproducible, key_alone
 from pagedrill.targets.sandbox.alertmanager_log import first_error
+from pagedrill.vendor.credentials import is_a_placeholder, is_partly_masked
 from pagedrill.vendor.operator.alertmanager_admission import Refusal
-from pagedrill.vendor.placeholders import is_a_placeholder, is_partly_masked
 from pagedrill.vendor.routing.alertmanager_config import Routing
 from pagedrill.vendor.routing.receivers import Integration
 from pagedrill.vendor.routing.routing_keys import KEYS, KNOWN

@@ -15,7 +15,7 @@ from pagedrill.model.selector import Selector
 from pagedrill.simulation.exporters.profile import Profile, Unsimulated
 from pagedrill.simulation.exporters.topics import is_about
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.sandbox.unstated_versions import undecidable
+from pagedrill.targets.sandbox.fidelity import undecidable
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 _A_SLIP = 0.92  # as alike as two names are that differ by a letter or two

@@ -10,8 +10,7 @@ from pagedrill.model.errors import Unreproducible
 from pagedrill.model.run.history import Audience, Delivery, Leak, Loss, Resolution, Setback
 from pagedrill.targets.rehearsal.routing.flush_schedule import Flush, FlushSchedule, Group
 from pagedrill.targets.rehearsal.routing.inhibitors import Inhibitors
-from pagedrill.targets.rehearsal.routing.notification_matching import NotificationMatcher
-from pagedrill.targets.rehearsal.routing.replay import OutOfStep, RoundResult, log_name
+from pagedrill.targets.rehearsal.routing.replay import NotificationMatcher, OutOfStep, RoundResult, log_name
 from pagedrill.targets.sandbox.messages import Message
 from pagedrill.targets.sandbox.rule_outcome import LabelSet
 from pagedrill.vendor.routing.alertmanager_config import Route, Routing

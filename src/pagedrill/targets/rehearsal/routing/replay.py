@@ -6,7 +6,7 @@ each round Alertmanager takes in the post, then flushes the groups that are due,
 
 import re
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -15,9 +15,10 @@ from typing import IO, Any
 from pagedrill.binaries.process import Server
 from pagedrill.model.durations import DAY
 from pagedrill.model.errors import Unreproducible
-from pagedrill.targets.rehearsal.routing.flush_schedule import FlushSchedule, GroupName, Posted, Round
+from pagedrill.targets.rehearsal.routing.flush_schedule import Flush, FlushSchedule, GroupName, Posted, Round
 from pagedrill.targets.sandbox.alertmanager_log import LogLine, read_log, split_group_key
 from pagedrill.targets.sandbox.capture import Arrival, Capture, capturing
+from pagedrill.targets.sandbox.messages import Message, group_digest
 from pagedrill.targets.sandbox.safe_config import ROUTE_LABEL, SafeAlertmanager, load_silences
 from pagedrill.vendor.routing.alertmanager_config import Route
 from pagedrill.vendor.routing.receivers import Integration
@@ -241,3 +242,35 @@ def _as_json(alerts: list[Posted], starts: float, ends: float) -> list[dict[str,
 
 def _sleep_until(moment: float) -> None:
     time.sleep(max(moment - time.monotonic(), 0))
+
+
+class NotificationMatcher:
+    """A round's messages, each filed under its group if it names that, and otherwise under one of its alerts."""
+
+    def __init__(self, seen: RoundResult, posted: Sequence[Posted]) -> None:
+        self._seen = seen
+        self._posted = posted
+        self._filed: dict[tuple[Integration, str], list[Message]] = defaultdict(list)
+        for arrival in seen.arrivals:
+            message = arrival.message
+            if not arrival.refusal and not message.half_written:
+                label = message.group or min(message.fingerprints or message.resolved, default="")
+                self._filed[arrival.entry, label].append(message)
+
+    def take(self, flush: Flush, entry: Integration) -> Message | None:
+        firing, ended = ({self._posted[index].fingerprint for index in own} for own in (flush.firing, flush.ended))
+        free = {key for key in firing if key not in self._seen.suppressors}
+        fitting = [
+            (label, message)
+            for label in (group_digest(self._seen.flushed[flush.name]), *firing, *ended)
+            for message in self._filed.get((entry, label), ())
+            if message.fingerprints == free or (message.truncated and message.fingerprints < free)
+        ]
+        if not fitting:
+            return None
+        label, message = min(fitting, key=lambda found: (len(found[1].resolved ^ ended), found[1].text))
+        self._filed[entry, label].remove(message)
+        return message
+
+    def is_empty(self) -> bool:
+        return not any(self._filed.values())

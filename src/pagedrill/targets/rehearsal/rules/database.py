@@ -10,23 +10,45 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
+import cramjam
 import numpy as np
 
+from pagedrill.binaries.process import Server
 from pagedrill.model.durations import LOOKBACK
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet_state import Floats
 from pagedrill.model.selector import Selector
 from pagedrill.simulation.scrape import Bundle, Samples
-from pagedrill.targets.rehearsal.rules.protobuf import STALE_MARKER, Rows, rows_of
+from pagedrill.targets.rehearsal.rules.protobuf import STALE_MARKER, Rows, encoded_labels, rows_of, time_series
 from pagedrill.targets.rehearsal.rules.query_server import QueryServer
 from pagedrill.targets.rehearsal.rules.remote_read import RemoteReadStore
-from pagedrill.targets.rehearsal.rules.tsdb import remote_write
 from pagedrill.targets.sandbox.rule_outcome import LabelSet, Result
 from pagedrill.vendor.rules.promql import analyse
+
+_BATCH_BYTES = 4 * 2**20
 
 _MOST_STEPS = 10_000  # Prometheus refuses a longer range
 _MOST_POINTS = 800_000  # of one metric in one query, which bounds its memory
 _VALUES = b',"values":[['
+
+
+def remote_write(server: Server, series: Iterable[tuple[Mapping[str, str], Rows]]) -> None:
+    batch = bytearray()
+    for labels, rows in series:
+        if rows:
+            batch += b"".join(time_series(encoded_labels(labels), rows.encoded))
+        if len(batch) > _BATCH_BYTES:
+            _send(server, batch)
+            batch.clear()
+    if batch:
+        _send(server, batch)
+
+
+def _send(server: Server, batch: bytearray) -> None:
+    headers = {"Content-Encoding": "snappy", "Content-Type": "application/x-protobuf"}
+    reply = server.request("POST", "/api/v1/write", data=bytes(cramjam.snappy.compress_raw(batch)), headers=headers)
+    if not reply.ok:
+        raise Unreproducible(f"Prometheus refused the simulated samples: {reply.text.strip()[:200]}")
 
 
 class ExpressionError(Exception):

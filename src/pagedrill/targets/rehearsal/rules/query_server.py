@@ -12,8 +12,14 @@ from pagedrill.binaries.programs import Program, prometheus
 from pagedrill.binaries.work_folder import work_folder
 from pagedrill.http_server import HttpServer
 from pagedrill.targets.rehearsal.rules.remote_read import RemoteReadStore
-from pagedrill.targets.rehearsal.rules.tsdb import STORAGE_FLAGS
 
+STORAGE_FLAGS = (
+    "--web.enable-remote-write-receiver",
+    # One block wide enough for the whole timeline, so that series can be written one after another.
+    "--storage.tsdb.min-block-duration=800d",
+    "--storage.tsdb.max-block-duration=800d",
+    "--storage.tsdb.retention.time=100y",
+)
 # Below this, memory is traded for fewer collections.
 _MEMORY = "750MiB"
 
