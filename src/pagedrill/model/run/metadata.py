@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from pagedrill.model.config.contract import Contract
 
@@ -22,14 +24,14 @@ class InputFile:
 
 @dataclass(frozen=True)
 class VendorAlert:
-    """An alerting rule. `ungiven` holds each metric that it reads and no listed exporter gives, and why if known."""
+    """An alerting rule. `unsimulated` has each metric that it reads and no listed exporter gives, and why if known."""
 
     name: str
     number: int
     source: str
     has_owner: bool
     has_action: bool
-    ungiven: dict[str, str] = field(default_factory=dict)
+    unsimulated: Annotated[dict[str, str], Field(alias="ungiven")] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def alert_review(run: Run) -> AlertReview | None:
     return AlertReview(
         total=len(alerts),
         unexercised=[alert for alert in alerts if (alert.name, alert.number) not in fired],
-        unsimulated=[alert for alert in alerts if alert.ungiven],
+        unsimulated=[alert for alert in alerts if alert.unsimulated],
         without_owner=[alert for alert in alerts if not alert.has_owner],
         without_action=[alert for alert in alerts if not alert.has_action],
     )
