@@ -85,7 +85,7 @@ class Cluster:
         options = Options(_site(folder, staging), target="staging", scratch=folder)
         self._session = Session(options, Vocabulary(), ExitStack(), lambda _: None)
         self.subject = self._session.subject
-        self.journal = SimpleNamespace(record=lambda undo: "entry", complete=self._undo, recover=list)
+        self.journal = SimpleNamespace(record=lambda undo: "entry", complete=self._undo, recover=list, pending=list)
         self.subject.target.journal = self.journal
         self.subject.target._opened = Stack(
             inboxes=[self._inbox(audience) for audience in (PAGE, CHAT)],

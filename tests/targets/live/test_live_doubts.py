@@ -222,7 +222,7 @@ def test_staging_knows_which_of_its_sources_lag_or_may_be_mistyped(cluster, monk
     sources = {"pager": {"kind": "opsgenie", "responders": "infra"}, "tickets": {"kind": "jira", "projects": "OPS"}}
     staged = cluster(sources={name: desk | each for name, each in sources.items()}, inject={"*": "none"})
     staged.journal.locked = nullcontext
-    with staged.subject.target.opened(print, closes_incidents=False):
+    with staged.subject.target.opened():
         assert staged.stack.lags == {Audience("infrastructure", "ticket"): 300}
         assert "'pager'" in staged.stack.why_unproven(PAGE) and not staged.stack.why_unproven(CHAT)
 
