@@ -134,7 +134,7 @@ class Cluster:
         steps = [Step("when", "When", when), Step("then", "Then", then)]
         drill = Drill(self._session, Scenario(Path("own.feature"), "", "", {}, frozenset(), steps))
         drill.prepare()
-        drill.play()
+        drill.run()
         if drill.bug:
             raise drill.bug
         result = drill.result()

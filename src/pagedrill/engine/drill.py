@@ -28,7 +28,7 @@ _CODES = {Unavailable: Code.SOURCE_UNAVAILABLE, NotSteady: Code.NOT_STEADY}
 
 
 class Drill:
-    """One scenario. Call `prepare`, `play` and `result` in that order; what stops it early becomes its result.
+    """One scenario. Call `prepare`, `run` and `result` in that order; what stops it early becomes its result.
 
     `bug` is an error in pagedrill or in a user's step that stopped it, for a caller that can show a traceback.
     """
@@ -45,7 +45,7 @@ class Drill:
         self.bug: Exception | None = None
         self._recording = Recording(started=time.time())
         self._judged: list[Judged] = []
-        self._can_be_played = False
+        self._can_run = False
         self.steps_reached = 0  # how many of its steps come before the one that ends it
 
     @property
@@ -65,12 +65,12 @@ class Drill:
             self._planner.finish()
             # Nothing goes in if a later fault run cannot.
             self.previews = [self._subject.target.preview(run) for run in self.plan.every_run]
-            self._can_be_played = True
+            self._can_run = True
 
-    def play(self) -> None:
+    def run(self) -> None:
         """Record the plan on the target, and judge what was recorded."""
         self._recording.started = time.time()
-        if self._can_be_played:
+        if self._can_run:
             with self._stopping(), self._session.keeping(self.heading.id):
                 self._record()
             with self._stopping():

@@ -111,7 +111,7 @@ def _drill_all(session: Session, scenarios: Sequence[Scenario], tally: Tally) ->
         for number, (key, drill) in enumerate(drills.items(), start=1):
             left -= drill.takes
             session.subject.progress.begin(f"[{number}/{len(drills)}] {drill.heading.title}", drill.takes, left)
-            drill.play()
+            drill.run()
             tally.add(key, drill.result())
     except BaseException:
         tally.interrupted = True

@@ -86,7 +86,7 @@ class Tally:
         if key not in self.results or self.results[key].verdict != "fail":
             self.results[key] = result
 
-    def unplayed(self, heading: ScenarioHeading, why: CutShort) -> ScenarioResult:
+    def not_run(self, heading: ScenarioHeading, why: CutShort) -> ScenarioResult:
         return conclude(self._subject.contract, heading, Plan(), Recording(), [], why)
 
     def finish(self, broke: bool = False) -> None:
@@ -115,9 +115,7 @@ class Tally:
         subject, target = self._subject, self._subject.target.name
         never_ended = INTERRUPTED if self.interrupted else _NOT_REACHED
         scenarios = [
-            replace(
-                self.results.get(key) or self.unplayed(each, never_ended), attachments=self.attachments.get(key, ())
-            )
+            replace(self.results.get(key) or self.not_run(each, never_ended), attachments=self.attachments.get(key, ()))
             for key, each in self.chosen.items()
         ]
         clauses = verdicts.judge_clauses(subject.contract, scenarios, target)

@@ -92,10 +92,10 @@ def _best_of(suspects: Sequence[tuple[Suspect, Finding]]) -> Finding:
     A rule that became pending did notice the fault, so one that was merely never true does not take its place.
     """
     first, finding = suspects[0]
+    if finding.code == Code.PENDING_ONLY:
+        suspects = [(rule, other) for rule, other in suspects if other.code != Code.NEVER_TRUE]
     better = (other for rule, other in suspects if _outweighs(rule, first) and other.verdict == finding.verdict)
-    return next(
-        (other for other in better if (finding.code, other.code) != (Code.PENDING_ONLY, Code.NEVER_TRUE)), finding
-    )
+    return next(better, finding)
 
 
 def _why_it_fails(readers: Sequence[Reader]) -> Finding | None:

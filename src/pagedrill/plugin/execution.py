@@ -47,7 +47,7 @@ class Execution:
         if not self._step:
             drill.prepare()
         if self._step == [step.kind for step in drill.scenario.steps].index("then") < len(drill.plan.steps):
-            drill.play()
+            drill.run()
         if self._step >= drill.steps_reached:
             raise _Ended
 
@@ -55,7 +55,7 @@ class Execution:
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         if DRILL not in item.stash:
             return (yield)
-        # A plugin that retries a test calls this again, and the scenario must then be played again.
+        # A plugin that retries a test calls this again, and the scenario must then be run again.
         drill = item.stash[DRILL] = Drill(self._session, item.stash[DRILL].scenario, item.stash[DRILL].heading)
         self._step = -1
         try:

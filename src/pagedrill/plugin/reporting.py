@@ -69,7 +69,7 @@ class Reporting:
         if (heading := self._tally.chosen.get(crashitem)) and not self._tally.interrupted:
             message = f"The worker {report.node.gateway.id} died or was cut off during this scenario."
             finding = Finding(Code.BREAKDOWN, message, "Run this again. If memory was short, use fewer workers.")
-            self._tally.add(crashitem, self._tally.unplayed(heading, ("inconclusive", finding)))
+            self._tally.add(crashitem, self._tally.not_run(heading, ("inconclusive", finding)))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if chosen := getattr(report, "drill_chosen", None):

@@ -85,7 +85,7 @@ class InAServer:
             raise
 
     def _forget(self) -> None:
-        """Or the next run would play the features and injectors that this one read."""
+        """Or the next run would use the features and injectors that this one read."""
         for name in list(sys.modules):
             if name.partition(".")[0] in ("pagedrill", "pytest_bdd"):
                 del sys.modules[name]

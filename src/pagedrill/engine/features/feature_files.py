@@ -1,4 +1,4 @@
-"""Find every feature file that a whole run must play, whichever of them were chosen."""
+"""Find every feature file that a whole run must take in, whichever of them were chosen."""
 
 import os
 import re

@@ -2,7 +2,7 @@
 # number holds for both, and does not wander. Base units throughout: bytes, hertz, watts, degrees Celsius, seconds,
 # ratios, and events per second. A yes is 1.
 gpu:
-  sm_clock: [1.98e9, 3.45e8]
+  sm_clock: [1980e6, 345e6]
   temperature: [66, 33, 0.04]
   memory_temperature: [71, 38, 0.04]
   power: [610, 74, 0.06]
