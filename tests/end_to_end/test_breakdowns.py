@@ -150,7 +150,8 @@ def test_a_webhook_port_that_is_taken_leaves_every_scenario_inconclusive(vendor)
         run = vendor.run("features/")
 
     assert (run.status, run.summary["verdict"]) == (1, "incomplete"), run.output
-    for scenario in run.summary["scenarios"]:
+    [needs_an_alertmanager] = [each for each in run.summary["scenarios"] if each["verdict"] == "not_shown"]
+    for scenario in (each for each in run.summary["scenarios"] if each != needs_an_alertmanager):
         assert scenario["code"] == "breakdown"
         assert f"cannot listen on {vendor.hook}: Address already in use" in scenario["message"]
     assert (vendor.journal, vendor.bench.leftovers()) == ([], [])

@@ -10,9 +10,9 @@ from typing import Any
 from pagedrill.binaries.machine import shortage_behind
 from pagedrill.canary.control_protocol import CanaryClient
 from pagedrill.clients.alertmanager_api import AlertmanagerApi
+from pagedrill.clients.pagers.hosted import TicketSystem
 from pagedrill.clients.pagers.opsgenie import Opsgenie
 from pagedrill.clients.pagers.sources import open_sources
-from pagedrill.clients.pagers.ticket_polling import TicketSystem
 from pagedrill.clients.prometheus_api import PrometheusApi
 from pagedrill.files.documents import Document, name_of
 from pagedrill.injection.journal import Journal

@@ -5,8 +5,7 @@ from typing import Any
 
 from pagedrill.clients.http import Client, unix_time
 from pagedrill.clients.pagers.content import read_description
-from pagedrill.clients.pagers.hosted import PAGE_SIZE, Row, quoted, segment
-from pagedrill.clients.pagers.ticket_polling import Ticket, TicketSystem
+from pagedrill.clients.pagers.hosted import PAGE_SIZE, Row, Ticket, TicketSystem, quoted, segment
 from pagedrill.model.config.source_settings import JiraSettings
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.errors import Unavailable

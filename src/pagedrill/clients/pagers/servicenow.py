@@ -8,8 +8,7 @@ from typing import Any
 
 from pagedrill.clients.http import Client, unix_time
 from pagedrill.clients.pagers.content import read_description
-from pagedrill.clients.pagers.hosted import PAGE_SIZE, Row, segment
-from pagedrill.clients.pagers.ticket_polling import Ticket, TicketSystem
+from pagedrill.clients.pagers.hosted import PAGE_SIZE, Row, Ticket, TicketSystem, segment
 from pagedrill.model.config.source_settings import ServiceNowSettings
 from pagedrill.model.errors import Unavailable
 
