@@ -89,10 +89,10 @@ def _outweighs(rule: Suspect, other: Suspect) -> bool:
 def _best_of(suspects: Sequence[tuple[Suspect, Finding]]) -> Finding:
     """The first, unless it accuses a rule that is about something else while another is plainly for this fault.
 
-    A rule that became pending did notice the fault, so one that was merely never true does not take its place.
+    A related rule that became pending did notice the fault, so one that was never true does not take its place.
     """
     first, finding = suspects[0]
-    if finding.code == Code.PENDING_ONLY:
+    if finding.code == Code.PENDING_ONLY and first.relevance:
         suspects = [(rule, other) for rule, other in suspects if other.code != Code.NEVER_TRUE]
     better = (other for rule, other in suspects if _outweighs(rule, first) and other.verdict == finding.verdict)
     return next(better, finding)
