@@ -20,6 +20,7 @@ from pagedrill.api import (
 
 BITS_PER_SECOND = 400e9
 FLAP_PERIOD = 90
+WORST_BER = 1e-7
 
 LINK_WORDS = r"infiniband|ib\b|fabric|ufm|mlx|rdma|roce|hca|port|link|phy|symbol|effective|raw|plr|ethtool"
 NOT_NVLINK = "^(?!.*nvlink)"
@@ -34,8 +35,8 @@ FABRIC_BER_RAMP = FaultKind(
     title="rising link errors",
     domain="Fabric",
     edition=1,
-    changes="BER and symbol errors reach twice the threshold; the host's 16-bit counters may be full already. "
-    "*Slowdown*",
+    changes="BER and symbol errors reach twice the threshold, and at worst 1e-7; the host's 16-bit counters may "
+    "be full already. *Slowdown*",
     stays_green="Link state and rate",
     metric_words=[
         (
@@ -57,8 +58,8 @@ FABRIC_BER_RAMP = FaultKind(
 def _bit_errors(cluster: Cluster, side: str = "") -> Fault:
     link, limit = cluster.link(), cluster.limit("fabric_ber", side)
     start, margin, severe = limit.value / 1000, limit.value / 10, limit.value * 2
-    effects = limit.approach(link, "effective_ber", start, margin, severe)
-    effects += limit.approach(link, "symbol_errors", start, margin, severe, scale=BITS_PER_SECOND)
+    effects = limit.approach(link, "effective_ber", start, margin, severe, worst=WORST_BER)
+    effects += limit.approach(link, "symbol_errors", start, margin, severe, scale=BITS_PER_SECOND, worst=WORST_BER)
     raw = [Change(link, "raw_ber", start=1e-9, to=1e-5, over=limit.onset)]
     slowed = job_slows(cluster.fleet, cluster.node(), 0.8, limit.onset)
     return limit.fault(FABRIC_BER_RAMP.id, f"a rising bit error rate on {link}", link, effects, raw, slowed)
@@ -126,7 +127,7 @@ FABRIC_LINK_SLOW = FaultKind(
     title="slow link",
     domain="Fabric",
     edition=1,
-    changes="The rate halves, and transmit wait climbs. *Slowdown*",
+    changes="The rate halves, or at worst falls to 10 Gb/s, and transmit wait climbs. *Slowdown*",
     stays_green="State, errors",
     metric_words=[
         (LINK_WORDS, "speed|width|rate (bytes|active)|raw rate", NOT_NVLINK),
@@ -137,10 +138,10 @@ FABRIC_LINK_SLOW = FaultKind(
 
 @injector("a fabric link retrains at half its speed", kind=FABRIC_LINK_SLOW)
 def slow_link(cluster: Cluster) -> Fault:
-    link = cluster.link()
-    effects = [Change(link, "rate", 0.5, relative=True), Change(link, "transmit_wait", 5e6)]
+    link, (share, how) = cluster.link(), cluster.any_of([(0.5, "halved"), (0.025, "lowest")])
+    effects = [Change(link, "rate", share, relative=True), Change(link, "transmit_wait", 5e6)]
     slowed = job_slows(cluster.fleet, cluster.node(), 0.7)
-    return Fault(FABRIC_LINK_SLOW.id, f"the halved speed of {link}", link, effects, symptoms=slowed)
+    return Fault(FABRIC_LINK_SLOW.id, f"the {how} speed of {link}", link, effects, symptoms=slowed)
 
 
 FABRIC_SWITCH_LOSS = FaultKind(
@@ -170,6 +171,7 @@ ROCE_CONGESTION = FaultKind(
     title="RoCE congestion",
     domain="Fabric",
     edition=1,
+    spreads_to="job",
     changes="CNP, ECN and pause counters climb. *Slowdown*",
     stays_green="State, errors",
     metric_words=["(xmit|transmit) wait|normalized cbw", "congest|pause|pfc|cnp|ecn"],
@@ -182,4 +184,4 @@ def congest_link(cluster: Cluster) -> Fault:
     link = cluster.link()
     effects = [Change(link, "congestion", 20_000), Change(link, "transmit_wait", 5e6)]
     slowed = job_slows(cluster.fleet, cluster.node(), 0.5)
-    return Fault(ROCE_CONGESTION.id, f"congestion on {link}", link, effects, symptoms=slowed)
+    return Fault(ROCE_CONGESTION.id, f"congestion on {link}", link, effects, symptoms=slowed, needs_work=True)

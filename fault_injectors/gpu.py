@@ -91,7 +91,7 @@ def flip_two_bits(cluster: Cluster) -> Fault:
     effects: list[Effect] = [Event(gpu, "xid", 48), Event(gpu, "xid", 63, at=5), Change(gpu, "remap_pending", 1)]
     effects += [Event(gpu, "double_bit_errors", 1), Event(gpu, "uncorrected_remaps", 1)]
     death = job_dies(cluster.fleet, cluster.node(), at=MINUTE)
-    return Fault(GPU_ECC.id, f"a double-bit error on {gpu}", gpu, effects, symptoms=death)
+    return Fault(GPU_ECC.id, f"a double-bit error on {gpu}", gpu, effects, symptoms=death, momentary=True)
 
 
 GPU_ROW_REMAP = FaultKind(
@@ -119,7 +119,8 @@ GPU_THERMAL = FaultKind(
     title="overheating GPU",
     domain="GPU",
     edition=1,
-    changes="92 °C, a lower clock, thermal clock events. *Slowdown*",
+    spreads_to="job",
+    changes="92 °C and at worst 105 °C, a lower clock, thermal clock events. *Slowdown*",
     stays_green="Utilisation, XID",
     metric_words=[HEALTH_WORDS, (GPU_WORDS, "temp|therm|heat|overheat|hot"), THROTTLING_WORDS],
     threshold=Threshold("gpu_temperature", defaults={1: 85}, between=(72, 110), unit="°C", wording="GPU at {:g} °C"),
@@ -130,7 +131,7 @@ GPU_THERMAL = FaultKind(
 def overheat(cluster: Cluster, side: str = "") -> Fault:
     """It throttles, while its utilisation stays green."""
     gpu, limit = cluster.gpu(), cluster.limit("gpu_temperature", side)
-    heat = limit.approach(gpu, "temperature", start=66, margin=1, severe=max(92, limit.value + 5))
+    heat = limit.approach(gpu, "temperature", start=66, margin=1, severe=max(92, limit.value + 5), worst=105)
     throttled = {
         "memory_temperature": 97,
         "sm_clock": 1100e6,
@@ -147,6 +148,7 @@ GPU_POWER_BRAKE = FaultKind(
     title="GPU power brake",
     domain="GPU",
     edition=1,
+    spreads_to="job",
     changes="The clock falls to 40%; power and temperature fall; mask 136, and the brake's own counter climbs. "
     "*Slowdown*",
     stays_green="Utilisation, temperature rules, the software power cap",
@@ -180,10 +182,10 @@ NVLINK_ERRORS = FaultKind(
 @injector("a GPU's NVLink starts to corrupt traffic", kind=NVLINK_ERRORS)
 def degrade_nvlink(cluster: Cluster) -> Fault:
     """No default field of dcgm-exporter shows it until the link gives up, an hour later."""
-    gpu = cluster.gpu()
-    effects: list[Effect] = [Change(gpu, NVLINK_ERRORS.id, 20), Change(gpu, "nvlink_ber", 1e-10)]
+    gpu, rate = cluster.gpu(), cluster.any_of([20, 20_000])
+    effects: list[Effect] = [Change(gpu, NVLINK_ERRORS.id, rate), Change(gpu, "nvlink_ber", 1e-10)]
     effects += [Event(gpu, "nvlink_recoveries", 1, at=HOUR), Event(gpu, "xid", 74, at=HOUR)]
-    return Fault(NVLINK_ERRORS.id, f"NVLink errors on {gpu}", gpu, effects)
+    return Fault(NVLINK_ERRORS.id, f"{rate:,} NVLink errors a second on {gpu}", gpu, effects, needs_work=True)
 
 
 PCIE_REPLAY = FaultKind(
@@ -191,7 +193,7 @@ PCIE_REPLAY = FaultKind(
     title="PCIe replays",
     domain="GPU",
     edition=1,
-    changes="2 replays a second, at half the width",
+    changes="2 replays a second at half the width, and at worst 2,000 on one lane",
     stays_green="XID, utilisation",
     metric_words=[HEALTH_WORDS, ("pci", "replay|err|aer|width|bandwidth|degrad")],
 )
@@ -199,10 +201,9 @@ PCIE_REPLAY = FaultKind(
 
 @injector("a GPU's PCIe link keeps replaying packets", kind=PCIE_REPLAY)
 def degrade_pcie(cluster: Cluster) -> Fault:
-    gpu = cluster.gpu()
-    return Fault(
-        PCIE_REPLAY.id, f"PCIe replays on {gpu}", gpu, [Change(gpu, "pcie_replays", 2), Change(gpu, "pcie_width", 8)]
-    )
+    gpu, (rate, width) = cluster.gpu(), cluster.any_of([(2, 8), (2000, 1)])
+    effects = [Change(gpu, "pcie_replays", rate), Change(gpu, "pcie_width", width)]
+    return Fault(PCIE_REPLAY.id, f"{rate:,} PCIe replays a second on {gpu}", gpu, effects, needs_work=True)
 
 
 GPU_STRAGGLER = FaultKind(
@@ -210,7 +211,7 @@ GPU_STRAGGLER = FaultKind(
     title="slow GPU",
     domain="GPU",
     edition=1,
-    changes="Its clock falls to 60%, with no reason given. *Slowdown*",
+    changes="Its clock falls to 60% and at worst to 20%, with no reason given. *Slowdown*",
     stays_green="Utilisation, every error counter",
     metric_words=[CLOCK_WORDS, r"straggl|step (time|duration)|(gpu|rank) slow|slow (gpu|rank)|prof (sm|pipe|fp\d+)"],
 )
@@ -221,8 +222,9 @@ def straggle(cluster: Cluster) -> Fault:
     """It reports no error and no reason. Its peers wait for it, so only a comparison singles it out."""
     if len(cluster.fleet.parts("gpu")) < 3:
         raise NotApplicable("The site's fleet has too few GPUs for one to lag behind its peers.")
-    gpu = cluster.gpu()
-    factors = {"sm_clock": 0.6, "power": 0.65, "tensor_activity": 0.7}
+    gpu, speed = cluster.gpu(), cluster.any_of([0.6, 0.2])
+    factors = {"sm_clock": speed, "power": speed + 0.05, "tensor_activity": speed + 0.1}
     effects = [Change(gpu, quantity, factor, relative=True) for quantity, factor in factors.items()]
-    slowed = job_slows(cluster.fleet, cluster.node(), 0.6)
-    return Fault(GPU_STRAGGLER.id, f"the slowness of {gpu}", gpu, effects, symptoms=slowed)
+    slowed = job_slows(cluster.fleet, cluster.node(), speed)
+    summary = f"the slowness of {gpu}, at {speed:.0%} of its speed"
+    return Fault(GPU_STRAGGLER.id, summary, gpu, effects, symptoms=slowed, needs_work=True)

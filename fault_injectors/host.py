@@ -4,6 +4,7 @@ import math
 
 from pagedrill.api import (
     GPU_WORDS,
+    HOUR,
     LONG_AGO,
     MINUTE,
     Change,
@@ -29,6 +30,7 @@ NODE_POWER_LOSS = FaultKind(
     title="node power loss",
     domain="Host and platform",
     edition=1,
+    spreads_to="job",
     changes="Its exporters and links go down; the BMC shows the power off; not ready after 50 s, down in Slurm "
     "after 5 minutes. *Stall, then death*",
     stays_green="The BMC's exporter",
@@ -72,6 +74,7 @@ PSU_LOSS = FaultKind(
     title="lost power supply",
     domain="Host and platform",
     edition=1,
+    spreads_to="fleet",
     changes="A critical status; the other supply doubles",
     stays_green="Chassis power, GPUs",
     metric_words=["(?<!switch )(psu|power ?suppl|power redundan)", CHASSIS_WORDS],
@@ -81,7 +84,8 @@ PSU_LOSS = FaultKind(
 @injector("a node loses one of its power supplies", kind=PSU_LOSS)
 def fail_power_supply(cluster: Cluster) -> Fault:
     """The other takes the load, so nothing else notices."""
-    other, supply = cluster.parts("psu")
+    supply = cluster.part("psu")
+    [other] = [each for each in cluster.parts("psu") if each != supply]
     effects = [
         Change(supply, "failed", 1),
         Change(supply, "power", 0),
@@ -96,7 +100,7 @@ RACK_COOLING = FaultKind(
     title="overheating rack",
     domain="Host and platform",
     edition=1,
-    changes="Every inlet of the rack reaches 43 °C; its GPUs throttle 5 minutes later. *Slowdown*",
+    changes="Every inlet of the rack reaches 43 °C and at worst 55 °C; its GPUs throttle 5 minutes later. *Slowdown*",
     stays_green="Readiness",
     metric_words=[
         (GPU_WORDS, "temp|therm|heat|overheat|hot"),
@@ -119,7 +123,9 @@ def fail_cooling(cluster: Cluster, side: str = "") -> Fault:
     inlets = [
         effect
         for node in cluster.fleet.related(rack, "node")
-        for effect in limit.approach(node, "inlet_temperature", start=24, margin=1, severe=max(43, limit.value + 5))
+        for effect in limit.approach(
+            node, "inlet_temperature", start=24, margin=1, severe=max(43, limit.value + 5), worst=55
+        )
     ]
     later = limit.onset + 5 * MINUTE
     throttled = {"temperature": 90, "sm_clock": 1100e6, "clock_event_mask": 32, "thermal_throttling": 1}
@@ -144,7 +150,7 @@ HOST_MEMORY_ERRORS = FaultKind(
     title="host memory errors",
     domain="Host and platform",
     edition=1,
-    changes="EDAC counts 2 errors a second, or one fatal error",
+    changes="EDAC counts 2 errors a second and at worst 2,000, or one fatal error",
     stays_green="GPU ECC",
     metric_words=[CHASSIS_WORDS, "edac|mce|rasdaemon|dimm|hardware ?corrupted|memory (module )?(health|err|ecc)"],
 )
@@ -152,8 +158,9 @@ HOST_MEMORY_ERRORS = FaultKind(
 
 @injector("a node's memory keeps making correctable errors", kind=HOST_MEMORY_ERRORS)
 def wear_out_memory(cluster: Cluster) -> Fault:
-    node = cluster.node()
-    return Fault(HOST_MEMORY_ERRORS.id, f"memory errors on {node}", node, [Change(node, "memory_errors", 2)])
+    node, rate = cluster.node(), cluster.any_of([2, 2000])
+    summary = f"{rate:,} memory errors a second on {node}"
+    return Fault(HOST_MEMORY_ERRORS.id, summary, node, [Change(node, "memory_errors", rate)])
 
 
 @injector("a node's memory makes one uncorrectable error", kind=HOST_MEMORY_ERRORS)
@@ -168,7 +175,8 @@ CLOCK_DRIFT = FaultKind(
     title="clock drift",
     domain="Host and platform",
     edition=1,
-    changes="The offset reaches 4 times the threshold, ahead and then behind, and sync is lost",
+    spreads_to="fleet",
+    changes="The offset reaches 4 times the threshold and at worst an hour, ahead and then behind, and sync is lost",
     stays_green="All else",
     metric_words=["ntp|chrony|timex|ptp|time ?sync|(clock|time) (skew|drift|offset|sync)"],
     threshold=Threshold(
@@ -183,7 +191,9 @@ CLOCK_DRIFT = FaultKind(
 def drift_clock(cluster: Cluster, side: str = "") -> list[Fault]:
     """Ahead, and then behind."""
     node, limit = cluster.node(), cluster.limit("clock_offset", side)
-    ahead = limit.approach(node, "clock_offset", start=0.0002, margin=limit.value / 10, severe=limit.value * 4)
+    ahead = limit.approach(
+        node, "clock_offset", start=0.0002, margin=limit.value / 10, severe=limit.value * 4, worst=HOUR
+    )
     behind = [step for change in ahead for step in (change, Change(node, "clock_offset", -1, change.at, relative=True))]
     unsynced = [Change(node, "clock_synced", 0, limit.onset)]
     ways = {"fast": ahead, "slow": behind}

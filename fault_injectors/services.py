@@ -28,6 +28,7 @@ NODE_NOT_READY = FaultKind(
     title="node not ready",
     domain="Cluster services",
     edition=1,
+    spreads_to="fleet",
     changes="Ready is unknown, with the unreachable taint; down in Slurm",
     stays_green="The node's exporters",
     metric_words=[NODE_DOWN_WORDS, r"kubelet (down|up\b|health|service)|slurmd\b"],
@@ -60,6 +61,7 @@ DEVICE_PLUGIN_CRASH = FaultKind(
     title="crashed device plugin",
     domain="Cluster services",
     edition=1,
+    spreads_to="fleet",
     changes="No allocatable GPU, and a crash-looping pod",
     stays_green="DCGM, readiness",
     metric_words=[
@@ -93,7 +95,7 @@ def block_queue(cluster: Cluster) -> Fault:
     node = cluster.node()
     effects = [Change(node, "scheduling", Scheduling.DRAINED), Change(node, "cordoned", 1)]
     effects += [Change(cluster.part("scheduler"), "pending", 60)]
-    return Fault(QUEUE_FROM_DOWN_NODE.id, f"a queue behind {node}", node, effects)
+    return Fault(QUEUE_FROM_DOWN_NODE.id, f"a queue behind {node}", node, effects, needs_work=True)
 
 
 ENDPOINT_NOT_READY = FaultKind(

@@ -10,7 +10,8 @@ DISK_FILL = FaultKind(
     title="filling disk",
     domain="Storage",
     edition=1,
-    changes="`/scratch` reaches 99%",
+    spreads_to="job",
+    changes="`/scratch` reaches 99%, and at worst is full",
     stays_green="Device error, read-only",
     metric_words=[(r"disk|filesystem|fs\b|mount|scratch", "full|free|avail|used|usage|space")],
     threshold=Threshold(
@@ -30,7 +31,7 @@ DISK_FILL = FaultKind(
 )
 def fill_disk(cluster: Cluster, side: str = "") -> Fault:
     mount, limit = cluster.part("mount", "/scratch"), cluster.limit("disk_used", side)
-    filling = limit.approach(mount, "used", start=0.38, margin=0.005, severe=0.99)
+    filling = limit.approach(mount, "used", start=0.38, margin=0.005, severe=0.99, worst=1)
     return limit.fault(DISK_FILL.id, f"the filling of {mount}", mount, filling)
 
 
@@ -57,6 +58,7 @@ MOUNT_HANG = FaultKind(
     title="hung mount",
     domain="Storage",
     edition=1,
+    spreads_to="fleet",
     changes="A device error, and no size; on NFS 3, then NFS 4. *Stall, high load*",
     stays_green="Space rules",
     metric_words=[
@@ -84,7 +86,8 @@ STORAGE_LATENCY = FaultKind(
     title="slow storage",
     domain="Storage",
     edition=1,
-    changes="4 times the threshold, and at least 0.4 s, on a disk that is always busy. *Slowdown*",
+    spreads_to="job",
+    changes="4 times the threshold, at least 0.4 s and at worst 20 s, on a disk that is always busy. *Slowdown*",
     stays_green="Space",
     metric_words=[
         "pressure io|procs blocked",
@@ -102,7 +105,7 @@ STORAGE_LATENCY = FaultKind(
 def slow_disk(cluster: Cluster, side: str = "") -> Fault:
     disk, limit = cluster.part("disk"), cluster.limit("storage_latency", side)
     margin, severe = limit.value / 10, max(limit.value * 4, 0.4)
-    waiting = limit.approach(disk, "waiting", 0.001, margin, severe, scale=OPERATIONS_PER_SECOND)
+    waiting = limit.approach(disk, "waiting", 0.001, margin, severe, scale=OPERATIONS_PER_SECOND, worst=20)
     effects = [Change(disk, "operations", OPERATIONS_PER_SECOND, LONG_AGO if side else 0), *waiting]
     saturated = [Change(disk, "busy", 1, limit.onset)]
     slowed = job_slows(cluster.fleet, cluster.node(), 0.7, limit.onset)

@@ -18,6 +18,7 @@ EXPORTER_KILLED = FaultKind(
     title="killed exporter",
     domain="Telemetry",
     edition=1,
+    spreads_to="fleet",
     changes="`up` is 0, and its series stop",
     stays_green="Threshold rules",
 )
@@ -63,6 +64,7 @@ EXPORTER_VANISHED = FaultKind(
     title="vanished exporter",
     domain="Telemetry",
     edition=1,
+    spreads_to="fleet",
     changes="`up` goes away too",
     stays_green="`up == 0`",
 )
@@ -80,6 +82,7 @@ EXPORTER_FROZEN = FaultKind(
     title="frozen exporter",
     domain="Telemetry",
     edition=1,
+    spreads_to="fleet",
     changes="Values stand still; UFM's own timestamps stop",
     stays_green="`up`",
     # These count only for the exporter that the fault strikes.
@@ -108,6 +111,7 @@ EXPORTER_PARTIAL = FaultKind(
     title="partly blind exporter",
     domain="Telemetry",
     edition=1,
+    spreads_to="fleet",
     changes="No GPU series (*stall*); one collector fails; `ipmi_up` is 0",
     stays_green="`up`",
     # These count only for the exporter that the fault strikes.

@@ -15,6 +15,7 @@ GPU_XID = FaultKind(
     title="fatal GPU error (XID)",
     domain="GPU",
     edition=1,
+    spreads_to="job",
     listed_first=True,
     changes="The code is recorded and sticks, if [the exporter's version](exporters.md) can see a real one. 13, 31,"
     " 43 and 45 are `app_xid`",
@@ -44,8 +45,8 @@ def report_each_fatal_xid(cluster: Cluster) -> list[Fault]:
 
 @injector("a GPU reports a fatal XID, which a harmless one overwrites seconds later", kind=GPU_XID)
 def overwrite_xid(cluster: Cluster) -> Fault:
-    """XID 45 follows many others. The gauge keeps only the last code, so the first shows for a single poll."""
-    gpu, code = cluster.gpu(), cluster.fatal_xids[0]
+    """XID 45 follows many others. The gauge keeps only the last code, so a poll must be lucky to see the first."""
+    gpu, code = cluster.gpu(), cluster.any_of(cluster.fatal_xids)
     events = [Event(gpu, "xid", code), Event(gpu, "xid", 45, at=5)]
     return Fault(GPU_XID.id, f"XID {code}, then XID 45, on {gpu}", gpu, events)
 

@@ -1,19 +1,35 @@
 """The parts that a fault can happen to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Self, TypeVar
 
-from pagedrill.api.limits import Limit
+from pagedrill.api.limits import SHAPES, Limit
 from pagedrill.model.errors import Unreproducible, did_you_mean
 from pagedrill.model.faults.catalogue import default_fatal_xids, default_threshold
 from pagedrill.model.faults.fault import NotApplicable
 from pagedrill.model.faults.fleet import Component, Fleet
 
+T = TypeVar("T")
+
+_USUAL = {"gpu": 4, "port": 6}
+
+
+@dataclass
+class LeftOpen:
+    """What a scenario's injectors left for the cluster to choose: components of these `kinds`, and among `variants`."""
+
+    kinds: set[str] = field(default_factory=set)
+    variants: int = 1
+
 
 @dataclass(frozen=True)
 class Cluster:
-    """The fleet and the contract's terms, as an injector sees them. "A node" is always one: by default the second."""
+    """The fleet and the contract's terms, as an injector sees them.
+
+    "A node" is one node at a time, by default the second. A rehearsal calls the injector again for each other place
+    and variant that could be treated differently, with a `chosen` component and a `variant` number.
+    """
 
     fleet: Fleet
     exporters: Sequence[Component]
@@ -24,9 +40,24 @@ class Cluster:
     node_number: int = 2
     customer_sends_alerts: bool = True
     edition: int = 1  # the contract's `catalogue`
+    chosen: Component | None = None
+    variant: int = 0
+    left_open: LeftOpen = field(default_factory=LeftOpen, compare=False)
+
+    def at(self, place: Component) -> Self:
+        """The same cluster, with this as "a node", or as "a GPU" or whatever else it is."""
+        number = self.fleet.number_of(place.node) if place.node else self.node_number
+        return replace(self, node_number=number, chosen=place)
+
+    def any_of(self, values: Sequence[T]) -> T:
+        """A rehearsal tries each of these in turn, and a live drill the first."""
+        self.left_open.variants = max(self.left_open.variants, len(values))
+        return values[self.variant % len(values)]
 
     def node(self) -> Component:
-        return self.fleet.parts("node")[: self.node_number][-1]
+        self.left_open.kinds.add("node")
+        nodes = self.fleet.parts("node")
+        return nodes[min(self.node_number, len(nodes)) - 1]
 
     def elsewhere(self) -> Self:
         """The same cluster, with a neighbour as "a node": one in the same rack is the likeliest to be confused."""
@@ -44,23 +75,31 @@ class Cluster:
         return parts
 
     def part(self, kind: str, name: str = "") -> Component:
-        """The one with this name; with none given, the second if there are two."""
+        """The one with this name; with none given, any."""
         parts = self.parts(kind)
         by_name = {part.name: part for part in parts}
         if name and name not in by_name:
             raise Unreproducible(f"There is no {kind} '{name}'{did_you_mean(name, by_name)}")
-        return by_name[name] if name else parts[:2][-1]
+        return by_name[name] if name else self._any(parts)
+
+    def _any(self, parts: list[Component]) -> Component:
+        kind = parts[0].kind
+        self.left_open.kinds.add(kind)
+        chosen = [
+            part for part in parts if self.chosen and (part.kind, part.name) == (self.chosen.kind, self.chosen.name)
+        ]
+        return chosen[0] if chosen else parts[: _USUAL.get(kind, 2)][-1]
 
     def gpu(self, index: int | None = None) -> Component:
         gpus = self.parts("gpu")
         if index is None:
-            return gpus[:4][-1]
+            return self._any(gpus)
         if not 0 <= index < len(gpus):
             raise Unreproducible(f"There is no GPU {index}: the site's nodes have GPUs 0 to {len(gpus) - 1}.")
         return gpus[index]
 
     def link(self) -> Component:
-        return self.parts("port")[:6][-1]
+        return self.part("port")
 
     def model(self) -> Component:
         return self.part("model")
@@ -73,7 +112,8 @@ class Cluster:
 
     def exporters_of_the_node(self) -> list[Component]:
         """One instance of each listed exporter: that on "a node", or the cluster's only one."""
-        return [instance for instance in self.exporters if instance.node in ("", self.node().node)]
+        node = self.node().node
+        return [instance for instance in self.exporters if instance.node in ("", node)]
 
     def threshold(self, name: str) -> float:
         """The contract's threshold, or the default if it sets none."""
@@ -83,4 +123,6 @@ class Cluster:
         """`side` is "above" or "below" to stay close to the threshold, which the contract must then state."""
         if side and name not in self.thresholds:
             raise NotApplicable(f"The contract sets no {name} threshold.")
-        return Limit(name, self.threshold(name), side, stated=name in self.thresholds)
+        stated = name in self.thresholds
+        size, jumps = SHAPES[0] if side else self.any_of([each for each in SHAPES if stated or each[0] != "least"])
+        return Limit(name, self.threshold(name), side, stated, size, jumps)

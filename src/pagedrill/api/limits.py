@@ -8,37 +8,50 @@ from pagedrill.model.faults.fault import LONG_AGO, Change, Effect, Fault
 from pagedrill.model.faults.fleet import Component
 
 _RAMP = 10 * MINUTE
+# Each size, after a ramp and in one jump.
+SHAPES = tuple((size, jumps) for size in ("typical", "worst", "least") for jumps in (False, True))
+_SIZES = {"worst": ", as bad as it gets", "least": ", just past the threshold"}
 
 
 @dataclass(frozen=True)
 class Limit:
-    """A threshold, and how a scenario means to meet it: with no `side`, by going well past it."""
+    """A threshold, and how a scenario means to meet it: with no `side`, by going past it, by one `size`."""
 
     name: str
     value: float
     side: str
     stated: bool
+    size: str = "typical"
+    jumps: bool = False
 
     @property
     def onset(self) -> float:
-        return 0 if self.side else _RAMP
+        return 0 if self.side or self.jumps else _RAMP
 
     def approach(
-        self, part: Component, quantity: str, start: float, margin: float, severe: float, scale: float = 1
+        self,
+        part: Component,
+        quantity: str,
+        start: float,
+        margin: float,
+        severe: float,
+        scale: float = 1,
+        worst: float = 0,
     ) -> list[Effect]:
         """The quantity is `margin` short of the threshold until the onset, so that no slope decides a deadline.
 
         On a ramp it is `severe` from then on, and keeps creeping, as a real reading is never twice the same. Close to
         the threshold it has stood there for ever, so that no rule takes it for a trend. `scale` converts all values.
+        `worst` is the most that the hardware gives.
         """
         below, above = (self.value - margin) * scale, (self.value + margin) * scale
         if self.side:
             settled = Change(part, quantity, below, LONG_AGO)
             return [settled, Change(part, quantity, above)] if self.side == "above" else [settled]
-        return [
-            Change(part, quantity, start=start * scale, to=below, over=_RAMP),
-            Change(part, quantity, start=severe * scale, to=severe * scale * 1.005, at=_RAMP, over=DAY),
-        ]
+        level = {"least": above, "worst": max(worst, severe) * scale}.get(self.size, severe * scale)
+        end = level if level == worst * scale else level * 1.005
+        ramp = [] if self.jumps else [Change(part, quantity, start=start * scale, to=below, over=_RAMP)]
+        return [*ramp, Change(part, quantity, start=level, to=end, at=self.onset, over=DAY)]
 
     def fault(
         self,
@@ -50,12 +63,14 @@ class Limit:
         symptoms: Sequence[Effect] = (),
     ) -> Fault:
         default = f"The contract sets no {self.name} threshold, so the deadline runs from {self.value:g}."
+        is_mild = self.side or self.size == "least"
+        how = f", just {self.side} {self.value:g}" if self.side else _SIZES.get(self.size, "")
         return Fault(
             id,
-            f"{summary}, just {self.side} {self.value:g}" if self.side else summary,
+            f"{summary}{how}{', all at once' if self.jumps else ''}",
             subject,
-            [*effects, *(() if self.side else when_severe)],
-            symptoms=() if self.side else symptoms,
+            [*effects, *(() if is_mild else when_severe)],
+            symptoms=() if is_mild else symptoms,
             onset=self.onset,
             within_threshold=self.side == "below",
             assumptions=[] if self.stated else [default],

@@ -2,12 +2,14 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from pagedrill.api.cluster import Cluster, LeftOpen
 from pagedrill.binaries.machine import breakdown_behind
 from pagedrill.engine.features.gherkin import Scenario
+from pagedrill.engine.planning.placing import everywhere
 from pagedrill.engine.planning.planner import Planner, failed_assertion
 from pagedrill.engine.session import Session
 from pagedrill.injectors import first_line, own_place
@@ -38,7 +40,8 @@ class Drill:
         self.scenario = scenario
         self._session = session
         self._subject = session.subject
-        self._planner = Planner(session.subject, session.controls, self.heading.title)
+        self._planner = self._new_planner(replace(session.subject.cluster, left_open=LeftOpen()))
+        self._additions: list[Callable[[Planner], None] | None] = []  # one for each step that could be planned
         self.plan = self._planner.plan
         self.previews: list[Preview] = []
         self.cut_short: CutShort | None = None
@@ -60,6 +63,7 @@ class Drill:
                 self.plan.steps.append(step)
                 if add_to := self._session.vocabulary.meaning(step.kind, step.text):
                     add_to(self._planner)
+                self._additions.append(add_to)
                 self.steps_reached += 1
         with self._stopping():  # the steps before one that cannot be planned are still checked
             self._planner.finish()
@@ -102,9 +106,21 @@ class Drill:
         self._judged.append(Judged(number, check))
         self.cut_short = "inconclusive", Finding(Code.UNSUPPORTED, "An assertion ended the scenario.")
 
+    def _new_planner(self, cluster: Cluster) -> Planner:
+        return Planner(self._subject, self._session.controls, self.heading.title, cluster)
+
+    def _planned_on(self, cluster: Cluster) -> Planner:
+        planner = self._new_planner(cluster)
+        for step, add_to in zip(self.scenario.steps, self._additions, strict=False):
+            planner.plan.steps.append(step)
+            if add_to:
+                add_to(planner)
+        planner.finish()
+        return planner
+
     def _record(self) -> None:
         plan, target, recording = self.plan, self._subject.target, self._recording
-        for repaired, runs in plan.runs.items():
+        for repaired, runs in everywhere(self._planner, self._planned_on).items():
             recording.histories[repaired] = [history for run in runs for history in target.record(run)]
         if plan.retention:
             recording.kept = target.kept(plan.retention)

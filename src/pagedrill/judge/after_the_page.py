@@ -1,5 +1,7 @@
 """What follows the first page: no storm of others, and word that it is over."""
 
+import math
+
 from pagedrill.judge.blind_spots import clouded, unheard
 from pagedrill.judge.diagnosis import outside_the_namespace
 from pagedrill.judge.paging import deliveries_to, may_be_no_page, may_slip_through, notified_in_time, still_firing
@@ -8,6 +10,8 @@ from pagedrill.model.durations import spoken
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import History
 from pagedrill.model.run.results import Code, Finding
+
+_STAY_TRUE = "Ask for an expression that stays true for as long as the fault lasts."
 
 
 def no_storm(history: History, index: int, desk: str, channel: str, within: float, most: int) -> Finding:
@@ -46,6 +50,27 @@ def no_storm(history: History, index: int, desk: str, channel: str, within: floa
     return outside_the_namespace(storm, firsts) or storm
 
 
+def no_early_all_clear(history: History, index: int, desk: str, channel: str, within: float) -> Finding:
+    """One alert may hand over to another, if the desk has that one by then, or by the deadline."""
+    injection, deliveries = history.injections[index], deliveries_to(history, index, desk, [channel])
+    if not deliveries:
+        return notified_in_time(history, index, desk, channel, within)
+    end = history.observed_until if injection.repaired_at is None else injection.repaired_at
+    told = {n: d.at for d in reversed(deliveries) for n in d.alerts if index in history.alerts[n].causes}
+    closed = {n: r.at for r in reversed(history.resolutions) if r.reaches(desk, [channel]) for n in r.alerts}
+    for number, at in sorted(closed.items(), key=lambda pair: pair[1]) if injection.lasting else ():
+        alert, by = history.alerts[number], max(at, injection.onset + within)
+        is_early = number in told and alert.resolved_at is not None and alert.resolved_at < end
+        if is_early and not any(sent <= by and closed.get(other, math.inf) > at for other, sent in told.items()):
+            if alert.limitation:
+                return cannot_rehearse(alert)
+            after = f"{spoken(max(at - injection.onset, 0))} after the onset"
+            text = f"{named(alert)} resolved, and the {desk} desk got an all-clear {after}, with the fault still there."
+            early = Finding(Code.NEVER_RESOLVED, text, _STAY_TRUE).because(Cause.RESOLVED_TOO_EARLY, alert)
+            return its_own_error(injection, alert) or early
+    return Finding(None, f"The {desk} desk got no all-clear while the fault lasted.")
+
+
 def resolved_in_time(history: History, index: int, desk: str, channel: str, within: float, limit: float) -> Finding:
     repaired = history.injections[index].repaired_at or 0
     deliveries = deliveries_to(history, index, desk, [channel])
@@ -82,7 +107,6 @@ def resolved_in_time(history: History, index: int, desk: str, channel: str, with
     took = max(closings) - repaired
     if took < 0 and history.injections[index].lasting:
         text = f"{named(alert)} resolved {spoken(-took)} before the repair, while the fault was still there."
-        remedy = "Ask for an expression that stays true for as long as the fault lasts."
-        early = Finding(Code.NEVER_RESOLVED, text, remedy).because(Cause.RESOLVED_TOO_EARLY, alert)
+        early = Finding(Code.NEVER_RESOLVED, text, _STAY_TRUE).because(Cause.RESOLVED_TOO_EARLY, alert)
         return its_own_error(history.injections[index], alert) or early
     return Finding(None, f"The {desk} desk was told within {spoken(max(took, 0))} of the repair that it was over.")

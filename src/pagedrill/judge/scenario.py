@@ -1,15 +1,14 @@
 """From a plan and its recording to the scenario's result. A failed check ends nothing, so one run shows them all."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pagedrill.judge import verdicts
 from pagedrill.judge.coverage import rules_fired, sightings
+from pagedrill.judge.worst_case import worst_case
 from pagedrill.model.config.contract import Contract
-from pagedrill.model.durations import spoken
 from pagedrill.model.run.history import History
-from pagedrill.model.run.plan import HistoryCheck, Plan, Recording, ServiceCheck
+from pagedrill.model.run.plan import Plan, Recording, ServiceCheck
 from pagedrill.model.run.results import Check, Code, Finding, ScenarioHeading, ScenarioResult, StepResult, Verdict
 
 # Why a scenario ended early: its verdict, unless a check has failed already, and the reason.
@@ -33,24 +32,10 @@ def judge_checks(plan: Plan, recording: Recording, with_caveats: Callable[[Findi
                 return
             yield Judged(planned.step, Check(planned.clause, "", planned.term, finding))
         elif histories := recording.histories.get(planned.repaired):
-            yield _worst_case(planned, planned.counted(histories) or histories, with_caveats)
+            check, evidence = worst_case(planned, histories)
+            yield Judged(planned.step, replace(check, finding=with_caveats(check.finding)), evidence)
         else:
             return
-
-
-def _worst_case(
-    planned: HistoryCheck, histories: Sequence[History], with_caveats: Callable[[Finding], Finding]
-) -> Judged:
-    """One finding from several histories: a promise has to hold at every hour, and for every variant."""
-    term, judged = planned.term, [(history, planned.judge(history)) for history in histories]
-    if (index := planned.owed_for) is not None:
-        judged = [(history, allowing_for_the_hour(history, index, planned.within, f)) for history, f in judged]
-        if all(is_excused(history, index) for history in histories):
-            term += " in a change window"  # so that the term itself still has to be shown
-    history, finding = worst_of(judged)
-    share = share_like(finding, planned.fault, judged)
-    check = Check(planned.clause, planned.fault, term, with_caveats(finding), planned.obligation, share)
-    return Judged(planned.step, check, history)
 
 
 def conclude(
@@ -125,42 +110,3 @@ def _further_to(deciding: History, evidence: dict[Finding, History]) -> list[His
     if not any(each.shows_a_repair for each in kept.values()):
         further += [each for each in evidence.values() if each.shows_a_repair][:1]
     return further
-
-
-def is_excused(history: History, index: int) -> bool:
-    return history.injections[index].fault in history.hour.excused
-
-
-def allowing_for_the_hour(history: History, index: int, within: float, finding: Finding) -> Finding:
-    """A fault may go untold in a change window that says so. What holds only briefly need not cost the deadline."""
-    hour = history.hour
-    if finding.code and is_excused(history, index):
-        return Finding(None, f"{hour.name} is in a change window that may mute {history.injections[index].fault}.")
-    if finding.verdict == "fail" and hour.lasts is not None and hour.lasts < within:
-        brief = f"That lasts only {spoken(hour.lasts)}, and what follows cannot be rehearsed."
-        return replace(finding.adding(brief), code=Code.UNSUPPORTED)
-    return finding
-
-
-def share_like(worst: Finding, fault: str, judged: Sequence[tuple[History, Finding]]) -> float:
-    """Of the fault runs that no change window excuses, the share that went as badly."""
-    owed = [finding for history, finding in judged if fault not in history.hour.excused] or [worst]
-    alike = [each for each in owed if (each.verdict, each.margin is None) == (worst.verdict, worst.margin is None)]
-    return round(len(alike) / len(owed), 3)
-
-
-def worst_of(judged: Sequence[tuple[History, Finding]]) -> tuple[History, Finding]:
-    """Of those that fail, one in which nothing came, or else the latest. Of those that pass, the tightest.
-
-    It names its hour, unless it is the same at every hour.
-    """
-
-    def rank(pair: tuple[History, Finding]) -> tuple[int, float]:
-        finding = pair[1]
-        untimed = -math.inf if finding.code else math.inf
-        return verdicts.RANKS.index(finding.verdict), untimed if finding.margin is None else finding.margin
-
-    history, finding = min(judged, key=rank)
-    if history.hour.name and finding.code and (len(judged) == 1 or any(other != finding for _, other in judged)):
-        finding = replace(finding, message=f"On {history.hour.name}: {finding.message}", hour=history.hour.name)
-    return history, finding

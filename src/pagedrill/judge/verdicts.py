@@ -35,6 +35,10 @@ def resolution_term(desk: str) -> str:
     return f"resolution to the {desk} desk"
 
 
+def all_clear_term(desk: str) -> str:
+    return f"no early all-clear to the {desk} desk"
+
+
 def response_terms(clause: Clause, desk: str) -> dict[str, str]:
     """What the clause asks of the people who are paged, by its key."""
     names = {"acknowledged_within": "acknowledgement by", "escalates_within": "escalation at", "bridge": "bridge for"}

@@ -8,8 +8,9 @@ import numpy as np
 
 from pagedrill.model.durations import spoken
 from pagedrill.model.errors import Place, Unreproducible
-from pagedrill.model.faults.fleet import Component, Fleet
-from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats, phases
+from pagedrill.model.faults.fleet import TENANT, Component, Fleet
+from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats, wobbles
+from pagedrill.model.faults.phase import SCRAPE_LEAD
 from pagedrill.model.run.history import Feed, Relabelling
 from pagedrill.simulation.discovery import SiteFacts
 from pagedrill.simulation.exporters.profile import Profile
@@ -21,6 +22,7 @@ from pagedrill.vendor.scraping.relabel import Relabel, relabel
 
 MAX_STEPS = 2_000_000
 
+_ROUNDING = 1e-6
 _SAMPLE_COUNT = "scrape_samples_scraped"
 _WHILE_UP_AND_DOWN = {"up": (1.0, 0.0), "scrape_duration_seconds": (0.041, 0.001)}
 
@@ -44,12 +46,12 @@ class Bundle:
     label_sets: Sequence[Mapping[str, str]]
 
 
-def grid(start: float, end: float, interval: float) -> Floats:
-    """The multiples of `interval` from the last one at or before `start`. Zero, the injection, is always on it."""
+def grid(start: float, end: float, interval: float, through: float = 0) -> Floats:
+    """The ticks of a timer, from the last one at or before `start`. One falls on `through`."""
     if (end - start) / interval > MAX_STEPS:
         cause = f"An interval of {interval:g}s over {spoken(end - start)} is past the limit of {MAX_STEPS:,} steps"
         raise Unreproducible(f"{cause}; shorten the window, or ask why the interval is so short.")
-    return np.arange(start // interval, end // interval + 1) * float(interval)
+    return np.arange((start - through) // interval, (end - through) // interval + 1) * float(interval) + through
 
 
 class Job:
@@ -70,12 +72,12 @@ class Job:
         self.interval_is_stated = bool(profile.settings.scrape_interval or is_plain or self.job_scrapes.is_shown)
         self.is_even = len(every) == len(self.instances) and len({scrape.treatment for scrape in every}) == 1
         configs = {scrape.config for scrape in every}
-        self._relabels = [rule for each in configs for rule in each.metric_relabels]
-        self._relabels += self.remote_write.relabels if self.remote_write else ()
+        self.relabels = [rule for each in configs for rule in each.metric_relabels]
+        self.relabels += self.remote_write.relabels if self.remote_write else ()
         has_twin_targets = len({frozenset(scrape.labels.items()) for scrape in every}) < len(every)
-        self.may_merge_series = has_twin_targets or not all(rule.is_a_filter for rule in self._relabels)
-        self.may_repeat_series = bool(self._relabels) or has_twin_targets or any(each.honor_labels for each in configs)
-        self.labels_read = {label for rule in self._relabels for label in rule.reads} - {"__name__"}
+        self.may_merge_series = has_twin_targets or not all(rule.is_a_filter for rule in self.relabels)
+        self.may_repeat_series = bool(self.relabels) or has_twin_targets or any(each.honor_labels for each in configs)
+        self.labels_read = {label for rule in self.relabels for label in rule.reads} - {"__name__"}
         has_one_kind = self.is_even and len({frozenset(scrape.labels) for scrape in every}) == 1
         self.is_uniform = has_one_kind and not self.labels_read
         self._targets: dict[object, ScrapeTarget] = {}
@@ -83,7 +85,7 @@ class Job:
     @cached_property
     def stored_names(self) -> dict[str, str | None]:
         """For each name that the exporter or the scrape gives, the one that is stored. None if relabelling decides."""
-        unknown = any(rule.may_rename for rule in self._relabels)
+        unknown = any(rule.may_rename for rule in self.relabels)
         rename = self.profile.settings.rename
         names = {name: None if unknown else rename.get(name, name) for name in self.profile.metrics}
         own = (*_WHILE_UP_AND_DOWN, _SAMPLE_COUNT)
@@ -106,13 +108,14 @@ class Job:
 
     def polled(self, instance: Component, state: FleetState, times: Floats) -> Floats:
         """When the exporter took the readings that it serves at these times."""
-        collection = self.profile.collection_interval
-        return state.held(instance, times // collection * collection if collection else times)
+        collection, poll = self.profile.collection_interval, state.phase.of_exporter(self.profile.name).poll
+        held = state.held(instance, times)
+        return (held - poll + _ROUNDING) // collection * collection + poll if collection else held
 
     def targets(self, state: FleetState) -> Iterator["ScrapeTarget"]:
         for instance, scrapes in self.scrapes.items():
             for scrape in scrapes:
-                key = scrape, self.profile.series_key(instance, state)
+                key = scrape, self.profile.series_key(instance, state), state.tenant
                 if key not in self._targets:
                     self._targets[key] = ScrapeTarget(self, instance, scrape, state)
                 yield self._targets[key]
@@ -198,6 +201,8 @@ class ScrapeTarget:
 
     def _scraped(self, series: Series) -> "Stream":
         scrape, name = self.scrape, series.labels["__name__"]
+        if tenant := self._state.tenant:
+            series.labels = {label: tenant if value == TENANT else value for label, value in series.labels.items()}
         series.labels = scrape.with_target_labels(series.labels, self.job.profile.settings.rename.get(name, name))
         series.uncollected = scrape.cause or series.uncollected or scrape.left_out.get(name, "")
         return self._stored(series)
@@ -230,7 +235,7 @@ class Stream:
     scraped: Mapping[str, str]
     about_the_scrape: bool = False
     dropped_at: Place | None = None
-    _phases: tuple[float, ...] | None = field(default=None, init=False)
+    _wobbles: tuple[float, ...] | None = field(default=None, init=False)
 
     @property
     def job(self) -> Job:
@@ -267,20 +272,25 @@ class Stream:
         series, target = self.series, self.target
         if series.formula is None or not state.is_usual(series.inputs):
             return self
-        if self._phases is None:
-            self._phases = phases(series.inputs)
+        if self._wobbles is None:
+            self._wobbles = wobbles(series.inputs)
         scope = target.job if state.is_usual(target.gates) else target
-        return scope, target.timing, series.formula, len(series.inputs), self._phases
+        return scope, target.timing, series.formula, len(series.inputs), self._wobbles
 
     def sample(self, state: FleetState, start: float, end: float) -> Samples:
-        labels, times = self.series.labels, grid(start, end, self.interval)
+        phase = state.phase.of_exporter(self.job.profile.name)
+        labels, times = self.series.labels, grid(start, end, self.interval, phase.scrape)
+        lag = SCRAPE_LEAD if phase.stamped_exactly else 0
         if self.about_the_scrape:
-            return Samples(labels, times, *self.series.sample(state, times))
+            return Samples(labels, times + lag, *self.series.sample(state, times))
         polled = self.job.polled(self.target.instance, state, times)
         values, present = self.series.sample(state, polled)
         present = present & self.target.answers(state, times)
         _, has_own_timestamps, tracks_staleness, _ = self.target.timing
         if not has_own_timestamps:
-            return Samples(labels, times, values, present)
+            return Samples(labels, times + lag, values, present)
         _, first = np.unique(polled, return_index=True)
-        return Samples(labels, polled[first], values[first], present[first], lingers=not tracks_staleness)
+        # A stored sample shows from its timestamp on, so the wait for the scrape has to be put into that. Not so where
+        # the exporter stops, as the age of its last sample is then what shows the fault.
+        stamps = times if phase.stamped_exactly and not state.is_changed(self.target.instance, "updating") else polled
+        return Samples(labels, stamps[first] + lag, values[first], present[first], lingers=not tracks_staleness)

@@ -12,6 +12,7 @@ from pagedrill.model.run.history import History
 from pagedrill.model.run.notices import Gap
 from pagedrill.model.run.plan import FaultRun, Kept
 from pagedrill.model.run.results import Finding
+from pagedrill.model.run.trial import PlaceClass
 from pagedrill.simulation.scrape import Job
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
@@ -60,8 +61,12 @@ class Target(Protocol):
         """Contact nothing, and raise CannotInject if this target cannot show the run."""
         return Preview()
 
+    def place_classes(self, kind: str) -> Sequence[PlaceClass]:
+        """The components of a kind, by how the monitoring treats them. A target that tries one place has none."""
+        return ()
+
     def record(self, run: FaultRun) -> Sequence[History]:
-        """Inject, watch and prove the controls. There is a history for each hour at which the outcome can differ."""
+        """Inject, watch and prove the controls. There is a history for each trial whose outcome can differ."""
         ...
 
     def vendor_rules(self) -> tuple[RuleSet, Callable[[Rule], str]] | None:

@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from inspect import signature
 
-from pagedrill.api import Cluster, Injector
+from pagedrill.api import Cluster, Component, Injector
 from pagedrill.engine.planning.script import window
 from pagedrill.engine.subject import Subject
 from pagedrill.injectors import own_place
@@ -39,6 +39,7 @@ class Controls:
     def __init__(self, subject: Subject, injectors: Sequence[Injector]) -> None:
         self._subject = subject
         self.injectors = injectors
+        self.faults_at = lru_cache(maxsize=32)(self._faults_at)
 
     def for_desk(self, desk: str, channels: tuple[str, ...]) -> list[Control]:
         """In virtual time any contracted fault may be tried. Real time is only for those that are owed to this desk."""
@@ -63,6 +64,12 @@ class Controls:
         # A live control goes in while the event is still there, so it strikes another node.
         if self._subject.abilities.real_time and len(cluster.fleet.parts("node")) > 1:
             cluster = cluster.elsewhere()
+        return self._harmful(cluster)
+
+    def _faults_at(self, place: Component) -> list[Fault]:
+        return self._harmful(self._subject.cluster.at(place))
+
+    def _harmful(self, cluster: Cluster) -> list[Fault]:
         faults: list[Fault] = []
         for injector in self.injectors:
             try:

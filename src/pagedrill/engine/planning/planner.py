@@ -1,15 +1,16 @@
 """What a scenario's Then steps add to its plan: a check for each term of the contract that they speak to."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from pagedrill.api import Cluster
 from pagedrill.engine.planning.controls import Controls
 from pagedrill.engine.planning.script import GRACE, Script
 from pagedrill.engine.subject import Subject
 from pagedrill.injectors import first_line, own_place
 from pagedrill.judge import service, verdicts
-from pagedrill.judge.after_the_page import no_storm, resolved_in_time
+from pagedrill.judge.after_the_page import no_early_all_clear, no_storm, resolved_in_time
 from pagedrill.judge.freshness import stays_fresh
 from pagedrill.judge.naming import names_action, names_component
 from pagedrill.judge.paging import READ_BY_PEOPLE, handed_over, no_other_desk_paged, notified_in_time
@@ -32,6 +33,7 @@ from pagedrill.model.run.plan import (
     Step,
 )
 from pagedrill.model.run.results import Code, Finding, Obligation
+from pagedrill.model.run.trial import ALONE, Scope
 from pagedrill.model.spelling import as_known
 from pagedrill.targets.protocol import NEEDS_A_REAL_SERVICE
 
@@ -44,8 +46,9 @@ def failed_assertion(step: Step, error: AssertionError) -> Finding:
 class Planner:
     """Builds the plan of one scenario, step by step. `finish` then adds the fault runs that its checks need."""
 
-    def __init__(self, subject: Subject, controls: Controls, title: str) -> None:
+    def __init__(self, subject: Subject, controls: Controls, title: str, cluster: Cluster) -> None:
         self.subject = subject
+        self.cluster = cluster
         self.controls = controls
         self.plan = Plan()
         self.script = Script(subject.contract, subject.start)
@@ -53,9 +56,12 @@ class Planner:
         self._expectations = Expectations()
         # What the scenario's own steps expect, as a clause for each fault that they apply to.
         self._stated: list[Clause] = []
+        # An all-clear is often only the result of another defect, so it is the last thing to be blamed.
+        self._all_clears: list[HistoryCheck] = []
 
     def finish(self) -> None:
         self.plan.faults = self.script.all_fault_ids
+        self.plan.checks += self._all_clears
         quiet = dict.fromkeys((each.desk, each.channels) for each in self._expectations.quiets)
         controls = tuple(control for desk, channels in quiet for control in self.controls.for_desk(desk, channels))
         needed = dict.fromkeys(check.repaired for check in self.plan.checks if isinstance(check, HistoryCheck))
@@ -68,6 +74,7 @@ class Planner:
                 for channel in clause.requires:
                     self._notified(index, clause, desk, channel)
                 self._taken_up(index, clause, desk)
+                self._no_all_clear(index, clause, desk)
             if clause.handed_to:
                 self._handed_over(index, clause)
 
@@ -87,13 +94,13 @@ class Planner:
                 if name == "action":
                     judge = partial(names_action, agreed=clause.action)
                 owner = clause if name in clause.names else clause.model_copy(update={"id": self._own_clause_id})
-                self._of_the_page(index, owner, desk, verdicts.name_term(desk, name), judge)
+                self._of_the_page(index, owner, desk, verdicts.name_term(desk, name), judge, scopes=(*ALONE, "company"))
 
     def expect_no_storm(self) -> None:
         for index, clause, desk in self._covered():
             if clause.max_pages:
                 judge = partial(no_storm, most=clause.max_pages)
-                self._of_the_page(index, clause, desk, verdicts.storm_term(desk), judge)
+                self._of_the_page(index, clause, desk, verdicts.storm_term(desk), judge, scopes=(*ALONE, "long"))
 
     def expect_resolution(self) -> None:
         for index, clause, desk in self._covered():
@@ -193,7 +200,7 @@ class Planner:
             return finding
 
         self._need(Expectations(own_checks=True))
-        self.plan.checks.append(HistoryCheck(self._step, self._own_clause_id, "", str(step), checked))
+        self.plan.checks.append(HistoryCheck(self._step, self._own_clause_id, "", str(step), checked, scopes=["usual"]))
 
     def _declared(self, typed: str) -> str:
         desks = self.subject.contract.desks
@@ -222,7 +229,16 @@ class Planner:
         judge = partial(notified_in_time, index=index, desk=desk, channel=channel, within=clause.within)
         self._need(Expectations((ExpectedNotification(index, desk, (channel,), clause.within),)))
         obligation = Obligation("told", desk, channel, clause.within)
-        self._owed(index, clause, verdicts.notification_term(desk, channel), judge, obligation)
+        term, scopes = verdicts.notification_term(desk, channel), (*ALONE, "company", "wide", "outlasting")
+        self.plan.checks.append(replace(self._owed(index, clause, term, judge, obligation), scopes=scopes))
+
+    def _no_all_clear(self, index: int, clause: Clause, desk: str) -> None:
+        """A live fault is undone as soon as its page has come."""
+        if self.script.is_lasting(index) and not self.subject.abilities.real_time:
+            channel = clause.main_channel
+            judge = partial(no_early_all_clear, index=index, desk=desk, channel=channel, within=clause.within)
+            check = self._owed(index, clause, verdicts.all_clear_term(desk), judge, Obligation("detail", desk, channel))
+            self._all_clears.append(replace(check, scopes=(*ALONE, "long")))
 
     def _taken_up(self, index: int, clause: Clause, desk: str) -> None:
         """Only a real pager has people behind it."""
@@ -273,21 +289,17 @@ class Planner:
         term: str,
         judge: Callable[..., Finding],
         repaired: int | None = None,
+        scopes: Collection[Scope] = ALONE,
     ) -> None:
         """A term about the clause's main notification to the desk."""
         self._need(Expectations((ExpectedNotification(index, desk, (clause.main_channel,), clause.within),)))
         bound = partial(judge, index=index, desk=desk, channel=clause.main_channel, within=clause.within)
-        self._owed(index, clause, term, bound, Obligation("detail", desk, clause.main_channel), repaired)
+        check = self._owed(index, clause, term, bound, Obligation("detail", desk, clause.main_channel))
+        self.plan.checks.append(replace(check, repaired=repaired, scopes=scopes))
 
-    def _owed(
-        self, index: int, clause: Clause, term: str, judge: Judge, obligation: Obligation, repaired: int | None = None
-    ) -> None:
+    def _owed(self, index: int, clause: Clause, term: str, judge: Judge, obligation: Obligation) -> HistoryCheck:
         fault = self.script.fault_ids[index]
-        self.plan.checks.append(
-            HistoryCheck(
-                self._step, clause.id, fault, term, judge, obligation, repaired, owed_for=index, within=clause.within
-            )
-        )
+        return HistoryCheck(self._step, clause.id, fault, term, judge, obligation, owed_for=index, within=clause.within)
 
     def _need(self, expectations: Expectations) -> None:
         self._expectations = self._expectations.joined(expectations)

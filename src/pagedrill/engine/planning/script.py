@@ -58,7 +58,7 @@ class Script:
         return [fault.id for cases in self._cases for fault in cases]
 
     def set_load(self, busy: bool) -> None:
-        self.circumstances = replace(self.circumstances, busy=busy)
+        self.circumstances = replace(self.circumstances, busy=busy, load_is_named=True)
 
     def add_background(self, effects: Sequence[Effect]) -> None:
         self.circumstances = replace(self.circumstances, background=(*self.circumstances.background, *effects))
@@ -110,6 +110,9 @@ class Script:
         self._watch = max(self._watch, after_onset)
         self.circumstances = replace(self.circumstances, patient=self.circumstances.patient or patiently)
 
+    def is_lasting(self, index: int) -> bool:
+        return any(fault.is_lasting for fault in self._cases[index])
+
     def is_repaired(self, index: int) -> bool:
         return self._cases[index][0].repaired_at is not None
 
@@ -123,7 +126,7 @@ class Script:
             until = max(max(window(self._contract, fault), fault.onset + self._watch) for fault in faults)
             if until > MAX_LENGTH:
                 raise Unreproducible(f"It lasts {spoken(until)}, over the limit of {MAX_LENGTH // DAY} days; split it.")
-            yield FaultRun(faults, until, self.circumstances, expectations)
+            yield FaultRun(faults, until, self.circumstances, replace(expectations, only_repair=repaired is not None))
 
     def _last(self) -> list[Fault]:
         if not self._cases:

@@ -17,9 +17,13 @@ def _step(kind: str, wording: str) -> Callable[[AddToPlan], AddToPlan]:
 
 
 @_step("given", "a healthy cluster")
+def healthy_cluster(planner: Planner) -> None:
+    """The default. The cluster is busy, and a rehearsal also tries each hardware fault while it is idle."""
+
+
 @_step("given", "a healthy cluster under full load")
 def busy_cluster(planner: Planner) -> None:
-    """Every GPU is about 98% busy. This is the default."""
+    """Every GPU is about 98% busy."""
     planner.script.set_load(busy=True)
 
 
@@ -79,7 +83,8 @@ def repeat(planner: Planner) -> None:
 
 @_step("then", "the contracted desk is paged in time")
 def contracted_desk_is_paged(planner: Planner) -> None:
-    """Checks `requires` and `handed_to`; on staging, also `acknowledged_within`, `escalates_within` and `bridge`."""
+    """Checks `requires`, `handed_to`, and that no all-clear comes while the fault lasts. On staging, it also checks
+    `acknowledged_within`, `escalates_within` and `bridge`."""
     planner.expect_contracted_notifications()
 
 

@@ -116,7 +116,7 @@ class Vocabulary:
 def _add(
     definition: Definition, values: dict[str, Any], delay: float | None, elsewhere: bool, planner: Planner
 ) -> None:
-    cluster = planner.subject.cluster
+    cluster = planner.cluster
     if isinstance(definition, Circumstance):
         planner.script.add_background(definition.build(cluster, **values))
     elif isinstance(definition, Injector):

@@ -26,7 +26,8 @@ class Circumstances:
 
     `background` is there with or without the faults. With no `moment`, every hour that can differ is rehearsed.
     `prompt_label` is a label in which prompt text has found its way into telemetry. A `patient` scenario waits for
-    every rule that reads the faults, because it has to show that a desk stays quiet.
+    every rule that reads the faults, because it has to show that a desk stays quiet. Unless the `load_is_named`, an
+    idle fleet is tried too. A `tenant` owns all the work in place of the usual one.
     """
 
     busy: bool = True
@@ -34,3 +35,5 @@ class Circumstances:
     moment: datetime | None = None
     prompt_label: str = ""
     patient: bool = False
+    load_is_named: bool = False
+    tenant: str = ""

@@ -41,7 +41,8 @@ class FaultKind:
     """A fault of the catalogue, which contracts can name from its first `edition` on.
 
     `changes` and `stays_green` are for docs/faults.md. A metric that is not simulated may show the fault if its name
-    matches one entry of `metric_words`: a regular expression, or a tuple of them that must all match.
+    matches one entry of `metric_words`: a regular expression, or a tuple of them that must all match. One cause
+    can bring the fault to every node of what it `spreads_to`.
     """
 
     id: str
@@ -53,6 +54,7 @@ class FaultKind:
     metric_words: Sequence[str | tuple[str, ...]] = ()
     threshold: Threshold | None = None
     fatal_xids: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # the default, from each edition on
+    spreads_to: Literal["", "job", "fleet"] = ""
     listed_first: bool = False  # in its domain, whose faults are otherwise in the order of their files and lines
 
 

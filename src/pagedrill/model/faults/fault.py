@@ -65,7 +65,8 @@ class Fault:
 
     `symptoms` are what the fault does downstream, such as stalling a job. An alert about them alone is not the fault's
     page, and may go to any desk. A fault that stays `within_threshold` must page nobody. A `planned` one happens in
-    the contract's change window, if there is one.
+    the contract's change window, if there is one. A `momentary` one is over at once, whatever traces it leaves.
+    One that `needs_work` cannot happen on an idle fleet.
     """
 
     id: str
@@ -82,6 +83,8 @@ class Fault:
     repaired_at: float | None = None
     before_repair: "Fault | None" = field(default=None, repr=False)
     repeats: int | None = None  # the index of the same fault earlier in the scenario
+    momentary: bool = False
+    needs_work: bool = False
 
     def __post_init__(self) -> None:
         for effects in (self.effects, self.symptoms):
@@ -92,6 +95,17 @@ class Fault:
     def is_a_baseline(self) -> bool:
         """Nothing goes wrong, so no alert can be put down to it."""
         return not (self.effects or self.alerts)
+
+    @property
+    def is_lasting(self) -> bool:
+        """It goes on until it is repaired."""
+        end = math.inf if self.repaired_at is None else self.repaired_at
+        return not self.momentary and any(isinstance(e, Change) and e.until >= end for e in self.effects)
+
+    @property
+    def moments(self) -> list[float]:
+        """When something about it begins."""
+        return sorted({effect.at for effect in self.effects if effect.at > LONG_AGO})
 
     def delayed(self, seconds: float) -> Self:
         def later(effect: Effect) -> Effect:

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 DEFAULT_HOSTNAMES = "gpu-node-###"
 SPARE_PREFIX = "canary-"
+TENANT = "research"
 
 _NODES_PER_JOB = 4
 _PORTS_PER_SWITCH = 32
@@ -65,7 +66,7 @@ def _parts_of_node(
 ) -> Iterator[Component]:
     rack = Component("rack", "", known.get("rack") or f"{prefix}rack-{(number - 1) // rack_size + 1:02d}")
     run = (number - 1) // _NODES_PER_JOB
-    job = Component("job", "", f"{prefix}pretrain-{run + 1}", {"owner": "research", "slurm_id": str(481516 + run)})
+    job = Component("job", "", f"{prefix}pretrain-{run + 1}", {"owner": TENANT, "slurm_id": str(481516 + run)})
     yield from (rack, job)
     subnet = f"{number // 200}.{number % 200 + 10}"
     addresses = {"ip": f"10.20.{subnet}", "bmc": f"10.22.{subnet}", "pod_ip": f"10.244.{subnet}"}
@@ -139,6 +140,7 @@ class Fleet:
         self._subjects = lru_cache(maxsize=2**15)(self._subject_of)
         rack_size = 4 if nodes >= 8 else 2  # so that one rack is not the whole of a small fleet
         hosts = listed or {host: {} for host in spare or host_names(nodes, hostnames)}
+        self._numbers = {host: number for number, host in enumerate(hosts, start=1)}
         own = [
             part
             for number, (host, known) in enumerate(hosts.items(), start=1)
@@ -157,6 +159,10 @@ class Fleet:
     def parts(self, kind: str, node: str = "") -> list[Component]:
         """Every component of a kind, in one node or in the whole fleet."""
         return self._parts.get((kind, node), [])
+
+    def number_of(self, node: str) -> int:
+        """Counted from 1."""
+        return self._numbers[node]
 
     def related(self, part: Component, kind: str) -> list[Component]:
         """A GPU's node, a node's GPUs, a link's switch, a rack's nodes; or all of the kind, if none is closer."""

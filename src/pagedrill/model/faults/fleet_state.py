@@ -15,6 +15,7 @@ from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.circumstances import START
 from pagedrill.model.faults.fault import RESET, Change, Effect, Event
 from pagedrill.model.faults.fleet import Component
+from pagedrill.model.faults.phase import ALIGNED, Phase
 from pagedrill.model.faults.quantities import QUANTITIES, healthy
 
 Floats = NDArray[np.float64]
@@ -30,6 +31,7 @@ class FleetState:
     """The state of a fleet. Times are seconds from `start`, the first injection; the healthy past lies below zero.
 
     A state that takes over from another is `age` seconds older, and its counters have `carried` what faults added.
+    `phase` is when the monitoring looks at it, and `tenant` is a name for the owner of its work.
     """
 
     def __init__(
@@ -40,11 +42,15 @@ class FleetState:
         prompt_label: str = "",
         age: float = 0,
         carried: Mapping[Aspect, float] | None = None,
+        phase: Phase = ALIGNED,
+        tenant: str = "",
     ) -> None:
+        self.phase = phase
+        self.tenant = tenant
         self.uptime = UPTIME + age
         self._age = age
         self._carried = carried or {}
-        self.epoch = start.timestamp()
+        self.epoch = start.timestamp() + phase.clock
         self.prompt_label = prompt_label
         self._busy = busy
         self._changes: dict[Aspect, list[Change]] = defaultdict(list)
@@ -154,7 +160,7 @@ class FleetState:
         return mean, mean * usual.wobble, _phase(component, quantity) + 2 * math.pi / _WOBBLE_PERIOD * self._age
 
 
-def phases(aspects: Iterable[Aspect]) -> tuple[float, ...]:
+def wobbles(aspects: Iterable[Aspect]) -> tuple[float, ...]:
     """All that tells healthy components of one kind apart."""
     return tuple([_phase(part, quantity) for part, quantity in aspects if (part.kind, quantity) in _WOBBLING])
 

@@ -9,6 +9,7 @@ class Cause(StrEnum):
     # The signal
     NOT_COLLECTED = auto()  # No series that shows the fault reaches the monitoring.
     SERIES_MERGED = auto()  # Relabelling gives several series the same labels, and the faulty one is not kept.
+    SEEN_BY_LUCK = auto()  # The signal is so brief that a poll, a scrape or an evaluation can miss it.
     TELEMETRY_TOO_OLD = auto()  # The newest readings are older than the contract allows.
     RETENTION_TOO_SHORT = auto()  # Telemetry is kept for less than the contract promises.
     # The rule

@@ -15,6 +15,7 @@ from pagedrill.model.run.abilities import abilities_of
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.notices import Response
 from pagedrill.model.run.trace import Trace
+from pagedrill.model.run.trial import Trial
 
 BY_CANARY = "the canary"
 # A rule's `relevance` counts the signs that it was written for a fault: two if its name is about the fault, one if the
@@ -252,7 +253,7 @@ class Delivery(OnARoute):
     `stand_in` says how it differs from what the real receiver would get, if it does. `repeats_every` is how often it is
     sent again while nothing changes. `margin` is how far its time may be off if that was `measured`, and otherwise how
     much later it could be. For the alerts in `all_clear_in_doubt` the resolution was inhibited, and a rehearsal
-    cannot tell when a repeat of it gets through.
+    cannot tell when a repeat of it gets through. If its group was open already, `flushed_every` is that group's timer.
     """
 
     at: float
@@ -270,6 +271,7 @@ class Delivery(OnARoute):
     response: Response | None = None
     all_clear_in_doubt: Sequence[int] = ()
     measured: bool = False
+    flushed_every: float = 0
 
 
 @dataclass(frozen=True)
@@ -297,13 +299,15 @@ class Leak:
 class Hour:
     """When in the week a history was recorded. `lasts` is how long the monitoring stays as it is at that moment.
 
-    `excused` holds the faults that a change window, open at that moment, allows to go untold.
+    `excused` holds the faults that a change window, open at that moment, allows to go untold. It stands for a
+    `weight` of all onsets, relative to the other hours of its trial.
     """
 
     name: str = ""
     lasts: float | None = None
     in_change_window: bool = False
     excused: Sequence[str] = ()
+    weight: float = 1
 
 
 @dataclass(frozen=True)
@@ -364,6 +368,7 @@ class History:
     unmeasured: str = ""
     why_not_started: str = ""  # why Prometheus would not start on its config
     proofs: Sequence[Proof] = ()  # of controls that were run apart; a live drill's are among its injections
+    trial: Trial = field(default_factory=Trial)
 
     def caused_by(self, injection: int) -> list[Alert]:
         return [alert for alert in self.alerts if injection in alert.causes]

@@ -1,14 +1,16 @@
 """A scenario's plan, and what a target recorded of it. The judge needs nothing else."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from pagedrill.model.durations import DAY
 from pagedrill.model.faults.circumstances import Circumstances
 from pagedrill.model.faults.fault import Fault
+from pagedrill.model.faults.fleet import Component
 from pagedrill.model.run.history import History
 from pagedrill.model.run.notices import Gap
 from pagedrill.model.run.results import Finding, Obligation
+from pagedrill.model.run.trial import ALONE, Scope, Trial
 
 Judge = Callable[[History], Finding]
 ROTA_AHEAD = 7 * DAY
@@ -53,7 +55,8 @@ class Control:
 class Expectations:
     """All that the checks of a scenario look for. A live fault goes in only once, so this must be known beforehand.
 
-    With `own_checks`, nothing says when enough has been seen.
+    With `own_checks`, nothing says when enough has been seen. A run that repeats another, but with a repair, is
+    `only_repair`.
     """
 
     notifications: tuple[ExpectedNotification, ...] = ()
@@ -61,6 +64,7 @@ class Expectations:
     resolves_within: float = 0
     own_checks: bool = False
     controls: tuple[Control, ...] = ()
+    only_repair: bool = False
 
     def joined(self, other: "Expectations") -> "Expectations":
         return Expectations(
@@ -85,6 +89,15 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Company:
+    """What could be broken beside a fault at its `place`: the `same` fault at another, or any of the `others` there."""
+
+    place: Component
+    same: Callable[[Component], Fault | None]
+    others: Callable[[Component], Sequence[Fault]]
+
+
+@dataclass(frozen=True)
 class FaultRun:
     """Faults that are injected together, and watched until at least `until` seconds after the first injection."""
 
@@ -92,6 +105,8 @@ class FaultRun:
     until: float
     circumstances: Circumstances = field(default_factory=Circumstances)
     expectations: Expectations = field(default_factory=Expectations)
+    trial: Trial = field(default_factory=Trial)
+    company: Company | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -117,7 +132,8 @@ class Recording:
 class HistoryCheck:
     """A term that must hold in every history of `Plan.runs[repaired]`, or in those that `counted` picks of them.
 
-    If the term is `owed_for` an injection, a change window can excuse it, and `within` is its deadline.
+    It speaks only of trials of these `scopes`. If the term is `owed_for` an injection, a change window can excuse it,
+    and `within` is its deadline.
     """
 
     step: int
@@ -130,6 +146,7 @@ class HistoryCheck:
     counted: Callable[[Sequence[History]], Sequence[History]] = list
     owed_for: int | None = None
     within: float = 0
+    scopes: Collection[Scope] = ALONE
 
 
 @dataclass(frozen=True)

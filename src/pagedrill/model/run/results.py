@@ -12,6 +12,7 @@ from pagedrill.model.faults.catalogue import DOMAINS
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import Alert, Audience, BlindRule, History, OnARoute, Reader
 from pagedrill.model.run.metadata import RunMetadata
+from pagedrill.model.run.trial import Coverage, Timing
 
 
 class Code(StrEnum):
@@ -56,7 +57,7 @@ class Code(StrEnum):
     """Prompt text that was planted in telemetry was sent to a receiver."""
     NEVER_RESOLVED = "never_resolved"
     """After the repair the alert kept firing, or the desk was not told in time that it was over; or it was told so
-    before the repair."""
+    while the fault was still there."""
     PAGE_STORM = "page_storm"
     """One fault brought more pages than `max_pages`."""
     PAGED_EXCLUSION = "paged_exclusion"
@@ -175,7 +176,10 @@ class Obligation:
 
 @dataclass(frozen=True)
 class Check:
-    """A finding, and the term of the contract that it speaks to. `share` of the variants and hours went so."""
+    """A finding, and the term of the contract that it speaks to. `share` of the trials and hours went so.
+
+    A rehearsal adds the `coverage` of the places that it swept, and the `timing` of a notification that is owed.
+    """
 
     clause: str
     fault: str
@@ -183,10 +187,14 @@ class Check:
     finding: Finding
     obligation: Annotated[Obligation | None, Field(alias="duty")] = None
     share: float = 1
+    coverage: Coverage | None = None
+    timing: Timing | None = None
 
     @property
     def took(self) -> float | None:
-        """From the onset until the desk was told, if that is what it checks and the desk was."""
+        """From the onset until the desk was told at the earliest, if that is what it checks and the desk was."""
+        if self.timing:
+            return self.timing.earliest
         if self.obligation and self.obligation.kind == "told" and self.finding.margin is not None:
             return self.obligation.period - self.finding.margin
         return None
@@ -288,8 +296,19 @@ class ScenarioResult:
 
     @property
     def time_to_page(self) -> float | None:
-        """From the onset until the last of the desks that had to be paged was."""
+        """From the onset until the last of the desks that had to be paged was, at the earliest phase."""
         return max((c.finding.time_to_page for c in self.checks if c.finding.time_to_page is not None), default=None)
+
+    @property
+    def latest_time_to_page(self) -> float | None:
+        """The same in the worst trial. None if a page may never come, or if only one phase was tried."""
+        timings = [c.timing for c in self.checks if c.timing and c.obligation and c.obligation.channel == "page"]
+        latest = [timing.latest for timing in timings if timing.latest is not None]
+        return max(latest) if latest and len(latest) == len(timings) else None
+
+    @property
+    def on_time_share(self) -> float | None:
+        return min((check.timing.on_time_share for check in self.checks if check.timing), default=None)
 
 
 @dataclass(frozen=True)

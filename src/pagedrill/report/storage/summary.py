@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from pagedrill.judge.verdicts import waiver_note
 from pagedrill.model.config.versions import dotted
-from pagedrill.model.run.results import Finding, Run, ScenarioResult
+from pagedrill.model.run.results import Check, Finding, Run, ScenarioResult
 from pagedrill.report.storage.record import FORMAT, as_json, history_file
 
 SUMMARY = "summary.json"
@@ -69,6 +69,7 @@ def _scenario(scenario: ScenarioResult) -> dict[str, object]:
         "message": scenario.finding.message,
         "remedy": scenario.finding.remedy or None,
         "time_to_page_s": _number(scenario.time_to_page),
+        **_over_all_phases(scenario),
         "margin_s": _number(scenario.margin),
         "checks": [
             {
@@ -80,6 +81,7 @@ def _scenario(scenario: ScenarioResult) -> dict[str, object]:
                 "message": check.finding.message,
                 "took_s": _number(check.took),
                 "share": check.share,
+                **_swept(check),
             }
             for check in scenario.checks
         ],
@@ -93,6 +95,28 @@ def _scenario(scenario: ScenarioResult) -> dict[str, object]:
             "history": history_file(scenario),
         },
     }
+
+
+def _over_all_phases(scenario: ScenarioResult) -> dict[str, object]:
+    """Only a scenario that was swept has these."""
+    if not any(check.timing or check.coverage for check in scenario.checks):
+        return {}
+    return {"latest_time_to_page_s": _number(scenario.latest_time_to_page), "on_time_share": scenario.on_time_share}
+
+
+def _swept(check: Check) -> dict[str, object]:
+    swept: dict[str, object] = {}
+    if timing := check.timing:
+        swept |= {"latest_s": _number(timing.latest), "on_time_share": timing.on_time_share}
+    if coverage := check.coverage:
+        swept["places"] = {
+            "kind": coverage.kind,
+            "total": coverage.total,
+            "classes": len(coverage.classes),
+            "uncovered": sum(each.count for each in coverage.uncovered),
+            "who": coverage.who_is_uncovered if coverage.uncovered else None,
+        }
+    return swept
 
 
 def _diagnosis(finding: Finding) -> dict[str, object]:

@@ -132,7 +132,8 @@ class CapturedProfile(Profile):
             probes = list(self._probes(index, labels, instance, fleet))
             for own, probe in probes:
                 sampler = _sampler(self._shown[index][0], probe, sample)
-                yield Series(labels | own, sampler, probe.inputs, sample.type, formula=index)
+                about = probe.parts[0] if len(probe.parts) == 1 else None
+                yield Series(labels | own, sampler, probe.inputs, sample.type, formula=index, about=about)
             if not probes:
                 constant = Reading.model_validate({"base": sample.value}).bind(instance, instance, fleet)
                 moves = sample.type == "counter" or any(low < sample.value < high for low, high in _UNIX_TIMES)

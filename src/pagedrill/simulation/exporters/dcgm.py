@@ -222,7 +222,7 @@ class DcgmProfile(Profile):
                             polled = _Polled(sampler, gpu.part, field.view != "health", allocated)
                             labels = {"__name__": name, **common, **own}
                             formula = name, allocated, uncollected, *own.values()
-                            yield Series(labels, polled, inputs, kind, uncollected, formula=formula)
+                            yield Series(labels, polled, inputs, kind, uncollected, formula=formula, about=gpu.part)
 
     def _renderings(
         self, name: str, field: _Field, true: Sampler, gpu: Component, state: FleetState

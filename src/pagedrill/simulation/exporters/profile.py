@@ -111,7 +111,7 @@ class Profile:
                     gauge = reading.bind(part, instance, fleet, family.served_while)
                     labels = {"__name__": metric, **common, **own}
                     kind = family.type or reading.type_of(metric)
-                    yield Series(labels, gauge, gauge.inputs, kind, uncollected, False, holds_prompt, id(reading))
+                    yield Series(labels, gauge, gauge.inputs, kind, uncollected, False, holds_prompt, id(reading), part)
 
     def series_key(self, instance: Component, state: FleetState) -> Hashable:
         """Two states with the same key give the same list of series."""

@@ -87,7 +87,7 @@ class Series:
     """A series. `inputs` are all that can change it. `uncollected` says why it does not reach the monitoring.
 
     A series is `guessed` when it stands still here only because nobody said what it shows. Those of one exporter
-    that have the same `formula` differ only in their inputs.
+    that have the same `formula` differ only in their inputs. It is `about` one component, or about its exporter.
     """
 
     labels: Mapping[str, str]
@@ -98,6 +98,7 @@ class Series:
     guessed: bool = False
     holds_prompt: bool = False
     formula: Hashable = None
+    about: Component | None = None
 
 
 class Reading(Schema):

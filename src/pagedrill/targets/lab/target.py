@@ -26,6 +26,7 @@ from pagedrill.model.run.plan import FaultRun
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.lab.inbox import CaptureInbox
 from pagedrill.targets.lab.servers import TOKEN_VARIABLE, lab_canary, lab_prometheus
+from pagedrill.targets.lab.struck_node import striking_one_node
 from pagedrill.targets.live.inject.method_choice import MethodChoice, ThroughTheCanary
 from pagedrill.targets.live.lab_knowledge import LabKnowledge
 from pagedrill.targets.live.live_site import LiveSite
@@ -63,7 +64,7 @@ class Lab(LiveTarget):
             raise InputError(document.place("monitoring", "prometheus"), cause)
         live_site = LiveSite(LAB, document, contract, loaded.prometheus, loaded.fleet)
         super().__init__(live_site, MethodChoice(lambda fault: [ThroughTheCanary()], has_alertmanager=True), progress)
-        self.setup = loaded.setup()
+        self.setup = striking_one_node(loaded)
         self._loaded = loaded
         self._routing, self._desks = loaded.routing
         self._scratch = scratch

@@ -75,7 +75,7 @@ class Attribution:
             for time, error in reversed(outcome.errors.items())
             if self.fault.onset <= time <= self.until
         }
-        readers = self.facts.readers(filter(self._new_runs, rules), errors)
+        readers = self.facts.readers(filter(self.new_runs, rules), errors)
         return [self._how_far(rule, reader) for rule, reader in readers.items() if rule in rules]
 
     def watch_until(self, patient: bool) -> float:
@@ -87,7 +87,7 @@ class Attribution:
         patient |= not self.fired()
         needs = [self.until]
         for rule in rules:
-            runs = self._new_runs(rule)
+            runs = self.new_runs(rule)
             ripe = [first + rule.hold + rule.group.interval for first, last in runs if self._is_open(rule, last)]
             if patient and not runs and rule in self.facts.metrics_read:
                 ripe = [self._filled(rule)]
@@ -100,7 +100,7 @@ class Attribution:
     def _is_open(self, rule: Rule, last: float) -> bool:
         return last + rule.group.interval > self.until
 
-    def _new_runs(self, rule: Rule) -> list[tuple[float, float]]:
+    def new_runs(self, rule: Rule) -> list[tuple[float, float]]:
         if rule not in self._runs:
             self._runs[rule] = list(self._find_new_runs(rule))
         return self._runs[rule]
@@ -111,19 +111,22 @@ class Attribution:
         is_baseline = self.fault.is_a_baseline
         if outcome is otherwise and not is_baseline:
             return
-        # Times as Python's own numbers, which are far cheaper to compare.
-        times, other_times = outcome.times.tolist(), otherwise.times.tolist()
+        # By the number of each evaluation, as the other timeline may be at another phase.
+        ticks, other_ticks = (((each.times + 1e-6) // rule.group.interval).tolist() for each in (outcome, otherwise))
+        times = outcome.times.tolist()  # Python's own numbers are far cheaper to compare
         usual: dict[Subject, set[float]] = {}
         for series, values in otherwise.true.items() if not is_baseline else ():
-            usual.setdefault(self.fleet.subject_of(dict(series)), set()).update(map(other_times.__getitem__, values))
+            known = usual.setdefault(self.fleet.subject_of(dict(series)), set())
+            known.update(map(other_ticks.__getitem__, values), [other_ticks[0] - 1] if 0 in values else [])
         for series, values in outcome.true.items():
-            unusual = set(map(times.__getitem__, values)) - usual.get(self.fleet.subject_of(dict(series)), set())
+            known = usual.get(self.fleet.subject_of(dict(series)), set())
+            unusual = [times[step] for step in values if ticks[step] not in known]
             for first, last in outcome.runs(series) if unusual else ():
                 if first <= self.until and any(first <= time <= min(last, self.until) for time in unusual):
                     yield first, min(last, self.until)
 
     def _how_far(self, rule: Rule, reader: Reader) -> Reader:
-        runs = self._new_runs(rule)
+        runs = self.new_runs(rule)
         others = [episode for episode in self.without_it[rule].episodes if 0 <= episode.start <= self.until]
         earlier = [episode for episode in others if episode.end is None or episode.end > self.fault.onset]
         ripe = [first + rule.hold for first, last in runs if self._is_open(rule, last)]

@@ -1,18 +1,22 @@
 """One run of a scenario's faults, as far as the alerts that Prometheus would send."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
 from pagedrill.model.errors import Place
-from pagedrill.model.faults.fault import Change, Fault
+from pagedrill.model.faults.fault import Change, Effect, Fault
+from pagedrill.model.faults.fleet import Component
+from pagedrill.model.faults.phase import ALIGNED, Phase
 from pagedrill.model.run.history import Alert, Injection, Loss, Reader, Signal
 from pagedrill.model.run.plan import FaultRun
 from pagedrill.model.run.trace import Trace
+from pagedrill.model.selector import Selector
 from pagedrill.simulation.scrape import relabellings
 from pagedrill.targets.rehearsal.control_difference import Attribution
-from pagedrill.targets.rehearsal.rules.timeline import Timeline, Timelines
+from pagedrill.targets.rehearsal.rules.timeline import Conditions, Timeline, Timelines
 from pagedrill.targets.rule_facts import a_few_of_each, why_uncollected
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.rule_outcome import Episode
@@ -28,12 +32,14 @@ class RehearsedRun:
     Each fault is weighed twice: its `own` share leaves its symptoms in place, and its `whole` share does not.
     """
 
-    def __init__(self, loaded: LoadedSite, timelines: Timelines, run: FaultRun, start: datetime) -> None:
+    def __init__(
+        self, loaded: LoadedSite, timelines: Timelines, run: FaultRun, start: datetime, phase: Phase = ALIGNED
+    ) -> None:
         self._loaded = loaded
         self._timelines = timelines
         self._faults = run.faults
         self._setting = setting = run.circumstances
-        self._start = start
+        self._conditions = Conditions(start, setting.busy, setting.tenant, setting.prompt_label, phase)
         self.until = run.until
         self._attribute()
         # A range may fill only late, and the alert that it then makes pending needs its own time.
@@ -53,10 +59,11 @@ class RehearsedRun:
             self._whole.append(self._share(fault, [*before, *after]) if fault.symptoms else self._own[-1])
 
     def _timeline_of(self, faults: Sequence[Fault]) -> Timeline:
-        setting = self._setting
-        effects = [*setting.background, *(effect for f in faults for effect in (*f.symptoms, *f.effects))]
-        base = [*setting.background, *(effect for fault in faults for effect in fault.symptoms)]
-        return self._timelines.of(effects, setting.busy, self._start, self.until, setting.prompt_label, base)
+        base = [*self._setting.background, *(effect for fault in faults for effect in fault.symptoms)]
+        return self._timelines.of(self._effects_of(faults), self._conditions, self.until, base)
+
+    def _effects_of(self, faults: Sequence[Fault]) -> list[Effect]:
+        return [*self._setting.background, *(effect for f in faults for effect in (*f.symptoms, *f.effects))]
 
     def _share(self, fault: Fault, remaining: Sequence[Fault], unread_too: bool = False) -> Attribution:
         timeline, without, healthy = self._timeline, self._timeline_of(remaining), self._timeline_of([])
@@ -80,7 +87,7 @@ class RehearsedRun:
             fault=fault.id,
             summary=fault.summary,
             subject=fault.subject,
-            node=nodes[-1] if nodes else None,
+            node=self._as_owned(nodes[-1]) if nodes else None,
             onset=fault.onset,
             method="alert posted to Alertmanager" if fault.alerts else "simulated fleet",
             signals=signals,
@@ -88,11 +95,14 @@ class RehearsedRun:
             uncollected=why_uncollected(fault, facts.differences, loaded.site.exporters),
             blind_rules=[*unsimulated, *unloaded, *facts.uncollected(), *facts.near_misses(telemetry)],
             within_threshold=fault.within_threshold,
-            lasting=any(isinstance(e, Change) and e.until >= (fault.repaired_at or 0) for e in fault.effects),
+            lasting=fault.is_lasting,
             repaired_at=fault.repaired_at,
             repeats=fault.repeats,
             trace=self._trace(signals, readers, own),
         )
+
+    def _as_owned(self, node: Component) -> Component:
+        return replace(node, facts={**node.facts, "owner": tenant}) if (tenant := self._setting.tenant) else node
 
     def _trace(self, signals: Sequence[Signal], readers: Sequence[Reader], own: Attribution) -> Trace | None:
         """Of the signal that the rule which got furthest reads."""
@@ -155,11 +165,40 @@ class RehearsedRun:
             outlives_prometheus=4 * max(rule.group.interval, _RESEND_DELAY),
         )
 
-    def slack(self) -> float:
-        """A fault here falls just before a poll, a scrape and an evaluation. A real one can just miss each."""
-        rules, timeline = self._loaded.rules, self._timeline
-        firing = [(rule, share) for share in self._own for rule in share.fired()]
-        metrics = {share.facts.metrics_read.get(rule, "") for rule, share in firing}
-        jobs = timeline.telemetry.jobs_serving(filter(None, metrics))
-        chains = [sum({step.group: step.group.interval for step in rules.upstream(r)}.values()) for r, _ in firing]
-        return max((job.feed().max_age or 0 for job in jobs), default=0) + max(chains, default=0)
+    def rule_of(self, alert: Alert) -> Rule | None:
+        return next((rule for rule in self._loaded.rules.alerts if rule.number == alert.rule_number), None)
+
+    def rules_reading(self, index: int) -> list[Rule]:
+        return list(self._own[index].facts.metrics_read)
+
+    def timers_behind(self, index: int, selectors: Sequence[Selector]) -> tuple[tuple[str, float, float], ...]:
+        """Each exporter through which one fault reaches these selectors, with its poll and its scrape interval.
+
+        That a target does not answer shows at the next scrape, with no poll.
+        """
+        telemetry, timers = self._timeline.telemetry, dict[str, tuple[float, float]]()
+        effects = self._faults[index].effects
+        aspects = {(each.component, each.quantity if isinstance(each, Change) else each.name) for each in effects}
+        for stream in telemetry.touched_by(aspects, lambda name: any(each.matches_name(name) for each in selectors)):
+            if not stream.series.uncollected and any(each.matches(stream.series.labels) for each in selectors):
+                is_down = stream.about_the_scrape or not aspects.isdisjoint(stream.target.gates[1:])
+                own = 0 if is_down else stream.job.profile.collection_interval, stream.interval
+                timers[stream.job.profile.name] = max(timers.get(stream.job.profile.name, own), own)
+        return tuple((name, *own) for name, own in timers.items())
+
+    def pending_at(self, index: int, rule: Rule) -> float:
+        """When the first alert that one fault made this rule raise became pending."""
+        fired = min(
+            each.start for each in self._timeline.outcomes[rule].episodes if self._own[index].caused(rule, each)
+        )
+        return max((first for first, _ in self._own[index].new_runs(rule) if first <= fired - rule.hold), default=fired)
+
+    def pending_at_phase(self, index: int, rule: Rule, phase: Phase, until: float) -> float:
+        """The same at another phase, by its expression alone. Infinite if that never holds for long enough."""
+        subject_of, share = self._loaded.fleet.subject_of, self._own[index]
+        subjects = {subject_of(e.labels) for e in self._timeline.outcomes[rule].episodes if share.caused(rule, e)}
+        conditions = replace(self._conditions, phase=phase)
+        outcome = self._timelines.expression(rule, self._effects_of(self._faults), conditions, until)
+        own = [series for series in outcome.true if subject_of(dict(series)) in subjects] or outcome.true
+        runs = [(first, last) for series in own for first, last in outcome.runs(series) if last - first >= rule.hold]
+        return min((first for first, _ in runs if first >= min(share.fault.moments, default=0)), default=math.inf)

@@ -14,7 +14,6 @@ from pagedrill.model.durations import spoken
 from pagedrill.model.faults.circumstances import start_on
 from pagedrill.simulation.jobs import contracted_jobs, note_scraping, vendors_prometheus
 from pagedrill.simulation.scrape import Job
-from pagedrill.simulation.worst_scraped_node import worst_scraped_node
 from pagedrill.targets.protocol import Setup
 from pagedrill.targets.sandbox.fidelity import Fidelity, exporter_doubts
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
@@ -100,25 +99,14 @@ class SiteLoader:
 
     def review(self) -> None:
         """What shows only once all the files are taken together. It needs every step before it."""
-        self.clocks = Clocks(self.rules)
+        self.clocks = Clocks(self.rules, self.rules.alerts)
         self.fidelity = Fidelity(self.rules, self.jobs, self._contracted, self.prometheus, self.site.heartbeats)
         profiles = [job.profile for job in self.jobs]
         self.unsimulated = UnsimulatedRules(self.rules, profiles, self.site, self.prometheus.jobs)
-        self.struck_node = self._struck_node()
+        self.feeds = [job.feed() for job in self.jobs]
         self.notes.doubts.extend(self._doubts())
         self.assumptions = list(dict.fromkeys([*self.notes.assumptions, *self._assumptions()]))
         self.doubts = list(dict.fromkeys(self.notes.doubts))
-
-    def _struck_node(self) -> int:
-        """The second, unless a silence names others and not it, or another is scraped worse."""
-        silences = [silence for silence in self.silences if self.routing and not silence.planned]
-        nodes = self.fleet.parts("node")
-        ports = [int(port) for port in {each.facts["port"] for job in self.jobs for each in job.instances}]
-        named = [node for node in nodes if any(silence.names(node, ports) for silence in silences)]
-        usual = nodes[:2][-1]
-        struck, doubts = worst_scraped_node(self.jobs, (usual if usual in named or not named else named[0]).node)
-        self.notes.doubts.extend(doubts)
-        return [node.node for node in nodes].index(struck) + 1
 
     def _doubts(self) -> Iterator[str]:
         config = self.prometheus
@@ -154,11 +142,6 @@ class SiteLoader:
             yield f"The addresses in {path.name} are taken to answer, and its credentials to be right."
         for job in self.jobs:
             yield from job.profile.assumptions
-        if self.silences:
-            struck = self.fleet.parts("node")[: self.struck_node][-1]
-            yield f"Faults strike {struck}, so no silence on another host is met."
-        if any(re.search(r"\bminute\s*\(", rule.expression) for rule in self.rules.alerts):
-            yield "Rules that read the minute are rehearsed from the start of an hour only."
 
 
 class LoadedSite(SiteLoader):
@@ -185,7 +168,6 @@ class LoadedSite(SiteLoader):
             nodes=len(self.fleet.parts("node")),
             secrets=[*self.prometheus.secrets, *secrets_in(trees)],
             doubts=self.doubts,
-            struck_node=self.struck_node,
             versions=self.tools.versions(),
             with_caveats=self.caveats.softened,
         )

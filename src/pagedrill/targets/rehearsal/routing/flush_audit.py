@@ -29,6 +29,19 @@ class Routed:
     leaks: list[Leak] = field(default_factory=list)
     intervals: set[str] = field(default_factory=set)
 
+    def later(self, seconds: float) -> "Routed":
+        """What the same alerts give if they all come that much later."""
+
+        def delayed(loss: Loss) -> Loss:
+            return loss if loss.may_arrive_at is None else replace(loss, may_arrive_at=loss.may_arrive_at + seconds)
+
+        return replace(
+            self,
+            deliveries=[replace(each, at=each.at + seconds) for each in self.deliveries],
+            losses=defaultdict(list, {index: list(map(delayed, own)) for index, own in self.losses.items()}),
+            resolutions=[replace(each, at=each.at + seconds) for each in self.resolutions],
+        )
+
     def add(self, other: "Routed") -> None:
         """The order in which messages arrived is chance, and must leave no mark."""
         self.deliveries = sorted(self.deliveries + other.deliveries, key=lambda d: (d.at, d.receiver, d.integration))
@@ -238,6 +251,7 @@ class Audit:
                 text_is_faithful=entry.text_is_faithful,
                 repeats_every=route.reminds_every,
                 margin=self._may_slip(flush) if self.groups_linger else 0,
+                flushed_every=route.group_interval if flush.period else 0,
             )
         )
 

@@ -13,7 +13,7 @@ from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.circumstances import START
 from pagedrill.targets.rehearsal.routing.flush_audit import Audit, Routed, own_webhooks
 from pagedrill.targets.rehearsal.routing.flush_schedule import Flush, FlushSchedule, Group
-from pagedrill.targets.rehearsal.routing.inhibitors import Inhibitors
+from pagedrill.targets.rehearsal.routing.inhibitors import InhibitMatches, Inhibitors
 from pagedrill.targets.rehearsal.routing.replay import OutOfStep, Pace, Stalled, replay
 from pagedrill.targets.rehearsal.routing.route_probe import RouteProbe
 from pagedrill.targets.sandbox.messages import PARTLY_BLANK
@@ -54,6 +54,10 @@ class Router:
 
     def close(self) -> None:
         self._probe.close()
+
+    def match(self, label_sets: Sequence[dict[str, str]]) -> tuple[list[list[Group]], list[InhibitMatches]]:
+        """The groups and the inhibit rules that each would meet."""
+        return self._probe.match(label_sets)
 
     def route(self, episodes: Sequence[Episode], now: datetime = START, in_change_window: bool = False) -> Routed:
         routed = Routed()

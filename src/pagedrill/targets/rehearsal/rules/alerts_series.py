@@ -35,7 +35,7 @@ def alert_states(
     for rule, outcome in outcomes.items():
         if not (outcome.episodes or outcome.active):
             continue
-        times = grid(start - rule.group.interval, until, rule.group.interval)
+        times = grid(start - rule.group.interval, until, rule.group.interval, outcome.times[0])
         written = times - min(rule.group.query_offset, reader.group.query_offset) + _JUST_AFTER * runs_later(rule)
         firing, active = _presence(outcome.episodes, times), _presence(outcome.active or [], times)
         pending = {alert: present & ~firing[alert] if alert in firing else present for alert, present in active.items()}

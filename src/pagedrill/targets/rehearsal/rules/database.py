@@ -17,6 +17,7 @@ from pagedrill.binaries.process import Server
 from pagedrill.model.durations import LOOKBACK
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet_state import Floats
+from pagedrill.model.faults.phase import ALIGNED, Phase
 from pagedrill.model.selector import Selector
 from pagedrill.simulation.scrape import Bundle, Samples
 from pagedrill.targets.rehearsal.rules.protobuf import STALE_MARKER, Rows, encoded_labels, rows_of, time_series
@@ -24,6 +25,7 @@ from pagedrill.targets.rehearsal.rules.query_server import QueryServer
 from pagedrill.targets.rehearsal.rules.remote_read import RemoteReadStore
 from pagedrill.targets.sandbox.rule_outcome import LabelSet, Result
 from pagedrill.vendor.rules.promql import analyse
+from pagedrill.vendor.rules.rule_set import Rule
 
 _BATCH_BYTES = 4 * 2**20
 
@@ -58,12 +60,17 @@ class ExpressionError(Exception):
 class Database:
     """The samples of one timeline, which the query server can read. Times are seconds from `epoch`."""
 
-    def __init__(self, query_server: QueryServer, epoch: float) -> None:
+    def __init__(self, query_server: QueryServer, epoch: float, phase: Phase = ALIGNED) -> None:
+        self._phase = phase
         self.query_server = query_server
         self.has_written = False
         self._epoch = epoch
         self._now = int(time.time() * 1000)
         self._series: Counter[str] = Counter()
+
+    def offset_of(self, rule: Rule) -> float:
+        """How long before each of its evaluations the rule reads and writes."""
+        return rule.group.query_offset + self._phase.of_group(rule.group).lead
 
     def add(self, bundles: Iterable[Bundle], shift: float = 0) -> None:
         """What is too large for the remote-read store goes into Prometheus's own storage. Queries see both."""
@@ -156,9 +163,9 @@ class Database:
 
 
 @contextmanager
-def empty_database(query_server: QueryServer, epoch: float) -> Iterator[Database]:
+def empty_database(query_server: QueryServer, epoch: float, phase: Phase = ALIGNED) -> Iterator[Database]:
     """A Prometheus that has stored anything, or may have broken down, is not used again."""
-    database, reusable = Database(query_server, epoch), False
+    database, reusable = Database(query_server, epoch, phase), False
     try:
         yield database
         reusable = not database.has_written

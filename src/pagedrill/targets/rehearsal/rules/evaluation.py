@@ -1,7 +1,8 @@
 """Run the vendor's rules over a simulated timeline, each after those that it reads."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -9,9 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from pagedrill.binaries.programs import Toolset
-from pagedrill.model.durations import HOUR, LOOKBACK
+from pagedrill.model.durations import LOOKBACK
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet_state import Floats
+from pagedrill.model.faults.phase import SCRAPE_LEAD
 from pagedrill.model.selector import Selector
 from pagedrill.simulation.scrape import Bundle, Samples, Stream, grid
 from pagedrill.simulation.telemetry import Telemetry
@@ -21,15 +23,13 @@ from pagedrill.targets.rehearsal.rules.expressions import advance_together, appl
 from pagedrill.targets.rehearsal.rules.firing import add_episodes
 from pagedrill.targets.rehearsal.rules.protobuf import encoded_labels
 from pagedrill.targets.rehearsal.rules.query_server import QueryServer
-from pagedrill.targets.sandbox.rule_outcome import ALERTS, LONGEST_HISTORY, Outcome
+from pagedrill.targets.sandbox.rule_outcome import ALERTS, LONGEST_HISTORY, LabelSet, Outcome
 from pagedrill.vendor.rules.clock_rules import Clocks
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
-# A real scrape never falls exactly on an evaluation. If ours did, Prometheus 2 would see one more sample in each
-# range than Prometheus 3, and pass rules whose range is too short to work.
-SCRAPE_LEAD = 0.25
 MAX_SAMPLES = 1_000_000_000
 _MOST_ROUNDS = 4
+_NUMBER = "pagedrill_number"
 
 Stage = list[Rule]  # those that advance together
 Times = dict[Rule, Floats]  # at which each rule is evaluated
@@ -63,37 +63,58 @@ class Evaluator:
         """The outcomes of these alerting rules and their feeders, on top of the `known` outcomes of the others."""
         if not alerts:
             return dict(known)
-        starts = self._starts(alerts)
-        times = {rule: grid(start, until, rule.group.interval) for rule, start in starts.items()}
+        times = self._times(alerts, telemetry, until)
         reads_alerts = self._rules.reads_alerts
-        reads_any = any(map(reads_alerts, alerts))
-        outcomes = {rule: outcome for rule, outcome in known.items() if not (reads_any and reads_alerts(rule))}
-        with empty_database(self._query_server, telemetry.state.epoch) as database:
-            database.add(_selected_samples(times, telemetry, until), shift=-self._scrape_lead)
+        outcomes = {rule: outcome for rule, outcome in known.items() if not (rule in times and reads_alerts(rule))}
+        with self._database(times, telemetry, until) as database:
             plain, later = self._split(self._rules.stages(alerts))
             outcomes |= self._run(self._layers(plain), times, database)
             if later:
                 outcomes |= self._run_until_stable(later, times, database, outcomes, until)
         return outcomes
 
-    def hourly_states(self, clocks: Clocks, start: datetime, hours: int) -> list[Hashable]:
-        """What the conditions on the clock give in each hour. One that filters is only true or false."""
+    def expression(self, alert: Rule, telemetry: Telemetry, until: float) -> Outcome:
+        """Only where its expression is true, which is far cheaper than its alerts. It finds no ALERTS."""
+        times = self._times([alert], telemetry, until)
+        with self._database(times, telemetry, until) as database:
+            return self._results(self._layers(self._rules.stages([alert])), times, database)[alert]
+
+    def expanded(self, rule: Rule, label_sets: Sequence[LabelSet]) -> list[dict[str, str]]:
+        """The labels that the rule's templates would make of each of these series."""
+        numbered = {labels | {(_NUMBER, str(number))}: {0: 1.0} for number, labels in enumerate(label_sets)}
+        outcome = Outcome(np.zeros(1), numbered)
+        self._add_episodes({replace(rule, hold=0, keep_firing_for=0, annotations={}): outcome})
+        by_number = {episode.labels.pop(_NUMBER): episode.labels for episode in outcome.episodes}
+        return [by_number.get(str(number), {}) for number in range(len(label_sets))]
+
+    def clock_states(self, clocks: Clocks, start: datetime, step: float, steps: int) -> list[Hashable]:
+        """What the conditions on the clock give at each step. One that filters is only true or false."""
         if not clocks.conditions:
             return []
-        times = grid(0, (hours - 1) * HOUR, HOUR)
+        times = grid(0, (steps - 1) * step, step)
         columns: list[list[object]] = []
         with empty_database(self._query_server, start.timestamp()) as database:
             # An expression that fails here fails as a rule too, and is reported there.
             for rule in clocks.recordings:
                 with suppress(ExpressionError):
-                    outcome = Outcome(times, database.query_range(rule.expression, times, HOUR))
+                    outcome = Outcome(times, database.query_range(rule.expression, times, step))
                     apply_recording_labels(rule, outcome)
                     record(rule, outcome, database)
             for condition in clocks.conditions:
                 with suppress(ExpressionError):
-                    for values in database.query_range(condition, times, HOUR).values():
-                        columns.append([repr(values[h]) if len(values) == hours else h in values for h in range(hours)])
+                    for values in database.query_range(condition, times, step).values():
+                        columns.append([repr(values[n]) if len(values) == steps else n in values for n in range(steps)])
         return list(zip(*columns, strict=True))
+
+    def _times(self, alerts: list[Rule], telemetry: Telemetry, until: float) -> Times:
+        phase, starts = telemetry.state.phase, self._starts(alerts).items()
+        return {rule: grid(start, until, rule.group.interval, phase.of_group(rule.group).at) for rule, start in starts}
+
+    @contextmanager
+    def _database(self, times: Times, telemetry: Telemetry, until: float) -> Iterator[Database]:
+        with empty_database(self._query_server, telemetry.state.epoch, telemetry.state.phase) as database:
+            database.add(_selected_samples(times, telemetry, until), shift=-self._scrape_lead)
+            yield database
 
     def _starts(self, alerts: list[Rule]) -> dict[Rule, float]:
         """Each rule starts early enough to be in its steady state at zero, and to feed those that read it."""
@@ -136,6 +157,11 @@ class Evaluator:
         yield layer
 
     def _run(self, layers: Iterable[list[Stage]], times: Times, database: Database) -> dict[Rule, Outcome]:
+        outcomes = self._results(layers, times, database)
+        self._add_episodes({rule: outcome for rule, outcome in outcomes.items() if rule.is_alert})
+        return outcomes
+
+    def _results(self, layers: Iterable[list[Stage]], times: Times, database: Database) -> dict[Rule, Outcome]:
         outcomes: dict[Rule, Outcome] = {}
         for layer in layers:
             alone = [rule for rule, *others in layer if not (others or self._rules.feeds_itself(rule))]
@@ -146,7 +172,6 @@ class Evaluator:
             for stage in layer:
                 if stage[0] not in outcomes:
                     outcomes |= advance_together(stage, times, database)
-        self._add_episodes({rule: outcome for rule, outcome in outcomes.items() if rule.is_alert})
         return outcomes
 
     def _run_until_stable(

@@ -14,7 +14,7 @@ from pagedrill.vendor.rules.rule_set import Rule
 
 def results_of(rule: Rule, times: Floats, database: Database) -> Outcome:
     outcome = Outcome(times)
-    asked = times - rule.group.query_offset
+    asked = times - database.offset_of(rule)
     stepwise = rule.query.stepwise
     if not stepwise:
         try:
@@ -63,7 +63,7 @@ def _bundles(outcome: Outcome) -> Iterator[Bundle]:
 
 def record(rule: Rule, outcome: Outcome, database: Database) -> None:
     if not rule.is_alert:
-        database.add(_bundles(outcome), shift=-rule.group.query_offset)
+        database.add(_bundles(outcome), shift=-database.offset_of(rule))
         outcome.true = {}
 
 
@@ -80,6 +80,6 @@ def advance_together(stage: list[Rule], times: dict[Rule, Floats], database: Dat
             for series, value in values.items():
                 whole.true.setdefault(series, {})[step] = value
         else:
-            database.append(values, latest[rule] - values.keys(), time - rule.group.query_offset)
+            database.append(values, latest[rule] - values.keys(), time - database.offset_of(rule))
             latest[rule] = set(values)
     return outcomes

@@ -40,12 +40,13 @@ def add_episodes(
     outcomes: dict[Rule, Outcome], external_labels: dict[str, str], promtool: Program, scratch: Path | None
 ) -> None:
     def run_promtool(every: dict[Rule, Outcome]) -> None:
-        """It ignores a group's interval, so it runs once for each interval in use."""
-        batches: dict[float, dict[Rule, Outcome]] = {}
+        """It ignores a group's interval, so it runs once for each interval and phase in use."""
+        batches: dict[tuple[float, float], dict[Rule, Outcome]] = {}
         for rule, outcome in every.items():
             if outcome.true:
-                batches.setdefault(rule.group.interval, {})[rule] = outcome
-        for interval, batch in batches.items():
+                steps = float(outcome.times[0]) / rule.group.interval
+                batches.setdefault((rule.group.interval, round(steps, 6) % 1), {})[rule] = outcome
+        for (interval, _), batch in batches.items():
             _PromtoolTest(batch, interval, external_labels).complete(promtool, scratch)
 
     add_episodes_at_any_size(outcomes, run_promtool)

@@ -3,13 +3,14 @@
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, lru_cache
 
-from pagedrill.model.durations import MINUTE, spoken
+from pagedrill.model.durations import HOUR, MINUTE, spoken
 from pagedrill.model.faults.fault import Effect
 from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.model.faults.phase import ALIGNED, Phase
 from pagedrill.simulation.scrape import Job, Stream
 from pagedrill.simulation.telemetry import Difference, Telemetry, difference
 from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
@@ -32,6 +33,20 @@ class Timeline:
     outcomes: dict[Rule, Outcome]
 
 
+@dataclass(frozen=True)
+class Conditions:
+    """All that a timeline depends on, besides its effects and its length."""
+
+    start: datetime
+    busy: bool = True
+    tenant: str = ""
+    prompt_label: str = ""
+    phase: Phase = ALIGNED
+
+    def state(self, effects: Effects = ()) -> FleetState:
+        return FleetState(self.busy, effects, self.start, self.prompt_label, phase=self.phase, tenant=self.tenant)
+
+
 class Timelines:
     """The timelines of one site, kept for the scenarios that need them again.
 
@@ -52,15 +67,25 @@ class Timelines:
         self._healthy = cache(self._evaluate_healthy)
         self._recent = lru_cache(maxsize=8)(self._evaluate)
 
-    def of(
-        self, effects: Effects, busy: bool, start: datetime, until: float, prompt_label: str, base: Effects = ()
-    ) -> Timeline:
+    def of(self, effects: Effects, conditions: Conditions, until: float, base: Effects = ()) -> Timeline:
         """`base` is a part of the effects whose own timeline is needed too, so that only the rest cost anything."""
-        start = start if self._on_the_clock else self._start
-        if not effects:
-            return self._healthy(busy, start, max(math.ceil((until + self._further_watch) / _SPAN), 1) * _SPAN)
-        smaller = tuple(base) if len(base) < len(effects) else ()
-        return self._recent(tuple(effects), busy, start, until, prompt_label, smaller)
+        conditions = conditions if self._on_the_clock else replace(conditions, start=self._start)
+        if effects:
+            return self._recent(tuple(effects), conditions, until, tuple(base) if len(base) < len(effects) else ())
+        length = max(math.ceil((until + self._further_watch) / _SPAN), 1) * _SPAN
+        usual = self._healthy(replace(conditions, prompt_label="", phase=ALIGNED), length)
+        if conditions.phase == ALIGNED:
+            return usual
+        # What fires with no fault is taken to do so at any phase.
+        return Timeline(Telemetry(self._jobs, replace(conditions, prompt_label="").state()), usual.outcomes)
+
+    def expression(self, alert: Rule, effects: Effects, conditions: Conditions, until: float) -> Outcome:
+        return self._evaluator.expression(alert, Telemetry(self._jobs, conditions.state(effects)), until)
+
+    def rules_touched_by(self, effects: Effects) -> list[Rule]:
+        """The alerts whose outcome these effects could change."""
+        telemetry, healthy = Telemetry(self._jobs, FleetState(True, effects)), FleetState(True)
+        return self._with_their_readers(self._reading(telemetry, healthy, HOUR))
 
     def differences(self, timeline: Timeline, other: Timeline, until: float, unread_too: bool) -> list[Difference]:
         """The figures about a scrape itself are costly and say little, so they count only if a rule reads them."""
@@ -70,11 +95,9 @@ class Timelines:
 
         return timeline.telemetry.differences(other.telemetry.state, until, wanted)
 
-    def _evaluate(
-        self, effects: Effects, busy: bool, start: datetime, until: float, prompt_label: str, base: Effects
-    ) -> Timeline:
-        known = self.of(base, busy, start, until, prompt_label)
-        telemetry = Telemetry(self._jobs, FleetState(busy, effects, start, prompt_label))
+    def _evaluate(self, effects: Effects, conditions: Conditions, until: float, base: Effects) -> Timeline:
+        known = self.of(base, conditions, until)
+        telemetry = Telemetry(self._jobs, conditions.state(effects))
         return self._evaluate_again(self._reading(telemetry, known.telemetry.state, until), telemetry, until, known)
 
     def _reading(self, telemetry: Telemetry, other: FleetState, until: float) -> list[Rule]:
@@ -98,17 +121,23 @@ class Timelines:
             )
         ]
 
+    def _with_their_readers(self, rules: list[Rule]) -> list[Rule]:
+        """These rules, and any that may read their ALERTS."""
+        touched, readers = list(rules), [rule for rule in self._rules.alerts if self._rules.reads_alerts(rule)]
+        for rule in touched:
+            touched += [each for each in readers if each not in touched and self._rules.reads_alerts(each, rule.name)]
+        return sorted(touched, key=lambda rule: rule.number)
+
     def _evaluate_again(self, rules: list[Rule], telemetry: Telemetry, until: float, known: Timeline) -> Timeline:
-        """These rules, and with them any that reads ALERTS. The others keep their known outcomes."""
-        touched = set(rules)
-        affected = [r for r in self._rules.alerts if r in touched or (rules and self._rules.reads_alerts(r))]
+        """The other rules keep their known outcomes."""
+        affected = self._with_their_readers(rules)
         log.debug("evaluating over %s: %s", spoken(until), ", ".join(rule.name for rule in affected) or "no rule")
         return Timeline(telemetry, self._evaluator.evaluate(affected, telemetry, until, known.outcomes))
 
-    def _evaluate_healthy(self, busy: bool, start: datetime, length: float) -> Timeline:
-        telemetry = Telemetry(self._jobs, FleetState(busy, start=start))
-        if start != self._start:
-            usual = self._healthy(busy, self._start, length)
+    def _evaluate_healthy(self, conditions: Conditions, length: float) -> Timeline:
+        telemetry = Telemetry(self._jobs, conditions.state())
+        if conditions.start != self._start:
+            usual = self._healthy(replace(conditions, start=self._start), length)
             return self._evaluate_again(self._on_the_clock, telemetry, length, usual)
         log.info("evaluating %d alerting rules over %s of a healthy fleet", len(self._rules.alerts), spoken(length))
         return Timeline(telemetry, self._evaluator.evaluate(self._rules.alerts, telemetry, length, {}))

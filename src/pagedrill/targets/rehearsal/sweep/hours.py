@@ -1,7 +1,7 @@
 """The moments at which the monitoring can behave differently: one for each state of its clocks."""
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import pairwise
@@ -74,7 +74,11 @@ class Hours:
     def _find_distinct(self, intervals: tuple[str, ...]) -> list[Moment]:
         """Best is the first stretch of an hour or more that lies outside every change window."""
         best: dict[Hashable, tuple[tuple[bool, float], Moment]] = {}
+        weights: dict[Hashable, float] = {}
         for start, lasts, state, in_window in self._stretches(intervals):
+            weights[state] = weights.get(state, 0) + (
+                lasts / _YEAR.total_seconds() if start < self.start + _YEAR else 0
+            )
             rank = (not in_window, min(lasts, HOUR))
             if state not in best or rank > best[state][0]:
                 best[state] = rank, self.at(start, lasts)
@@ -82,7 +86,8 @@ class Hours:
         best |= {date: ((True, HOUR), self.at(self._outside_windows(date))) for date in self._dates}
         if len(best) > _MOST_STATES:
             raise Unreproducible(f"The monitoring has {len(best)} different states of its clocks, too many to try.")
-        return sorted((moment for _, moment in best.values()), key=lambda moment: moment.at)
+        moments = [replace(m, hour=replace(m.hour, weight=weights.get(state, 0))) for state, (_, m) in best.items()]
+        return sorted(moments, key=lambda moment: moment.at)
 
     def _stretches(self, intervals: tuple[str, ...]) -> Iterator[tuple[datetime, float, Hashable, bool]]:
         """A whole year is searched, because summer time moves one zone against another."""

@@ -1,0 +1,135 @@
+"""The other faults that could keep a fault's page from its desk, as far as the config lets them meet."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from pagedrill.model.durations import MINUTE
+from pagedrill.model.faults.catalogue import FAULTS
+from pagedrill.model.faults.fault import Fault
+from pagedrill.model.faults.fleet import Component, Fleet
+from pagedrill.model.run.history import History, Loss
+from pagedrill.model.run.plan import Company, FaultRun
+from pagedrill.model.run.trial import PlaceClass, plural
+from pagedrill.targets.rehearsal.sweep.trials import Trials, Tried
+from pagedrill.vendor.routing.matchers import inhibit_rules
+from pagedrill.vendor.rules.kept_labels import keeps, room_in
+
+
+@dataclass(frozen=True)
+class Beside:
+    """A run in which the fault begins `delay` later than it did alone."""
+
+    run: FaultRun
+    delay: float = 0
+
+
+def behind(tried: Tried, other: Fault, open_by: float, own: Fault | None = None, setting: str = "") -> Beside:
+    """The fault keeps its place in the run. Symptoms are left out, as they were tried with each fault alone."""
+    run, delay = tried.run, (math.ceil(open_by / MINUTE) + 1) * MINUTE
+    faults = [replace(own or run.faults[0], symptoms=()).delayed(delay), replace(other, symptoms=())]
+    trial = replace(run.trial, scope="company", setting=setting or f"behind {other.summary}")
+    return Beside(replace(run, faults=faults, until=run.until + delay, trial=trial), delay)
+
+
+def at_the_worst_flush(history: History) -> History:
+    """The other fault can begin at any time, so an alert that joins its group can have just missed a flush."""
+    alerts, deliveries = list(history.alerts), []
+    for delivery in history.deliveries:
+        own = [n for n in delivery.alerts if 0 in alerts[n].causes and delivery.flushed_every]
+        at = max(delivery.at, min((alerts[n].fired_at for n in own), default=-math.inf) + delivery.flushed_every)
+        if at > delivery.at and all((end := alerts[n].resolved_at) is not None and end <= at for n in own):
+            loss = Loss("too_brief", delivery.receiver, delivery.route, "it joined an open group", delivery.audiences)
+            for number in own:
+                alerts[number] = replace(alerts[number], losses=[*alerts[number].losses, loss])
+        else:
+            deliveries.append(replace(delivery, at=at))
+    return replace(history, alerts=alerts, deliveries=sorted(deliveries, key=lambda delivery: delivery.at))
+
+
+def around(place: Component, fleet: Fleet) -> list[Component]:
+    """The same place on the next node, which is the likeliest to be confused with it, and on a far one."""
+    nodes = fleet.parts("node")
+    number = fleet.number_of(place.node)
+    neighbour = number - 1 if number % 2 == 0 or number == len(nodes) else number + 1
+    far = 1 if number > len(nodes) / 2 else len(nodes)
+    others = [nodes[each - 1].node for each in dict.fromkeys((neighbour, far)) if each not in (0, number)]
+    return [part for node in others for part in fleet.parts(place.kind, node) if part.name == place.name]
+
+
+class ItsOwnKind:
+    """More of the same fault: a second one, enough to fill a `topk` or a `limit`, and one on every node."""
+
+    def __init__(self, trials: Trials, tried: Tried, company: Company) -> None:
+        self._trials, self._tried, self._company = trials, tried, company
+        self._fleet, self._rules = trials.loaded.fleet, trials.loaded.rules
+        self._fault, self._place = tried.run.faults[0], company.place
+        self._open_by = max(delivery.at for _, delivery in tried.told())
+
+    def runs(self) -> Iterator[Beside]:
+        place, fleet = self._place, self._fleet
+        is_apart = self._is_kept_apart(fleet.parts("node", place.node)[0] if place.node else self._fault.subject)
+        neighbours = [part for part in fleet.parts(place.kind, place.node) if part != place]
+        # With both of its two power supplies gone, a node has another fault.
+        if len(neighbours) > 1 and not self._is_kept_apart(self._fault.subject):
+            yield from self._second(neighbours[:1])
+        if place.node and not is_apart:
+            yield from self._second(around(place, fleet))
+            yield from self._wide()
+        yield from self._crowded()
+
+    def _is_kept_apart(self, thing: Component | None) -> bool:
+        """Whether each rule, group and inhibition on the way to the desk takes this thing by itself."""
+        assert self._trials.router and self._trials.loaded.routing
+        inhibitions = inhibit_rules(self._trials.loaded.routing[0])
+        for alert, delivery in self._tried.told():
+            [groups], [sides] = self._trials.router.match([alert.labels])
+            rule = self._tried.rehearsed.rule_of(alert)
+            kept = [name for name in alert.labels if rule and keeps(rule, name, self._rules)]
+            grouped = [[name for name, _ in labels] for route, labels in groups if str(route.place) == delivery.route]
+            for names in (kept, *grouped, *(inhibitions[number].equal for number in sides.target)):
+                if thing not in self._fleet.subject_of(_only(alert.labels, names)):
+                    return False
+        return True
+
+    def _second(self, places: Sequence[Component]) -> Iterator[Beside]:
+        others = (other for other in map(self._company.same, places) if other and other.subject != self._fault.subject)
+        return (behind(self._tried, other, self._open_by) for other in islice(others, 1))
+
+    def _wide(self) -> Iterator[Beside]:
+        run, place, fleet = self._tried.run, self._place, self._fleet
+        if not (whole := FAULTS[self._fault.id].spreads_to if self._fault.id in FAULTS else ""):
+            return
+        nodes = fleet.related(fleet.related(place, "job")[0], "node") if whole == "job" else fleet.parts("node")
+        places = [part for node in nodes for part in fleet.parts(place.kind, node.node) if part.name == place.name]
+        fault = _as_one(self._fault, list(filter(None, map(self._company.same, places))))
+        trial = replace(run.trial, scope="wide", setting=f"when it strikes all {len(nodes):,} nodes of the {whole}")
+        yield Beside(replace(run, faults=[fault], trial=trial))
+
+    def _crowded(self) -> Iterator[Beside]:
+        """Of results that tie, a `topk` keeps the first. So the fault moves to the last place of its class."""
+        room = min(filter(None, (room_in(rule, self._rules) for rule in self._tried.rules_that_told())), default=0)
+        place_class, parts = self._tried.run.trial.place, self._fleet.parts(self._place.kind)
+        # A fault that only shows against healthy peers stops being one when it strikes most of them.
+        if not (place_class and 0 < room < len(parts) / (3 if self._fault.needs_work else 1)):
+            return
+        last = _last_of(place_class, self._fleet)
+        places = sorted((part for part in parts if part != last), key=lambda part: part.name)
+        others = list(filter(None, map(self._company.same, places[:room])))
+        if (own := self._company.same(last)) and (others := [each for each in others if each.subject != own.subject]):
+            setting = f"behind the same fault on {len(others):,} other {plural(self._place.kind)}"
+            yield behind(self._tried, _as_one(others[0], others), self._open_by, own, setting)
+
+
+def _only(labels: Mapping[str, str], names: Sequence[str]) -> dict[str, str]:
+    return {name: labels[name] for name in names if name in labels}
+
+
+def _as_one(model: Fault, faults: Sequence[Fault]) -> Fault:
+    return replace(model, effects=list(dict.fromkeys(e for fault in faults for e in fault.effects)), symptoms=())
+
+
+def _last_of(place_class: PlaceClass, fleet: Fleet) -> Component:
+    node = place_class.nodes[-1].last_name if place_class.nodes else ""
+    return [part for part in fleet.parts(place_class.kind, node) if part.name in (place_class.names or ("",))][-1]

@@ -1,0 +1,142 @@
+"""The phases of polls, scrapes and evaluations at which a fault is noticed soonest and latest.
+
+The search only chooses the phases. Each is then tried on the real engines, so no delay is reported that none gives.
+"""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from pagedrill.model.durations import parse_duration
+from pagedrill.model.faults.phase import ExporterPhase, GroupPhase, Phase
+from pagedrill.model.selector import Selector
+from pagedrill.targets.rehearsal.sweep.trials import Tried
+from pagedrill.vendor.rules.rule_set import Group, Rule, RuleSet
+
+_JUST = 0.01
+_SUBQUERY_STEP = re.compile(r"\[[^\]\"']*:\s*(\d\w*)\s*\]")
+_SAMPLES = 12
+
+Shares = tuple[float, float, float]  # how much is missed of a poll, a scrape and an evaluation
+
+
+@dataclass(frozen=True)
+class Chain:
+    """The timers between a fault and one rule. A reading taken just before `decisive` does not make the rule true.
+
+    `exporters` have a name, a poll and a scrape interval. `groups` come feeders first, after a subquery's `step`.
+    The rule becomes true `ripening` after the reading that decides it has arrived.
+    """
+
+    decisive: float
+    exporters: tuple[tuple[str, float, float], ...]
+    groups: tuple[Group, ...] = ()
+    step: float = 0
+    ripening: float = 0
+
+    @property
+    def lags(self) -> tuple[float, ...]:
+        slowest = max((timers for _, *timers in self.exporters), key=sum, default=[])
+        return tuple(filter(None, (*slowest, self.step, *(group.interval for group in self.groups))))
+
+    def delayed(self, seconds: float) -> Self:
+        return replace(self, decisive=self.decisive + seconds)
+
+
+def phase_of(chains: Sequence[Chain], missed: Shares = (1, 1, 1), others_are_early: bool = False) -> Phase:
+    """Each timer ticks just before what it waits for. One that several chains share serves the first."""
+    exporters: dict[str, ExporterPhase] = {}
+    groups: dict[Group, GroupPhase] = {}
+    clocks = []
+    for chain in chains:
+        arrival = chain.decisive
+        for name, poll, scrape in chain.exporters:
+            polled = chain.decisive + missed[0] * poll
+            scraped = polled + missed[1] * scrape
+            exporters.setdefault(name, ExporterPhase(polled - _JUST, scraped - 2 * _JUST, stamped_exactly=True))
+            arrival = max(arrival, scraped)
+        if chain.step:
+            arrival += missed[2] * chain.step
+            clocks.append((2.5 * _JUST - arrival) % chain.step)
+        for depth, group in enumerate(chain.groups):
+            arrival += missed[2] * group.interval + (chain.ripening if group is chain.groups[-1] else 0)
+            groups.setdefault(group, GroupPhase(round(arrival + group.query_offset, 3), (3 + depth) * _JUST))
+    # Alerts whose times differ by whole intervals take far fewer ticks to replay.
+    rest = 0 if others_are_early or not chains[0].groups else groups[chains[0].groups[-1]].at
+    return Phase(rest, tuple(exporters.items()), tuple(groups.items()), next(iter(clocks), 0))
+
+
+def evenly_spread(chains: Sequence[Chain]) -> Iterator[Phase]:
+    """A lattice, on which each timer is missed by every twelfth of its interval once."""
+    for number in range(_SAMPLES):
+        poll, scrape, evaluation = (((number * stride) % _SAMPLES + 0.5) / _SAMPLES for stride in (1, 5, 7))
+        yield phase_of(chains, (poll, scrape, evaluation))
+
+
+def earliest(tried: Tried, index: int, chain: Chain) -> Phase | None:
+    """None if the usual phase is the earliest already."""
+    moment = chain.decisive + (chain.decisive not in tried.run.faults[index].moments)
+    return Phase(moment) if any(moment % lag for lag in chain.lags) else None
+
+
+def chain_to(tried: Tried, index: int, rule: Rule, rules: RuleSet) -> Chain:
+    """For a rule that one of the faults made fire."""
+    rehearsed, moments = tried.rehearsed, tried.run.faults[index].moments
+    steps = [step for stage in rules.stages([rule]) for step in stage if step is not rule] + [rule]
+    pending = rehearsed.pending_at(index, rule)
+    chain = Chain(
+        decisive=max((moment for moment in moments if moment <= pending), default=pending),
+        exporters=rehearsed.timers_behind(index, rules.scraped(rule)),
+        groups=tuple(reversed(dict.fromkeys(step.group for step in reversed(steps)))),
+        step=max((parse_duration(s) for step in steps for s in _SUBQUERY_STEP.findall(step.expression)), default=0),
+    )
+    is_instant = not rules.reach(rule) and all(step.query.timeless for step in steps)
+    if not chain.exporters or (is_instant and pending == chain.decisive and len(chain.exporters) == 1):
+        return chain
+    until = pending + rule.hold + 3 * sum(chain.lags)
+    return _slowest(chain, lambda other: rehearsed.pending_at_phase(index, rule, phase_of([other]), until))
+
+
+def _slowest(chain: Chain, pending_at: Callable[[Chain], float]) -> Chain:
+    """A range, a counter or a slope makes the rule true some time after the fault begins. Find that time."""
+    lag, interval, offset = sum(chain.lags), chain.groups[-1].interval, chain.groups[-1].query_offset
+    found = {chain: pending_at(chain)}
+
+    def is_missed(other: Chain, until: float) -> bool:
+        found[other] = pending_at(other)
+        return found[other] >= until
+
+    if (latest := found[chain]) < math.inf:
+        start = latest - lag - offset
+        _bisect(lambda at: is_missed(replace(chain, decisive=start + at), latest + at), lag)
+    best = max(found, key=found.__getitem__)
+    if (latest := found[best]) < math.inf:
+        _bisect(lambda at: is_missed(replace(best, ripening=at), latest + at), interval)
+    return max(found, key=found.__getitem__)
+
+
+def _bisect(holds: Callable[[float], bool], length: float) -> None:
+    """Close in on the last second at which it holds. Mostly that is zero, which the first try shows."""
+    low, high, middle = 0, math.ceil(length), 1
+    while high - low > 1:
+        low, high = (middle, high) if holds(middle) else (low, middle)
+        middle = (low + high) // 2
+
+
+def races(tried: Tried, rules: RuleSet) -> Iterator[Phase]:
+    """Phases at which what holds an alert back comes as late as it can: an inhibitor, or what follows `unless`."""
+    history, rehearsed = tried.history, tried.rehearsed
+    for index, fault in enumerate(tried.run.faults):
+        own = [alert for alert in history.alerts if alert.follows_from(index)]
+        inhibitors = {loss.detail for alert in own for loss in alert.losses if loss.setback == "inhibited"}
+        for alert in history.caused_by(index):
+            if alert.name in inhibitors and (rule := rehearsed.rule_of(alert)):
+                yield phase_of([chain_to(tried, index, rule, rules)], others_are_early=True)
+        for rule in rehearsed.rules_reading(index) if fault.moments else ():
+            holding: list[Selector] = [each for each in rules.scraped(rule) if each.absence == "matters"]
+            raising = rehearsed.timers_behind(index, [each for each in rules.scraped(rule) if not each.absence])
+            late = tuple(each for each in rehearsed.timers_behind(index, holding) if each not in raising)
+            if late and raising:
+                yield phase_of([Chain(fault.moments[0], late)], others_are_early=True)

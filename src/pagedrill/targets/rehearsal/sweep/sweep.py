@@ -1,0 +1,173 @@
+"""All the trials of one fault run: at every hour and phase, under every load, in company, and for as long as it lasts.
+
+Each of these is swept from the usual trial, so their costs add up and do not multiply. The engine has already made a
+fault run for each place and size.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+from pagedrill.model.errors import Unreproducible
+from pagedrill.model.faults.phase import ALIGNED, Phase
+from pagedrill.model.run.history import History
+from pagedrill.model.run.plan import Company, FaultRun
+from pagedrill.model.run.trial import PhaseName
+from pagedrill.targets.rehearsal.sweep import phases
+from pagedrill.targets.rehearsal.sweep.company import Beside, ItsOwnKind, at_the_worst_flush
+from pagedrill.targets.rehearsal.sweep.duration import after_the_mute, left_unrepaired
+from pagedrill.targets.rehearsal.sweep.hours import Hours
+from pagedrill.targets.rehearsal.sweep.label_tests import LabelTests
+from pagedrill.targets.rehearsal.sweep.loads import under_other_tenants, when_idle
+from pagedrill.targets.rehearsal.sweep.minutes import by_the_minute
+from pagedrill.targets.rehearsal.sweep.phases import Chain
+from pagedrill.targets.rehearsal.sweep.rivals import Rivals
+from pagedrill.targets.rehearsal.sweep.trials import Trials, Tried
+from pagedrill.vendor.rules.rule_set import Rule
+
+
+class Sweep:
+    """`minute_states` gives the state of a rule's conditions on the clock in each minute of a week."""
+
+    def __init__(
+        self,
+        trials: Trials,
+        hours: Hours,
+        tests: dict[Rule, LabelTests],
+        minute_states: Callable[[Rule], Sequence[Hashable]],
+    ) -> None:
+        self._trials = trials
+        self._hours = hours
+        self._tests = tests
+        self._minute_states = cache(minute_states)
+        self._loaded = trials.loaded
+        self._rivals = Rivals(trials)
+
+    def histories(self, run: FaultRun) -> list[History]:
+        """A trial that cannot be had leaves the others standing, as one of them may show a failure."""
+        every = self._at_every_hour(run)
+        expected = run.expectations
+        if not (expected.notifications or expected.quiets or expected.own_checks):
+            return [tried.history for tried in every]
+        chains = self._chains(usual := every[0])
+        histories = [usual.history]
+        further = [partial(self._at_other_phases, usual, chains), *(partial(self._at_its_hour, t) for t in every[1:])]
+        if run.trial.scope == "usual" and not expected.only_repair:
+            further += [partial(self._under_other_loads, usual), partial(self._for_long, usual)]
+            further += [partial(self._in_company, usual, run.company, chains)] if run.company else []
+        further += [] if run.circumstances.moment or expected.only_repair else [partial(self._by_minutes, usual)]
+        for more in further:
+            try:
+                histories.extend(more())
+            except Unreproducible as error:
+                histories.append(replace(usual.history, trial=replace(run.trial, untried=str(error))))
+        return histories
+
+    def _at_every_hour(self, run: FaultRun) -> list[Tried]:
+        if run.circumstances.moment:
+            return [self._trials.run(run, self._hours.at(run.circumstances.moment))]
+        usual = self._trials.run(run, self._hours.usual())
+        every, intervals = {usual.moment.at: usual}, set(usual.intervals)
+        # Another hour can raise other alerts, whose routes have time intervals of their own.
+        while others := [moment for moment in self._hours.others(intervals) if moment.at not in every]:
+            for moment in others:
+                every[moment.at] = self._trials.run(run, moment)
+                intervals |= every[moment.at].intervals
+        if len(every) > 1:
+            weights = {moment.at: moment.hour.weight for moment in self._hours.others(intervals)}
+            weights[usual.moment.at] = 1 - sum(weights.values())
+            for at, tried in every.items():
+                hour = replace(self._hours.at(at, tried.moment.hour.lasts).hour, weight=weights.get(at, 0))
+                every[at] = replace(
+                    tried, moment=replace(tried.moment, hour=hour), history=replace(tried.history, hour=hour)
+                )
+        return list(every.values())
+
+    def _chains(self, tried: Tried) -> list[list[Chain]]:
+        """For each fault, those to the rules that told its desk."""
+        return [
+            [phases.chain_to(tried, index, rule, self._loaded.rules) for rule in tried.rules_that_told(index)]
+            for index in range(len(tried.run.faults))
+        ]
+
+    def _at(self, tried: Tried, phase: Phase, name: PhaseName, lags: tuple[float, ...] = ()) -> Tried:
+        run = tried.run
+        fired = max((alert.fired_at for alert in tried.history.alerts if alert.causes), default=0)
+        until = max(tried.rehearsed.until, fired + 2 * sum(lags))
+        return self._trials.run(
+            replace(run, until=until, trial=replace(run.trial, phase=name, lags=lags)), tried.moment, phase
+        )
+
+    def _at_other_phases(self, tried: Tried, chains: list[list[Chain]] | None = None) -> Iterator[History]:
+        done = {ALIGNED}
+        for index, own in enumerate(self._chains(tried) if chains is None else chains):
+            if not own:
+                continue
+            if (early := phases.earliest(tried, index, own[0])) and early not in done:
+                done.add(early)
+                yield self._at(tried, early, "earliest").history
+            if (repaired := tried.run.faults[index].repaired_at) is not None and tried.run.expectations.only_repair:
+                own = [replace(chain, decisive=repaired, ripening=0) for chain in own]
+            rules, first = tried.rules_that_told(index), 0
+            # Where two rules share a timer, the one that turns out to tell the desk first has to be its slowest.
+            while (phase := phases.phase_of([own[first], *own])) not in done:
+                done.add(phase)
+                late = self._at(tried, phase, "latest", own[first].lags)
+                yield late.history
+                first = next((rules.index(rule) for rule in late.rules_that_told(index) if rule in rules), first)
+                if late.untold() - tried.untold(in_time=True):
+                    yield from (self._at(tried, each, "sample").history for each in phases.evenly_spread(own))
+                    break
+        for phase in dict.fromkeys(phases.races(tried, self._loaded.rules)):
+            yield self._at(tried, phase, "race").history
+
+    def _at_its_hour(self, tried: Tried) -> Iterator[History]:
+        """A mute that is shorter than the deadline only delays the page, and the trial after it says by how much."""
+        outlasting = after_the_mute(tried, self._trials, self._hours) if tried.run.faults[0].is_lasting else None
+        if not outlasting or tried.run.faults[0].id in tried.moment.hour.excused:
+            yield tried.history
+            yield from self._at_other_phases(tried)
+        yield from filter(None, [outlasting])
+
+    def _under_other_loads(self, usual: Tried) -> Iterator[History]:
+        deciding = [rule for index in range(len(usual.run.faults)) for rule in usual.rules_that_told(index)]
+        deciding += [
+            rule for m in self._rivals.meetings(usual) if isinstance(m.way, int) for rule in self._rivals.rules_for(m)
+        ]
+        for run in (*when_idle(usual, deciding, self._loaded), *under_other_tenants(usual, self._tests, self._loaded)):
+            for tried in self._at_every_hour(run):
+                yield from self._at_its_hour(tried)
+
+    def _for_long(self, usual: Tried) -> Iterator[History]:
+        return (self._trials.run(run, usual.moment).history for run in left_unrepaired(usual, self._loaded.rules))
+
+    def _by_minutes(self, usual: Tried) -> Iterator[History]:
+        reading = {rule for index in range(len(usual.run.faults)) for rule in usual.rehearsed.rules_reading(index)}
+        for rule in self._loaded.clocks.by_the_minute:
+            inhibits = any(rule in self._rivals.rules_for(meeting) for meeting in self._rivals.meetings(usual))
+            is_involved = rule in reading or (inhibits and not self._loaded.rules.scraped(rule))
+            for run, moment in by_the_minute(usual.run, self._minute_states(rule), self._hours) if is_involved else ():
+                yield (tried := self._trials.run(run, moment)).history
+                yield from self._at_other_phases(tried)
+
+    def _in_company(self, usual: Tried, company: Company, chains: list[list[Chain]]) -> Iterator[History]:
+        """Only a fault that is told in time by itself has anything to lose."""
+        if usual.untold(in_time=True) or not chains[0]:
+            return
+
+        def late(beside: Beside) -> History:
+            own = [chain.delayed(beside.delay) for chain in chains[0]]
+            run = replace(beside.run, trial=replace(beside.run.trial, phase="latest", lags=own[0].lags))
+            return at_the_worst_flush(self._trials.run(run, usual.moment, phases.phase_of(own)).history)
+
+        yield from map(late, ItsOwnKind(self._trials, usual, company).runs())
+        for meeting in self._rivals.meetings(usual):
+            for beside in self._rivals.runs(usual, company, meeting):
+                if isinstance(beside, str):
+                    yield replace(usual.history, assumptions=[*usual.history.assumptions, beside])
+                    break
+                # The other fault may hide this one from its exporter, and then it shows nothing about the routing.
+                history = late(beside)
+                if meeting.alert.source in {alert.source for alert in history.caused_by(0)}:
+                    yield history
+                    break
