@@ -20,6 +20,14 @@ Feature: Faults that come back
     And the page names what the contract requires
     And no other desk is paged
 
+  @fabric_switch_loss @recovery
+  Scenario: A dead switch is replaced after 45 minutes
+    Given a healthy cluster
+    When a fabric switch dies
+    And it is repaired after 45 minutes
+    Then the contracted desk is paged in time
+    And a repair resolves the page as the contract requires
+
   @fabric_link_down @recovery
   Scenario: A link goes down again after its repair
     Given a healthy cluster

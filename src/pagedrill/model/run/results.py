@@ -303,8 +303,9 @@ class ScenarioResult:
     def latest_time_to_page(self) -> float | None:
         """The same in the worst trial. None if a page may never come, or if only one phase was tried."""
         timings = [c.timing for c in self.checks if c.timing and c.obligation and c.obligation.channel == "page"]
-        latest = [timing.latest for timing in timings if timing.latest is not None]
-        return max(latest) if latest and len(latest) == len(timings) else None
+        if any(timing.latest is None and timing.on_time_share < 1 for timing in timings):
+            return None
+        return max((timing.latest for timing in timings if timing.latest is not None), default=None)
 
     @property
     def on_time_share(self) -> float | None:

@@ -152,10 +152,8 @@ class FlushSchedule:
         self._ends = {alert.end for alert in self.posted if alert.end is not None}
         moments = {alert.start for alert in self.posted} | self._ends
         self._first, self._last = min(moments), max(moments)
-        span = self._last - self._first
-        intervals = {_ms(route.group_interval) for route in self.group_by}
-        self._step = math.gcd(*(time - self._first for time in moments), *(i for i in intervals if i <= span)) or 1
-        self._span_ticks = span // self._step
+        self._step, self._within_a_step = self._fewest_ticks({time - self._first for time in moments})
+        self._span_ticks = self._full_tick(self._last)
         flushes = [flush for group, indexes in members.items() for flush in self._flushes(group, indexes)]
         short = self._shortened = _cut_idle_ticks({self._full_tick(moment) for moment in moments}, flushes)
         self.flushes = [
@@ -219,16 +217,31 @@ class FlushSchedule:
         for alert in standing:
             alert.start = start
 
+    def _fewest_ticks(self, moments: set[int]) -> tuple[int, list[int]]:
+        """A step, and the times within it that each get a tick.
+
+        If every timer is a whole number of steps, only the order of those times matters, and not their distance.
+        """
+        span = max(moments)
+        intervals = [interval for route in self.group_by if (interval := _ms(route.group_interval)) <= span]
+        waits = [wait for route in self.group_by if (wait := _ms(route.group_wait)) <= span]
+        steps = math.gcd(*moments, *intervals) or 1, math.gcd(*intervals, *waits) or span + 1
+        choices = [(step, sorted({moment % step for moment in moments})) for step in steps]
+        return min(choices, key=lambda choice: len(choice[1]) / choice[0])
+
     def _full_tick(self, moment: int) -> int:
-        return (moment - self._first) // self._step
+        steps, rest = divmod(moment - self._first, self._step)
+        return steps * len(self._within_a_step) + self._within_a_step.index(rest)
 
     # A timer that outlasts the last post flushes the same alerts however long it is, so it is cut short.
     def wait_ticks(self, route: Route) -> int:
-        return min(_ms(route.group_wait) // self._step, self._span_ticks)
+        wait = _ms(route.group_wait)
+        return wait // self._step * len(self._within_a_step) if wait <= self._last - self._first else self._span_ticks
 
     def interval_ticks(self, route: Route) -> int:
         interval = _ms(route.group_interval)
-        return interval // self._step if interval <= self._last - self._first else self._span_ticks + 1
+        is_short = interval <= self._last - self._first
+        return interval // self._step * len(self._within_a_step) if is_short else self._span_ticks + 1
 
     def _news(self, members: list[int]) -> list[int]:
         """The moments that can change what a group sends. The end of any alert may lift an inhibition."""

@@ -23,12 +23,12 @@ from pagedrill.targets.rehearsal.rules.expressions import advance_together, appl
 from pagedrill.targets.rehearsal.rules.firing import add_episodes
 from pagedrill.targets.rehearsal.rules.protobuf import encoded_labels
 from pagedrill.targets.rehearsal.rules.query_server import QueryServer
-from pagedrill.targets.sandbox.rule_outcome import ALERTS, LONGEST_HISTORY, LabelSet, Outcome
+from pagedrill.targets.sandbox.rule_outcome import ALERTS, LONGEST_HISTORY, Episode, LabelSet, Outcome
 from pagedrill.vendor.rules.clock_rules import Clocks
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 MAX_SAMPLES = 1_000_000_000
-_MOST_ROUNDS = 4
+_MOST_ROUNDS = 5
 _NUMBER = "pagedrill_number"
 
 Stage = list[Rule]  # those that advance together
@@ -197,8 +197,10 @@ class Evaluator:
             return [(b.label_sets, b.samples.present.tolist()) for reader in readers for b in states(reader, outcomes)]
 
         own: dict[Rule, Outcome] = {}
+        before: dict[Rule, Outcome] = {}
         for _ in range(_MOST_ROUNDS):
-            before, own = own, self._run(with_their_states(others | own), times, database)
+            before = {rule: _latched(outcome, before.get(rule)) for rule, outcome in own.items()}
+            own = self._run(with_their_states(others | before), times, database)
             if found(before) == found(own):
                 return own
             if any(not rule.is_alert for stage in stages for rule in stage):  # what was recorded cannot be taken back
@@ -206,6 +208,22 @@ class Evaluator:
         for outcome in own.values():
             outcome.unsettled = True
         return own
+
+
+def _latched(outcome: Outcome, before: Outcome | None) -> Outcome:
+    """An alert that keeps itself firing lasts one step longer in each round, so guess that it never ends.
+
+    Each evaluation reads only the past. So a guess that the next round confirms is the one true outcome.
+    """
+    ends = {(each.start, *each.labels.items()): each.end for each in (before.episodes if before else ())}
+
+    def has_grown(episode: Episode) -> bool:
+        earlier = ends.get((episode.start, *episode.labels.items()))
+        return earlier is not None and episode.end is not None and episode.end > earlier
+
+    return replace(
+        outcome, episodes=[replace(each, end=None) if has_grown(each) else each for each in outcome.episodes]
+    )
 
 
 def _selected_samples(times: Times, telemetry: Telemetry, until: float) -> Iterator[Bundle]:

@@ -132,7 +132,8 @@ def races(tried: Tried, rules: RuleSet) -> Iterator[Phase]:
         own = [alert for alert in history.alerts if alert.follows_from(index)]
         inhibitors = {loss.detail for alert in own for loss in alert.losses if loss.setback == "inhibited"}
         for alert in history.caused_by(index):
-            if alert.name in inhibitors and (rule := rehearsed.rule_of(alert)):
+            readers = {each.name for each in rehearsed.rules_reading(index) if rules.reads_alerts(each, alert.name)}
+            if (alert.name in inhibitors or readers - {alert.name}) and (rule := rehearsed.rule_of(alert)):
                 yield phase_of([chain_to(tried, index, rule, rules)], others_are_early=True)
         for rule in rehearsed.rules_reading(index) if fault.moments else ():
             holding: list[Selector] = [each for each in rules.scraped(rule) if each.absence == "matters"]

@@ -160,13 +160,16 @@ class Sweep:
             run = replace(beside.run, trial=replace(beside.run.trial, phase="latest", lags=own[0].lags))
             return at_the_worst_flush(self._trials.run(run, usual.moment, phases.phase_of(own)).history)
 
-        yield from map(late, ItsOwnKind(self._trials, usual, company).runs())
+        # The other fault may hide this one from its exporter, and then the trial shows nothing about the monitoring.
+        sources = {alert.source for alert, _ in usual.told()}
+        for history in map(late, ItsOwnKind(self._trials, usual, company).runs()):
+            if any(reader.metric and reader.source in sources for reader in history.injections[0].readers):
+                yield history
         for meeting in self._rivals.meetings(usual):
             for beside in self._rivals.runs(usual, company, meeting):
                 if isinstance(beside, str):
                     yield replace(usual.history, assumptions=[*usual.history.assumptions, beside])
                     break
-                # The other fault may hide this one from its exporter, and then it shows nothing about the routing.
                 history = late(beside)
                 if meeting.alert.source in {alert.source for alert in history.caused_by(0)}:
                     yield history
