@@ -30,7 +30,7 @@ from pagedrill.judge.naming import names_action, names_component
 from pagedrill.judge.paging import handed_over, no_other_desk_paged, notified_in_time
 from pagedrill.judge.payload import no_prompt_leaks
 from pagedrill.judge.quiet import stayed_quiet
-from pagedrill.judge.scenario import allowing_for_the_hour, worst_of
+from pagedrill.judge.worst_case import allowing_for_the_hour, worst_case
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import (
@@ -45,7 +45,7 @@ from pagedrill.model.run.history import (
     Unwatched,
 )
 from pagedrill.model.run.notices import Gap, Response
-from pagedrill.model.run.plan import Kept
+from pagedrill.model.run.plan import HistoryCheck, Kept
 from pagedrill.model.run.results import BlamedRule, Code, Finding
 
 PASS = "None None"
@@ -386,9 +386,10 @@ def test_an_hour_may_be_excused_or_too_brief_to_judge(hour, verdict):
 
 def test_a_finding_has_an_hour_only_if_other_hours_differ():
     muted = [replace(lost("muted"), hour=Hour(day)) for day in ("Monday", "Sunday")]
+    check = HistoryCheck(0, "1", "gpu_xid", "page", paged)
 
-    assert worst_of([(each, paged(each)) for each in muted])[1].hour == ""
-    assert worst_of([(each, paged(each)) for each in (history(), muted[1])])[1].hour == "Sunday"
+    assert worst_case(check, muted)[0].finding.hour == ""
+    assert worst_case(check, [history(), muted[1]])[0].finding.hour == "Sunday"
 
 
 def test_a_guess_is_minded_by_the_receiver_and_not_by_the_wording():

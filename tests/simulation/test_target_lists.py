@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 from bench import KILLED, PAGE, XID, XID_RULE
+from swept import drilled, members, result_of
 
 from pagedrill.files.documents import load_document
 from pagedrill.model.config.site import Site
@@ -13,6 +14,7 @@ from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.jobs import scrape_jobs, vendors_prometheus
 from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.targets.lab.struck_node import striking_one_node
 
 DCGM = "  - job_name: nvidia-dcgm-exporter\n"
 NODE = "  - job_name: node-exporter\n"
@@ -60,7 +62,8 @@ def test_listed_hosts_are_matched_with_the_nodes(bench, tools, dcgm, node, names
     loaded = bench.loaded(tools)
 
     assert (nodes(loaded), missed(loaded)) == (names or "gpu-node-001 gpu-node-002 gpu-node-003 gpu-node-004", gaps)
-    assert all(node == nodes(loaded).split()[loaded.struck_node - 1] for found in gaps.values() for node in found)
+    struck = nodes(loaded).split()[striking_one_node(loaded).struck_node - 1]
+    assert all(node == struck for found in gaps.values() for node in found)
     assert loaded.doubts == []
 
 
@@ -82,10 +85,11 @@ def test_a_gap_in_one_job_is_struck_and_a_gap_elsewhere_in_another_is_a_doubt(be
     loaded = bench.loaded(tools)
 
     assert [job.feed().shortfall.partition(":")[0] for job in loaded.jobs[:2]] == ["only 3 of 4 nodes"] * 2
-    assert (loaded.struck_node, ["of gpu-node-003 than of gpu-node-004" in doubt for doubt in loaded.doubts]) == (
-        4,
-        [True],
-    )
+    lab = striking_one_node(loaded)
+    assert (lab.struck_node, ["of gpu-node-003 than of gpu-node-004" in doubt for doubt in lab.doubts]) == (4, [True])
+    assert {number for number, _ in members(result_of(bench, "a GPU reports XID 79").checks[0].coverage.uncovered)} == {
+        4
+    }
 
 
 @pytest.mark.parametrize(
@@ -98,13 +102,17 @@ def test_a_gap_in_one_job_is_struck_and_a_gap_elsewhere_in_another_is_a_doubt(be
         ("{}", "    metric_relabel_configs: [{source_labels: [Hostname], regex: .*4, action: drop}]\n"),
     ],
 )
-def test_faults_strike_the_node_that_is_scraped_worst(bench, tools, labels, relabelling):
+def test_a_node_that_is_scraped_worse_is_a_class_of_its_own_and_the_one_that_a_lab_strikes(
+    bench, tools, labels, relabelling
+):
     bench.replace(
         "targets/dcgm.yml", "    - gpu-node-004:9400", f"- {{targets: [gpu-node-004:9400], labels: {labels}}}"
     )
     bench.replace("prometheus.yml", DCGM, DCGM + relabelling)
 
-    assert bench.loaded(tools).struck_node == 4
+    with drilled(bench, "a GPU reports XID 79") as (_, subject):
+        assert [members([each]) for each in subject.target.place_classes("node")][1:] == [{(4, "")}]
+    assert striking_one_node(bench.loaded(tools)).struck_node == 4
 
 
 @pytest.mark.parametrize(

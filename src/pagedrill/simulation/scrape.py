@@ -242,6 +242,10 @@ class Stream:
         return self.target.job
 
     @property
+    def about(self) -> Component:
+        return self.series.about or self.target.instance
+
+    @property
     def interval(self) -> float:
         return self.target.scrape.interval
 

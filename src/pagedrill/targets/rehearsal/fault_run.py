@@ -39,7 +39,10 @@ class RehearsedRun:
         self._timelines = timelines
         self._faults = run.faults
         self._setting = setting = run.circumstances
-        self._conditions = Conditions(start, setting.busy, setting.tenant, setting.prompt_label, phase)
+        own = [effect for fault in run.faults for effect in fault.effects]
+        has_a_base = phase != ALIGNED and (setting.background or any(fault.symptoms for fault in run.faults))
+        phased = frozenset(timelines.rules_touched_by(own) if has_a_base else ())
+        self._conditions = Conditions(start, setting.busy, setting.tenant, setting.prompt_label, phase, phased)
         self.until = run.until
         self._attribute()
         # A range may fill only late, and the alert that it then makes pending needs its own time.

@@ -46,7 +46,11 @@ class Rehearsal(Target):
         self._loaded = loaded
         cores = 2 if len(loaded.fleet.parts("gpu")) >= _WORTH_A_SECOND_CORE else 1
         self._evaluator = evaluator = Evaluator(loaded.rules, loaded.prometheus.external_labels, tools, scratch, cores)
-        timelines = Timelines(loaded.rules, loaded.clocks.alerts, loaded.jobs, evaluator, loaded.start)
+        tests = tests_by_rule(loaded)
+        self._places = places = Places(loaded, tests, evaluator.expanded)
+        timelines = Timelines(
+            loaded.rules, loaded.clocks.alerts, loaded.jobs, evaluator, loaded.start, places.typical_nodes
+        )
         self._router = Router(*loaded.routing, tools.alertmanager, scratch, loaded.silences) if loaded.routing else None
         self._operator: OperatorMatchers | None = None
         if loaded.routing and loaded.routing[0].source.confined:
@@ -59,8 +63,6 @@ class Rehearsal(Target):
             lambda: evaluator.clock_states(loaded.clocks, loaded.start, HOUR, YEAR_HOURS),
             loaded.clocks.dates,
         )
-        tests = tests_by_rule(loaded)
-        self._places = Places(loaded, tests, evaluator.expanded)
         self.trials = Trials(loaded, timelines, self._router, self._operator)
         self._sweep = Sweep(
             self.trials,

@@ -21,6 +21,8 @@ from pagedrill.targets.rehearsal.rules.alerts_series import add_active_episodes,
 from pagedrill.targets.rehearsal.rules.database import Database, ExpressionError, empty_database
 from pagedrill.targets.rehearsal.rules.expressions import advance_together, apply_recording_labels, record, results_of
 from pagedrill.targets.rehearsal.rules.firing import add_episodes
+from pagedrill.targets.rehearsal.rules.partitions import Partition
+from pagedrill.targets.rehearsal.rules.promtool_batches import EpisodeFinder
 from pagedrill.targets.rehearsal.rules.protobuf import encoded_labels
 from pagedrill.targets.rehearsal.rules.query_server import QueryServer
 from pagedrill.targets.sandbox.rule_outcome import ALERTS, LONGEST_HISTORY, Episode, LabelSet, Outcome
@@ -50,15 +52,20 @@ class Evaluator:
         self._rules = rules
         self._scrape_lead = scrape_lead
         self._query_server = QueryServer(tools.prometheus, scratch, cores)
-        self._add_episodes = partial(
-            add_episodes, external_labels=external_labels, promtool=tools.promtool, scratch=scratch
+        self._add_episodes = EpisodeFinder(
+            partial(add_episodes, external_labels=external_labels, promtool=tools.promtool, scratch=scratch)
         )
 
     def close(self) -> None:
         self._query_server.stop()
 
     def evaluate(
-        self, alerts: list[Rule], telemetry: Telemetry, until: float, known: Mapping[Rule, Outcome]
+        self,
+        alerts: list[Rule],
+        telemetry: Telemetry,
+        until: float,
+        known: Mapping[Rule, Outcome],
+        only: Partition | None = None,
     ) -> dict[Rule, Outcome]:
         """The outcomes of these alerting rules and their feeders, on top of the `known` outcomes of the others."""
         if not alerts:
@@ -66,17 +73,17 @@ class Evaluator:
         times = self._times(alerts, telemetry, until)
         reads_alerts = self._rules.reads_alerts
         outcomes = {rule: outcome for rule, outcome in known.items() if not (rule in times and reads_alerts(rule))}
-        with self._database(times, telemetry, until) as database:
+        with self._database(times, telemetry, until, only) as database:
             plain, later = self._split(self._rules.stages(alerts))
             outcomes |= self._run(self._layers(plain), times, database)
             if later:
                 outcomes |= self._run_until_stable(later, times, database, outcomes, until)
         return outcomes
 
-    def expression(self, alert: Rule, telemetry: Telemetry, until: float) -> Outcome:
+    def expression(self, alert: Rule, telemetry: Telemetry, until: float, only: Partition | None) -> Outcome:
         """Only where its expression is true, which is far cheaper than its alerts. It finds no ALERTS."""
         times = self._times([alert], telemetry, until)
-        with self._database(times, telemetry, until) as database:
+        with self._database(times, telemetry, until, only) as database:
             return self._results(self._layers(self._rules.stages([alert])), times, database)[alert]
 
     def expanded(self, rule: Rule, label_sets: Sequence[LabelSet]) -> list[dict[str, str]]:
@@ -111,9 +118,9 @@ class Evaluator:
         return {rule: grid(start, until, rule.group.interval, phase.of_group(rule.group).at) for rule, start in starts}
 
     @contextmanager
-    def _database(self, times: Times, telemetry: Telemetry, until: float) -> Iterator[Database]:
+    def _database(self, times: Times, telemetry: Telemetry, until: float, only: Partition | None) -> Iterator[Database]:
         with empty_database(self._query_server, telemetry.state.epoch, telemetry.state.phase) as database:
-            database.add(_selected_samples(times, telemetry, until), shift=-self._scrape_lead)
+            database.add(_selected_samples(times, telemetry, until, only), shift=-self._scrape_lead)
             yield database
 
     def _starts(self, alerts: list[Rule]) -> dict[Rule, float]:
@@ -226,7 +233,7 @@ def _latched(outcome: Outcome, before: Outcome | None) -> Outcome:
     )
 
 
-def _selected_samples(times: Times, telemetry: Telemetry, until: float) -> Iterator[Bundle]:
+def _selected_samples(times: Times, telemetry: Telemetry, until: float, only: Partition | None) -> Iterator[Bundle]:
     """The scraped samples that some rule selects, and only as far back as it reads."""
     earliest: dict[Selector, float] = {}
     for rule, evaluations in times.items():
@@ -236,7 +243,8 @@ def _selected_samples(times: Times, telemetry: Telemetry, until: float) -> Itera
             earliest[plain] = min(earliest.get(plain, 0), start)
     starts: dict[Stream, float] = {}
     for selector, start in sorted(earliest.items(), key=lambda item: -item[1]):
-        starts |= {stream: start - min(stream.interval, LOOKBACK) for stream in telemetry.select(selector)}
+        streams = only.select(telemetry, selector) if only else telemetry.select(selector)
+        starts |= {stream: start - min(stream.interval, LOOKBACK) for stream in streams}
     if (count := sum((until - start) / stream.interval for stream, start in starts.items())) > MAX_SAMPLES:
         cause = f"The rules would read {count:,.0f} samples, over the limit of {MAX_SAMPLES:,}"
         raise Unreproducible(f"{cause}; drill a smaller fleet, or shorten the contract's windows.")

@@ -18,7 +18,6 @@ from pagedrill.files.yaml_writer import dump_yaml
 from pagedrill.model.config.schema import LABEL_NAME
 from pagedrill.model.durations import parse_duration
 from pagedrill.model.errors import Unreproducible
-from pagedrill.targets.rehearsal.rules.promtool_batches import add_episodes_at_any_size
 from pagedrill.targets.sandbox.rule_outcome import Episode, LabelSet, Outcome
 from pagedrill.vendor.rules.rule_set import Rule
 from pagedrill.vendor.scraping.scrape_configs import as_duration
@@ -39,17 +38,14 @@ Firing = dict[tuple[int, int], dict[LabelSet, dict[str, str]]]  # annotations, b
 def add_episodes(
     outcomes: dict[Rule, Outcome], external_labels: dict[str, str], promtool: Program, scratch: Path | None
 ) -> None:
-    def run_promtool(every: dict[Rule, Outcome]) -> None:
-        """It ignores a group's interval, so it runs once for each interval and phase in use."""
-        batches: dict[tuple[float, float], dict[Rule, Outcome]] = {}
-        for rule, outcome in every.items():
-            if outcome.true:
-                steps = float(outcome.times[0]) / rule.group.interval
-                batches.setdefault((rule.group.interval, round(steps, 6) % 1), {})[rule] = outcome
-        for (interval, _), batch in batches.items():
-            _PromtoolTest(batch, interval, external_labels).complete(promtool, scratch)
-
-    add_episodes_at_any_size(outcomes, run_promtool)
+    """promtool ignores a group's interval, so it runs once for each interval and phase in use."""
+    batches: dict[tuple[float, float], dict[Rule, Outcome]] = {}
+    for rule, outcome in outcomes.items():
+        if outcome.true:
+            steps = float(outcome.times[0]) / rule.group.interval
+            batches.setdefault((rule.group.interval, round(steps, 6) % 1), {})[rule] = outcome
+    for (interval, _), batch in batches.items():
+        _PromtoolTest(batch, interval, external_labels).complete(promtool, scratch)
 
 
 def _label_name(name: str) -> str:

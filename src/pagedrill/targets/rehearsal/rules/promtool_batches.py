@@ -1,29 +1,142 @@
-"""Alerts by the thousand. promtool refuses over 10,000 samples, and prints every alert again at every step."""
+"""Ask promtool little. It takes long to start, refuses over 10,000 samples, and prints every alert at every step.
 
+So an alert's timing and its templates are asked for apart, and each answer is kept for all who ask the same.
+"""
+
+import math
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, replace
 
-from pagedrill.simulation.scrape import grid
+import numpy as np
+
 from pagedrill.targets.sandbox.rule_outcome import Episode, LabelSet, Outcome
 from pagedrill.vendor.rules.rule_set import Rule
 
 AddEpisodes = Callable[[dict[Rule, Outcome]], None]
+Steps = tuple[tuple[int, float], ...]  # where each stretch starts and ends; one that goes on ends at infinity
 
-FEW_SERIES = 16
 MOST_SERIES = 2000
 _MAY_CHANGE = re.compile(r"(?is)\{\{.*(value|query|now|\.(?!\w))")
 
 
-def add_episodes_at_any_size(outcomes: dict[Rule, Outcome], add_episodes: AddEpisodes) -> None:
-    large = {r: o for r, o in outcomes.items() if len(o.true) > FEW_SERIES and _are_independent(r, o)}
-    batches = [_Batch(rule, outcome) for rule, outcome in large.items()]
-    others = {rule: outcome for rule, outcome in outcomes.items() if rule not in large}
-    _in_shards(others | dict(batch.timing for batch in batches), add_episodes)
-    expansions = [batch.expansion() for batch in batches]
-    _in_shards(dict(expansions), add_episodes)
-    for batch, (_, expanded) in zip(batches, expansions, strict=True):
-        batch.complete(expanded.episodes)
+@dataclass(frozen=True)
+class _Pattern:
+    """All that the timing of one alert depends on. One that is true before the injection `begins` at a fixed time."""
+
+    hold: float
+    keep_firing_for: float
+    interval: float
+    begins: float
+    true: Steps
+
+
+class EpisodeFinder:
+    """Adds to outcomes the episodes that promtool finds in them."""
+
+    def __init__(self, promtool: AddEpisodes) -> None:
+        self._promtool = promtool
+        self._timed: dict[_Pattern, Steps] = {}
+        self._expanded: dict[Hashable, Episode] = {}
+
+    def __call__(self, outcomes: dict[Rule, Outcome]) -> None:
+        apart = {rule: each for rule, each in outcomes.items() if each.true and _are_independent(rule, each)}
+        _in_shards({rule: each for rule, each in outcomes.items() if rule not in apart}, self._promtool)
+        patterns = {rule: _patterns(rule, outcome) for rule, outcome in apart.items()}
+        self._time({pattern: rule for rule, own in patterns.items() for pattern, _ in own.values()})
+        stretches = {
+            rule: [
+                (series, first + start, first + end)
+                for series, (pattern, first) in own.items()
+                for start, end in self._timed[pattern]
+                if first + start < len(apart[rule].times)
+            ]
+            for rule, own in patterns.items()
+        }
+        values = {rule: [(s, _value_at(apart[rule], s, step)) for s, step, _ in own] for rule, own in stretches.items()}
+        self._expand(values)
+        for rule, outcome in apart.items():
+            times, episodes = outcome.times.tolist(), []
+            for (series, value), (_, start, end) in zip(values[rule], stretches[rule], strict=True):
+                texts = self._expanded[_texts_key(rule, series, value)]
+                stop = times[int(end)] if end < len(times) else None
+                episodes.append(Episode(dict(texts.labels), texts.annotations, times[start], stop))
+            outcome.episodes = _in_order(episodes)
+
+    def _time(self, patterns: Mapping[_Pattern, Rule]) -> None:
+        alike: dict[_Pattern, list[_Pattern]] = {}
+        for pattern in (each for each in patterns if each not in self._timed):
+            alike.setdefault(replace(pattern, true=()), []).append(pattern)
+        asked = {
+            kind: (replace(patterns[own[0]], labels={}, annotations={}), _stand_ins(kind, own))
+            for kind, own in alike.items()
+        }
+        _in_shards(dict(asked.values()), self._promtool)
+        for kind, (_, outcome) in asked.items():
+            found: dict[str, list[tuple[int, float]]] = {}
+            for episode in outcome.episodes:
+                end = math.inf if episode.end is None else round((episode.end - kind.begins) / kind.interval)
+                start = round((episode.start - kind.begins) / kind.interval)
+                found.setdefault(episode.labels["pattern"], []).append((start, end))
+            self._timed |= {each: tuple(found.get(str(number), ())) for number, each in enumerate(alike[kind])}
+
+    def _expand(self, values: Mapping[Rule, list[tuple[LabelSet, float]]]) -> None:
+        """A series is true at every second step, with the value that it had as each of its episodes began."""
+        asked: dict[Rule, tuple[Rule, Outcome]] = {}
+        for rule, own in values.items():
+            true: dict[LabelSet, dict[int, float]] = {}
+            for key, (series, value) in {_texts_key(rule, *pair): pair for pair in own}.items():
+                if key not in self._expanded:
+                    steps = true.setdefault(series, {})
+                    steps[2 * len(steps)] = value
+            times = np.arange(2 * max(map(len, true.values()), default=0), dtype=np.float64) * rule.group.interval
+            asked |= {rule: (replace(rule, hold=0, keep_firing_for=0), Outcome(times, true))} if true else {}
+        _in_shards(dict(asked.values()), self._promtool)
+        for rule, (_, outcome) in asked.items():
+            by_identity = {_identity(rule, dict(series)): series for series in outcome.true}
+            for episode in outcome.episodes:
+                series = by_identity[_identity(rule, episode.labels)]
+                value = outcome.true[series][round(episode.start / rule.group.interval)]
+                self._expanded[_texts_key(rule, series, value)] = episode
+
+
+def _patterns(rule: Rule, outcome: Outcome) -> dict[LabelSet, tuple[_Pattern, int]]:
+    """For each series, also the step from which its pattern counts. An evaluation never depends on a later one."""
+    known: dict[int, tuple[_Pattern, int]] = {}
+    for steps in (steps for steps in outcome.true.values() if id(steps) not in known):
+        starts = sorted(step for step in steps if step - 1 not in steps)
+        ends = sorted(
+            step + 1 if step + 1 < len(outcome.times) else math.inf for step in steps if step + 1 not in steps
+        )
+        first, begins = starts[0], min(round(float(outcome.times[starts[0]]), 3), 0)
+        true = tuple((start - first, end - first) for start, end in zip(starts, ends, strict=True))
+        known[id(steps)] = _Pattern(rule.hold, rule.keep_firing_for, rule.group.interval, begins, true), first
+    return {series: known[id(steps)] for series, steps in outcome.true.items()}
+
+
+def _stand_ins(kind: _Pattern, patterns: list[_Pattern]) -> Outcome:
+    """Series with these patterns, for long enough that nothing changes after the end."""
+    last = max(step for pattern in patterns for stretch in pattern.true for step in stretch if step < math.inf)
+    length = (
+        math.ceil(max(last + max(kind.hold, kind.keep_firing_for) / kind.interval, -kind.begins / kind.interval)) + 3
+    )
+    true = {
+        frozenset({("pattern", str(number))}): {
+            step: 1.0 for start, end in pattern.true for step in range(start, int(min(end, length)))
+        }
+        for number, pattern in enumerate(patterns)
+    }
+    return Outcome(kind.begins + np.arange(length) * float(kind.interval), true)
+
+
+def _value_at(outcome: Outcome, series: LabelSet, step: int) -> float:
+    values = outcome.true[series]
+    return values[step if step in values else max(earlier for earlier in values if earlier < step)]
+
+
+def _texts_key(rule: Rule, series: LabelSet, value: float) -> Hashable:
+    shown = repr(value) if any(map(_MAY_CHANGE.search, rule.annotations.values())) else ""
+    return rule.name, tuple(rule.labels.items()), tuple(rule.annotations.items()), series, shown
 
 
 def _identity(rule: Rule, labels: Mapping[str, str]) -> LabelSet:
@@ -35,44 +148,6 @@ def _are_independent(rule: Rule, outcome: Outcome) -> bool:
     """Whether each series has an alert of its own, whose labels never change."""
     distinct = {_identity(rule, dict(series)) for series in outcome.true}
     return len(distinct) == len(outcome.true) and not any(map(_MAY_CHANGE.search, rule.labels.values()))
-
-
-class _Batch:
-    """A rule with many series. One is timed for all that are true at the same steps; templates are expanded apart."""
-
-    def __init__(self, rule: Rule, outcome: Outcome) -> None:
-        self.rule = rule
-        self._outcome = outcome
-        numbers: dict[tuple[int, ...], str] = {}
-        self._patterns = {
-            series: numbers.setdefault(tuple(values), str(len(numbers))) for series, values in outcome.true.items()
-        }
-        stand_ins = {frozenset({("pattern", number)}): dict.fromkeys(steps, 1.0) for steps, number in numbers.items()}
-        self.timing = replace(rule, labels={}, annotations={}), Outcome(outcome.times, stand_ins)
-        self._episodes: dict[str, list[Episode]] = {}
-
-    def expansion(self) -> tuple[Rule, Outcome]:
-        """A series is true at every second step, with the value that it had as each of its episodes began."""
-        for episode in self.timing[1].episodes:
-            self._episodes.setdefault(episode.labels["pattern"], []).append(episode)
-        interval, true = self.rule.group.interval, {}
-        for series, values in self._outcome.true.items():
-            episodes = self._episodes.get(self._patterns[series], [])
-            firsts = [round((episode.start - float(self._outcome.times[0])) / interval) for episode in episodes]
-            latest = [first if first in values else max(step for step in values if step < first) for first in firsts]
-            if latest:
-                true[series] = {2 * number: values[step] for number, step in enumerate(latest)}
-        times = grid(0, 2 * max(map(len, self._episodes.values()), default=0) * interval, interval)
-        return replace(self.rule, hold=0, keep_firing_for=0), Outcome(times, true)
-
-    def complete(self, expanded: list[Episode]) -> None:
-        patterns = {_identity(self.rule, dict(series)): number for series, number in self._patterns.items()}
-        episodes = []
-        for texts in expanded:
-            timed = self._episodes[patterns[_identity(self.rule, texts.labels)]]
-            episode = timed[round(texts.start / self.rule.group.interval) // 2]
-            episodes.append(Episode(texts.labels, texts.annotations, episode.start, episode.end))
-        self._outcome.episodes = _in_order(episodes)
 
 
 def _in_shards(outcomes: dict[Rule, Outcome], add_episodes: AddEpisodes) -> None:

@@ -2,24 +2,26 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, lru_cache
 
-from pagedrill.model.durations import HOUR, MINUTE, spoken
+from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.faults.fault import Effect
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.faults.phase import ALIGNED, Phase
 from pagedrill.simulation.scrape import Job, Stream
 from pagedrill.simulation.telemetry import Difference, Telemetry, difference
 from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
+from pagedrill.targets.rehearsal.rules.partitions import Partition, partition_for
 from pagedrill.targets.sandbox.fidelity import further_watch
-from pagedrill.targets.sandbox.rule_outcome import Outcome
+from pagedrill.targets.sandbox.rule_outcome import Outcome, Outcomes
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 log = logging.getLogger(__name__)
 
+PARTITIONED_FROM = 16  # nodes
 _SPAN = 15 * MINUTE  # healthy timelines come in multiples of this, so that most scenarios can share one
 
 Effects = Sequence[Effect]
@@ -35,13 +37,17 @@ class Timeline:
 
 @dataclass(frozen=True)
 class Conditions:
-    """All that a timeline depends on, besides its effects and its length."""
+    """All that a timeline depends on, besides its effects and its length.
+
+    Only the `phased` rules, which read the faults themselves, need their `phase` for what the symptoms do to them.
+    """
 
     start: datetime
     busy: bool = True
     tenant: str = ""
     prompt_label: str = ""
     phase: Phase = ALIGNED
+    phased: frozenset[Rule] = frozenset()
 
     def state(self, effects: Effects = ()) -> FleetState:
         return FleetState(self.busy, effects, self.start, self.prompt_label, phase=self.phase, tenant=self.tenant)
@@ -55,8 +61,16 @@ class Timelines:
     """
 
     def __init__(
-        self, rules: RuleSet, on_the_clock: list[Rule], jobs: list[Job], evaluator: Evaluator, start: datetime
+        self,
+        rules: RuleSet,
+        on_the_clock: list[Rule],
+        jobs: list[Job],
+        evaluator: Evaluator,
+        start: datetime,
+        typical_nodes: Callable[[], Collection[str]],
     ) -> None:
+        self._typical_nodes = typical_nodes
+        self._is_large = any(len(job.fleet.parts("node")) >= PARTITIONED_FROM for job in jobs)
         self._start = start
         self._rules = rules
         self._further_watch = further_watch(rules)
@@ -64,28 +78,32 @@ class Timelines:
         self._jobs = jobs
         self._evaluator = evaluator
         self._is_read = cache(rules.reads_metric)
+        self._typical = cache(self._typical_streams)
         self._healthy = cache(self._evaluate_healthy)
-        self._recent = lru_cache(maxsize=8)(self._evaluate)
+        self._recent = lru_cache(maxsize=12)(self._evaluate)
 
     def of(self, effects: Effects, conditions: Conditions, until: float, base: Effects = ()) -> Timeline:
         """`base` is a part of the effects whose own timeline is needed too, so that only the rest cost anything."""
         conditions = conditions if self._on_the_clock else replace(conditions, start=self._start)
         if effects:
-            return self._recent(tuple(effects), conditions, until, tuple(base) if len(base) < len(effects) else ())
+            return self._recent(tuple(effects), conditions, until, tuple(base))
         length = max(math.ceil((until + self._further_watch) / _SPAN), 1) * _SPAN
-        usual = self._healthy(replace(conditions, prompt_label="", phase=ALIGNED), length)
+        usual = self._healthy(replace(conditions, prompt_label="", phase=ALIGNED, phased=frozenset()), length)
         if conditions.phase == ALIGNED:
             return usual
         # What fires with no fault is taken to do so at any phase.
         return Timeline(Telemetry(self._jobs, replace(conditions, prompt_label="").state()), usual.outcomes)
 
     def expression(self, alert: Rule, effects: Effects, conditions: Conditions, until: float) -> Outcome:
-        return self._evaluator.expression(alert, Telemetry(self._jobs, conditions.state(effects)), until)
+        """Only about what the effects touch, if that is all that is needed."""
+        telemetry = Telemetry(self._jobs, conditions.state(effects))
+        touched = self._touched(telemetry, conditions.state()).get(alert, []) if self._is_large else []
+        return self._evaluator.expression(alert, telemetry, until, self._partition(alert, touched))
 
     def rules_touched_by(self, effects: Effects) -> list[Rule]:
         """The alerts whose outcome these effects could change."""
         telemetry, healthy = Telemetry(self._jobs, FleetState(True, effects)), FleetState(True)
-        return self._with_their_readers(self._reading(telemetry, healthy, HOUR))
+        return self._with_their_readers(self._touched(telemetry, healthy))
 
     def differences(self, timeline: Timeline, other: Timeline, until: float, unread_too: bool) -> list[Difference]:
         """The figures about a scrape itself are costly and say little, so they count only if a rule reads them."""
@@ -96,48 +114,108 @@ class Timelines:
         return timeline.telemetry.differences(other.telemetry.state, until, wanted)
 
     def _evaluate(self, effects: Effects, conditions: Conditions, until: float, base: Effects) -> Timeline:
-        known = self.of(base, conditions, until)
-        telemetry = Telemetry(self._jobs, conditions.state(effects))
-        return self._evaluate_again(self._reading(telemetry, known.telemetry.state, until), telemetry, until, known)
+        telemetry, is_base = Telemetry(self._jobs, conditions.state(effects)), len(base) == len(effects)
+        known = self.of(() if is_base else base, conditions, until, () if is_base else base)
+        changed = self._changed(telemetry, known.telemetry.state, until)
+        if is_base and conditions.phase != ALIGNED:
+            known = self.of(effects, replace(conditions, phase=ALIGNED, phased=frozenset()), until, base)
+            changed = {rule: streams for rule, streams in changed.items() if rule in conditions.phased}
+        return Timeline(telemetry, self._evaluate_again(changed, telemetry, until, known.outcomes))
 
-    def _reading(self, telemetry: Telemetry, other: FleetState, until: float) -> list[Rule]:
-        """The alerts that select a series which is not as in the other state. One such series is enough for each."""
+    def _touched(self, telemetry: Telemetry, other: FleetState) -> dict[Rule, list[Stream]]:
+        """For each alert, the series that it selects and that may not be as in the other state."""
         by_metric: dict[str, list[Stream]] = {"": []}  # a selector with no name may select any
         for stream in telemetry.touched_by(telemetry.state.differing(other), self._is_read):
             for metric in () if stream.series.uncollected else ("", stream.metric):
                 by_metric.setdefault(metric, []).append(stream)
+        touched = {
+            rule: [
+                stream
+                for selector in self._rules.selectors(rule)
+                for stream in by_metric.get(selector.metric, ())
+                if selector.matches(stream.series.labels)
+            ]
+            for rule in self._rules.alerts
+        }
+        return {rule: streams for rule, streams in touched.items() if streams}
+
+    def _changed(self, telemetry: Telemetry, other: FleetState, until: float) -> dict[Rule, list[Stream]]:
+        """The same, for the alerts of which at least one series really differs."""
 
         @cache
         def differs(stream: Stream) -> bool:
             return bool(difference(stream.sample(telemetry.state, 0, until), stream.sample(other, 0, until), ""))
 
-        return [
-            rule
-            for rule in self._rules.alerts
-            if any(
-                selector.matches(stream.series.labels) and differs(stream)
-                for selector in self._rules.selectors(rule)
-                for stream in by_metric.get(selector.metric, ())
-            )
-        ]
+        return {rule: own for rule, own in self._touched(telemetry, other).items() if any(map(differs, own))}
 
-    def _with_their_readers(self, rules: list[Rule]) -> list[Rule]:
+    def _with_their_readers(self, rules: Collection[Rule]) -> list[Rule]:
         """These rules, and any that may read their ALERTS."""
         touched, readers = list(rules), [rule for rule in self._rules.alerts if self._rules.reads_alerts(rule)]
         for rule in touched:
             touched += [each for each in readers if each not in touched and self._rules.reads_alerts(each, rule.name)]
         return sorted(touched, key=lambda rule: rule.number)
 
-    def _evaluate_again(self, rules: list[Rule], telemetry: Telemetry, until: float, known: Timeline) -> Timeline:
-        """The other rules keep their known outcomes."""
-        affected = self._with_their_readers(rules)
+    def _evaluate_again(
+        self, changed: Mapping[Rule, list[Stream]], telemetry: Telemetry, until: float, known: Outcomes
+    ) -> dict[Rule, Outcome]:
+        """The other rules keep their known outcomes. A rule with no streams given is evaluated on the whole fleet."""
+        affected, outcomes = self._with_their_readers(changed), dict(known)
         log.debug("evaluating over %s: %s", spoken(until), ", ".join(rule.name for rule in affected) or "no rule")
-        return Timeline(telemetry, self._evaluator.evaluate(affected, telemetry, until, known.outcomes))
+        whole = set(affected)
+        for only, rules in self._by_partition(affected, changed, known):
+            found = self._evaluator.evaluate(rules, telemetry, until, outcomes, only)
+            # With no known outcome the partition is only a sample of a healthy fleet, so it must find nothing at all.
+            done = [
+                rule for rule in rules if only.holds_all_of(found[rule]) and (rule in known or not found[rule].true)
+            ]
+            outcomes |= {step: found[step] for rule in done for step in self._rules.upstream(rule)}
+            whole.difference_update(done)
+        return self._evaluator.evaluate([rule for rule in affected if rule in whole], telemetry, until, outcomes)
+
+    def _by_partition(
+        self, affected: list[Rule], changed: Mapping[Rule, list[Stream]], known: Outcomes
+    ) -> Iterator[tuple[Partition, list[Rule]]]:
+        """The rules whose known results all lie in the partition, so that those found there replace them."""
+        alike: dict[tuple[str, frozenset[object]], list[tuple[Partition, Rule]]] = {}
+        for rule in affected if self._is_large else ():
+            only = self._partition(rule, changed.get(rule, []))
+            waits = self._rules.reads_alerts(rule) and any(
+                other is not rule and self._rules.reads_alerts(rule, other.name) for other in affected
+            )
+            if (
+                only
+                and not waits
+                and all(only.holds_all_of(known[s]) for s in self._rules.upstream(rule) if s in known)
+            ):
+                alike.setdefault((only.label, only.whole), []).append((only, rule))
+        for own in alike.values():
+            values = frozenset().union(*(only.values for only, _ in own))
+            yield replace(own[0][0], values=values), [rule for _, rule in own]
+
+    def _partition(self, rule: Rule, streams: list[Stream]) -> Partition | None:
+        """By a label that names a node if there is one, and else by one that names a part or a rack."""
+        if not streams:
+            return None
+        labels, subject_of = streams[0].series.labels, streams[0].job.fleet.subject_of
+        naming = {name: len(subject_of({name: value})) for name, value in labels.items()}
+        names = sorted(filter(naming.get, naming), key=lambda name: (name == "rack", name != "node", naming[name]))
+        return partition_for(rule, self._rules, streams, names)
 
     def _evaluate_healthy(self, conditions: Conditions, length: float) -> Timeline:
         telemetry = Telemetry(self._jobs, conditions.state())
         if conditions.start != self._start:
             usual = self._healthy(replace(conditions, start=self._start), length)
-            return self._evaluate_again(self._on_the_clock, telemetry, length, usual)
+            on_the_clock: dict[Rule, list[Stream]] = {rule: [] for rule in self._on_the_clock}
+            return Timeline(telemetry, self._evaluate_again(on_the_clock, telemetry, length, usual.outcomes))
         log.info("evaluating %d alerting rules over %s of a healthy fleet", len(self._rules.alerts), spoken(length))
-        return Timeline(telemetry, self._evaluator.evaluate(self._rules.alerts, telemetry, length, {}))
+        return Timeline(telemetry, self._evaluate_again(self._typical(conditions.tenant), telemetry, length, {}))
+
+    def _typical_streams(self, tenant: str) -> dict[Rule, list[Stream]]:
+        """For each alert, its series about some nodes that stand for all, and those that are about no node."""
+        if not self._is_large:
+            return {rule: [] for rule in self._rules.alerts}
+        telemetry, nodes = Telemetry(self._jobs, FleetState(True, tenant=tenant)), {"", *self._typical_nodes()}
+        return {
+            rule: [s for each in self._rules.scraped(rule) for s in telemetry.select(each) if s.about.node in nodes]
+            for rule in self._rules.alerts
+        }

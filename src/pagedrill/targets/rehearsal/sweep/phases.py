@@ -130,11 +130,21 @@ def races(tried: Tried, rules: RuleSet) -> Iterator[Phase]:
     history, rehearsed = tried.history, tried.rehearsed
     for index, fault in enumerate(tried.run.faults):
         own = [alert for alert in history.alerts if alert.follows_from(index)]
-        inhibitors = {loss.detail for alert in own for loss in alert.losses if loss.setback == "inhibited"}
-        for alert in history.caused_by(index):
-            readers = {each.name for each in rehearsed.rules_reading(index) if rules.reads_alerts(each, alert.name)}
-            if (alert.name in inhibitors or readers - {alert.name}) and (rule := rehearsed.rule_of(alert)):
-                yield phase_of([chain_to(tried, index, rule, rules)], others_are_early=True)
+        for rule, fired in {
+            rehearsed.rule_of(each): each.fired_at for each in reversed(history.caused_by(index))
+        }.items():
+            if not rule:
+                continue
+            held = [
+                a.fired_at for a in own for loss in a.losses if (loss.setback, loss.detail) == ("inhibited", rule.name)
+            ]
+            is_read = any(
+                each is not rule and rules.reads_alerts(each, rule.name) for each in rehearsed.rules_reading(index)
+            )
+            if held or is_read:
+                chain = chain_to(tried, index, rule, rules)
+                if is_read or fired + sum(chain.lags) > min(held):
+                    yield phase_of([chain], others_are_early=True)
         for rule in rehearsed.rules_reading(index) if fault.moments else ():
             holding: list[Selector] = [each for each in rules.scraped(rule) if each.absence == "matters"]
             raising = rehearsed.timers_behind(index, [each for each in rules.scraped(rule) if not each.absence])

@@ -20,6 +20,7 @@ from pagedrill.vendor.scraping.relabel import relabel
 
 MAX_CLASSES = 64
 
+_TYPICAL = 8
 _IN_A_NODE = ("gpu", "port", "cpu", "fan", "psu", "nic", "disk", "mount")
 
 
@@ -45,6 +46,11 @@ class Places:
                 "that do not single out so many."
             )
         return self._classes[kind]
+
+    def typical_nodes(self) -> set[str]:
+        """A few of each class, as healthy parts do not all wander in step."""
+        nodes = self._fleet.parts("node")
+        return {nodes[number - 1].node for numbers in self._node_classes for number in numbers[:_TYPICAL]}
 
     def _classes_of(self, kind: str) -> Iterator[PlaceClass]:
         nodes = self._fleet.parts("node")
@@ -136,7 +142,7 @@ class Places:
         return shapes
 
     def _about(self, stream: Stream) -> Component:
-        part = stream.series.about or stream.target.instance
+        part = stream.about
         return self._fleet.parts("node", part.node)[0] if part.kind == "exporter" and part.node else part
 
     def _note_what_tells(self, tests: LabelTests, numbers: Mapping[LabelSet, int]) -> None:

@@ -53,7 +53,7 @@ class Sweep:
         histories = [usual.history]
         further = [partial(self._at_other_phases, usual, chains), *(partial(self._at_its_hour, t) for t in every[1:])]
         if run.trial.scope == "usual" and not expected.only_repair:
-            further += [partial(self._under_other_loads, usual), partial(self._for_long, usual)]
+            further += [partial(self._under_other_loads, usual, chains), partial(self._for_long, usual)]
             further += [partial(self._in_company, usual, run.company, chains)] if run.company else []
         further += [] if run.circumstances.moment or expected.only_repair else [partial(self._by_minutes, usual)]
         for more in further:
@@ -129,12 +129,18 @@ class Sweep:
             yield from self._at_other_phases(tried)
         yield from filter(None, [outlasting])
 
-    def _under_other_loads(self, usual: Tried) -> Iterator[History]:
+    def _under_other_loads(self, usual: Tried, chains: list[list[Chain]]) -> Iterator[History]:
         deciding = [rule for index in range(len(usual.run.faults)) for rule in usual.rules_that_told(index)]
         deciding += [
             rule for m in self._rivals.meetings(usual) if isinstance(m.way, int) for rule in self._rivals.rules_for(m)
         ]
         for run in (*when_idle(usual, deciding, self._loaded), *under_other_tenants(usual, self._tests, self._loaded)):
+            # Mostly the same rules tell the desk in time even at their worst phase, and then that trial is enough.
+            if own := [chain for each in chains for chain in each]:
+                late = self._at(replace(usual, run=run), phases.phase_of(own), "latest", own[0].lags)
+                if not (late.untold(in_time=True) or late.intervals) and late.sources() == usual.sources():
+                    yield late.history
+                    continue
             for tried in self._at_every_hour(run):
                 yield from self._at_its_hour(tried)
 
@@ -161,7 +167,7 @@ class Sweep:
             return at_the_worst_flush(self._trials.run(run, usual.moment, phases.phase_of(own)).history)
 
         # The other fault may hide this one from its exporter, and then the trial shows nothing about the monitoring.
-        sources = {alert.source for alert, _ in usual.told()}
+        sources = usual.sources()
         for history in map(late, ItsOwnKind(self._trials, usual, company).runs()):
             if any(reader.metric and reader.source in sources for reader in history.injections[0].readers):
                 yield history

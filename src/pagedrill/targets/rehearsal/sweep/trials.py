@@ -49,6 +49,9 @@ class Tried:
     def rules_that_told(self, index: int = 0) -> list[Rule]:
         return list(dict.fromkeys(rule for alert, _ in self.told(index) if (rule := self.rehearsed.rule_of(alert))))
 
+    def sources(self) -> set[str]:
+        return {alert.source for index in range(len(self.run.faults)) for alert, _ in self.told(index)}
+
     def untold(self, in_time: bool = False) -> set[tuple[int, str, tuple[str, ...]]]:
         """The notifications with a deadline that did not come, or did not come in time."""
         history = self.history
