@@ -9,11 +9,12 @@ from histories import CHAT, CONTROL, OTHER_PAGER, PAGER, TICKETS, alert, blind, 
 
 from pagedrill.judge.paging import no_other_desk_paged, notified_in_time
 from pagedrill.judge.quiet import stayed_quiet
-from pagedrill.judge.scenario import worst_of
 from pagedrill.judge.verdicts import RANKS, judge_clauses, judge_run, notification_term
+from pagedrill.judge.worst_case import worst_case
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import BlindSpot, Setback
+from pagedrill.model.run.plan import HistoryCheck
 from pagedrill.model.run.results import Check, Code, Finding, ScenarioHeading, ScenarioResult, StepResult
 
 DEADLINE, WINDOW = 300, 600
@@ -121,10 +122,11 @@ def test_the_order_of_alerts_deliveries_and_rules_changes_no_verdict():
 
 
 def test_the_worst_history_decides_in_any_order():
-    judged = [(seen, paged(seen)) for seen in histories(6, 600)]
-    for three in zip(judged[::3], judged[1::3], judged[2::3], strict=True):
-        [(verdict, _)] = {(found.verdict, found.margin) for _, found in map(worst_of, itertools.permutations(three))}
-        assert RANKS.index(verdict) == min(RANKS.index(found.verdict) for _, found in three)
+    every, check = list(histories(6, 600)), HistoryCheck(0, "1", "gpu_xid", "page", paged)
+    for three in zip(every[::3], every[1::3], every[2::3], strict=True):
+        findings = [worst_case(check, order)[0].finding for order in itertools.permutations(three)]
+        [(verdict, _)] = {(found.verdict, found.margin) for found in findings}
+        assert RANKS.index(verdict) == min(RANKS.index(paged(seen).verdict) for seen in three)
 
 
 def test_the_name_of_the_target_changes_no_finding():

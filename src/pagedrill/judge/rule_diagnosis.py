@@ -120,7 +120,13 @@ def _blind(rule: BlindRule, code: Code) -> Finding:
 def _kept_from_it(injection: Injection) -> Iterator[tuple[Suspect, Finding]]:
     """The rules that had no chance to notice the fault."""
     for reader in injection.readers:
-        if reader.already_firing and reader.metric and not reader.fires_when_healthy:
+        if reader.full_at and reader.metric:
+            text = f"{named(reader)} keeps only {reader.full_at} results, and other faults had taken them all."
+            yield (
+                reader,
+                Finding(Code.NEVER_TRUE, text, "Ask for a rule with no `topk`.").because(Cause.CROWDED_OUT, reader),
+            )
+        elif reader.already_firing and reader.metric and not reader.fires_when_healthy:
             text = f"{named(reader)} was already firing for something else, so {injection.summary} raised nothing new."
             remedy = "Ask for an alert for each node or device, with labels that tell them apart."
             yield reader, Finding(Code.DROPPED, text, remedy).because(Cause.ALREADY_FIRING, reader)

@@ -116,11 +116,18 @@ def test_a_rule_that_counts_all_alerts_counts_its_own(pair):
     assert not any(outcome.unsettled for outcome in pair.timeline.outcomes.values())
 
 
-def test_a_rule_that_holds_itself_up_is_marked_where_it_differs(pair):
+def test_a_rule_that_holds_itself_up_does_so_for_as_long(pair):
     pair.one({"expr": f'{TEMP} > 90 or {TEMP} > 80 and on (node, gpu) ALERTS{{alertname="Only"}}'})
     ours = pair.ours(pair.heat((0, 85, 100, 500), (0, 95, 100, 150)))
 
-    assert ours != pair.promtools()
+    assert ours == pair.promtools()
+    assert [outcome.unsettled for outcome in pair.timeline.outcomes.values()] == [False]
+
+
+def test_a_rule_that_keeps_undoing_itself_is_marked(pair):
+    pair.one({"expr": f'{TEMP} > 80 unless on (node, gpu) ALERTS{{alertname="Only"}}'})
+    pair.ours(pair.heat((0, 85, 100, 500)))
+
     assert [outcome.unsettled for outcome in pair.timeline.outcomes.values()] == [True]
 
 

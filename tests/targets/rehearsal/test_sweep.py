@@ -48,7 +48,9 @@ def test_a_failure_says_who_is_uncovered_unless_the_step_names_its_place(bench):
 def test_a_message_that_names_only_some_nodes_is_found(bench):
     summary = '{{ if ne $labels.node "gpu-node-004" }}GPU {{ $labels.gpu }} on {{ $labels.node }}{{ end }}'
     bench.rules(XID_RULE | {"annotations": {"summary": summary}})
-    bench.routing({"slack_configs": [{"channel": "#a", "title": "x", "text": "{{ .CommonAnnotations.summary }}"}]})
+    bench.routing(
+        {"slack_configs": [{"channel": "#a", "title": "x", "text": "{{ .CommonAnnotations.summary }}"}]}, APART
+    )
     result = result_of(bench, XID, then="the page names the node")
 
     assert result.finding.code == "unnamed"

@@ -27,6 +27,7 @@ class Cause(StrEnum):
     FOR_NOT_REACHED = auto()  # The expression is true for less than the rule's `for`.
     LABELS_CHANGE = auto()  # The alert's labels keep changing, which restarts its `for`.
     ALREADY_FIRING = auto()  # The alert was already firing for another fault.
+    CROWDED_OUT = auto()  # The rule keeps only a few results, and other faults have taken them.
     FIRES_WHEN_HEALTHY = auto()  # The alert fires with no fault.
     FIRES_WITHIN_THRESHOLD = auto()  # The alert fires before the contracted threshold is reached.
     SLOW_RULE = auto()  # Most of the delay comes before the alert fires.

@@ -41,7 +41,8 @@ class Reader:
     `undecided` means that it could still have fired when the longest possible rehearsal ended.
     `unsimulated` is a metric that it also reads, and that no listed exporter's profile knows.
     `uncollected` says why a metric that it cannot do without does not reach the monitoring.
-    It is `already_firing` if another fault made it fire, and that lasts into this one.
+    It is `already_firing` if another fault made it fire, and that lasts into this one. It is `full_at` so many
+    results if other faults take all that it keeps.
     """
 
     name: str
@@ -61,6 +62,7 @@ class Reader:
     still_pending: bool = False  # when a live drill stopped watching
     relevance: int = 0
     error_in: str = ""  # the place of the rule that fails, which may be a recording rule
+    full_at: int = 0
 
 
 @dataclass(frozen=True)

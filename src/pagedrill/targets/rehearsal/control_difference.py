@@ -11,6 +11,7 @@ from pagedrill.simulation.telemetry import Difference
 from pagedrill.targets.rule_facts import RuleFacts
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.rule_outcome import LONGEST_WATCH, Episode, Outcomes
+from pagedrill.vendor.rules.kept_labels import room_in
 from pagedrill.vendor.rules.rule_set import Rule
 
 Subject = frozenset[Component]
@@ -130,8 +131,10 @@ class Attribution:
         others = [episode for episode in self.without_it[rule].episodes if 0 <= episode.start <= self.until]
         earlier = [episode for episode in others if episode.end is None or episode.end > self.fault.onset]
         ripe = [first + rule.hold for first, last in runs if self._is_open(rule, last)]
+        room = room_in(rule, self.rules)
         return replace(
             reader,
+            full_at=room if len(earlier) >= room else 0,
             pending_at=min((first for first, _ in runs), default=None),
             true_for=max((last - first for first, last in runs), default=0),
             undecided=any(time > LONGEST_WATCH for time in (ripe if runs else [self._filled(rule)])),

@@ -45,7 +45,9 @@ def at_the_worst_flush(history: History) -> History:
                 alerts[number] = replace(alerts[number], losses=[*alerts[number].losses, loss])
         else:
             deliveries.append(replace(delivery, at=at))
-    return replace(history, alerts=alerts, deliveries=sorted(deliveries, key=lambda delivery: delivery.at))
+    waits = [each.flushed_every for each in deliveries if any(0 in alerts[n].causes for n in each.alerts)]
+    trial = replace(history.trial, lags=(*history.trial.lags, *filter(None, waits[:1])))
+    return replace(history, alerts=alerts, deliveries=sorted(deliveries, key=lambda each: each.at), trial=trial)
 
 
 def around(place: Component, fleet: Fleet) -> list[Component]:

@@ -1,7 +1,7 @@
 """A fault lasts until it is repaired: longer than a rule's memory, and longer than a mute."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import timedelta
 
@@ -28,7 +28,9 @@ def left_unrepaired(tried: Tried, rules: RuleSet) -> Iterator[FaultRun]:
         yield replace(run, until=until, trial=replace(run.trial, scope="long"))
 
 
-def after_the_mute(muted: Tried, trials: Trials, hours: Hours) -> History | None:
+def after_the_mute(
+    muted: Tried, trials: Trials, hours: Hours, at_its_latest: Callable[[Tried], Tried]
+) -> History | None:
     """The trial in which the fault is still there when its route opens again.
 
     Alertmanager goes on flushing a muted group, and sends it at the first flush after the mute. At worst one has
@@ -40,10 +42,12 @@ def after_the_mute(muted: Tried, trials: Trials, hours: Hours) -> History | None
     held = {loss.route for alert in own for loss in alert.losses if loss.setback in ("muted", "silenced")}
     is_excused = fault.id in hour.excused
     longest = max((each.within for each in run.expectations.notifications), default=0)
-    if others or not (held and hour.lasts and trials.router and (is_excused or hour.lasts < longest)):
+    if others or not (
+        fault.is_lasting and held and hour.lasts and trials.router and (is_excused or hour.lasts < longest)
+    ):
         return None
     after = hours.at(muted.moment.at + timedelta(seconds=hour.lasts))
-    history = trials.run(run, after).history
+    history = at_its_latest(trials.run(run, after)).history
     groups, _ = trials.router.match([alert.labels for alert in own])
     timers = {str(route.place): route.group_interval for each in groups for route, _ in each}
     deliveries, lags = [], []

@@ -108,12 +108,15 @@ def _slowest(chain: Chain, pending_at: Callable[[Chain], float]) -> Chain:
         found[other] = pending_at(other)
         return found[other] >= until
 
+    def ripen(other: Chain) -> None:
+        if found[other] < math.inf:
+            _bisect(lambda at: is_missed(replace(other, ripening=at), found[other] + at), interval)
+
     if (latest := found[chain]) < math.inf:
         start = latest - lag - offset
         _bisect(lambda at: is_missed(replace(chain, decisive=start + at), latest + at), lag)
-    best = max(found, key=found.__getitem__)
-    if (latest := found[best]) < math.inf:
-        _bisect(lambda at: is_missed(replace(best, ripening=at), latest + at), interval)
+    for each in dict.fromkeys([chain, max(found, key=found.__getitem__)]):
+        ripen(each)
     return max(found, key=found.__getitem__)
 
 

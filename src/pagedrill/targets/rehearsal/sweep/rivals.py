@@ -119,9 +119,12 @@ class Rivals:
         return meeting.way in sides.source and all(other.labels.get(n) == meeting.alert.labels.get(n) for n in equal)
 
     def _may_be_its_cause(self, other: Fault, raised: Sequence[Alert], fault: Fault, alert: Alert) -> bool:
-        """It raises the same alert, changes the same thing, or takes the fault's node out of service."""
+        """It raises this alert or one on the same part, changes the same thing, or takes the node out of service."""
         subject_of, nodes = self._loaded.fleet.subject_of, {each.component.node for each in fault.effects} - {""}
         if any(each.source == alert.source and subject_of(each.labels) == subject_of(alert.labels) for each in raised):
+            return True
+        own = fault.subject if fault.subject and fault.subject.kind != "node" else None
+        if any(own in subject_of(each.labels) for each in raised):
             return True
         theirs = _changed(other, with_symptoms=True)
         is_out = any(

@@ -54,7 +54,7 @@ class Sweep:
         further = [partial(self._at_other_phases, usual, chains), *(partial(self._at_its_hour, t) for t in every[1:])]
         if run.trial.scope == "usual" and not expected.only_repair:
             further += [partial(self._under_other_loads, usual, chains), partial(self._for_long, usual)]
-            further += [partial(self._in_company, usual, run.company, chains)] if run.company else []
+            further += [partial(self._in_company, usual, run.company, chains, histories)] if run.company else []
         further += [] if run.circumstances.moment or expected.only_repair else [partial(self._by_minutes, usual)]
         for more in further:
             try:
@@ -121,9 +121,13 @@ class Sweep:
         for phase in dict.fromkeys(phases.races(tried, self._loaded.rules)):
             yield self._at(tried, phase, "race").history
 
+    def _at_its_latest(self, tried: Tried) -> Tried:
+        own = self._chains(tried)[0]
+        return self._at(tried, phases.phase_of(own), "latest", own[0].lags) if own else tried
+
     def _at_its_hour(self, tried: Tried) -> Iterator[History]:
         """A mute that is shorter than the deadline only delays the page, and the trial after it says by how much."""
-        outlasting = after_the_mute(tried, self._trials, self._hours) if tried.run.faults[0].is_lasting else None
+        outlasting = after_the_mute(tried, self._trials, self._hours, self._at_its_latest)
         if not outlasting or tried.run.faults[0].id in tried.moment.hour.excused:
             yield tried.history
             yield from self._at_other_phases(tried)
@@ -156,9 +160,12 @@ class Sweep:
                 yield (tried := self._trials.run(run, moment)).history
                 yield from self._at_other_phases(tried)
 
-    def _in_company(self, usual: Tried, company: Company, chains: list[list[Chain]]) -> Iterator[History]:
-        """Only a fault that is told in time by itself has anything to lose."""
-        if usual.untold(in_time=True) or not chains[0]:
+    def _in_company(
+        self, usual: Tried, company: Company, chains: list[list[Chain]], so_far: list[History]
+    ) -> Iterator[History]:
+        """Only a fault that is always told in time by itself has anything to lose."""
+        alone = [each for each in so_far if (each.trial.scope, each.hour) == ("usual", usual.history.hour)]
+        if not chains[0] or any(replace(usual, history=each).untold(in_time=True) for each in alone):
             return
 
         def late(beside: Beside) -> History:
