@@ -11,7 +11,8 @@ DISK_FILL = FaultKind(
     domain="Storage",
     edition=1,
     spreads_to="job",
-    changes="`/scratch` reaches 99%, and at worst is full",
+    changes="`/scratch` reaches 99%, and at worst is full. "
+    "Close to the threshold, `/` is tried too",
     stays_green="Device error, read-only",
     metric_words=[(r"disk|filesystem|fs\b|mount|scratch", "full|free|avail|used|usage|space")],
     threshold=Threshold(
@@ -30,7 +31,8 @@ DISK_FILL = FaultKind(
     kind=DISK_FILL,
 )
 def fill_disk(cluster: Cluster, side: str = "") -> Fault:
-    mount, limit = cluster.part("mount", "/scratch"), cluster.limit("disk_used", side)
+    where = cluster.any_of(["/scratch", "/"]) if side else "/scratch"
+    mount, limit = cluster.part("mount", where), cluster.limit("disk_used", side)
     filling = limit.approach(mount, "used", start=0.38, margin=0.005, severe=0.99, worst=1)
     return limit.fault(DISK_FILL.id, f"the filling of {mount}", mount, filling)
 

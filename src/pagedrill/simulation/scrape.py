@@ -135,7 +135,9 @@ class Job:
                 streams = [stream for name in names for stream in target.streams_of(name)]
             elif near := by_node.get(node, shared) | shared if node else anywhere:
                 reading = {name for name, read in self.profile.metrics.items() if not near.isdisjoint(read)}
-                candidates = (stream for name in names if name in reading for stream in target.streams_of(name))
+                candidates = (
+                    stream for name in names if name in reading for stream in target.streams_near(name, by_node)
+                )
                 streams = [stream for stream in candidates if not aspects.isdisjoint(stream.series.inputs)]
                 streams += target.streams_of(_SAMPLE_COUNT) if reading and _SAMPLE_COUNT in names else ()
             else:
@@ -160,6 +162,7 @@ class ScrapeTarget:
         self._needs = [parse_term(text, "node").about(instance, instance, job.fleet) for text in needs]
         self.gates = [(instance, "updating"), *(aspect for probe in self._needs for aspect in probe.inputs)]
         self._streams: dict[str, list[Stream]] = {}
+        self._by_node: dict[tuple[str, str], list[Stream]] = {}
 
     @property
     def streams(self) -> list["Stream"]:
@@ -174,6 +177,18 @@ class ScrapeTarget:
             if name in _WHILE_UP_AND_DOWN or name == _SAMPLE_COUNT:
                 self._streams[name].append(self._stored(self._about_the_scrape(name), about_the_scrape=True))
         return self._streams[name]
+
+    def streams_near(self, name: str, changed: Mapping[str, set[Quantity]]) -> list["Stream"]:
+        """At least those that these quantities of these nodes can change. One exporter may serve a whole fleet."""
+        job, profile = self.job, self.job.profile
+        is_shared = not changed.get("", set()).isdisjoint(profile.metrics[name])
+        if self.instance.node or is_shared or job.may_merge_series or not profile.splits_by_node(name):
+            return self.streams_of(name)
+        nodes = sorted(filter(None, changed), key=job.fleet.number_of)
+        for node in (node for node in nodes if (name, node) not in self._by_node):
+            served = profile.series_about(node, self.instance, job.fleet, self._state, name)
+            self._by_node[name, node] = list(map(self._scraped, served))
+        return [stream for node in nodes for stream in self._by_node[name, node]]
 
     def answers(self, state: FleetState, times: Floats) -> Flags:
         answers = np.ones(len(times), dtype=bool)

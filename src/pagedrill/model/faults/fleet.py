@@ -10,6 +10,7 @@ from functools import lru_cache
 DEFAULT_HOSTNAMES = "gpu-node-###"
 SPARE_PREFIX = "canary-"
 TENANT = "research"
+IN_A_NODE = ("gpu", "port", "cpu", "fan", "psu", "nic", "disk", "mount")
 
 _NODES_PER_JOB = 4
 _PORTS_PER_SWITCH = 32

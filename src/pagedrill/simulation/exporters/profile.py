@@ -8,7 +8,7 @@ from pagedrill.model.config.exporter_settings import Exporter, profile_name
 from pagedrill.model.config.versions import Version, numbers
 from pagedrill.model.faults.circumstances import NEAR_PROMPTS, PROMPT_MARKER
 from pagedrill.model.faults.fault import Change, Fault
-from pagedrill.model.faults.fleet import Component, Fleet
+from pagedrill.model.faults.fleet import IN_A_NODE, Component, Fleet
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.exporters.description import Description, Family, described
 from pagedrill.simulation.exporters.series import Quantity, Reading, Series
@@ -94,12 +94,23 @@ class Profile:
 
     def series(self, instance: Component, fleet: Fleet, state: FleetState, only: str = "") -> Iterator[Series]:
         """What the instance serves at some time, in this state or a healthy one. `only` is one of the `metrics`."""
+        return self._series(instance, fleet, state, only, instance.node)
+
+    def splits_by_node(self, metric: str) -> bool:
+        """Whether each series of this metric is about one node's part, so that `series_about` finds them all."""
+        kinds = [family.each for family, by_metric in self._readings if metric in by_metric]
+        return bool(kinds) and all(kind == "node" or kind in IN_A_NODE for kind in kinds)
+
+    def series_about(self, node: str, instance: Component, fleet: Fleet, state: FleetState, only: str) -> list[Series]:
+        return list(self._series(instance, fleet, state, only, node))
+
+    def _series(self, instance: Component, fleet: Fleet, state: FleetState, only: str, node: str) -> Iterator[Series]:
         for family, by_metric in self._readings:
             if only and only not in by_metric:
                 continue
             readings = [(metric, r) for metric in ([only] if only else by_metric) for r in by_metric[metric]]
             uncollected = self._switched_off(family.collector)
-            for part in [instance] if family.each == "exporter" else fleet.parts(family.each, instance.node):
+            for part in [instance] if family.each == "exporter" else fleet.parts(family.each, node):
                 facts = {**self._named, **facts_of(part, fleet)}
                 if family.only and any(facts.get(key) not in values for key, values in family.only.items()):
                     continue

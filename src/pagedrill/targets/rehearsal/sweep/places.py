@@ -7,7 +7,7 @@ from functools import cached_property
 
 from pagedrill.files.yaml_tree import texts_in
 from pagedrill.model.errors import Unreproducible
-from pagedrill.model.faults.fleet import Component
+from pagedrill.model.faults.fleet import IN_A_NODE, Component
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.run.trial import PlaceClass, plural, spans_of
 from pagedrill.simulation.scrape import Job, ScrapeTarget, Stream
@@ -21,7 +21,6 @@ from pagedrill.vendor.scraping.relabel import relabel
 MAX_CLASSES = 64
 
 _TYPICAL = 8
-_IN_A_NODE = ("gpu", "port", "cpu", "fan", "psu", "nic", "disk", "mount")
 
 
 class Places:
@@ -54,7 +53,7 @@ class Places:
 
     def _classes_of(self, kind: str) -> Iterator[PlaceClass]:
         nodes = self._fleet.parts("node")
-        if kind != "node" and kind not in _IN_A_NODE:
+        if kind != "node" and kind not in IN_A_NODE:
             yield from (PlaceClass(kind, (), names) for names in self._alike(self._fleet.parts(kind)))
             return
         for numbers in self._node_classes:
@@ -78,7 +77,7 @@ class Places:
     def _node_classes(self) -> list[list[int]]:
         numbers: dict[Hashable, list[int]] = defaultdict(list)
         for number, node in enumerate(self._fleet.parts("node"), start=1):
-            parts = [node, *(part for kind in _IN_A_NODE for part in self._fleet.parts(kind, node.node))]
+            parts = [node, *(part for kind in IN_A_NODE for part in self._fleet.parts(kind, node.node))]
             numbers[self._scraping[node.node], *map(self._signature, parts)].append(number)
         return list(numbers.values())
 
