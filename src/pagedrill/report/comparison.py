@@ -12,6 +12,7 @@ from pagedrill.model.run.abilities import abilities_of
 from pagedrill.report.cases import printable
 from pagedrill.report.stored_summary import StoredCheck, StoredScenario, Summary
 from pagedrill.report.terminal import table_row
+from pagedrill.report.wording import percent
 
 # Live, the phases of polls, scrapes and evaluations move a page from night to night. A rehearsal's never moves.
 LIVE_TOLERANCE = 2 * MINUTE
@@ -101,9 +102,32 @@ def _worsened(old: StoredScenario | None, new: StoredScenario) -> str:
             return f"was {old.code}, and now also {check.code}: {check.message}"
         if before.took_s is not None and check.took_s is None:
             return f"was {before.code}, and now nothing comes: {check.message}"
-        if check.share > before.share and (before.took_s is None) == (check.took_s is None):
-            return f"now in more of its hours or variants, {check.code}: {check.message}"
+        if how := _wider(before, check):
+            return f"{how}, {check.code}: {check.message}"
     return ""
+
+
+def _wider(old: StoredCheck, new: StoredCheck) -> str:
+    """How a check that failed already now fails at more places, onsets or hours."""
+    was, now = old.places, new.places
+    if was and now and was.kind == now.kind:
+        # A fleet that has only grown is no worse watched.
+        if now.uncovered > was.uncovered and now.uncovered * was.total > was.uncovered * now.total:
+            return f"now at more places ({was.uncovered:,} of {was.total:,} before, and now {now.who})"
+        if (
+            (now.uncovered, now.total) == (was.uncovered, was.total)
+            and now.who != was.who
+            and now.uncovered < now.total
+        ):
+            return f"now at other places ({now.who})"
+    if old.on_time_share is not None and new.on_time_share is not None:
+        if new.on_time_share < old.on_time_share:
+            return f"now in time at fewer onsets ({percent(old.on_time_share)} to {percent(new.on_time_share)})"
+        if old.latest_s is not None and new.latest_s is None:
+            return "now nothing comes in some trials"
+    # The share counts trials, so it says nothing once the places fall into other classes.
+    is_comparable = (old.took_s is None) == (new.took_s is None) and not (was and now and was.classes != now.classes)
+    return "now in more of its hours or variants" if is_comparable and new.share > old.share else ""
 
 
 def _newly_failing(pairs: Sequence[Pair]) -> Iterator[Entry]:
@@ -121,8 +145,11 @@ def _no_longer_shown(pairs: Sequence[Pair]) -> Iterator[Entry]:
 def _moved(both: Sequence[tuple[StoredScenario, StoredScenario]], tolerance: float, sign: int) -> Iterator[Entry]:
     """The page's time or, if that stood still, a time that it hides: a ticket's, or that of another desk or fault."""
     for old, new in both:
+        checks = [(before, check) for before, check in _matched(old, new) if before]
         times = [(old.time_to_page_s, new.time_to_page_s, "")]
-        times += [(before.took_s, check.took_s, f" ({check.term})") for before, check in _matched(old, new) if before]
+        times += [(old.latest_time_to_page_s, new.latest_time_to_page_s, " at the latest")]
+        times += [(before.took_s, check.took_s, f" ({check.term})") for before, check in checks]
+        times += [(before.latest_s, check.latest_s, f" at the latest ({check.term})") for before, check in checks]
         for was, now, what in times:
             if was is not None and now is not None and sign * (now - was) > tolerance:
                 yield new.title, f"{spoken(was)} to {spoken(now)}{what}"

@@ -6,6 +6,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from pagedrill.model.run.results import ClauseVerdict, Run, RunVerdict, Verdict
+from pagedrill.report.times import on_time_share, tightest_margin
 
 
 def metrics_text(run: Run) -> bytes:
@@ -31,8 +32,11 @@ def metrics_text(run: Run) -> bytes:
     for clause in run.clauses:
         put_verdict("clause", clause.verdict, get_args(ClauseVerdict), clause=clause.id)
     for scenario in run.scenarios:
-        id = scenario.id
+        id, margin = scenario.id, tightest_margin(scenario.checks)
+        latest, share = scenario.latest_time_to_page, on_time_share(scenario.checks)
         put_verdict("scenario", scenario.verdict, get_args(Verdict), scenario=id)
         put("scenario_time_to_page_seconds", "From the fault's onset to the page.", scenario.time_to_page, scenario=id)
-        put("scenario_margin_seconds", "Time to spare before the tightest deadline.", scenario.margin, scenario=id)
+        put("scenario_margin_seconds", "Time to spare before the tightest deadline.", margin, scenario=id)
+        put("scenario_latest_time_to_page_seconds", "From the onset to the page, at worst.", latest, scenario=id)
+        put("scenario_on_time_ratio", "The share of onsets at which the desk is told in time.", share, scenario=id)
     return generate_latest(registry)

@@ -8,8 +8,18 @@ from pagedrill.model.run.metadata import InputFile
 from pagedrill.model.run.results import ClauseVerdict, RunVerdict, Verdict
 
 
+class StoredPlaces(BaseModel):
+    """The components that a check swept, and those at which it did not pass."""
+
+    kind: str
+    total: int
+    classes: int
+    uncovered: int
+    who: str | None
+
+
 class StoredCheck(BaseModel):
-    """One check of a scenario."""
+    """One check of a scenario. Only one that was swept has the fields with a default."""
 
     clause: str
     term: str
@@ -19,6 +29,9 @@ class StoredCheck(BaseModel):
     fault: str | None
     took_s: float | None
     share: float
+    latest_s: float | None = None
+    on_time_share: float | None = None
+    places: StoredPlaces | None = None
 
 
 class StoredScenario(BaseModel):
@@ -31,6 +44,7 @@ class StoredScenario(BaseModel):
     message: str
     time_to_page_s: float | None
     checks: list[StoredCheck]
+    latest_time_to_page_s: float | None = None
 
     @property
     def headline(self) -> str:

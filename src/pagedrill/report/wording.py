@@ -1,11 +1,12 @@
 """pagedrill's ids, in words for someone who signs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import get_args
 
 from pagedrill.model.faults.catalogue import DOMAIN_ORDER, FAULTS, domain_of
 from pagedrill.model.run.metadata import RunMetadata
 from pagedrill.model.run.results import Verdict
+from pagedrill.model.run.trial import plural
 
 VERDICTS = {verdict: verdict.replace("_", " ").capitalize() for verdict in get_args(Verdict)}
 DEPARTURES = {
@@ -43,3 +44,16 @@ def capitalised(text: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def counted_parts(number: int, kind: str) -> str:
+    return f"{number:,} {plural(kind).removesuffix('s') if number == 1 else plural(kind)}"
+
+
+def a_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+def percent(share: float) -> str:
+    """With the digit that keeps 99.9% from reading as all."""
+    return f"{round(share * 100, 1):g}%"

@@ -6,6 +6,7 @@ from pagedrill.judge.verdicts import waiver_note
 from pagedrill.model.config.versions import dotted
 from pagedrill.model.run.results import Check, Finding, Run, ScenarioResult
 from pagedrill.report.storage.record import FORMAT, as_json, history_file
+from pagedrill.report.times import is_swept, phase_slack, tightest_margin
 
 SUMMARY = "summary.json"
 
@@ -70,7 +71,7 @@ def _scenario(scenario: ScenarioResult) -> dict[str, object]:
         "remedy": scenario.finding.remedy or None,
         "time_to_page_s": _number(scenario.time_to_page),
         **_over_all_phases(scenario),
-        "margin_s": _number(scenario.margin),
+        "margin_s": _number(tightest_margin(scenario.checks)),
         "checks": [
             {
                 "clause": check.clause,
@@ -90,7 +91,7 @@ def _scenario(scenario: ScenarioResult) -> dict[str, object]:
             "target": history.target,
             "injection": [injection.method for injection in history.injections],
             "last_hop": history.last_hop,
-            "phase_slack_s": _number(history.slack),
+            "phase_slack_s": _number(phase_slack(scenario)),
             "assumptions": history.assumptions,
             "history": history_file(scenario),
         },
@@ -99,7 +100,7 @@ def _scenario(scenario: ScenarioResult) -> dict[str, object]:
 
 def _over_all_phases(scenario: ScenarioResult) -> dict[str, object]:
     """Only a scenario that was swept has these."""
-    if not any(check.timing or check.coverage for check in scenario.checks):
+    if not is_swept(scenario.checks):
         return {}
     return {"latest_time_to_page_s": _number(scenario.latest_time_to_page), "on_time_share": scenario.on_time_share}
 
