@@ -9,6 +9,16 @@ from pagedrill.model.durations import spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.history import Alert, Delivery, History, Injection
 from pagedrill.model.run.results import Check, Code, Obligation, ScenarioResult
+from pagedrill.model.run.trial import PhaseName
+from pagedrill.report.times import is_swept
+from pagedrill.report.wording import counted_parts
+
+_PHASES: dict[PhaseName, str] = {
+    "earliest": "at the earliest phase",
+    "latest": "at the latest phase",
+    "sample": "at one of several evenly spread phases",
+    "race": "at a phase at which what holds an alert back comes late",
+}
 
 
 @dataclass(frozen=True)
@@ -64,7 +74,23 @@ class ScenarioEvents:
     def caption(self) -> str:
         history = self.history
         repair = ", then its repair" if history.shows_a_repair and not history.is_live else ""
-        return self.faults + repair + (f", on {history.hour.name}" if history.hour.name else "")
+        return ", ".join(
+            filter(None, [self.faults + repair, history.hour.name and f"on {history.hour.name}", self.trial])
+        )
+
+    @property
+    def trial(self) -> str:
+        """Which of its scenario's trials it is. A live one, or one of an older release, is the only one."""
+        if not is_swept(self.scenario.checks):
+            return ""
+        trial = self.history.trial
+        setting = trial.setting or {"long": "left unrepaired", "variant": "as a variant"}.get(trial.scope, "")
+        return ", ".join(filter(None, [setting, _PHASES[trial.phase]]))
+
+    @property
+    def stands_for(self) -> str:
+        place = self.history.trial.place
+        return f"It stands for a class of {counted_parts(place.count, place.kind)}." if place else ""
 
     def is_of_a_control(self, numbers: Iterable[int]) -> bool:
         injections, alerts = self.history.injections, [self.history.alerts[number] for number in numbers]
@@ -81,6 +107,10 @@ class ScenarioEvents:
 def shown_events(scenario: ScenarioResult) -> list[ScenarioEvents]:
     """If it passed, a fault run that goes on to the repair shows all that the same one without a repair does."""
     found = [ScenarioEvents(scenario, history) for history in scenario.histories]
-    if scenario.verdict == "pass" and len({(events.faults, events.history.hour.name) for events in found}) == 1:
-        return found[-1:]
-    return found
+    return found[-1:] if scenario.verdict == "pass" and len(set(map(_course, found))) == 1 else found
+
+
+def _course(events: ScenarioEvents) -> object:
+    """In a sweep the repair can have a phase of its own, and its page must not stand in for the latest."""
+    first_page = [delivery.at - events.onset for delivery in events.deliveries[:1] if events.trial]
+    return events.faults, events.history.hour.name, *first_page

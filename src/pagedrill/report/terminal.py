@@ -11,6 +11,7 @@ from rich.text import Text
 from pagedrill.judge.verdicts import waiver_note
 from pagedrill.model.run.results import ClauseResult, Run
 from pagedrill.report.cases import headline, printable
+from pagedrill.report.proof import claim_of
 from pagedrill.report.wording import DEPARTURES, other_day_warning
 
 Line = tuple[str, str]  # text, and the colour to show it in
@@ -59,6 +60,8 @@ def summary_lines(run: Run, width: int) -> Iterator[Line]:
             yield f"\n{title}:", ""
             yield from ((line, "") for item in items for line in table_row("  - ", [item], width))
     yield "", ""
+    if claim := claim_of(run).headline:
+        yield printable(f"{claim}."), ""
     if warning := other_day_warning(run.metadata):
         yield warning, "yellow"
     yield verdict_line(run), _COLOURS.get(run.verdict, "yellow")  # never wrapped, as programs search for it

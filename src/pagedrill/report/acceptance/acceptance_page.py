@@ -13,8 +13,9 @@ from pagedrill.model.faults.catalogue import THRESHOLDS
 from pagedrill.model.run.abilities import abilities_of
 from pagedrill.model.run.results import Run
 from pagedrill.report import wording
-from pagedrill.report.acceptance import clauses, faults, fix_list, monitoring
+from pagedrill.report.acceptance import clauses, faults, fix_list, fleet_map, monitoring, page_times
 from pagedrill.report.cases import findings, printable
+from pagedrill.report.proof import claim_of
 from pagedrill.report.scenario_events import shown_events
 from pagedrill.report.timeline.svg import timeline_svg
 
@@ -32,6 +33,9 @@ def acceptance_html(run: Run, fingerprint: str) -> bytes:
         numbers={scenario.id: number for number, scenario in enumerate(run.scenarios, start=1)},
         clause_numbers={clause.id: number for number, clause in enumerate(run.clauses, start=1)},
         drilled={fault for scenario in run.scenarios if scenario.history for fault in scenario.faults},
+        claim=claim_of(run),
+        fleet=fleet_map.fleet_map(run),
+        time_ranges=page_times.time_ranges(run),
         asks=fix_list.asks(run),
         obstacles=fix_list.obstacles(run),
         clause_rows=rows,
@@ -63,6 +67,7 @@ def template() -> Template:
     )
     environment.globals |= {"VERDICTS": wording.VERDICTS, "THRESHOLDS": THRESHOLDS}
     environment.globals |= {"DEPARTURES": wording.DEPARTURES, "counted": wording.counted}
+    environment.globals |= {"STATES": fleet_map.STATES, "DEADLINE_AT": page_times.DEADLINE_AT}
     environment.tests["stated_by_a_scenario"] = lambda clause: clause.startswith(STATED)
     environment.filters |= {
         "spoken": spoken,
@@ -72,6 +77,7 @@ def template() -> Template:
         "by_domain": wording.by_domain,
         "by_file": monitoring.by_file,
         "capitalised": wording.capitalised,
+        "percent": wording.percent,
         "findings": findings,
         "shown_events": shown_events,
         "timeline": lambda events: Markup(timeline_svg(events)),  # it was escaped as it was serialised

@@ -8,8 +8,10 @@ from pagedrill.model.config.contract import FRESHNESS, ON_CALL, PAYLOAD, RETENTI
 from pagedrill.model.durations import spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.abilities import abilities_of
+from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import BY_CANARY
 from pagedrill.model.run.results import Check, ClauseResult, Code, Run, ScenarioResult
+from pagedrill.report.times import latest, tightest_margin
 from pagedrill.report.wording import capitalised, counted, fault_name, fault_names
 
 LEVELS = {
@@ -65,14 +67,24 @@ def clause_row(run: Run, result: ClauseResult) -> ClauseRow:
 
 def _margin(result: ClauseResult, checks: Sequence[Check]) -> float | None:
     """Time to spare would mislead if another of the clause's faults reached nobody, or was not shown."""
-    margin = min((check.finding.margin for check in checks if check.finding.margin is not None), default=None)
+    margin = tightest_margin(checks)
     is_doubtful = "not_shown" in (result.verdict, *result.faults.values()) or any(map(went_untold, checks))
     return None if margin is not None and margin >= 0 and is_doubtful else margin
 
 
 def went_untold(check: Check) -> bool:
-    return bool(
-        check.obligation and check.obligation.kind == "told" and check.finding.verdict == "fail" and check.took is None
+    """In some trial, if not in all."""
+    is_owed = check.obligation is not None and check.obligation.kind == "told"
+    return is_owed and check.finding.verdict == "fail" and latest(check) is None
+
+
+def echoes_a_sweep(check: Check, checks: Sequence[Check]) -> bool:
+    """A page that never came fails each detail of it too, in words that differ by the trials that each one counts."""
+    if not (check.obligation and check.obligation.kind == "detail" and check.finding.code):
+        return False
+    own = check.clause, check.fault, check.obligation.desk, check.finding.code
+    return any(
+        c.timing and c.obligation and (c.clause, c.fault, c.obligation.desk, c.finding.code) == own for c in checks
     )
 
 
@@ -85,6 +97,8 @@ def shortfall(check: Check) -> str:
     """A failed check in a few words, unless it is about the arrival of a message."""
     if check.obligation and check.obligation.kind in ("quiet", "handed"):
         return f"needless {check.obligation.channel}" if check.obligation.kind == "quiet" else "not handed over"
+    if check.finding.cause == Cause.RESOLVED_TOO_EARLY:
+        return "early all-clear"
     if check.finding.lacks:
         return f"no {check.finding.lacks} named"
     return _SHORTFALLS.get(check.finding.code) or f"{check.term} failed"
@@ -108,12 +122,12 @@ def _promised(clause: Clause) -> str:
 
 
 def _measured(result: ClauseResult, checks: Sequence[Check], scenarios: Sequence[ScenarioResult]) -> Iterator[str]:
-    failed = [check for check in checks if check.finding.verdict == "fail"]
+    failed = [check for check in checks if check.finding.verdict == "fail" and not echoes_a_sweep(check, checks)]
     untold = list(filter(went_untold, checks))
     yield from _never_told(checks)
-    if slowest := max((c for c in checks if c.took is not None), key=lambda check: check.took or 0, default=None):
+    if slowest := max((c for c in checks if latest(c) is not None), key=lambda c: latest(c) or 0, default=None):
         which = "Slowest that came" if untold else "Slowest"
-        yield f"{which}: {after_the_onset(slowest.took or 0)} ({fault_name(slowest.fault)})"
+        yield f"{which}: {after_the_onset(latest(slowest) or 0)} ({fault_name(slowest.fault)})"
     explained = {check.finding for check in checks if check.obligation and check.obligation.kind == "told"}
     for term in dict.fromkeys(check.term for check in failed if check.finding not in explained):
         own = [check for check in failed if check.term == term and check.finding not in explained]

@@ -8,7 +8,14 @@ from pagedrill.judge.verdicts import is_waived
 from pagedrill.model.durations import HOUR
 from pagedrill.model.faults.catalogue import CORE_DOMAINS, domain_of
 from pagedrill.model.run.results import Check, Code, Obligation, Run, ScenarioResult
-from pagedrill.report.acceptance.clauses import after_the_onset, how_often_untold, shortfall, went_untold
+from pagedrill.report.acceptance.clauses import (
+    after_the_onset,
+    echoes_a_sweep,
+    how_often_untold,
+    shortfall,
+    went_untold,
+)
+from pagedrill.report.times import latest
 from pagedrill.report.wording import by_domain
 
 _WORST_FIRST = ("fail", "not_shown", "pass")
@@ -89,11 +96,11 @@ def _outcomes(checks: Sequence[Check]) -> Iterator[str]:
         late = any(check.finding.code == Code.LATE for check in own)
         if any(map(went_untold, own)):
             yield f"no {channel}{' in time' if late else ''}{how_often_untold(own)}"
-        elif times := [check.took for check in own if check.took is not None]:
+        elif times := [took for check in own if (took := latest(check)) is not None]:
             yield f"{channel} {'late, ' if late else ''}{after_the_onset(max(times))}"
     told = {check.finding for owed, check in obligations if owed.kind == "told"}
     failed = [check for check in checks if check.finding.verdict == "fail" and check.finding not in told]
-    yield from map(shortfall, failed)
+    yield from (shortfall(check) for check in failed if not echoes_a_sweep(check, checks))
     if not (told or failed):
         yield from (_KEPT[owed.kind] for owed, _ in obligations if owed.kind in _KEPT)
 
@@ -117,12 +124,12 @@ def _worst_first(exposure: Exposure) -> tuple[bool, float]:
 
 
 def _contracted_pages(run: Run, scenario: ScenarioResult, fault: str) -> Iterator[tuple[Obligation, float]]:
-    """Each page that a clause promises, and how long it took. One that never came took for ever."""
+    """Each page that a clause promises, and how long it took at the latest. One that never came took for ever."""
     for check in scenario.checks:
         owed, clause = check.obligation, run.metadata.contract.clause(check.clause)
         if owed and clause and check.fault == fault and owed.channel == "page":
-            if check.took is not None:
-                yield owed, check.took
+            if (took := latest(check)) is not None:
+                yield owed, took
             elif went_untold(check):
                 yield owed, math.inf
 

@@ -8,6 +8,7 @@ from pagedrill.model.durations import spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.history import Alert, Audience, Injection, Reader
 from pagedrill.report.scenario_events import ScenarioEvents
+from pagedrill.report.times import latest
 
 _MOST_RULES = 5
 _MOST_IDLE_RULES = 2
@@ -111,8 +112,8 @@ def desk_lanes(events: ScenarioEvents) -> list[Lane]:
             lane_of(owed.desk, owed.channel).spans.append(quiet)
         elif owed.kind == "told":
             marks = lane_of(owed.desk, owed.channel).marks
-            if injection.fault == MONITOR_DEAD and check.took is not None:
-                marks.append(Mark(check.took, "plain", f"the watcher would page by {spoken(check.took)}"))
+            if injection.fault == MONITOR_DEAD and (took := latest(check)) is not None:
+                marks.append(Mark(took, "plain", f"the watcher would page by {spoken(took)}"))
     for delivery in events.deliveries:
         for audience in delivery.audiences or [Audience("no desk", "")]:
             about = [number for number in delivery.alerts if number in events.alerts]
@@ -135,8 +136,8 @@ def _arrival(events: ScenarioEvents, at: float, about: Sequence[int], audience: 
     if events.is_of_a_control(about):
         return Mark(at, "plain", "control")
     injection = max(_causes(events, about), key=lambda each: each.onset, default=None)
-    latest = max((each.onset for each in events.injections if each.onset <= at), default=events.onset)
-    took = at - (injection.onset if injection else latest)
+    last = max((each.onset for each in events.injections if each.onset <= at), default=events.onset)
+    took = at - (injection.onset if injection else last)
     own = [owed for each, owed, _ in events.obligations if each is injection or not injection]
     obligations = [owed for owed in own if owed.desk == audience.desk and owed.channel in ("", audience.channel)]
     if any(owed.kind == "quiet" for owed in obligations):
