@@ -36,8 +36,8 @@ def test_an_accepted_run_shows_what_was_promised_and_measured(bench):
     assert page.clause("2.1") == {
         "clause": "2.1 Fatal GPU errors Fatal GPU error (XID)",
         "promised": "Page and ticket to infrastructure within 5m; names node, gpu",
-        "measured": "Slowest: 30s (fatal GPU error (XID))",
-        "margin": "4m30s",
+        "measured": "Slowest: 1m30s (fatal GPU error (XID))",
+        "margin": "3m30s",
         "evidence": "Rehearsed 1 scenario",
         "verdict": "Pass",
     }
@@ -45,10 +45,13 @@ def test_an_accepted_run_shows_what_was_promised_and_measured(bench):
     assert page.desks("model_bad_eval") == [("pass", "stayed quiet"), ("pass", "told")]
     assert page.desks("gpu_lost") == [("", ""), ("", "")]
     assert page.rows("coverage")["GPU"][1:] == ["1", "\u2013", "\u2013", "8"]
-    assert page.rows("exposure") == {"Rising link errors": ["2m30s", "30.0", "120.0"], XID_ROW: ["30s", "6.0", "60.0"]}
+    assert page.rows("exposure") == {
+        "Rising link errors": ["3m45s", "45.0", "120.0"],
+        XID_ROW: ["1m30s", "18.0", "60.0"],
+    }
     assert "Not in the contract: node power loss" in page.text("untested")
 
-    course = {"Effective_BER (log scale)", "ramp begins", "onset", "FabricLinkBitErrors", "2m30s", "deadline 10m"}
+    course = {"Effective_BER (log scale)", "ramp begins", "onset", "FabricLinkBitErrors", "3m45s", "deadline 10m"}
     assert course | {"repaired", "all-clear"} <= set(page.drawn(BER))
     assert "must stay quiet: nothing arrived" in page.drawn(EVAL_METRIC)
     messages = [words(message) for message in page.scenario(XID).iter("pre")]
@@ -76,12 +79,12 @@ def test_a_rejected_run_puts_the_worst_first_and_shows_no_margin_for_a_page_that
         "The desk is disturbed for nothing: bad model evaluation.",
     ]
     assert "GpuFatalXid (gpu.yml:7)" in page.text("next") and "Ask for a shorter for" in page.text("next")
-    assert [page.clause(id)["margin"] for id in ("2.1", "3.1", "4.1")] == ["\u2013", "1m30s over", "2m30s"]
+    assert [page.clause(id)["margin"] for id in ("2.1", "3.1", "4.1")] == ["\u2013", "2m45s over", "1m45s"]
     assert page.desks("gpu_xid")[0] == ("fail", "no page; no ticket")
     assert page.desks("model_bad_eval") == [("fail", "needless page"), ("fail", "not handed over")]
     assert page.rows("exposure")[XID_ROW][:2] == ["no page seen", "32 each hour"]
     assert {"never true", "nothing arrived"} <= set(page.drawn(XID))
-    assert "late: 11m30s" in page.drawn(BER)
+    assert "late: 12m45s" in page.drawn(BER)
     assert ["open" in page.scenario(title).attrib for title in (XID, KILLED)] == [True, False]
 
 
@@ -115,16 +118,16 @@ def test_half_of_a_dual_page_is_not_called_no_page(bench):
 
     assert "No page arrives: fatal GPU error (XID) (model desk)." in page.text("next")
     assert page.clause("2.1")["measured"].startswith("No page to model: ")
-    assert page.rows("exposure")[XID_ROW][0] == "30s"
+    assert page.rows("exposure")[XID_ROW][0] == "1m30s"
 
 
 def test_a_page_to_a_desk_that_the_contract_leaves_out_shows_in_the_matrix(bench):
     also = {"desk": "model", "as": "page"}
     webhook = {"webhook_configs": [{"url": "https://pager.example"}]}
-    bench.routing(webhook, {"group_by": ["alertname"]}, [{"desk": "infrastructure"}, also])
+    bench.routing(webhook, {"group_by": ["..."]}, [{"desk": "infrastructure"}, also])
     page = Page(bench.run("features/gpu.feature").folder)
 
-    assert page.desks("gpu_xid") == [("pass", "page 30s"), ("fail", "paged, wrongly")]
+    assert page.desks("gpu_xid") == [("pass", "page 1m30s"), ("fail", "paged, wrongly")]
     assert "Another desk is paged too" in page.text("next")
 
 

@@ -68,6 +68,7 @@ def test_the_acceptance_report_gives_its_verdict_on_the_first_screen_and_prints_
         two_nights(bench), ("Accepted", "Rejected"), ("Nothing", "shorter"), strict=True
     ):
         first_screen = {"#verdict": verdict, "#next": advice, "#basis": "A rehearsal", "#assumed": "addresses"}
+        first_screen["#proved"] = "32 GPUs"
         with opened(browser, folder / "acceptance.html") as page:
             for part, text in first_screen.items():
                 expect(page.locator(part)).to_contain_text(text)
@@ -81,6 +82,9 @@ def test_the_acceptance_report_gives_its_verdict_on_the_first_screen_and_prints_
             page.set_viewport_size({"width": 695, "height": 1000})  # A4 within its margins
             assert page.evaluate("document.documentElement.scrollWidth") <= 695
             assert 6 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 16
+            page.emulate_media(media="screen")
+            page.set_viewport_size({"width": 360, "height": 800})
+            assert page.evaluate("[map, times].map(part => part.scrollWidth - part.clientWidth)") == [0, 0]
 
 
 def test_the_allure_report_agrees_with_the_summary_and_shows_the_trend(bench, browser, generator):

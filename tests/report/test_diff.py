@@ -61,6 +61,11 @@ def diff(tmp_path):
 LATE, UNNAMED = scenario("fail", 600, ["late"]), scenario("fail", 60, ["unnamed"])
 
 
+def swept(uncovered=16, total=32, who="some", classes=2, **more):
+    places = {"kind": "gpu", "total": total, "classes": classes, "uncovered": uncovered, "who": who}
+    return scenario("fail", 60, ["late"], **{"places": places, "latest_s": 400, "on_time_share": 0.5} | more)
+
+
 def clause(verdict):
     return {"clauses": [{"id": "2.1", "verdict": verdict}]}
 
@@ -81,6 +86,15 @@ def clause(verdict):
         (scenario(), {}, 1, "was pass, now not in the run"),
         (LATE, scenario("not_shown", None), 1, "was fail, now not shown"),
         (scenario(), scenario(took=181), 1, "1m to 3m1s"),
+        (scenario() | {"latest_time_to_page_s": 90}, scenario() | {"latest_time_to_page_s": 240}, 1, "1m30s to 4m"),
+        (swept(), swept(latest_s=600), 1, "6m40s to 10m"),
+        (swept(), swept(latest_s=None), 1, "Newly failing"),
+        (swept(), swept(on_time_share=0.25), 1, "50% to 25%"),
+        (swept(), swept(24), 1, "more places"),
+        (swept(), swept(who="others"), 1, "other places"),
+        (swept(), swept(32, 64), 0, "Still failing"),
+        (swept(classes=3, share=0.333), swept(8, share=0.5, on_time_share=0.75), 0, "Still failing"),
+        (scenario("fail", 60, ["late"]), swept(), 0, "Still failing"),
         (clause("pass"), clause("not_shown"), 1, "2.1: pass to not shown"),
         (clause("pass"), {}, 1, "2.1: pass to absent"),
         ({"verdict": "accepted"}, clause("not_shown"), 1, "2.1: absent to not shown"),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
+from swept_runs import paged, run_of
 
 from pagedrill.model.run.metadata import RunMetadata
 from pagedrill.model.run.results import (
@@ -65,7 +66,7 @@ def test_the_values_are_the_runs():
 
 
 def test_promtool_accepts_them_whatever_the_names(tools):
-    for one in (run('a "quoted"\\\nn\xe4me'), run(empty=True)):
+    for one in (run('a "quoted"\\\nn\xe4me'), run(empty=True), run_of(paged())):
         command = [tools.promtool.path, "check", "metrics"]
         checked = subprocess.run(command, input=metrics_text(one), capture_output=True, check=False)
 
@@ -73,9 +74,9 @@ def test_promtool_accepts_them_whatever_the_names(tools):
 
 
 def test_every_metric_is_documented_and_none_that_does_not_exist():
-    documented = re.findall(r"(?m)^\| `(pagedrill_\w+)`", PAGE.read_text())
+    documented = re.findall(r"(?m)^\| `(pagedrill_\w+)`", PAGE.read_text() + PAGE.with_name("reports.md").read_text())
 
-    assert set(documented) == {sample.name for sample in samples(metrics_text(run()))}
+    assert set(documented) == {sample.name for sample in samples(metrics_text(run_of(paged())))}
 
 
 def test_the_documented_rules_fire_on_a_failed_or_missing_drill(tools, tmp_path):

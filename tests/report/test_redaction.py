@@ -60,7 +60,7 @@ def test_names_that_look_like_secrets_change_no_verdict_and_garble_no_contract(b
     run = bench.run("features/gpu.feature")
     page = Page(run.folder)
 
-    assert (run.clauses["2.1"], page.desks("gpu_xid")[0]) == ("pass", ("pass", "page 30s"))
+    assert (run.clauses["2.1"], page.desks("gpu_xid")[0]) == ("pass", ("pass", "page 1m30s"))
     assert "Token: issued-by-customer" in page.text("scope") and "[hidden]" not in page.text("clauses")
 
 

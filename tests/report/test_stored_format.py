@@ -1,4 +1,4 @@
-"""Format 1 fixes the keys of a stored history and of a finding. A key may be added here, but never changed."""
+"""Format 1 fixes the keys of a stored history and of a check. A key may be added here, but never changed."""
 
 import json
 import shutil
@@ -9,14 +9,14 @@ from pydantic import TypeAdapter
 from pagedrill.files.digests import digest
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import History
-from pagedrill.model.run.results import Code, Finding
+from pagedrill.model.run.results import Check, Code, Finding
 from pagedrill.report.storage.record import read_record, stored_history
 
 RELEASED = ROOT / "tests/stored/rejected-1"
 KEYS = {
     "History": """
         target injections observed_until routed alerts deliveries feeds slack assumptions resolutions hour leaks
-        prompt_planted_in blind_spots rules_unknown unmeasured why_not_started proofs
+        prompt_planted_in blind_spots rules_unknown unmeasured why_not_started proofs trial
     """,
     "Alert": """
         name source labels annotations fired_at resolved_at causes heartbeat limitation labels_are_faithful
@@ -29,16 +29,17 @@ KEYS = {
     "Confinement": "namespace route receiver audiences",
     "Delivery": """
         at receiver integration route alerts text audiences destination stand_in text_is_faithful repeats_every
-        margin response all_clear_in_doubt measured
+        margin response all_clear_in_doubt measured flushed_every
     """,
     "Feed": "exporter max_age basis assumed shortfall doubt measured",
-    "Hour": "name lasts in_change_window excused",
+    "Hour": "name lasts in_change_window excused weight",
     "Injection": """
         fault summary subject node onset method signals readers unseen within_threshold lasting repaired_at
         repeats unconfirmed is_control trace unwatched blind_rules
     """,
     "Leak": "receiver place alerts stand_in",
     "Loss": "setback receiver route detail audiences may_arrive_at",
+    "PlaceClass": "kind nodes names",
     "Proof": "desk channels fault",
     "Reader": """
         name source metric hold pending_at true_for undecided fires_when_healthy error unsimulated limitation
@@ -48,10 +49,16 @@ KEYS = {
     "Resolution": "at receiver alerts audiences by_hand",
     "Response": "acknowledged_at escalated_at has_bridge",
     "Signal": "metric labels how at exporter",
+    "Span": "first last first_name last_name",
     "Trace": "metric labels points otherwise",
+    "Trial": "place scope setting phase lags untried",
     "Unwatched": "pending route pagers",
     "Finding": "code message remedy time_to_page margin cause rules place receiver hour lacks",
     "BlamedRule": "name source",
+    "Check": "clause fault term finding duty share coverage timing",
+    "Obligation": "kind desk channel period",
+    "Coverage": "classes uncovered",
+    "Timing": "earliest latest on_time_share",
 }
 CAUSES = """
     not_collected series_merged telemetry_too_old retention_too_short prometheus_not_started no_reader
@@ -62,7 +69,7 @@ CAUSES = """
     receiver_not_loaded silenced inhibited muted not_inhibited resolved_before_sent taken_for_a_repeat slow_route
     sending_failed nothing_arrived low_urgency heartbeat_too_seldom slow_watcher resolution_not_sent name_missing
     action_missing template_fails prompt_sent no_response nobody_on_call not_simulated not_stated not_observed
-    injection_unconfirmed watch_too_short no_control timing_in_doubt quiet_by_luck other_incident
+    injection_unconfirmed watch_too_short no_control timing_in_doubt quiet_by_luck other_incident seen_by_luck
 """
 
 
@@ -83,7 +90,7 @@ def holds(ours, theirs):
 def test_every_stored_key_is_pinned():
     pinned = [" ".join(sorted(keys.split())) for keys in KEYS.values()]
 
-    assert sorted([*keys_of(TypeAdapter(History)), *keys_of(TypeAdapter(Finding))]) == sorted(pinned)
+    assert sorted({*keys_of(TypeAdapter(History)), *keys_of(TypeAdapter(Check))}) == sorted(pinned)
 
 
 def test_no_cause_is_renamed():

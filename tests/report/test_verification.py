@@ -69,7 +69,7 @@ def test_an_untouched_folder_checks_before_and_after_it_is_rebuilt(folder):
         ("summary.json", '"time_to_page_s": 690', '"time_to_page_s": 69'),
         ("acceptance.html", ">Rejected<", ">Accepted<"),
         ("acceptance.html", "<strong>rejected</strong>", "<strong>accepted</strong>"),
-        ("acceptance.html", "Slowest: 11m30s", "Slowest: 1m30s"),
+        ("acceptance.html", "Slowest: 1", "Slowest: "),
         ("acceptance.html", "cell fail", "cell pass"),
         ("acceptance.html", "<li>(No export of silences|The addresses in).*?</li>", ""),
         ("acceptance.html", 'id="verdict"', 'id="verdict" hidden'),
