@@ -43,7 +43,7 @@ KEYS = {
     "Proof": "desk channels fault",
     "Reader": """
         name source metric hold pending_at true_for undecided fires_when_healthy error unsimulated limitation
-        deprived takes_a_change already_firing still_pending relevance error_in
+        deprived takes_a_change already_firing still_pending relevance error_in full_at
     """,
     "Relabelling": "label was place",
     "Resolution": "at receiver alerts audiences by_hand",
@@ -70,6 +70,7 @@ CAUSES = """
     sending_failed nothing_arrived low_urgency heartbeat_too_seldom slow_watcher resolution_not_sent name_missing
     action_missing template_fails prompt_sent no_response nobody_on_call not_simulated not_stated not_observed
     injection_unconfirmed watch_too_short no_control timing_in_doubt quiet_by_luck other_incident seen_by_luck
+    crowded_out
 """
 
 
