@@ -16,6 +16,7 @@ from pagedrill.report.acceptance.page_times import DEADLINE_AT, time_ranges
 from pagedrill.report.metrics import metrics_text
 from pagedrill.report.scenario_events import shown_events
 from pagedrill.report.storage.summary import summary_json
+from pagedrill.report.timeline.lanes import moments
 
 LATE = paged(270, 330, 0.5, Code.LATE, ALL_BLIND)
 LUCKY = paged(30, None, 0.167, Code.NEVER_TRUE, ALL_BLIND)
@@ -119,3 +120,14 @@ def test_only_a_swept_timeline_names_its_trial():
 
     assert all(part in swept.caption for part in (trial.setting, trial.phase)) and "32" in swept.stands_for
     assert single.caption == single.faults
+
+
+def test_in_company_only_the_fault_on_trial_has_a_deadline():
+    run = run_of(BLIND, trial=Trial(gpus(), "company", "behind another XID", "latest"))
+    [scenario] = run.scenarios
+    [other] = scenario.history.injections
+    history = replace(scenario.history, injections=[replace(other, onset=240), other])
+    [events] = shown_events(replace(scenario, history=history))
+
+    assert (events.onset, [each.at for each in moments(events) if each.kind == "deadline"]) == (240, [540])
+    assert time_ranges(run)[0].when and not time_ranges(run_of(BLIND))[0].when

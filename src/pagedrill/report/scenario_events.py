@@ -33,6 +33,11 @@ class ScenarioEvents:
         return [injection for injection in self.history.injections if not injection.is_control]
 
     @cached_property
+    def on_trial(self) -> list[Injection]:
+        """In company only the first is judged. The others were open before it, and the trial's setting names them."""
+        return self.injections[:1] if self.history.trial.scope == "company" else self.injections
+
+    @cached_property
     def alerts(self) -> dict[int, Alert]:
         """By their numbers in the history. One that fires anyway is left out, unless that is the finding."""
         history, codes = self.history, {check.finding.code for check in self.scenario.checks}
@@ -58,17 +63,17 @@ class ScenarioEvents:
         return [
             (injection, check.obligation, check)
             for check in self.scenario.checks
-            for injection in self.injections
+            for injection in self.on_trial
             if check.obligation and check.obligation.kind != "detail" and injection.fault == check.fault
         ]
 
     @property
     def onset(self) -> float:
-        return min((injection.onset for injection in self.injections), default=0)
+        return min((injection.onset for injection in self.on_trial), default=0)
 
     @property
     def faults(self) -> str:
-        return "; ".join(dict.fromkeys(injection.summary for injection in self.injections))
+        return "; ".join(dict.fromkeys(injection.summary for injection in self.on_trial))
 
     @property
     def caption(self) -> str:

@@ -98,13 +98,18 @@ def condition(check: Check, scenario: ScenarioResult) -> str:
     """When a swept check fails at the places at which it does, unless that is always."""
     if not (check.timing or check.coverage):
         return ""
-    trial, share = _deciding_trial(check, scenario), on_time_share([check])
-    if trial.scope != "usual":
-        return _CONDITIONS.get(trial.scope, trial.setting if trial.scope == "variant" else "")
-    if share and share < 1:
+    if when := circumstance(check, scenario):
+        return when
+    if (share := on_time_share([check])) and share < 1:
         return f"{percent(share)} of onsets in time"
     is_in_time_at_best = check.obligation and check.took is not None and check.took <= check.obligation.period
     return "in time only at the best phase" if is_in_time_at_best else ""
+
+
+def circumstance(check: Check, scenario: ScenarioResult) -> str:
+    """The company or the load that it takes to fail, if it does."""
+    trial = _deciding_trial(check, scenario)
+    return _CONDITIONS.get(trial.scope, trial.setting if trial.scope == "variant" else "")
 
 
 def _deciding_trial(check: Check, scenario: ScenarioResult) -> Trial:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pagedrill.model.run.results import Check, ClauseResult, ClauseVerdict, Run
 from pagedrill.report.acceptance.clauses import went_untold
+from pagedrill.report.acceptance.fix_list import circumstance
 from pagedrill.report.places import share_of_places
 from pagedrill.report.times import is_open_ended, latest, on_time_share
 
@@ -14,7 +15,7 @@ DEADLINE_AT = 70
 
 @dataclass(frozen=True)
 class TimeRange:
-    """The times of one clause on one channel, over all its faults. `fault` is the one that does worst, and `where`.
+    """One clause's times on one channel, over all its faults. It says which `fault` does worst, `where` and `when`.
 
     `latest` is the slowest that came. If it `is_open`, then in some trial none was seen.
     """
@@ -29,6 +30,7 @@ class TimeRange:
     on_time_share: float | None
     fault: str
     where: str
+    when: str
 
     def at(self, time: float | None) -> float:
         """Its place in the row. What never comes, or is far too late, is at the end."""
@@ -45,17 +47,18 @@ def time_ranges(run: Run) -> list[TimeRange]:
         for check in run.checks:
             if check.clause == clause.id and check.timing and check.obligation:
                 owed.setdefault((check.obligation.channel, check.obligation.period), []).append(check)
-        own = [_range(clause, channel, deadline, checks) for (channel, deadline), checks in owed.items()]
+        own = [_range(run, clause, channel, deadline, checks) for (channel, deadline), checks in owed.items()]
         pages = [each for each in own if each.channel == "page"]
         ranges += pages + [each for each in own if each.channel != "page" and (not pages or each.verdict == "fail")]
     return ranges
 
 
-def _range(clause: ClauseResult, channel: str, deadline: float, checks: Sequence[Check]) -> TimeRange:
+def _range(run: Run, clause: ClauseResult, channel: str, deadline: float, checks: Sequence[Check]) -> TimeRange:
     verdicts = {check.finding.verdict for check in checks}
     times = [took for check in checks for took in (check.took, latest(check)) if took is not None]
     is_whole = verdicts == {"pass"} and "not_shown" not in (clause.verdict, *clause.faults.values())
     worst = max(checks, key=lambda check: (went_untold(check), is_open_ended(check), latest(check) or 0))
+    scenario = next(scenario for scenario in run.scenarios if worst in scenario.checks)
     return TimeRange(
         clause=clause.id,
         channel=channel,
@@ -67,4 +70,5 @@ def _range(clause: ClauseResult, channel: str, deadline: float, checks: Sequence
         on_time_share=on_time_share(checks),
         fault=worst.fault,
         where=share_of_places(worst),
+        when=circumstance(worst, scenario) if worst.finding.code else "",
     )

@@ -53,7 +53,8 @@ class Lane:
 
 
 def moments(events: ScenarioEvents) -> list[Moment]:
-    found = [moment for injection in events.injections for moment in _onset_and_repair(injection)]
+    found = [moment for injection in events.on_trial for moment in _onset_and_repair(injection)]
+    found += [Moment(each.onset, "injection", "other fault") for each in events.injections[len(events.on_trial) :]]
     found += [Moment(each.onset, "injection", "control") for each in events.history.injections if each.is_control]
     found += [
         Moment(injection.onset + owed.period, "deadline", f"deadline {spoken(owed.period)}")
@@ -136,6 +137,8 @@ def _arrival(events: ScenarioEvents, at: float, about: Sequence[int], audience: 
     if events.is_of_a_control(about):
         return Mark(at, "plain", "control")
     injection = max(_causes(events, about), key=lambda each: each.onset, default=None)
+    if injection and injection not in events.on_trial:
+        return Mark(at, "plain", "other fault")
     last = max((each.onset for each in events.injections if each.onset <= at), default=events.onset)
     took = at - (injection.onset if injection else last)
     own = [owed for each, owed, _ in events.obligations if each is injection or not injection]
