@@ -9,6 +9,16 @@ from pagedrill.model.durations import spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.history import Alert, Delivery, History, Injection
 from pagedrill.model.run.results import Check, Code, Obligation, ScenarioResult
+from pagedrill.model.run.trial import PhaseName
+from pagedrill.report.times import is_swept
+from pagedrill.report.wording import counted_parts
+
+_PHASES: dict[PhaseName, str] = {
+    "earliest": "at the earliest phase",
+    "latest": "at the latest phase",
+    "sample": "at one of several evenly spread phases",
+    "race": "at a phase at which what holds an alert back comes late",
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,11 @@ class ScenarioEvents:
     @cached_property
     def injections(self) -> list[Injection]:
         return [injection for injection in self.history.injections if not injection.is_control]
+
+    @cached_property
+    def on_trial(self) -> list[Injection]:
+        """In company only the first is judged. The others were open before it, and the trial's setting names them."""
+        return self.injections[:1] if self.history.trial.scope == "company" else self.injections
 
     @cached_property
     def alerts(self) -> dict[int, Alert]:
@@ -48,23 +63,39 @@ class ScenarioEvents:
         return [
             (injection, check.obligation, check)
             for check in self.scenario.checks
-            for injection in self.injections
+            for injection in self.on_trial
             if check.obligation and check.obligation.kind != "detail" and injection.fault == check.fault
         ]
 
     @property
     def onset(self) -> float:
-        return min((injection.onset for injection in self.injections), default=0)
+        return min((injection.onset for injection in self.on_trial), default=0)
 
     @property
     def faults(self) -> str:
-        return "; ".join(dict.fromkeys(injection.summary for injection in self.injections))
+        return "; ".join(dict.fromkeys(injection.summary for injection in self.on_trial))
 
     @property
     def caption(self) -> str:
         history = self.history
         repair = ", then its repair" if history.shows_a_repair and not history.is_live else ""
-        return self.faults + repair + (f", on {history.hour.name}" if history.hour.name else "")
+        return ", ".join(
+            filter(None, [self.faults + repair, history.hour.name and f"on {history.hour.name}", self.trial])
+        )
+
+    @property
+    def trial(self) -> str:
+        """Which of its scenario's trials it is. A live one, or one of an older release, is the only one."""
+        if not is_swept(self.scenario.checks):
+            return ""
+        trial = self.history.trial
+        setting = trial.setting or {"long": "left unrepaired", "variant": "as a variant"}.get(trial.scope, "")
+        return ", ".join(filter(None, [setting, _PHASES[trial.phase]]))
+
+    @property
+    def stands_for(self) -> str:
+        place = self.history.trial.place
+        return f"It stands for a class of {counted_parts(place.count, place.kind)}." if place else ""
 
     def is_of_a_control(self, numbers: Iterable[int]) -> bool:
         injections, alerts = self.history.injections, [self.history.alerts[number] for number in numbers]
@@ -81,6 +112,10 @@ class ScenarioEvents:
 def shown_events(scenario: ScenarioResult) -> list[ScenarioEvents]:
     """If it passed, a fault run that goes on to the repair shows all that the same one without a repair does."""
     found = [ScenarioEvents(scenario, history) for history in scenario.histories]
-    if scenario.verdict == "pass" and len({(events.faults, events.history.hour.name) for events in found}) == 1:
-        return found[-1:]
-    return found
+    return found[-1:] if scenario.verdict == "pass" and len(set(map(_course, found))) == 1 else found
+
+
+def _course(events: ScenarioEvents) -> object:
+    """In a sweep the repair can have a phase of its own, and its page must not stand in for the latest."""
+    first_page = [delivery.at - events.onset for delivery in events.deliveries[:1] if events.trial]
+    return events.faults, events.history.hour.name, *first_page
