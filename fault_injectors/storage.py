@@ -11,8 +11,7 @@ DISK_FILL = FaultKind(
     domain="Storage",
     edition=1,
     spreads_to="job",
-    changes="`/scratch` reaches 99%, and at worst is full. "
-    "Close to the threshold, `/` is tried too",
+    changes="`/scratch` reaches 99%, and at worst is full. Close to the threshold, `/` is tried too",
     stays_green="Device error, read-only",
     metric_words=[(r"disk|filesystem|fs\b|mount|scratch", "full|free|avail|used|usage|space")],
     threshold=Threshold(

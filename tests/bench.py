@@ -105,7 +105,10 @@ class Bench:
 
     def routing(self, receiver, route=None, mapping=None, **sections):
         """Send everything to one receiver, which is the infrastructure desk's page unless mapped otherwise."""
-        config = {"route": {"receiver": "only", **(route or {})}, "receivers": [{"name": "only", **receiver}]}
+        config = {
+            "route": {"receiver": "only", "group_by": ["..."], **(route or {})},
+            "receivers": [{"name": "only", **receiver}],
+        }
         self.write("alertmanager.yml", yaml.safe_dump(config | {"global": ADDRESSES} | sections, sort_keys=False))
         self.set("site.yaml", receivers={"only": mapping or {"desk": "infrastructure", "as": "page"}})
         contract = self.path("contract.yaml")

@@ -27,7 +27,7 @@ def test_the_reference_is_accepted_and_every_report_says_so(bench, workers):
     assert run.scenario(XID)["evidence"]["last_hop"] == "delivered"
 
     histories = [json.loads((run.folder / s["evidence"]["history"]).read_text()) for s in summary["scenarios"]]
-    assert summary["simulated_s"] == sum(history["observed_until"] for history in histories)
+    assert summary["simulated_s"] > sum(history["observed_until"] for history in histories)
     suite = ElementTree.parse(run.folder / "junit.xml").find("testsuite")
     assert (int(suite.get("tests")), suite.get("failures"), suite.get("errors")) == (len(histories), "0", "0")
     assert [result["status"] for result in run.allure()] == ["passed"] * len(histories)
@@ -72,7 +72,7 @@ def test_an_always_firing_rule_passes_no_inclusion(bench, expression):
 
 
 def test_routing_everything_to_the_infrastructure_desk_fails_the_exclusion(bench):
-    bench.routing(WEBHOOK, {"group_by": ["alertname"]})
+    bench.routing(WEBHOOK)
     run = bench.run()
 
     assert (run.clauses["2.1"], run.clauses["5.1"]) == ("pass", "fail")

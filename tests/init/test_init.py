@@ -14,7 +14,10 @@ from pagedrill.engine.subject import Subject
 from pagedrill.files.documents import load_agreement
 from reports import Page, pagedrill
 
-PAGER = {"route": {"receiver": "pager"}, "receivers": [{"name": "pager", "pagerduty_configs": [{"routing_key": "k"}]}]}
+PAGER = {
+    "route": {"receiver": "pager", "group_by": ["..."]},
+    "receivers": [{"name": "pager", "pagerduty_configs": [{"routing_key": "k"}]}],
+}
 
 
 @pytest.fixture

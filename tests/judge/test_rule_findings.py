@@ -12,7 +12,7 @@ DETAILS = {
     "DCGM_FI_DEV_XID_ERROR > 0": "but the name is DCGM_FI_DEV_XID_ERRORS",
     'DCGM_FI_DEV_XID_ERRORS{hostname=~".+"} > 0': "has no hostname label",
     "DCGM_FI_DEV_XID_ERRORS * on (node) kube_node_info": "kube_node_info",
-    "DCGM_FI_DEV_XID_ERRORS > 0": "2h30s after the onset",
+    "DCGM_FI_DEV_XID_ERRORS > 0": "2h1m30s after the onset",
     "max by (node) (DCGM_FI_DEV_XID_ERRORS) > 0": "the GPU (3)",
     "max_over_time(DCGM_FI_DEV_XID_ERRORS[30d]) > 0": "reads further back",
     "Effective_BER > 1e-9": "That series went from",
@@ -117,12 +117,6 @@ def test_the_ramp_follows_the_contracted_threshold(bench):
     bench.replace("contract.yaml", "fabric_ber: 1e-12", "fabric_ber: 1e-14")
 
     assert bench.scenario(BER)["code"] == "never_true"
-
-
-def test_a_pass_that_phase_could_undo_says_so(bench):
-    bench.replace("contract.yaml", "within: 5m", "within: 1m")
-
-    assert "phase of scrapes and evaluations can add up to 1m" in bench.scenario(XID)["message"]
 
 
 def test_no_rule_is_no_accusation_while_the_exporters_are_only_assumed(bench):

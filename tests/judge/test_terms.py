@@ -165,7 +165,7 @@ def test_planned_work_may_be_kept_quiet_by_the_windows_own_mute(bench, opens, co
 def test_rules_that_read_the_clock_are_played_in_each_of_their_states(bench, rules, code):
     bench.rules(*rules)
     quiet_hours = {"source_matchers": ["alertname=QuietHours"], "target_matchers": ["alertname=Xid"]}
-    bench.routing(WEBHOOK, {"group_by": ["alertname"]}, inhibit_rules=[quiet_hours])
+    bench.routing(WEBHOOK, inhibit_rules=[quiet_hours])
     bench.set("contract.yaml", clauses=[XID_CLAUSE])
 
     assert bench.scenario(XID)["code"] == code
@@ -197,7 +197,7 @@ def test_a_scenario_can_name_its_own_moment(bench):
 def test_each_receiver_type_tells_of_a_resolution_only_if_it_is_set_to(bench, receiver):
     def code(sends):
         [(kind, [entry])] = receiver.items()
-        bench.routing({kind: [{**entry, "send_resolved": sends}]}, {"group_by": ["alertname"]})
+        bench.routing({kind: [{**entry, "send_resolved": sends}]})
         bench.set("contract.yaml", clauses=[{**XID_CLAUSE, "resolves_within": "10m"}])
         return bench.scenario(XID)["code"]
 

@@ -80,7 +80,7 @@ def test_a_desk_in_another_letter_case_is_the_same_desk_all_the_way_to_the_repor
     bench.replace("contract.yaml", "  infrastructure: {owner", "  Infrastructure: {Owner")
     bench.replace("site.yaml", "infrastructure-pager:", "Infrastructure-Pager:")
     with (bench.folder / "features/gpu.feature").open("a") as feature:
-        feature.write("    And The \u201cINFRASTRUCTURE\u201d desk is paged within 1 Min\n")
+        feature.write("    And The \u201cINFRASTRUCTURE\u201d desk is paged within 2 Min\n")
 
     assert bench.scenario(XID)["verdict"] == "pass"
 

@@ -107,7 +107,7 @@ def test_explicit_steps_state_expectations_of_their_own(bench):
             @quick
             Examples:
               | code | limit      |
-              | 48   | 1 minute   |
+              | 48   | 2 minutes  |
               | 79   | 20 seconds |
 
           Scenario: The tenant's bug

@@ -1,5 +1,7 @@
 """Swept runs made by hand, so that a test of a report needs no drill."""
 
+from dataclasses import replace
+
 from pagedrill.judge import verdicts
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.run.history import History, Injection
@@ -47,6 +49,7 @@ def detail(code, cause=None, coverage=ALL_BLIND):
 def run_of(*checks, target="rehearsal", partial=False, doubts=(), nodes=4, trial=None, host="node-2"):
     injection = Injection("gpu_xid", "XID 79", Component("gpu", host, "3"), Component("node", host, ""), 0, "made up")
     history = History(target, [injection], 600, routed=True, trial=trial or Trial())
+    checks = [replace(check, trial=history.trial) for check in checks]
     worst = verdicts.worst(check.finding for check in checks)
     steps = [StepResult("Then it is paged", 0, 0, worst.verdict, list(checks))]
     heading = ScenarioHeading("xid", "An XID", "GPU", [], [steps[0].text])

@@ -47,7 +47,11 @@ def conclude(
     cut_short: CutShort | None = None,
 ) -> ScenarioResult:
     faults = list(dict.fromkeys(plan.faults)) or heading.faults
-    worst = verdicts.worst(each.check.finding for each in judged)
+    # What fails with the fault as the scenario wrote it is the plainest thing to mend.
+    plainest_first = sorted(
+        judged, key=lambda each: bool(each.check.finding.code) and each.check.trial.scope != "usual"
+    )
+    worst = verdicts.worst(each.check.finding for each in plainest_first)
     if len(judged) < len(plan.checks) and not cut_short:
         cut_short = "inconclusive", Finding(Code.UNSUPPORTED, "Nothing was recorded for one of the scenario's checks.")
     verdict: Verdict

@@ -30,8 +30,9 @@ def worst_case(planned: HistoryCheck, recorded: Sequence[History]) -> tuple[Chec
     history, finding = deciding = min(worsts, key=_rank)
     phases = by_phase[worsts.index(deciding)]
     share = _share_like(finding, planned.fault, worsts)
-    coverage, timing = _coverage(deciding, worsts), None
-    if planned.obligation and planned.obligation.kind == "told" and not history.is_live:
+    coverage, timing = _coverage(deciding, worsts) if planned.fault else None, None
+    is_swept = not history.is_live and finding.verdict != "inconclusive"
+    if planned.obligation and planned.obligation.kind == "told" and is_swept:
         timing = _timing(planned.within, planned.fault, by_phase, phases)
         is_page = planned.obligation.channel == "page"
         finding = replace(finding, time_to_page=timing.earliest if is_page else None)
@@ -39,12 +40,13 @@ def worst_case(planned: HistoryCheck, recorded: Sequence[History]) -> tuple[Chec
     finding = _with_its_setting(finding, deciding, worsts)
     if coverage and 0 < len(coverage.uncovered) < len(coverage.classes):
         finding = finding.adding(f"That holds for {coverage.who_is_uncovered}.")
-    return Check(planned.clause, planned.fault, term, finding, planned.obligation, share, coverage, timing), history
+    check = Check(planned.clause, planned.fault, term, finding, planned.obligation, share, coverage, timing)
+    return replace(check, trial=replace(history.trial, place=None)), history
 
 
 def _judged(planned: HistoryCheck, history: History) -> Finding:
     if untried := history.trial.untried:
-        return Finding(Code.UNSUPPORTED, f"Not every trial could be had. {untried}", cause=Cause.NOT_SIMULATED)
+        return Finding(Code.UNSUPPORTED, untried, cause=Cause.NOT_SIMULATED)
     finding = planned.judge(history)
     return (
         finding

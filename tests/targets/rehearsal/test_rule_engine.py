@@ -61,9 +61,8 @@ def test_a_rule_can_read_alerts(bench):
     assert episodes(bench.history("report_xid")) == [("Cause", 60, 300), ("Echo", 60, 300), ("Soon", 0, 60)]
 
 
-def test_a_rule_that_holds_itself_up_through_alerts_proves_nothing(bench):
-    itself = 'DCGM_FI_DEV_XID_ERRORS and on () ALERTS{alertname="Latched"}'
-    bench.rules({"alert": "Latched", "expr": f"DCGM_FI_DEV_XID_ERRORS and on () {COUNT} or {itself}"})
+def test_a_rule_that_keeps_undoing_itself_through_alerts_proves_nothing(bench):
+    bench.rules({"alert": "Toggles", "expr": 'DCGM_FI_DEV_XID_ERRORS unless on () ALERTS{alertname="Toggles"}'})
 
     assert "state of itself" in bench.history("report_xid").alerts[0].limitation
 

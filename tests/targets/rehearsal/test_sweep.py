@@ -195,6 +195,15 @@ def test_beside_more_of_its_own_kind(bench, expr, receiver, route, code):
     assert not code or result.history.trial.scope in ("company", "wide")
 
 
+def test_a_group_label_that_only_the_missing_scrape_config_could_give_accuses_nobody(bench):
+    bench.replace("site.yaml", "  prometheus: prometheus.yml\n", "")
+    bench.rules(XID_RULE)
+    bench.routing(PAGER, {"group_by": ["node", "gpu"]})
+    finding = result_of(bench, XID).finding
+
+    assert (finding.verdict, "`node`" in finding.message) == ("inconclusive", True)
+
+
 @pytest.mark.parametrize(
     ("rival", "equal", "code"),
     [

@@ -12,7 +12,7 @@ from pagedrill.model.faults.catalogue import DOMAINS
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import Alert, Audience, BlindRule, History, OnARoute, Reader
 from pagedrill.model.run.metadata import RunMetadata
-from pagedrill.model.run.trial import Coverage, Timing
+from pagedrill.model.run.trial import Coverage, Timing, Trial
 
 
 class Code(StrEnum):
@@ -179,6 +179,7 @@ class Check:
     """A finding, and the term of the contract that it speaks to. `share` of the trials and hours went so.
 
     A rehearsal adds the `coverage` of the places that it swept, and the `timing` of a notification that is owed.
+    `trial` is the one that decided it.
     """
 
     clause: str
@@ -189,6 +190,7 @@ class Check:
     share: float = 1
     coverage: Coverage | None = None
     timing: Timing | None = None
+    trial: Trial = field(default_factory=Trial)
 
     @property
     def took(self) -> float | None:

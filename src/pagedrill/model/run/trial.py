@@ -95,7 +95,7 @@ class Trial:
     """What sets one history apart from the others of its scenario. `setting` says it in words, if the fault does not.
 
     `lags` are the timers that a fault can just miss, one after the other. A live trial has no `place`. `untried`
-    says why some further trials could not be had.
+    says why it, or some further trials, could not be had faithfully.
     """
 
     place: PlaceClass | None = None

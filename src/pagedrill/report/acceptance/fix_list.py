@@ -7,7 +7,7 @@ from pagedrill.judge.verdicts import is_waived
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.results import Check, Code, Finding, Run, ScenarioResult
-from pagedrill.model.run.trial import Scope, Trial
+from pagedrill.model.run.trial import Scope
 from pagedrill.report.acceptance.clauses import echoes_a_sweep, went_untold
 from pagedrill.report.places import share_of_places
 from pagedrill.report.times import on_time_share
@@ -94,11 +94,11 @@ def harm_of(check: Check) -> str:
     return _OTHER_DESK if code == Code.WRONG_DESK else _OWN
 
 
-def condition(check: Check, scenario: ScenarioResult) -> str:
+def condition(check: Check) -> str:
     """When a swept check fails at the places at which it does, unless that is always."""
     if not (check.timing or check.coverage):
         return ""
-    if when := circumstance(check, scenario):
+    if when := circumstance(check):
         return when
     if (share := on_time_share([check])) and share < 1:
         return f"{percent(share)} of onsets in time"
@@ -106,18 +106,10 @@ def condition(check: Check, scenario: ScenarioResult) -> str:
     return "in time only at the best phase" if is_in_time_at_best else ""
 
 
-def circumstance(check: Check, scenario: ScenarioResult) -> str:
+def circumstance(check: Check) -> str:
     """The company or the load that it takes to fail, if it does."""
-    trial = _deciding_trial(check, scenario)
+    trial = check.trial
     return _CONDITIONS.get(trial.scope, trial.setting if trial.scope == "variant" else "")
-
-
-def _deciding_trial(check: Check, scenario: ScenarioResult) -> Trial:
-    """Only the scenario's own finding is tied to a history. Any other quotes the setting of its trial."""
-    if scenario.history and check.finding == scenario.finding:
-        return scenario.history.trial
-    trials, message = [history.trial for history in scenario.histories], check.finding.message.lower()
-    return next((trial for trial in trials if trial.setting and trial.setting.lower() in message), Trial())
 
 
 def _diagnosis(check: Check) -> tuple[str, Finding]:
@@ -155,7 +147,7 @@ def _extent(run: Run, failures: Sequence[Failure]) -> str:
         if check.term in terms
     )
     which = f"{' and '.join(desks)} desk" if desks and reached_another else ""
-    limits = {(share_of_places(check), condition(check, scenario)) for check, scenario in failures}
+    limits = {(share_of_places(check), condition(check)) for check, _ in failures}
     where, when = (said.pop() if len(said := set(each)) == 1 else "" for each in zip(*limits, strict=True))
     is_partial = is_partial or all(map(any, limits))
     return ", ".join(filter(None, [which, where, when, "some cases" if is_partial and not (where or when) else ""]))

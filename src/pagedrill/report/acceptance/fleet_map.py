@@ -111,7 +111,7 @@ def fleet_map(run: Run) -> FleetMap | None:
 
 
 def _marks(run: Run) -> list[Mark]:
-    found = [(check, harm_of(check), condition(check, scenario)) for check, scenario in own_failures(run)]
+    found = [(check, harm_of(check), condition(check)) for check, _ in own_failures(run)]
     found += [(check, STATES["unshown"], "") for check in run.checks if check.finding.verdict == "inconclusive"]
     letters = ("".join(letter) for size in count(1) for letter in product(ascii_uppercase, repeat=size))
     marks: dict[object, Mark] = {}

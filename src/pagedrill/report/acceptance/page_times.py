@@ -47,18 +47,17 @@ def time_ranges(run: Run) -> list[TimeRange]:
         for check in run.checks:
             if check.clause == clause.id and check.timing and check.obligation:
                 owed.setdefault((check.obligation.channel, check.obligation.period), []).append(check)
-        own = [_range(run, clause, channel, deadline, checks) for (channel, deadline), checks in owed.items()]
+        own = [_range(clause, channel, deadline, checks) for (channel, deadline), checks in owed.items()]
         pages = [each for each in own if each.channel == "page"]
         ranges += pages + [each for each in own if each.channel != "page" and (not pages or each.verdict == "fail")]
     return ranges
 
 
-def _range(run: Run, clause: ClauseResult, channel: str, deadline: float, checks: Sequence[Check]) -> TimeRange:
+def _range(clause: ClauseResult, channel: str, deadline: float, checks: Sequence[Check]) -> TimeRange:
     verdicts = {check.finding.verdict for check in checks}
     times = [took for check in checks for took in (check.took, latest(check)) if took is not None]
     is_whole = verdicts == {"pass"} and "not_shown" not in (clause.verdict, *clause.faults.values())
     worst = max(checks, key=lambda check: (went_untold(check), is_open_ended(check), latest(check) or 0))
-    scenario = next(scenario for scenario in run.scenarios if worst in scenario.checks)
     return TimeRange(
         clause=clause.id,
         channel=channel,
@@ -70,5 +69,5 @@ def _range(run: Run, clause: ClauseResult, channel: str, deadline: float, checks
         on_time_share=on_time_share(checks),
         fault=worst.fault,
         where=share_of_places(worst),
-        when=circumstance(worst, scenario) if worst.finding.code else "",
+        when=circumstance(worst) if worst.finding.code else "",
     )

@@ -13,6 +13,8 @@ from pagedrill.model.run.history import History, Loss
 from pagedrill.model.run.plan import Company, FaultRun
 from pagedrill.model.run.trial import PlaceClass, plural
 from pagedrill.targets.rehearsal.sweep.trials import Trials, Tried
+from pagedrill.targets.sandbox.loaded_site import LoadedSite
+from pagedrill.vendor.notes import some
 from pagedrill.vendor.routing.matchers import inhibit_rules
 from pagedrill.vendor.rules.kept_labels import keeps, room_in
 
@@ -48,6 +50,32 @@ def at_the_worst_flush(history: History) -> History:
     waits = [each.flushed_every for each in deliveries if any(0 in alerts[n].causes for n in each.alerts)]
     trial = replace(history.trial, lags=(*history.trial.lags, *filter(None, waits[:1])))
     return replace(history, alerts=alerts, deliveries=sorted(deliveries, key=lambda each: each.at), trial=trial)
+
+
+def unless_a_label_is_unknown(history: History, alone: Tried, loaded: LoadedSite) -> History:
+    """Two nodes' alerts may meet only because no file shows a label of their targets that keeps them apart."""
+    own, *others = history.injections
+    if not (loaded.routing and others and others[0].node != own.node):
+        return history
+    routing, exporters = loaded.routing[0], {signal.exporter for signal in own.signals}
+    alert, delivery = alone.told()[0]
+    names = [name for route in routing.routes if str(route.place) == delivery.route for name in route.group_by]
+    names += [name for rule in inhibit_rules(routing) if _is_inhibited(history) for name in rule.equal]
+    jobs = [job for job in loaded.jobs if job.profile.name in exporters]
+    unknown = [
+        f"`{name}`"
+        for name in dict.fromkeys(names)
+        if name not in (*alert.labels, "...")
+        if any(not job.job_scrapes.is_shown or job.job_scrapes.may_have(name) for job in jobs)
+    ]
+    if not (unknown and replace(alone, history=history).untold(in_time=True)):
+        return history
+    why = f"{alert.name} is lost {history.trial.setting}, unless its targets have the label {some(unknown, 3)}."
+    return replace(history, trial=replace(history.trial, untried=f"{why} Ask for the whole scrape config."))
+
+
+def _is_inhibited(history: History) -> bool:
+    return any(loss.setback == "inhibited" for alert in history.caused_by(0) for loss in alert.losses)
 
 
 def around(place: Component, fleet: Fleet) -> list[Component]:

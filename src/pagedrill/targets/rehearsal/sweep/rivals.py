@@ -10,6 +10,8 @@ from pagedrill.model.faults.fault import Change, CustomerAlert, Fault
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.run.history import Alert
 from pagedrill.model.run.plan import Company, FaultRun
+from pagedrill.model.selector import Selector
+from pagedrill.simulation.scrape import Job
 from pagedrill.targets.rehearsal.fault_run import RehearsedRun
 from pagedrill.targets.rehearsal.routing.flush_schedule import Group
 from pagedrill.targets.rehearsal.sweep.company import Beside, around, behind
@@ -97,12 +99,18 @@ class Rivals:
         yield from self._posted(tried, meeting, unraised)
 
     def _posted(self, tried: Tried, meeting: Meeting, rules: Sequence[Rule]) -> Iterator[Beside]:
-        """No fault raises these, but the fixed labels of one may be all that the inhibit rule asks for."""
+        """No fault raises these, but the fixed labels of one may be all that the inhibit rule asks for.
+
+        One that reads the exporter which shows the fault may be unable to fire while the fault is seen.
+        """
+        showing = {signal.exporter for signal in tried.history.injections[0].signals}
+        jobs = [job for job in self._loaded.jobs if job.profile.name in showing]
         for rule in rules if isinstance(meeting.way, int) else ():
             assert isinstance(meeting.way, int)
             inhibition, labels = self._inhibitions[meeting.way], self._fixed_labels(rule)
             asked = {*inhibition.equal, *(matcher.label for matcher in inhibition.source)}
-            if asked <= labels.keys() and self._loaded.rules.scraped(rule):
+            read = self._loaded.rules.scraped(rule)
+            if asked <= labels.keys() and read and not any(_may_read(each, job) for each in read for job in jobs):
                 yield behind(tried, Fault("alert", f"the alert {rule}", alerts=[CustomerAlert(labels)]), MINUTE)
 
     def _fixed_labels(self, rule: Rule) -> dict[str, str]:
@@ -143,6 +151,10 @@ class Rivals:
             alerts = RehearsedRun(self._loaded, self._trials.timelines, run, start).alerts()
             self._raised[key] = [alert for alert in alerts if alert.causes and not (alert.losses or alert.limitation)]
         return self._raised[key]
+
+
+def _may_read(selector: Selector, job: Job) -> bool:
+    return bool(job.names_for(selector.matches_name)) and selector.allows("job", job.usual_scrape.labels.get("job", ""))
 
 
 def _may_inhibit(inhibition: InhibitRule, fixed: dict[str, str], alert: Alert) -> bool:
