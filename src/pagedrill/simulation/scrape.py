@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -25,6 +25,8 @@ MAX_STEPS = 2_000_000
 _ROUNDING = 1e-6
 _SAMPLE_COUNT = "scrape_samples_scraped"
 _WHILE_UP_AND_DOWN = {"up": (1.0, 0.0), "scrape_duration_seconds": (0.041, 0.001)}
+
+Targets = tuple["ScrapeTarget", ...]
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ class Job:
         has_one_kind = self.is_even and len({frozenset(scrape.labels) for scrape in every}) == 1
         self.is_uniform = has_one_kind and not self.labels_read
         self._targets: dict[object, ScrapeTarget] = {}
+        self._targets_by_state: dict[Hashable, Targets] = {}
+        self.gathered = lru_cache(maxsize=256)(self._gather)
 
     @cached_property
     def stored_names(self) -> dict[str, str | None]:
@@ -90,6 +94,12 @@ class Job:
         names = {name: None if unknown else rename.get(name, name) for name in self.profile.metrics}
         own = (*_WHILE_UP_AND_DOWN, _SAMPLE_COUNT)
         return names | {name: name if names.get(name, name) == name else None for name in own}
+
+    @cached_property
+    def _quantities(self) -> set[Quantity]:
+        """All that can change one of its series, or keep it from answering."""
+        needs = (parse_term(text, "node") for text in self.profile.description.needs)
+        return {(term.kind, term.quantity) for term in needs}.union(*self.profile.metrics.values())
 
     def names_for(self, wanted: Callable[[str], bool]) -> list[str]:
         """The names whose series may be stored under a wanted one."""
@@ -112,7 +122,24 @@ class Job:
         held = state.held(instance, times)
         return (held - poll + _ROUNDING) // collection * collection + poll if collection else held
 
-    def targets(self, state: FleetState) -> Iterator["ScrapeTarget"]:
+    def targets(self, state: FleetState) -> Targets:
+        if (key := state.series_key) not in self._targets_by_state:
+            self._targets_by_state[key] = tuple(self._each_target(state))
+        return self._targets_by_state[key]
+
+    def _gather(self, targets: Targets, name: str) -> dict[str, tuple[list["Stream"], str]]:
+        """By the name that is stored: the streams that are collected, and why any are not."""
+        served: dict[str, list[Stream]] = {}
+        reasons = {}
+        for stream in (stream for target in targets for stream in target.streams_of(name)):
+            own = served.setdefault(metric := stream.metric, [])
+            if stream.series.uncollected:
+                reasons[metric] = stream.series.uncollected
+            else:
+                own.append(stream)
+        return {metric: (own, reasons.get(metric, "")) for metric, own in served.items()}
+
+    def _each_target(self, state: FleetState) -> Iterator["ScrapeTarget"]:
         for instance, scrapes in self.scrapes.items():
             for scrape in scrapes:
                 key = scrape, self.profile.series_key(instance, state), state.tenant
@@ -129,8 +156,10 @@ class Job:
             by_node.setdefault(part.node, set()).add((part.kind, quantity))
         shared, anywhere = by_node.get("", set()), set().union(*by_node.values())
         names = self.names_for(wanted)
+        is_local = shared.isdisjoint(self._quantities)
         for target in self.targets(state):
-            node = target.instance.node
+            if (node := target.instance.node) and is_local and node not in by_node:
+                continue
             if not aspects.isdisjoint(target.gates):
                 streams = [stream for name in names for stream in target.streams_of(name)]
             elif near := by_node.get(node, shared) | shared if node else anywhere:

@@ -30,7 +30,7 @@ class Telemetry:
 
     def __init__(self, jobs: Iterable[Job], state: FleetState) -> None:
         self.state = state
-        self._targets = {job: list(job.targets(state)) for job in jobs}
+        self._targets = {job: job.targets(state) for job in jobs}
         self._gathered: set[tuple[Job, str]] = set()
         self._by_metric: dict[str, list[Stream]] = {}
         self._uncollected: dict[str, str] = {}
@@ -45,12 +45,9 @@ class Telemetry:
                 if (job, name) in self._gathered:
                     continue
                 self._gathered.add((job, name))
-                for stream in (stream for target in targets for stream in target.streams_of(name)):
-                    served = self._by_metric.setdefault(stream.metric, [])
-                    if stream.series.uncollected:
-                        self._uncollected[stream.metric] = stream.series.uncollected
-                    else:
-                        served.append(stream)
+                for metric, (served, uncollected) in job.gathered(targets, name).items():
+                    self._by_metric.setdefault(metric, []).extend(served)
+                    self._uncollected |= {metric: uncollected} if uncollected else {}
 
     def _served(self, metric: str) -> list[Stream] | None:
         if metric not in self._named:

@@ -10,7 +10,7 @@ from pagedrill.model.config.site import Site
 from pagedrill.model.run.abilities import LAB, STAGING
 from pagedrill.targets.progress import Progress
 from pagedrill.targets.protocol import Target
-from pagedrill.targets.rehearsal.target import Rehearsal
+from pagedrill.targets.rehearsal.target import Rehearsal, seldom_collecting
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 
 
@@ -28,7 +28,8 @@ def load_target(
 
         return StagingCluster(site, contract, progress, closes_incidents)
     tools = locate_tools(progress.say, site.content.versions.stated)
-    loaded = LoadedSite(site, contract, tools, as_of)
+    with seldom_collecting():
+        loaded = LoadedSite(site, contract, tools, as_of)
     if name == LAB:
         from pagedrill.targets.lab.target import Lab
 

@@ -4,7 +4,7 @@ import copy
 import math
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from datetime import datetime
 
 import numpy as np
@@ -63,6 +63,16 @@ class FleetState:
             else:
                 self._changes[_checked(effect.component, effect.quantity)].append(effect)
         self._unusual = {*self._changes, *self._events, *self._carried}
+
+    @property
+    def is_healthy(self) -> bool:
+        return not self._unusual
+
+    @property
+    def series_key(self) -> Hashable:
+        """In two states with the same key, each exporter has the same list of series."""
+        xids = ((gpu, each.value) for (gpu, name), events in self._events.items() if name == "xid" for each in events)
+        return self.prompt_label, self.tenant, frozenset(xids)
 
     def differing(self, other: "FleetState") -> set[Aspect]:
         """What is not laid over the two states in the same way."""

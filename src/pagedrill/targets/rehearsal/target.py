@@ -1,5 +1,6 @@
 """The rehearsal: faults go into a simulated fleet, and come out as a history of what the real binaries did."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -31,6 +32,17 @@ from pagedrill.vendor.rules.clock_rules import Clocks
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 _WORTH_A_SECOND_CORE = 512  # GPUs
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """A large fleet has millions of objects that last, and Python would keep searching them all for garbage."""
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000, 20, 20)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 class Rehearsal(Target):
@@ -74,6 +86,7 @@ class Rehearsal(Target):
     @contextmanager
     def opened(self) -> Iterator[None]:
         with ExitStack() as stack:
+            stack.enter_context(seldom_collecting())
             for part in (self._evaluator, self._router, self._operator):
                 if part:
                     stack.callback(part.close)

@@ -22,7 +22,7 @@ from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 log = logging.getLogger(__name__)
 
 PARTITIONED_FROM = 16  # nodes
-_SPAN = 15 * MINUTE  # healthy timelines come in multiples of this, so that most scenarios can share one
+_SPAN = 15 * MINUTE  # timelines with no fault come in multiples of this, so that most scenarios can share one
 
 Effects = Sequence[Effect]
 
@@ -80,13 +80,16 @@ class Timelines:
         self._is_read = cache(rules.reads_metric)
         self._typical = cache(self._typical_streams)
         self._healthy = cache(self._evaluate_healthy)
-        self._recent = lru_cache(maxsize=12)(self._evaluate)
+        self._recent = lru_cache(maxsize=8)(self._evaluate)
+        self._bases = lru_cache(maxsize=48)(self._evaluate)
 
     def of(self, effects: Effects, conditions: Conditions, until: float, base: Effects = ()) -> Timeline:
         """`base` is a part of the effects whose own timeline is needed too, so that only the rest cost anything."""
         conditions = conditions if self._on_the_clock else replace(conditions, start=self._start)
-        if effects:
+        if len(effects) > len(base):
             return self._recent(tuple(effects), conditions, until, tuple(base))
+        if effects:
+            return self._bases(tuple(effects), conditions, max(math.ceil(until / _SPAN), 1) * _SPAN, tuple(base))
         length = max(math.ceil((until + self._further_watch) / _SPAN), 1) * _SPAN
         usual = self._healthy(replace(conditions, prompt_label="", phase=ALIGNED, phased=frozenset()), length)
         if conditions.phase == ALIGNED:
@@ -164,10 +167,9 @@ class Timelines:
         whole = set(affected)
         for only, rules in self._by_partition(affected, changed, known):
             found = self._evaluator.evaluate(rules, telemetry, until, outcomes, only)
-            # With no known outcome the partition is only a sample of a healthy fleet, so it must find nothing at all.
-            done = [
-                rule for rule in rules if only.holds_all_of(found[rule]) and (rule in known or not found[rule].true)
-            ]
+            # On a healthy fleet the partition is only a sample, so it must find nothing at all.
+            is_a_sample = telemetry.state.is_healthy
+            done = [rule for rule in rules if only.holds_all_of(found[rule]) and not (is_a_sample and found[rule].true)]
             outcomes |= {step: found[step] for rule in done for step in self._rules.upstream(rule)}
             whole.difference_update(done)
         return self._evaluator.evaluate([rule for rule in affected if rule in whole], telemetry, until, outcomes)
@@ -208,7 +210,13 @@ class Timelines:
             on_the_clock: dict[Rule, list[Stream]] = {rule: [] for rule in self._on_the_clock}
             return Timeline(telemetry, self._evaluate_again(on_the_clock, telemetry, length, usual.outcomes))
         log.info("evaluating %d alerting rules over %s of a healthy fleet", len(self._rules.alerts), spoken(length))
-        return Timeline(telemetry, self._evaluate_again(self._typical(conditions.tenant), telemetry, length, {}))
+        typical, quiet = self._typical(conditions.tenant), {}
+        if self._is_large and length > _SPAN:
+            # Only the clock changes anything on a healthy fleet, so what is false for one span stays so.
+            first = self._healthy(conditions, _SPAN).outcomes
+            quiet = {rule: each for rule, each in first.items() if not (each.true or rule in self._on_the_clock)}
+        due = {rule: streams for rule, streams in typical.items() if rule not in quiet}
+        return Timeline(telemetry, self._evaluate_again(due, telemetry, length, quiet))
 
     def _typical_streams(self, tenant: str) -> dict[Rule, list[Stream]]:
         """For each alert, its series about some nodes that stand for all, and those that are about no node."""
