@@ -3,7 +3,7 @@ BIN := .venv/bin
 # More than there are cores, as the live tests mostly wait.
 WORKERS := -n 7 --dist loadgroup
 
-.PHONY: accept test test-all bench repeatability agreement generate lint setup
+.PHONY: accept test test-all bench repeatability agreement page-times generate lint setup
 
 # A rejected run needs its reports as much as an accepted one.
 accept: setup
@@ -25,6 +25,9 @@ repeatability: setup
 
 agreement: setup
 	$(BIN)/python benchmarks/agreement.py
+
+page-times: setup
+	$(BIN)/python benchmarks/page_times.py
 
 generate: .venv/installed
 	$(BIN)/python scripts/generate.py

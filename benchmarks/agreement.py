@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import re
 import runpy
 import shutil
@@ -14,10 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from pagedrill.model.durations import parse_duration
-from pagedrill.vendor.prometheus.prometheus_config import load_prometheus_config
 
 ROOT = Path(__file__).resolve().parent.parent
 PLANT = runpy.run_path(str(ROOT / "fixtures/plant.py"))
+TOLERANCE = 2  # seconds, for real scrapes and deliveries
 REFERENCE = "reference"
 DEFECTS = (
     "increase-of-xid-gauge",
@@ -67,26 +68,16 @@ def result(case: Case, target: str, folder: Path) -> dict[str, Any]:
     return dict(json.loads((out / "summary.json").read_text())["scenarios"][0])
 
 
-def allowance(case: Case, history: Path) -> float:
-    """One scrape of the slowest job that shows the fault, and one evaluation."""
-    config = load_prometheus_config(case.site.parent / "prometheus.yml")
-    injections = json.loads(history.read_text())["injections"]
-    jobs = {signal["labels"].get("job") for injection in injections for signal in injection["signals"]}
-    scrapes = [scrape.interval for job in jobs for scrape in config.scrapes_of(job)]
-    return max(scrapes, default=config.scrape_interval) + config.evaluation_interval
-
-
 def row(case: Case, folder: Path) -> tuple[bool, str]:
     rehearsed, live = (result(case, target, folder) for target in ("rehearsal", "lab"))
     verdicts = [each["code"] or each["verdict"] for each in (rehearsed, live)]
-    times = [each["time_to_page_s"] for each in (rehearsed, live)]
-    agrees, allowed = verdicts[0] == verdicts[1], ""
-    if None not in times:
-        history = folder / case.subject / "lab" / re.sub(r"\W+", "-", case.title) / live["evidence"]["history"]
-        limit = allowance(case, history)
-        agrees, allowed = agrees and abs(times[0] - times[1]) <= limit, f"{limit:g}"
-    cells = [case.subject, case.title, *(f"`{verdict}`" for verdict in verdicts)]
-    cells += [*("" if time is None else f"{time:.0f}" for time in times), allowed, "yes" if agrees else "**no**"]
+    earliest, latest, took = rehearsed["time_to_page_s"], rehearsed.get("latest_time_to_page_s"), live["time_to_page_s"]
+    agrees, times = verdicts[0] == verdicts[1], ["", ""]
+    if None not in (earliest, took):
+        latest = math.inf if latest is None else latest  # at some phase no page comes
+        agrees = agrees and earliest - TOLERANCE <= took <= latest + TOLERANCE
+        times = [f"{earliest:g} to {latest:g}", f"{took:.0f}"]
+    cells = [case.subject, case.title, *(f"`{verdict}`" for verdict in verdicts), *times, "yes" if agrees else "**no**"]
     print(f"{case.subject}: {case.title}: {' '.join(cells[2:])}", file=sys.stderr, flush=True)
     return agrees, f"| {' | '.join(cells)} |"
 
@@ -105,8 +96,8 @@ def main() -> int:
         cases = [case for case in cases if case.takes <= arguments.longest]
         running = {case: pool.submit(row, case, folder) for case in sorted(cases, key=lambda case: -case.takes)}
         rows = [running[case].result() for case in cases]
-    print("| Subject | Scenario | Rehearsal | Lab | Page, rehearsal (s) | Page, lab (s) | Allowed (s) | Agree |")
-    print("|---" * 8 + "|", *(line for _, line in rows), sep="\n")
+    print("| Subject | Scenario | Rehearsal | Lab | Page, rehearsal (s) | Page, lab (s) | Agree |")
+    print("|---" * 7 + "|", *(line for _, line in rows), sep="\n")
     print(f"\n{sum(agrees for agrees, _ in rows)} of {len(rows)} agree.")
     return int(not all(agrees for agrees, _ in rows))
 

@@ -147,3 +147,21 @@ def test_a_links_counters_never_jump_or_fall_as_faults_come_and_go(seed):
             shown.show(name, Showing(effects, now, now + 10**6))
 
         assert (before >= earlier).all() and totals() == pytest.approx(before, rel=1e-12)
+
+
+@pytest.mark.parametrize(("steady_polls", "shows_at", "clears_at"), [(False, 41.3, 100.6), (True, 60, 120)])
+def test_steady_polls_keep_to_their_own_timer_whenever_a_fault_comes_or_goes(steady_polls, shows_at, clears_at):
+    subject, origin = Subject(ROOT / "fixtures/reference/site.yaml", target="lab"), 1_800_000_007.0
+    [job] = [job for job in subject.setup.jobs if job.profile.name == "dcgm"]
+    exporter, shown = Emulated(job, subject.cluster.exporter("dcgm")), ShownFaults(origin, steady_polls)
+    states = [shown.state]
+    shown.show("xid", Showing([Event(subject.cluster.gpu(), "xid", 79)], origin + 41.3, origin + 10**6))
+    states.append(shown.state)
+    shown.repair("xid", origin + 100.6)
+    states.append(shown.state)
+
+    def shows(at):
+        return b'err_code="79"' in exporter.render(exporter.still_needed(states, origin + at)[0], origin + at)
+
+    moments = [moment + offset for moment in (shows_at, clears_at) for offset in (-0.05, 0.05)]
+    assert [*map(shows, moments)] == [False, True, True, False]

@@ -1,5 +1,6 @@
 """What one emulated exporter serves at /metrics."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from types import SimpleNamespace
 
@@ -33,9 +34,14 @@ class Emulated:
     def is_discovered(self, state: FleetState, now: float) -> bool:
         return bool(state.read(self.instance, "discovered", np.array([now - state.epoch]))[0])
 
+    def still_needed(self, states: Sequence[FleetState], now: float) -> Sequence[FleetState]:
+        """The state that its last poll saw, which is the one to serve, and those that have followed it."""
+        seen = [number for number, state in enumerate(states) if state.epoch + self._first_poll(state) <= now]
+        return states[max(seen, default=0) :]
+
     def render(self, state: FleetState, now: float) -> bytes:
         profile = self.job.profile
-        number, second = divmod(int(max(now - state.epoch, 0)), _BLOCK)
+        number, second = divmod(int(max(now - state.epoch - self._first_poll(state) % 1, 0)), _BLOCK)
         polled, samples = self._latest_block(state, number)
         stamp = state.epoch + float(polled[second]) if profile.description.timestamps == "own" else None
         families: dict[str, Metric] = {}
@@ -49,9 +55,14 @@ class Emulated:
                 families[name].add_sample(name, labels, float(values[second]), stamp)
         return generate_latest(SimpleNamespace(collect=families.values))
 
+    def _first_poll(self, state: FleetState) -> float:
+        profile = self.job.profile
+        return profile.collection_interval and state.phase.of_exporter(profile.name).poll % profile.collection_interval
+
     def _block(self, state: FleetState, number: int) -> tuple[Floats, list[tuple[Series, Floats, Flags]]]:
         """For each second of a block: when the exporter took its readings, and what each series then shows."""
-        polled = self.job.polled(self.instance, state, number * _BLOCK + np.arange(_BLOCK, dtype=np.float64))
+        start = number * _BLOCK + self._first_poll(state) % 1
+        polled = self.job.polled(self.instance, state, start + np.arange(_BLOCK, dtype=np.float64))
         every = self.job.profile.series(self.instance, self.job.fleet, state)
         return polled, [(series, *series.sample(state, polled)) for series in every if not series.uncollected]
 

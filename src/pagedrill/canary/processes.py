@@ -80,10 +80,11 @@ class ExporterProcess:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         for end in inherited:
             end.close()
+        recent = [state]
 
         def answer(request: Request) -> Response:
             now = time.time()
-            body = self.exporter.render(state, now)
+            body = self.exporter.render(self.exporter.still_needed(recent, now)[0], now)
             self.scraped_at.value = now
             return Response(body, content_type=_TEXT_FORMAT)
 
@@ -91,5 +92,6 @@ class ExporterProcess:
             with HttpServer(answer, listener, longest_call=30).running(self.exporter.name):
                 while True:
                     state = states.recv()
+                    recent = [*self.exporter.still_needed(recent, time.time()), state]
         finally:
             os._exit(0)  # the pipe closes when the parent dies, however it dies

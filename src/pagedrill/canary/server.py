@@ -51,14 +51,14 @@ def target_group(exporter: Emulated, host: str, port: int) -> dict[str, Any]:
 class Canary:
     """The emulated exporters, with the servers for their service discovery and for the faults that they show."""
 
-    def __init__(self, jobs: Sequence[Job], addresses: Addresses, token: str) -> None:
+    def __init__(self, jobs: Sequence[Job], addresses: Addresses, token: str, steady_polls: bool = False) -> None:
         self._authorization = f"Bearer {token}".encode()
         self._layout = layout_of(jobs)
         self._advertised = addresses.advertise
         control = listening(addresses.control_host, addresses.control_port)
         self.control = HttpServer(self._take_order, control, _LONGEST_CALL)
         self.discovery = HttpServer(self._list_targets, listening(addresses.listen, addresses.port(0)), _LONGEST_CALL)
-        self.shown = ShownFaults(math.floor(time.time()))
+        self.shown = ShownFaults(math.floor(time.time()), steady_polls)
         self.processes = [
             ExporterProcess(exporter, addresses.listen, addresses.port(offset))
             for offset, exporter in enumerate(emulated(jobs), start=1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from pagedrill.model.faults.fault import Change, Effect, Fault
 from pagedrill.model.faults.fleet_state import Aspect, FleetState
+from pagedrill.model.faults.phase import ALIGNED, Phase
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,14 @@ class Showing:
 class ShownFaults:
     """The faults that are being shown, and the state of the fleet that they give.
 
-    Each change starts a new state, whose zero is that moment: the exporters poll at once, as in a rehearsal.
+    Each change starts a new state, whose zero is that moment: the exporters poll at once, so that none misses a brief
+    signal. With `steady_polls` they keep to a timer that has run since the `origin`, as real ones do.
     Counters carry on from where they stood, or a rule would see a reset that no fault caused.
     """
 
-    def __init__(self, origin: float) -> None:
+    def __init__(self, origin: float, steady_polls: bool = False) -> None:
         self.origin = origin
+        self._steady_polls = steady_polls
         self.showing: dict[str, Showing] = {}
         self._carried: dict[Aspect, float] = {}
         self.state = self._state(origin, [], {})
@@ -71,7 +74,9 @@ class ShownFaults:
     def _state(
         self, zero: float, effects: Sequence[Effect], carried: dict[Aspect, float], label: str = ""
     ) -> FleetState:
-        return FleetState(True, effects, datetime.fromtimestamp(zero, UTC), label, zero - self.origin, carried)
+        age = zero - self.origin
+        phase = Phase(rest=-age) if self._steady_polls else ALIGNED
+        return FleetState(True, effects, datetime.fromtimestamp(zero, UTC), label, age, carried, phase)
 
 
 def _from(showing: Showing, zero: float) -> Fault:

@@ -13,12 +13,12 @@ from pagedrill.model.errors import DrillError
 from pagedrill.simulation.jobs import contracted_jobs, vendors_prometheus
 
 if __name__ == "__main__":
-    site_file, token_variable = sys.argv[1:]
+    site_file, token_variable, polls = sys.argv[1:]
     document = load_document(Site, Path(site_file))
     config = vendors_prometheus(document)
     _, jobs = contracted_jobs(document, config)
     try:
-        canary = Canary(jobs, Addresses(), os.environ[token_variable])
+        canary = Canary(jobs, Addresses(), os.environ[token_variable], steady_polls=polls == "steady")
     except (DrillError, OSError) as error:
         if not (number := shortage_behind(error)):
             raise

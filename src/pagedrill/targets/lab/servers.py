@@ -48,9 +48,10 @@ class CanaryPorts:
 
 
 @contextmanager
-def lab_canary(site_file: Path) -> Iterator[tuple[Running, CanaryPorts]]:
+def lab_canary(site_file: Path, steady_polls: bool) -> Iterator[tuple[Running, CanaryPorts]]:
     os.environ[TOKEN_VARIABLE] = secrets.token_hex(16)
     command = [sys.executable, "-P", "-m", f"{__package__}.canary_main", str(site_file.absolute()), TOKEN_VARIABLE]
+    command.append("steady" if steady_polls else "at-each-change")
     # numpy's worker threads would not survive the fork of each exporter.
     environment = {name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "LD_", "HOME"))}
     environment |= {TOKEN_VARIABLE: os.environ[TOKEN_VARIABLE], "OPENBLAS_NUM_THREADS": "1"}

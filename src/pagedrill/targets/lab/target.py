@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -79,8 +79,12 @@ class Lab(LiveTarget):
         if circumstances.moment and (on_the_clock := self._loaded.clocks.alerts):
             raise CannotInject(f"{on_the_clock[0]} reads the clock, which the lab cannot set for Prometheus.")
 
+    def _stack(self, circumstances: Circumstances) -> AbstractContextManager[Stack]:
+        return self.started(circumstances)
+
     @contextmanager
-    def _stack(self, circumstances: Circumstances) -> Iterator[Stack]:
+    def started(self, circumstances: Circumstances, steady_polls: bool = False) -> Iterator[Stack]:
+        """A new stack. With `steady_polls`, its exporters poll by their own timers, whenever a fault goes in."""
         loaded, routing, scratch = self._loaded, self._routing, self._scratch
         ahead = circumstances.moment - datetime.now(UTC) if circumstances.moment else timedelta()
         in_window = any(window.closing_after(datetime.now(UTC) + ahead) for window in loaded.change_windows)
@@ -90,7 +94,7 @@ class Lab(LiveTarget):
         not_run = f"These rules watch for series that the lab lacks, and are not run: {some(names, 3)}."
         with ExitStack() as running:
             folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="pagedrill-", dir=scratch)))
-            canary, ports = running.enter_context(lab_canary(loaded.document.path))
+            canary, ports = running.enter_context(lab_canary(loaded.document.path, steady_polls))
             capture = running.enter_context(capturing(routing.integrations))
             safe, now = SafeAlertmanager(routing, loaded.tools.alertmanager, scratch), datetime.now(UTC) + ahead
             delivering = safe.delivering(lambda route: {}, routing.integrations, capture.http, capture.smtp, now)
