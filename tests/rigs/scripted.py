@@ -8,6 +8,7 @@ import math
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -31,6 +32,7 @@ from pagedrill.model.run.plan import Step
 from pagedrill.targets.live.history import builder
 from pagedrill.targets.live.observe import witness
 from pagedrill.targets.live.observe.stack import SourceInbox, Stack
+from pagedrill.targets.live.rotation.turns import DAY_VARIABLE, FIRST_NIGHT
 
 PAGE, CHAT = Audience("infrastructure", "page"), Audience("model", "chat")
 REAL = "gpu-7"
@@ -70,7 +72,8 @@ def commanded(fault, **keys):
 
 
 class Cluster:
-    def __init__(self, folder, monkeypatch, incidents, has_api=True, **staging):
+    def __init__(self, folder, monkeypatch, incidents, has_api=True, night=0, **staging):
+        monkeypatch.setenv(DAY_VARIABLE, str(FIRST_NIGHT + timedelta(night)))
         self.incidents, self.closed, self.injected, self.undone, self.now = incidents, [], [], math.inf, 1.8e9
         self._on_canary = 0
         for clock in ("time", "monotonic"):

@@ -22,10 +22,12 @@ from forked import Forked
 
 from pagedrill.binaries.process import serve
 from pagedrill.binaries.programs import alertmanager
+from pagedrill.targets.live.rotation.turns import DAY_VARIABLE, FIRST_NIGHT
 from rigs.base import free_port
 
 BRISK = ROOT / "fixtures/brisk"
 TOKENS = {"PAGEDRILL_CANARY_TOKEN": "canary-s3cret", "HOOK_TOKEN": "hook-s3cret", "PD_TOKEN": "pd-s3cret"}
+USUAL_PLACE = {DAY_VARIABLE: str(FIRST_NIGHT)}  # so that no test depends on the day
 STAGING = ("--drill-target=staging", "--drill-for-real")
 XID = "features/brisk.feature::A GPU reports a fatal XID"
 KILLED = "features/brisk.feature::The GPU exporter on one node is killed"
@@ -112,6 +114,7 @@ class Vendor:
         self.staging["expect_nodes"] = 0
         self.receivers = {"pager": self.webhook("pager"), "model-team": self.webhook("chat"), "triage": {}}
         self.jobs = []
+        self.night = USUAL_PLACE
         self.write_site()
 
     def webhook(self, source):
@@ -162,7 +165,7 @@ class Vendor:
 
     @property
     def environment(self):
-        return {"PAGEDRILL_STATE": str(self.bench.folder / "state"), **TOKENS}
+        return {"PAGEDRILL_STATE": str(self.bench.folder / "state"), **TOKENS, **self.night}
 
     def drill(self, *arguments):
         shutil.rmtree(self.bench.out, ignore_errors=True)

@@ -44,7 +44,7 @@ class Subject:
             self.contract_file, self.contract, self.terms = promised.path, promised.content, promised.tree
             self.target = load_target(target, site, self.contract, self.as_of, scratch, self.progress, closes_incidents)
         self.setup = self.target.setup
-        self.cluster = Cluster(
+        usual = Cluster(
             self.setup.fleet,
             [instance for job in self.setup.jobs for instance in job.instances],
             self.contract.thresholds,
@@ -55,6 +55,7 @@ class Subject:
             "customer_alerts" in self.site.model_fields_set,
             edition=self.contract.catalogue,
         )
+        self.cluster = self.setup.rotated(usual)
 
     @property
     def secrets(self) -> list[str]:

@@ -75,6 +75,10 @@ class Method(ABC, Generic[Settings]):
         self._folder = folder.absolute()
         self._exporters = defaultdict(lambda: Exporter.model_validate({}), exporters)
 
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
     def shown(self, fault: Fault) -> Fault:
         """The fault as this method would show it, on its own node. Contacts nothing. Raises CannotInject."""
         whole = unrepaired(fault)
@@ -117,7 +121,9 @@ def relocated(fault: Fault, node: str, effects: Sequence[Effect] | None = None, 
         facts = {"hostname": node} if part.kind == "node" else {}
         if part.kind == "exporter":
             facts = {key: part.facts[key] for key in _EXPORTER_FACTS if key in part.facts} | {"host": node}
-        return Component(part.kind, node if part.node else "", name if name and part == old else part.name, facts)
+        # A sibling that has the real name, such as the other power supply, must not become the subject.
+        swapped = {name: old.name, old.name: name} if name and (part.kind, part.node) == (old.kind, old.node) else {}
+        return Component(part.kind, node if part.node else "", swapped.get(part.name, part.name), facts)
 
     words = {str(old): str(moved(old))} | ({old.node: node} if old.node else {})
     return replace(

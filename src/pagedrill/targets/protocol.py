@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Protocol
 
+from pagedrill.api import Cluster
 from pagedrill.model.errors import CannotInject
 from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.run.history import History
@@ -24,7 +25,8 @@ class Setup:
     """What a target knows before any fault goes in.
 
     Faults strike node number `struck_node` of `fleet`. `nodes` is the size that the verdict speaks for, `doubts` keep
-    any run from being accepted, and `as_of` is the day of a virtual clock.
+    any run from being accepted, and `as_of` is the day of a virtual clock. `rotated` moves the usual place
+    to that of the night.
     """
 
     fleet: Fleet
@@ -36,6 +38,7 @@ class Setup:
     versions: dict[str, str] = field(default_factory=dict)
     as_of: date | None = None
     with_caveats: Callable[[Finding], Finding] = lambda finding: finding
+    rotated: Callable[[Cluster], Cluster] = lambda cluster: cluster
 
 
 @dataclass(frozen=True)

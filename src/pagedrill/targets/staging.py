@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 from pagedrill.binaries.machine import shortage_behind
@@ -34,6 +35,9 @@ from pagedrill.targets.live.inject.method_choice import MethodChoice, ThroughThe
 from pagedrill.targets.live.live_site import LiveSite
 from pagedrill.targets.live.observe.expected_series import expected_series, why_invisible
 from pagedrill.targets.live.observe.stack import SourceInbox, Stack
+from pagedrill.targets.live.rotation.real_parts import why_parts_stay
+from pagedrill.targets.live.rotation.rotated_cluster import rotated
+from pagedrill.targets.live.rotation.turns import Rotation, tonight
 from pagedrill.targets.live.target import LiveTarget
 from pagedrill.targets.progress import Progress
 from pagedrill.targets.protocol import Setup
@@ -51,11 +55,19 @@ class StagingCluster(LiveTarget):
         self._settings: Staging = site.staging
         _refuse_unknown_names(document, site.staging, contract)
         live_site = LiveSite(STAGING, document, contract, vendors_prometheus(document), spare_fleet(site))
-        methods = MethodChoice(self._listed, bool(site.staging.alertmanager), self._invisible)
+        self._why_parts_stay = why_parts_stay(site.staging, contract.known_faults)
+        rotation = Rotation(tonight(), moves_parts=not self._why_parts_stay)
+        has_alertmanager = bool(site.staging.alertmanager)
+        methods = MethodChoice(self._listed, has_alertmanager, self._invisible, rotation.night, rotation.moves_parts)
         super().__init__(live_site, methods, progress)
         self.journal = Journal(name_of(document))
         self.setup = Setup(
-            live_site.fleet, live_site.jobs, site.fleet.nodes, list(live_site.config.secrets), list(self._doubts())
+            live_site.fleet,
+            live_site.jobs,
+            site.fleet.nodes,
+            list(live_site.config.secrets),
+            list(self._doubts()),
+            rotated=partial(rotated, rotation=rotation),
         )
         self._closes_incidents = closes_incidents
         self._breakdown: Breakdown | None = None
@@ -197,6 +209,8 @@ class StagingCluster(LiveTarget):
         if settings.uses_canary:
             yield "In a real fault, the real exporters are taken to change their series as the canary does."
             yield from (text for job in self.live_site.jobs for text in job.profile.assumptions)
+        if settings.uses_canary and self._why_parts_stay:
+            yield f"The same GPU, link or other part is struck each night, because {self._why_parts_stay}."
         if hooks := [name for name, source in settings.sources.items() if source.kind == "webhook"]:
             yield f"A call to a webhook ({', '.join(hooks)}) is taken for what its desk really gets."
 

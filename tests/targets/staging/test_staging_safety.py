@@ -97,7 +97,7 @@ def test_an_undo_that_fails_is_shouted_about_and_stops_the_next_drill(breakable)
 
 
 def test_a_dry_run_needs_no_secret_and_no_server_and_writes_nothing(vendor):
-    run = vendor.bench.run("features/", "--drill-target=staging", "--drill-dry-run")
+    run = vendor.bench.run_warm("features/", "--drill-target=staging", "--drill-dry-run", **vendor.night)
 
     assert (run.status, run.folder.exists()) == (0, False)
     assert "at 0s: XID 79 on GPU 1 on canary-2, by the canary" in run.output

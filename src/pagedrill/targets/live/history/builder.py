@@ -69,8 +69,7 @@ class HistoryBuilder:
             leaks=alert_history.leaks(),
             feeds=self._feeds,
             unmeasured=self._unmeasured,
-            # The canary polls as the fault goes in, which a real exporter can just have done.
-            slack=max((e.job.profile.collection_interval for s in own if s.on_canary for e in s.expected), default=0),
+            slack=max((self._slack(alert_history, index) for index in range(len(own))), default=0),
             hour=self._hour,
             prompt_planted_in=sorted({e.signal.metric for s in own for e in s.expected if e.holds_prompt}),
             blind_spots=[
@@ -83,6 +82,15 @@ class HistoryBuilder:
             rules_unknown=self._run.observer.loaded_rules.is_empty and not self._run.stack.lab,
             assumptions=list(dict.fromkeys(self._assumptions(alert_history))),
         )
+
+    def _slack(self, alert_history: AlertHistory, index: int) -> float:
+        """One phase was tried. In another, the fault may just miss a poll, a scrape and each evaluation on its way."""
+        loaded = self._run.observer.loaded_rules
+        jobs = {each.job for each in self._run.faults[index].expected}
+        raised = [rule for episode in alert_history.caused_by(index) for rule in loaded.behind(episode.labels)]
+        groups = [{step.group for step in loaded.rules.upstream(rule)} for rule in raised]
+        collecting = max((job.profile.collection_interval + job.interval for job in jobs), default=0)
+        return collecting + max((sum(group.interval for group in each) for each in groups), default=0)
 
     def _compare_with_real_targets(self) -> None:
         """A page for the canary stands for one about a real node."""
@@ -156,6 +164,9 @@ class HistoryBuilder:
                 yield BlindSpot(cause, remedy, [audience], is_outage=False)
 
     def _assumptions(self, alert_history: AlertHistory) -> Iterator[str]:
+        for active in self._run.faults[: self._drilled]:
+            if place := active.fault.subject:
+                yield f"Only one place was struck, {place}, at one phase of the polls, scrapes and evaluations."
         yield from self._run.stack.assumptions
         for episode in alert_history.echoes:
             yield f"The undo's XID 0 raised {episode.name or 'an alert'}, which is not held against the monitoring."

@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.run.history import BY_CANARY
 from pagedrill.targets.live.observe.stack import Stack
+from pagedrill.targets.live.rotation.real_parts import missing_key
 
 # A posted alert ends this long after it was last renewed, should the harness die.
 _ALERT_LIFE = 300
@@ -64,11 +66,17 @@ InjectionMethod = ThroughTheCanary | AsAnAlert | Method[Any]
 
 @dataclass(frozen=True)
 class MethodChoice:
-    """Chooses among the `listed` methods of a fault, in order. `invisible` says why the canary cannot show one."""
+    """Chooses among the `listed` methods of a fault, in order. `invisible` says why the canary cannot show one.
+
+    Methods of one kind on several nodes take turns by the `night`. Where the rotation `moves_parts`, no real node is
+    struck on a part that its method does not name.
+    """
 
     listed: Callable[[str], Sequence[ThroughTheCanary | Method[Any]]]
     has_alertmanager: bool
     invisible: Callable[[Fault], str] = lambda fault: ""
+    night: int = 0
+    moves_parts: bool = False
 
     def choose(self, fault: Fault, only_canary: bool = False) -> tuple[InjectionMethod, Fault]:
         """The way to inject it, and the fault as it will be shown."""
@@ -91,7 +99,25 @@ class MethodChoice:
                     return way, fault
                 if only_canary or not fault.effects:
                     raise CannotInject("Only the canary can show this scenario.")
-                return way, way.shown(replace(fault, symptoms=()))
+                return self._in_turn(way, ways, fault)
             except CannotInject as reason:
                 reasons.append(str(reason))
         raise CannotInject(" ".join(dict.fromkeys(reasons)))
+
+    def _in_turn(
+        self, first: Method[Any], ways: Sequence[ThroughTheCanary | Method[Any]], fault: Fault
+    ) -> tuple[Method[Any], Fault]:
+        by_node = {first.node: (first, self._shown(first, fault))}
+        for way in ways:
+            if isinstance(way, Method) and way.name == first.name and way.node not in by_node:
+                with suppress(CannotInject):
+                    by_node[way.node] = way, self._shown(way, fault)
+        return list(by_node.values())[self.night % len(by_node)]
+
+    def _shown(self, method: Method[Any], fault: Fault) -> Fault:
+        shown = method.shown(replace(fault, symptoms=()))
+        if self.moves_parts and fault.subject and (key := missing_key(method.settings, fault.subject)):
+            raise CannotInject(
+                f"The {method.name} method does not say under '{key}' which {fault.subject.kind} it breaks."
+            )
+        return shown

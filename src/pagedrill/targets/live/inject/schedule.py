@@ -51,6 +51,10 @@ class Schedule:
     most: float
 
     @property
+    def injections(self) -> list[TimedFault]:
+        return [*self.timed_faults, *(timed for _, timed in self.controls)]
+
+    @property
     def begins(self) -> float:
         return min(timed.start for timed in (*self.timed_faults, *filter(None, [self.background])))
 
@@ -69,6 +73,21 @@ class Schedule:
 
 
 def schedule_of(run: FaultRun, methods: MethodChoice, fleet: Fleet) -> Schedule:
+    """Real nodes take turns only where that neither joins nor parts two faults, and costs no control."""
+    usual = _schedule(run, replace(methods, night=0), fleet)
+    if not any(timed.real_node for timed in usual.injections):
+        return usual
+    tonight = _schedule(run, methods, fleet)
+    return tonight if _sharing(tonight) == _sharing(usual) else usual
+
+
+def _sharing(schedule: Schedule) -> list[tuple[str, int]]:
+    """Each fault, with the first that is on the same real node."""
+    nodes = [timed.real_node for timed in schedule.injections]
+    return [(timed.fault.id, nodes.index(timed.real_node)) for timed in schedule.injections]
+
+
+def _schedule(run: FaultRun, methods: MethodChoice, fleet: Fleet) -> Schedule:
     faults, until, expectations = run.faults, run.until, run.expectations
     standing = [*run.circumstances.background, *(() if run.circumstances.busy else _idleness(fleet))]
     only_canary = bool(standing or run.circumstances.prompt_label)

@@ -1,0 +1,1 @@
+"""Where a staging drill strikes tonight. It tries one place, so that place changes with the date."""
