@@ -5,15 +5,17 @@ import pytest
 from rigs.vendor import ALERT, HEALTHY, KILLED, METRIC, XID, until, use_brisk_site
 
 LAB = "--drill-target=lab"
-SCRAPE_AND_EVALUATION = 2 + 2
-# Tests share their cores, and a process that waits for one is late by itself.
-LOAD = 2
+# A scrape that is stamped just before the onset can already see the fault.
+EARLY = 1
+# Tests share their cores. A process that waits for one is late by itself, and can miss a whole tick of 2 s.
+LOAD = 2 + 2
 
 DEFECTS = {
     "never_true": (XID, "rules/alerts.yml", "DCGM_FI_DEV_XID_ERRORS == 79", "increase(DCGM_FI_DEV_XID_ERRORS[1m]) > 0"),
     "wrong_desk": (XID, "rules/alerts.yml", "{team: infrastructure}", "{team: model}"),
     "late": (KILLED, "rules/alerts.yml", "for: 4s", "for: 18s"),
-    "unnamed": (XID, "rules/alerts.yml", "DCGM_FI_DEV_XID_ERRORS == 79", "max(DCGM_FI_DEV_XID_ERRORS) == 79"),
+    # A rule that drops the labels would first fail in company, which only a rehearsal tries.
+    "unnamed": (XID, "contract.yaml", "names: [node, gpu]", "names: [node, gpu, action]"),
     "paged_exclusion": (ALERT, "alertmanager.yml", "receiver: model-team}", "receiver: pager}"),
     # It is still pending when the window ends.
     "false_page": (HEALTHY, "rules/alerts.yml", "== 0\n        for: 4s", "== 1\n        for: 20s"),
@@ -36,7 +38,8 @@ def assert_agreement(rehearsed, live):
     for one, other in zip(*(sorted(each, key=lambda s: s["id"]) for each in (rehearsed, live)), strict=True):
         assert (other["id"], other["verdict"], other["code"]) == (one["id"], one["verdict"], one["code"]), other
         assert (one["time_to_page_s"] is None) == (other["time_to_page_s"] is None)
-        assert abs((other["time_to_page_s"] or 0) - (one["time_to_page_s"] or 0)) <= SCRAPE_AND_EVALUATION + LOAD
+        if (took := other["time_to_page_s"]) is not None:
+            assert one["time_to_page_s"] - EARLY <= took <= one["latest_time_to_page_s"] + LOAD, (one, other)
 
 
 def test_both_accept_working_monitoring_and_the_lab_leaves_nothing_behind(brisk):
@@ -46,6 +49,7 @@ def test_both_accept_working_monitoring_and_the_lab_leaves_nothing_behind(brisk)
     assert (run.status, run.summary["verdict"], run.summary["target"]) == (0, "accepted", "lab"), run.output
     assert_agreement(rehearsed, run.summary["scenarios"])
     assert "GpuFatalXid (alerts.yml:4)" in run.scenario("XID")["message"]
+    assert any("one place was struck, GPU 1 on gpu-node-002," in each for each in run.summary["assumptions"])
     assert not list(brisk.scratch.glob("pagedrill-*"))
 
 
