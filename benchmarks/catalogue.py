@@ -26,6 +26,7 @@ def results(cost: Cost) -> dict[str, Any]:
     return {
         scenario["id"]: (
             *(scenario[key] for key in ("verdict", "code", "time_to_page_s")),
+            scenario.get("latest_time_to_page_s"),
             [(check["term"], check["verdict"], check["code"], check["took_s"]) for check in scenario["checks"]],
         )
         for scenario in cost.summary["scenarios"]

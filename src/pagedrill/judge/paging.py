@@ -82,7 +82,9 @@ def _notified(history: History, index: int, desk: str, channel: str, within: flo
         ).because(cause, alert, first, place=place)
     close = ""
     if within - took < history.slack:
-        close = f", though the phase of scrapes and evaluations can add up to {spoken(history.slack)}"
+        close = (
+            f", though another phase of polls, scrapes and evaluations could add {spoken(history.slack)} and miss it"
+        )
     return Finding(None, f"{told}, {spoken(within - took)} inside the deadline{close}.", "", *timing)
 
 

@@ -22,6 +22,7 @@ from pagedrill.vendor.scraping.relabel import Relabel, relabel
 
 MAX_STEPS = 2_000_000
 
+_HEALTHY = FleetState(busy=True)
 _ROUNDING = 1e-6
 _SAMPLE_COUNT = "scrape_samples_scraped"
 _WHILE_UP_AND_DOWN = {"up": (1.0, 0.0), "scrape_duration_seconds": (0.041, 0.001)}
@@ -84,6 +85,7 @@ class Job:
         self.is_uniform = has_one_kind and not self.labels_read
         self._targets: dict[object, ScrapeTarget] = {}
         self._targets_by_state: dict[Hashable, Targets] = {}
+        self.likenesses: dict[Hashable, int] = {}
         self.gathered = lru_cache(maxsize=256)(self._gather)
 
     @cached_property
@@ -147,6 +149,11 @@ class Job:
                     self._targets[key] = ScrapeTarget(self, instance, scrape, state)
                 yield self._targets[key]
 
+    def nodes_struck(self, aspects: set[Aspect]) -> set[str] | None:
+        """The only nodes whose own instances can show these aspects. None if any can."""
+        is_shared = any(not part.node and (part.kind, quantity) in self._quantities for part, quantity in aspects)
+        return None if is_shared else {part.node for part, _ in aspects}
+
     def touched_by(
         self, state: FleetState, aspects: set[Aspect], wanted: Callable[[str], bool] = bool
     ) -> Iterator["Stream"]:
@@ -156,9 +163,9 @@ class Job:
             by_node.setdefault(part.node, set()).add((part.kind, quantity))
         shared, anywhere = by_node.get("", set()), set().union(*by_node.values())
         names = self.names_for(wanted)
-        is_local = shared.isdisjoint(self._quantities)
+        struck = self.nodes_struck(aspects)
         for target in self.targets(state):
-            if (node := target.instance.node) and is_local and node not in by_node:
+            if (node := target.instance.node) and struck is not None and node not in struck:
                 continue
             if not aspects.isdisjoint(target.gates):
                 streams = [stream for name in names for stream in target.streams_of(name)]
@@ -279,6 +286,7 @@ class Stream:
     scraped: Mapping[str, str]
     about_the_scrape: bool = False
     dropped_at: Place | None = None
+    _usual: int | None = field(default=None, init=False)
     _wobbles: tuple[float, ...] | None = field(default=None, init=False)
 
     @property
@@ -314,6 +322,14 @@ class Stream:
         # Targets differ in `instance` unless something sets it.
         places = lost or [str(rule.place) for rule in config.relabels if rule.target == "instance"]
         return places[-1] if places else str(config.place)
+
+    @property
+    def usual_likeness(self) -> Hashable:
+        """The same while nothing bears on it, as a number, which is cheaper to keep and to compare."""
+        if self._usual is None:
+            numbers = self.job.likenesses
+            self._usual = numbers.setdefault((self.metric, self.likeness(_HEALTHY)), len(numbers))
+        return self.target.job, self._usual
 
     def likeness(self, state: FleetState) -> Hashable:
         """Streams with the same likeness have the same samples in that state."""

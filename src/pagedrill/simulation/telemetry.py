@@ -14,6 +14,8 @@ from pagedrill.model.run.trace import LEAD, Point, Trace, thinned
 from pagedrill.model.selector import Matcher, Selector
 from pagedrill.simulation.scrape import Bundle, Job, Samples, Stream
 
+_HEALTHY = FleetState(busy=True)
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -81,8 +83,12 @@ class Telemetry:
     def bundles(self, starts: Mapping[Stream, float], until: float) -> Iterator[Bundle]:
         """The samples of each stream from its own start."""
         alike: dict[Hashable, list[Stream]] = {}
+        struck = {job: job.nodes_struck(self.state.differing(_HEALTHY)) for job in self._targets}
         for stream, start in starts.items():
-            alike.setdefault((stream.metric, stream.likeness(self.state), start), []).append(stream)
+            node, nodes = stream.target.instance.node, struck[stream.target.job]
+            is_spared = node and nodes is not None and node not in nodes
+            likeness = stream.usual_likeness if is_spared else (stream.metric, stream.likeness(self.state))
+            alike.setdefault((likeness, start), []).append(stream)
         for streams in alike.values():
             samples = streams[0].sample(self.state, starts[streams[0]], until)
             yield Bundle(samples, [stream.series.labels for stream in streams])

@@ -43,7 +43,7 @@ def served_when_healthy(job: Job) -> list[str]:
     state = FleetState(busy=True)
     served = (
         series.labels["__name__"]
-        for series in (stream.series for stream in next(job.targets(state)).streams if not stream.about_the_scrape)
+        for series in (stream.series for stream in job.targets(state)[0].streams if not stream.about_the_scrape)
         if not series.uncollected and series.labels.get("job") == job.profile.job
         if series.sample(state, np.zeros(1))[1][0]
     )

@@ -86,6 +86,22 @@ class Evaluator:
         with self._database(times, telemetry, until, only) as database:
             return self._results(self._layers(self._rules.stages([alert])), times, database)[alert]
 
+    def may_fire(self, alert: Rule, telemetry: Telemetry, until: float) -> bool:
+        """To fire it must be true throughout its `for`, so one evaluation in each `for` can rule that out."""
+        [times] = self._times([alert], telemetry, until).values()
+        stride = int(alert.hold // alert.group.interval) + 1
+        sparse, step = times[::-stride][::-1], stride * alert.group.interval
+        with empty_database(self._query_server, telemetry.state.epoch, telemetry.state.phase) as database:
+            asked = sparse - database.offset_of(alert)
+            bundles = _selected_samples({alert: sparse}, telemetry, until, None)
+            if not self._rules.reach(alert):
+                bundles = (replace(each, samples=_newest(each.samples, asked + self._scrape_lead)) for each in bundles)
+            database.add(bundles, shift=-self._scrape_lead)
+            try:
+                return bool(database.query_range(alert.expression, asked, step))
+            except ExpressionError:
+                return True
+
     def expanded(self, rule: Rule, label_sets: Sequence[LabelSet]) -> list[dict[str, str]]:
         """The labels that the rule's templates would make of each of these series."""
         numbered = {labels | {(_NUMBER, str(number))}: {0: 1.0} for number, labels in enumerate(label_sets)}
@@ -215,6 +231,14 @@ class Evaluator:
         for outcome in own.values():
             outcome.unsettled = True
         return own
+
+
+def _newest(samples: Samples, times: Floats) -> Samples:
+    """Only those that an instant selector finds at these times."""
+    if samples.lingers:
+        return samples
+    kept = np.unique((samples.times.searchsorted(times + 1e-6) - 1).clip(0))
+    return Samples(samples.labels, samples.times[kept], samples.values[kept], samples.present[kept])
 
 
 def _latched(outcome: Outcome, before: Outcome | None) -> Outcome:

@@ -29,10 +29,16 @@ class Partition:
         return not outcome.errors and all(dict(series).get(self.label, "") in self.values for series in outcome.true)
 
 
-def partition_for(rule: Rule, rules: RuleSet, streams: Collection[Stream], labels: Iterable[str]) -> Partition | None:
-    """By the first of these labels that the rule keeps. Its other results do not depend on these streams."""
+def partition_for(
+    rule: Rule, rules: RuleSet, streams: Collection[Stream], labels: Iterable[str], roughly: bool = False
+) -> Partition | None:
+    """By the first of these labels that the rule keeps. Its other results do not depend on these streams.
+
+    Taken `roughly`, the partition also stands in for what the rule reads of the whole fleet.
+    """
     for label in labels:
         whole = read_whole(rule, label, rules)
+        whole = frozenset() if roughly and whole else whole
         if whole is None or any(Selector(each).matches(s.series.labels) for each in whole for s in streams):
             continue
         if "" not in (values := frozenset(stream.series.labels.get(label, "") for stream in streams)):

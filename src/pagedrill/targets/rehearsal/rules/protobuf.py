@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -89,7 +90,7 @@ def _label(name: str, value: str) -> bytes:
 
 
 def encoded_labels(labels: Mapping[str, str]) -> bytes:
-    return b"".join([_label(name, labels[name]) for name in sorted(labels)])
+    return b"".join(starmap(_label, sorted(labels.items())))
 
 
 def time_series(labels: bytes, rows: bytes | memoryview) -> tuple[bytes, bytes, bytes | memoryview]:

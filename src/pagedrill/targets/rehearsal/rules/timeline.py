@@ -172,7 +172,26 @@ class Timelines:
             done = [rule for rule in rules if only.holds_all_of(found[rule]) and not (is_a_sample and found[rule].true)]
             outcomes |= {step: found[step] for rule in done for step in self._rules.upstream(rule)}
             whole.difference_update(done)
+        for rule in whole.copy() if self._is_large else ():
+            if nothing := self._nothing_from(rule, changed.get(rule, []), telemetry, until):
+                outcomes[rule] = nothing
+                whole.remove(rule)
         return self._evaluator.evaluate([rule for rule in affected if rule in whole], telemetry, until, outcomes)
+
+    def _nothing_from(self, rule: Rule, streams: list[Stream], telemetry: Telemetry, until: float) -> Outcome | None:
+        """An empty outcome, if a rule that compares a node with the fleet can be seen not to fire.
+
+        A few evaluations on the whole fleet prove that. Every evaluation on a few nodes shows whether it becomes
+        pending, which a finding might have to say.
+        """
+        is_read = any(self._rules.reads_alerts(other, rule.name) for other in self._rules.alerts)
+        is_plain = len(self._rules.upstream(rule)) == 1 and not (rule.query.stepwise or self._rules.reads_alerts(rule))
+        if is_read or not is_plain or rule.hold < 2 * rule.group.interval:
+            return None
+        if not (only := self._partition(rule, [*streams, *self._typical(telemetry.state.tenant)[rule]], roughly=True)):
+            return None
+        found = self._evaluator.expression(rule, telemetry, until, only)
+        return None if found.true or found.errors or self._evaluator.may_fire(rule, telemetry, until) else found
 
     def _by_partition(
         self, affected: list[Rule], changed: Mapping[Rule, list[Stream]], known: Outcomes
@@ -194,14 +213,14 @@ class Timelines:
             values = frozenset().union(*(only.values for only, _ in own))
             yield replace(own[0][0], values=values), [rule for _, rule in own]
 
-    def _partition(self, rule: Rule, streams: list[Stream]) -> Partition | None:
+    def _partition(self, rule: Rule, streams: list[Stream], roughly: bool = False) -> Partition | None:
         """By a label that names a node if there is one, and else by one that names a part or a rack."""
         if not streams:
             return None
         labels, subject_of = streams[0].series.labels, streams[0].job.fleet.subject_of
         naming = {name: len(subject_of({name: value})) for name, value in labels.items()}
         names = sorted(filter(naming.get, naming), key=lambda name: (name == "rack", name != "node", naming[name]))
-        return partition_for(rule, self._rules, streams, names)
+        return partition_for(rule, self._rules, streams, names, roughly)
 
     def _evaluate_healthy(self, conditions: Conditions, length: float) -> Timeline:
         telemetry = Telemetry(self._jobs, conditions.state())
