@@ -11,7 +11,7 @@ from random_rules import TEMP
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.circumstances import START
 from pagedrill.model.faults.fault import Change
-from pagedrill.targets.rehearsal.rules import database, evaluation, promtool_batches, remote_read, timeline
+from pagedrill.targets.rehearsal.rules import database, evaluation, large_fleet, promtool_batches, remote_read
 from pagedrill.targets.rehearsal.rules.timeline import Conditions, Timelines
 
 UNTIL = 600
@@ -77,7 +77,7 @@ def pair(bench, tools):
 @pytest.mark.parametrize("seed", [*QUICK, *(pytest.param(n, marks=pytest.mark.slow) for n in range(len(QUICK), 60))])
 def test_random_rules_on_a_random_timeline(pair, seed, monkeypatch):
     if seed % 2:  # take the paths that only a large fleet takes
-        monkeypatch.setattr(timeline, "PARTITIONED_FROM", 1)
+        monkeypatch.setattr(large_fleet, "LARGE_FROM", 1)
         monkeypatch.setattr(promtool_batches, "MOST_SERIES", 3)
         monkeypatch.setattr(database, "_MOST_POINTS", 300)
     if seed % 4 == 3:

@@ -109,6 +109,14 @@ def test_the_worst_phase_decides(bench, rule, group, latest, share):
     assert result.finding.code == (None if share == 1 else "late")
 
 
+def test_a_group_that_is_always_open_is_timed_at_its_longest_wait(bench):
+    bench.rules(XID_RULE, {"alert": "Watchdog", "expr": "vector(1)"})
+    bench.routing(WEBHOOK, {"group_by": ["cluster"], "group_interval": "4m10s"})
+    result = result_of(bench, "GPU 1 on a node reports XID 79")
+
+    assert (result.finding.code, result.history.trial.scope, result.latest_time_to_page) == ("late", "usual", 60 + 250)
+
+
 def test_a_code_that_only_a_lucky_poll_sees_is_missed(bench):
     bench.rules(xid("DCGM_FI_DEV_XID_ERRORS == 48"))
     bench.routing(WEBHOOK, {"group_wait": "5s"})

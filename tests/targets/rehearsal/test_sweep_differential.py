@@ -14,7 +14,7 @@ from swept import drilled, members
 from pagedrill.judge.paging import deliveries_to
 from pagedrill.model.faults.phase import ExporterPhase, GroupPhase, Phase
 from pagedrill.model.run.history import Hour
-from pagedrill.targets.rehearsal.rules import timeline
+from pagedrill.targets.rehearsal.rules import large_fleet
 from pagedrill.targets.rehearsal.sweep.hours import Moment
 
 NODES, GPUS = 4, 3
@@ -61,6 +61,11 @@ def random_places(bench, dice):
         matchers = [{"name": "instance", "value": f"{some_nodes()}:9400", "isRegex": True, "isEqual": True}]
         silences.append({"startsAt": "2024-01-01T00:00:00Z", "endsAt": "2099-01-01T00:00:00Z", "matchers": matchers})
     if maybe():
+        rules.append(
+            {"record": "retired", "expr": "vector(1)", "labels": {"node": f"gpu-node-00{dice.randint(1, NODES)}"}}
+        )
+        expr = f"{expr} unless on (node) retired"
+    if maybe():
         rules.append({"alert": "Spare", "expr": f'up{{job="node-exporter", node=~"{some_nodes()}"}}'})
         routes.append({"matchers": ['alertname="Spare"']})
         inhibitions.append({"source_match": {"alertname": "Spare"}, "target_match": {"gpu": gpu()}, "equal": ["node"]})
@@ -84,7 +89,7 @@ def random_places(bench, dice):
 @pytest.mark.parametrize("seed", seeds(5, 60))
 def test_one_place_of_each_class_shows_what_every_place_does(bench, seed, monkeypatch):
     if seed % 2:  # take the paths that only a large fleet takes
-        monkeypatch.setattr(timeline, "PARTITIONED_FROM", 1)
+        monkeypatch.setattr(large_fleet, "LARGE_FROM", 1)
     random_places(bench, random.Random(seed))
     with drilled(bench, "a GPU reports XID 79") as (drill, subject):
         [run], fleet, blind = drill.plan.every_run, subject.cluster.fleet, set()

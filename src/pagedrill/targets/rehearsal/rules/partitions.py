@@ -1,6 +1,6 @@
 """A rule that never combines nodes need not be evaluated on all of them, but only on those that a fault changes."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pagedrill.model.selector import Matcher, Selector
@@ -29,14 +29,12 @@ class Partition:
         return not outcome.errors and all(dict(series).get(self.label, "") in self.values for series in outcome.true)
 
 
-def partition_for(
-    rule: Rule, rules: RuleSet, streams: Collection[Stream], labels: Iterable[str], roughly: bool = False
-) -> Partition | None:
-    """By the first of these labels that the rule keeps. Its other results do not depend on these streams.
+def partition_for(rule: Rule, rules: RuleSet, streams: Sequence[Stream], roughly: bool = False) -> Partition | None:
+    """One outside which the rule's results do not depend on these streams.
 
-    Taken `roughly`, the partition also stands in for what the rule reads of the whole fleet.
+    Taken `roughly`, it also stands in for what the rule reads of the whole fleet.
     """
-    for label in labels:
+    for label in _naming_labels(streams[0]) if streams else ():
         whole = read_whole(rule, label, rules)
         whole = frozenset() if roughly and whole else whole
         if whole is None or any(Selector(each).matches(s.series.labels) for each in whole for s in streams):
@@ -44,3 +42,9 @@ def partition_for(
         if "" not in (values := frozenset(stream.series.labels.get(label, "") for stream in streams)):
             return Partition(label, values, whole)
     return None
+
+
+def _naming_labels(stream: Stream) -> list[str]:
+    """Those that name its node come first, and then those that name a part or a rack."""
+    named = {name: len(stream.job.fleet.subject_of({name: value})) for name, value in stream.series.labels.items()}
+    return sorted(filter(named.get, named), key=lambda name: (name == "rack", name != "node", named[name]))

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, lru_cache
@@ -13,15 +13,15 @@ from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.faults.phase import ALIGNED, Phase
 from pagedrill.simulation.scrape import Job, Stream
 from pagedrill.simulation.telemetry import Difference, Telemetry, difference
+from pagedrill.targets.rehearsal.rules import large_fleet
 from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
-from pagedrill.targets.rehearsal.rules.partitions import Partition, partition_for
+from pagedrill.targets.rehearsal.rules.partitions import partition_for
 from pagedrill.targets.sandbox.fidelity import further_watch
 from pagedrill.targets.sandbox.rule_outcome import Outcome, Outcomes
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 log = logging.getLogger(__name__)
 
-PARTITIONED_FROM = 16  # nodes
 _SPAN = 15 * MINUTE  # timelines with no fault come in multiples of this, so that most scenarios can share one
 
 Effects = Sequence[Effect]
@@ -69,8 +69,8 @@ class Timelines:
         start: datetime,
         typical_nodes: Callable[[], Collection[str]],
     ) -> None:
-        self._typical_nodes = typical_nodes
-        self._is_large = any(len(job.fleet.parts("node")) >= PARTITIONED_FROM for job in jobs)
+        is_large = any(len(job.fleet.parts("node")) >= large_fleet.LARGE_FROM for job in jobs)
+        self._large = large_fleet.LargeFleet(rules, jobs, evaluator, typical_nodes) if is_large else None
         self._start = start
         self._rules = rules
         self._further_watch = further_watch(rules)
@@ -78,7 +78,6 @@ class Timelines:
         self._jobs = jobs
         self._evaluator = evaluator
         self._is_read = cache(rules.reads_metric)
-        self._typical = cache(self._typical_streams)
         self._healthy = cache(self._evaluate_healthy)
         self._recent = lru_cache(maxsize=8)(self._evaluate)
         self._bases = lru_cache(maxsize=48)(self._evaluate)
@@ -100,8 +99,8 @@ class Timelines:
     def expression(self, alert: Rule, effects: Effects, conditions: Conditions, until: float) -> Outcome:
         """Only about what the effects touch, if that is all that is needed."""
         telemetry = Telemetry(self._jobs, conditions.state(effects))
-        touched = self._touched(telemetry, conditions.state()).get(alert, []) if self._is_large else []
-        return self._evaluator.expression(alert, telemetry, until, self._partition(alert, touched))
+        touched = self._touched(telemetry, conditions.state()).get(alert, []) if self._large else []
+        return self._evaluator.expression(alert, telemetry, until, partition_for(alert, self._rules, touched))
 
     def rules_touched_by(self, effects: Effects) -> list[Rule]:
         """The alerts whose outcome these effects could change."""
@@ -162,65 +161,11 @@ class Timelines:
         self, changed: Mapping[Rule, list[Stream]], telemetry: Telemetry, until: float, known: Outcomes
     ) -> dict[Rule, Outcome]:
         """The other rules keep their known outcomes. A rule with no streams given is evaluated on the whole fleet."""
-        affected, outcomes = self._with_their_readers(changed), dict(known)
+        affected = self._with_their_readers(changed)
         log.debug("evaluating over %s: %s", spoken(until), ", ".join(rule.name for rule in affected) or "no rule")
-        whole = set(affected)
-        for only, rules in self._by_partition(affected, changed, known):
-            found = self._evaluator.evaluate(rules, telemetry, until, outcomes, only)
-            # On a healthy fleet the partition is only a sample, so it must find nothing at all.
-            is_a_sample = telemetry.state.is_healthy
-            done = [rule for rule in rules if only.holds_all_of(found[rule]) and not (is_a_sample and found[rule].true)]
-            outcomes |= {step: found[step] for rule in done for step in self._rules.upstream(rule)}
-            whole.difference_update(done)
-        for rule in whole.copy() if self._is_large else ():
-            if nothing := self._nothing_from(rule, changed.get(rule, []), telemetry, until):
-                outcomes[rule] = nothing
-                whole.remove(rule)
-        return self._evaluator.evaluate([rule for rule in affected if rule in whole], telemetry, until, outcomes)
-
-    def _nothing_from(self, rule: Rule, streams: list[Stream], telemetry: Telemetry, until: float) -> Outcome | None:
-        """An empty outcome, if a rule that compares a node with the fleet can be seen not to fire.
-
-        A few evaluations on the whole fleet prove that. Every evaluation on a few nodes shows whether it becomes
-        pending, which a finding might have to say.
-        """
-        is_read = any(self._rules.reads_alerts(other, rule.name) for other in self._rules.alerts)
-        is_plain = len(self._rules.upstream(rule)) == 1 and not (rule.query.stepwise or self._rules.reads_alerts(rule))
-        if is_read or not is_plain or rule.hold < 2 * rule.group.interval:
-            return None
-        if not (only := self._partition(rule, [*streams, *self._typical(telemetry.state.tenant)[rule]], roughly=True)):
-            return None
-        found = self._evaluator.expression(rule, telemetry, until, only)
-        return None if found.true or found.errors or self._evaluator.may_fire(rule, telemetry, until) else found
-
-    def _by_partition(
-        self, affected: list[Rule], changed: Mapping[Rule, list[Stream]], known: Outcomes
-    ) -> Iterator[tuple[Partition, list[Rule]]]:
-        """The rules whose known results all lie in the partition, so that those found there replace them."""
-        alike: dict[tuple[str, frozenset[object]], list[tuple[Partition, Rule]]] = {}
-        for rule in affected if self._is_large else ():
-            only = self._partition(rule, changed.get(rule, []))
-            waits = self._rules.reads_alerts(rule) and any(
-                other is not rule and self._rules.reads_alerts(rule, other.name) for other in affected
-            )
-            if (
-                only
-                and not waits
-                and all(only.holds_all_of(known[s]) for s in self._rules.upstream(rule) if s in known)
-            ):
-                alike.setdefault((only.label, only.whole), []).append((only, rule))
-        for own in alike.values():
-            values = frozenset().union(*(only.values for only, _ in own))
-            yield replace(own[0][0], values=values), [rule for _, rule in own]
-
-    def _partition(self, rule: Rule, streams: list[Stream], roughly: bool = False) -> Partition | None:
-        """By a label that names a node if there is one, and else by one that names a part or a rack."""
-        if not streams:
-            return None
-        labels, subject_of = streams[0].series.labels, streams[0].job.fleet.subject_of
-        naming = {name: len(subject_of({name: value})) for name, value in labels.items()}
-        names = sorted(filter(naming.get, naming), key=lambda name: (name == "rack", name != "node", naming[name]))
-        return partition_for(rule, self._rules, streams, names, roughly)
+        found = self._large.outcomes(affected, changed, telemetry, until, known) if self._large else {}
+        left = [rule for rule in affected if rule not in found]
+        return self._evaluator.evaluate(left, telemetry, until, {**known, **found})
 
     def _evaluate_healthy(self, conditions: Conditions, length: float) -> Timeline:
         telemetry = Telemetry(self._jobs, conditions.state())
@@ -229,20 +174,10 @@ class Timelines:
             on_the_clock: dict[Rule, list[Stream]] = {rule: [] for rule in self._on_the_clock}
             return Timeline(telemetry, self._evaluate_again(on_the_clock, telemetry, length, usual.outcomes))
         log.info("evaluating %d alerting rules over %s of a healthy fleet", len(self._rules.alerts), spoken(length))
-        typical, quiet = self._typical(conditions.tenant), {}
-        if self._is_large and length > _SPAN:
-            # Only the clock changes anything on a healthy fleet, so what is false for one span stays so.
-            first = self._healthy(conditions, _SPAN).outcomes
-            quiet = {rule: each for rule, each in first.items() if not (each.true or rule in self._on_the_clock)}
-        due = {rule: streams for rule, streams in typical.items() if rule not in quiet}
+        if not self._large:
+            return Timeline(telemetry, self._evaluator.evaluate(self._rules.alerts, telemetry, length, {}))
+        # Only the clock changes anything on a healthy fleet, so what is false for one span stays so.
+        first = self._healthy(conditions, _SPAN).outcomes if length > _SPAN else {}
+        quiet = {rule: each for rule, each in first.items() if not (each.true or rule in self._on_the_clock)}
+        due = {rule: streams for rule, streams in self._large.typical(conditions.tenant).items() if rule not in quiet}
         return Timeline(telemetry, self._evaluate_again(due, telemetry, length, quiet))
-
-    def _typical_streams(self, tenant: str) -> dict[Rule, list[Stream]]:
-        """For each alert, its series about some nodes that stand for all, and those that are about no node."""
-        if not self._is_large:
-            return {rule: [] for rule in self._rules.alerts}
-        telemetry, nodes = Telemetry(self._jobs, FleetState(True, tenant=tenant)), {"", *self._typical_nodes()}
-        return {
-            rule: [s for each in self._rules.scraped(rule) for s in telemetry.select(each) if s.about.node in nodes]
-            for rule in self._rules.alerts
-        }

@@ -9,7 +9,7 @@ from pagedrill.model.durations import MINUTE
 from pagedrill.model.faults.catalogue import FAULTS
 from pagedrill.model.faults.fault import Fault
 from pagedrill.model.faults.fleet import Component, Fleet
-from pagedrill.model.run.history import History, Loss
+from pagedrill.model.run.history import History
 from pagedrill.model.run.plan import Company, FaultRun
 from pagedrill.model.run.trial import PlaceClass, plural
 from pagedrill.targets.rehearsal.sweep.trials import Trials, Tried
@@ -33,23 +33,6 @@ def behind(tried: Tried, other: Fault, open_by: float, own: Fault | None = None,
     faults = [replace(own or run.faults[0], symptoms=()).delayed(delay), replace(other, symptoms=())]
     trial = replace(run.trial, scope="company", setting=setting or f"behind {other.summary}")
     return Beside(replace(run, faults=faults, until=run.until + delay, trial=trial), delay)
-
-
-def at_the_worst_flush(history: History) -> History:
-    """The other fault can begin at any time, so an alert that joins its group can have just missed a flush."""
-    alerts, deliveries = list(history.alerts), []
-    for delivery in history.deliveries:
-        own = [n for n in delivery.alerts if 0 in alerts[n].causes and delivery.flushed_every]
-        at = max(delivery.at, min((alerts[n].fired_at for n in own), default=-math.inf) + delivery.flushed_every)
-        if at > delivery.at and all((end := alerts[n].resolved_at) is not None and end <= at for n in own):
-            loss = Loss("too_brief", delivery.receiver, delivery.route, "it joined an open group", delivery.audiences)
-            for number in own:
-                alerts[number] = replace(alerts[number], losses=[*alerts[number].losses, loss])
-        else:
-            deliveries.append(replace(delivery, at=at))
-    waits = [each.flushed_every for each in deliveries if any(0 in alerts[n].causes for n in each.alerts)]
-    trial = replace(history.trial, lags=(*history.trial.lags, *filter(None, waits[:1])))
-    return replace(history, alerts=alerts, deliveries=sorted(deliveries, key=lambda each: each.at), trial=trial)
 
 
 def unless_a_label_is_unknown(history: History, alone: Tried, loaded: LoadedSite) -> History:

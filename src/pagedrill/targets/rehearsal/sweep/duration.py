@@ -39,7 +39,7 @@ def after_the_mute(
     run, hour = muted.run, muted.moment.hour
     [fault, *others] = run.faults
     own = [each for each in muted.history.caused_by(0) if each.resolved_at is None]
-    held = {loss.route for alert in own for loss in alert.losses if loss.setback in ("muted", "silenced")}
+    held = {loss.route for alert in own for loss in alert.losses if loss.setback in ("muted", "silenced", "inhibited")}
     is_excused = fault.id in hour.excused
     longest = max((each.within for each in run.expectations.notifications), default=0)
     if others or not (

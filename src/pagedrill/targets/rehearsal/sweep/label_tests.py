@@ -47,6 +47,13 @@ class LabelTests:
         templates = self.rule.labels.values() if self.rule else ()
         return frozenset({*(m.label for m in self.matchers), *self.by_value, *written, *_labels_read(templates)})
 
+    @cached_property
+    def _on(self) -> dict[str, list[Matcher]]:
+        by_label: dict[str, list[Matcher]] = {}
+        for matcher in self.matchers:
+            by_label.setdefault(matcher.label, []).append(matcher)
+        return by_label
+
     def outcomes(self, label_sets: Iterable[LabelSet], expand: Expand) -> dict[LabelSet, Hashable]:
         stages = {labels: [dict(labels)] for labels in label_sets}
         for own in stages.values():
@@ -62,7 +69,7 @@ class LabelTests:
         return {labels: tuple(map(self._outcome, own)) for labels, own in stages.items()}
 
     def _outcome(self, labels: Mapping[str, str]) -> Hashable:
-        passed = frozenset(m for m in self.matchers if m.label in labels and m.matches(labels[m.label]))
+        passed = frozenset(m for name, value in labels.items() for m in self._on.get(name, ()) if m.matches(value))
         return frozenset(labels), passed, frozenset((name, labels.get(name)) for name in self.by_value)
 
 
@@ -84,9 +91,12 @@ def tests_by_rule(loaded: LoadedSite) -> dict[Rule, LabelTests]:
 
 
 def _on_alerts(loaded: LoadedSite) -> LabelTests:
-    """Those of the routing, and of the rules that read ALERTS."""
+    """Those of the routing, of the rules that read ALERTS, and of any join with labels that a rule simply states."""
     selectors = [each for rule in loaded.rules.alerts for each in loaded.rules.selectors(rule) if each.metric == ALERTS]
     matchers = [matcher for selector in selectors for matcher in selector.matchers]
+    for rule in (*loaded.rules.recordings, *loaded.rules.alerts):
+        stated = [*rule.labels.items(), *((step.target, step.replacement) for step in _rewrites_in(rule) or ())]
+        matchers += [Matcher(name, value) for name, value in stated if value and "$" not in value]
     if not loaded.routing:
         return LabelTests(frozenset(matchers))
     routing = loaded.routing[0]
@@ -106,11 +116,10 @@ def _of_a_rule(rule: Rule, loaded: LoadedSite, on_alerts: LabelTests) -> LabelTe
     matchers = {matcher for selector in loaded.rules.selectors(rule) for matcher in selector.matchers}
     rewrites: list[Relabel] = []
     for step in steps:
-        try:
-            rewrites += _rewrites(parsed(step.expression), step)
-        except (ValueError, RecursionError):  # too new or too deep for this parser, so any text may test any label
-            words = set(re.findall(r"\w+", step.expression))
-            matchers.update(_loosely(words, step.expression))
+        if (own := _rewrites_in(step)) is None:  # any of its texts may test any label
+            matchers.update(_loosely(set(re.findall(r"\w+", step.expression)), step.expression))
+        rewrites += own or ()
+    matchers.update(Matcher(step.sources[0], step.regex, True) for step in rewrites if step.sources)
     relabels = tuple(loaded.alert_relabels)
     tests = LabelTests(
         frozenset(m for m in matchers | shown.matchers | on_alerts.matchers if m.label != "__name__"),
@@ -126,6 +135,13 @@ def _of_a_rule(rule: Rule, loaded: LoadedSite, on_alerts: LabelTests) -> LabelTe
         rule=replace(rule, labels=templates) if templates else None,
         constants=frozenset(pair for pair in constants.items() if pair[0] in tests.reads and pair[0] not in templates),
     )
+
+
+def _rewrites_in(rule: Rule) -> list[Relabel] | None:
+    try:
+        return list(_rewrites(parsed(rule.expression), rule))
+    except (ValueError, RecursionError):  # too new or too deep for this parser
+        return None
 
 
 def _rewrites(node: Any, rule: Rule) -> Iterator[Relabel]:

@@ -44,6 +44,7 @@ def under_other_tenants(tried: Tried, tests: Mapping[Rule, LabelTests], loaded: 
     matchers += [Matcher(step.sources[0], step.regex, True) for step in relabels if {*step.sources[:1]} & labels]
     own = {value for job in loaded.jobs for value in job.usual_scrape.labels.values()}
     own.update(loaded.routing[0].source.confined if loaded.routing else ())
+    own.update(value for rule in loaded.rules.alerts for name, value in rule.labels.items() if name in labels)
     named = {re.sub(r"\.[*+]|[()^$]", "", word) for matcher in matchers for word in matcher.value.split("|")}
     named |= {f"{name}x" for name in named}
     tenants = [name for name in sorted(named - own) if re.fullmatch(r"\w[\w-]+", name)]

@@ -11,6 +11,7 @@ from typing import Self
 
 from pagedrill.model.durations import parse_duration
 from pagedrill.model.faults.phase import ExporterPhase, GroupPhase, Phase
+from pagedrill.model.run.history import History, Loss
 from pagedrill.model.selector import Selector
 from pagedrill.targets.rehearsal.sweep.trials import Tried
 from pagedrill.vendor.rules.rule_set import Group, Rule, RuleSet
@@ -126,6 +127,28 @@ def _bisect(holds: Callable[[float], bool], length: float) -> None:
     while high - low > 1:
         low, high = (middle, high) if holds(middle) else (low, middle)
         middle = (low + high) // 2
+
+
+def at_the_worst_flush(history: History) -> History:
+    """An alert can have just missed a flush of a group that was opened at some time of its own.
+
+    Such is the group of an alert that always fires, and in company that of the other fault.
+    """
+    alerts, deliveries, waits = list(history.alerts), [], []
+    in_company = history.trial.scope == "company"
+    for delivery in history.deliveries:
+        is_open = delivery.flushed_every and (in_company or any(alerts[n].fired_at < 0 for n in delivery.alerts))
+        own = [n for n in delivery.alerts if is_open and (0 in alerts[n].causes if in_company else alerts[n].causes)]
+        at = max(delivery.at, min((alerts[n].fired_at for n in own), default=-math.inf) + delivery.flushed_every)
+        waits += [delivery.flushed_every] if own else []
+        if at > delivery.at and all((end := alerts[n].resolved_at) is not None and end <= at for n in own):
+            loss = Loss("too_brief", delivery.receiver, delivery.route, "it joined an open group", delivery.audiences)
+            for number in own:
+                alerts[number] = replace(alerts[number], losses=[*alerts[number].losses, loss])
+        else:
+            deliveries.append(replace(delivery, at=at))
+    trial = replace(history.trial, lags=(*history.trial.lags, *waits[:1]))
+    return replace(history, alerts=alerts, deliveries=sorted(deliveries, key=lambda each: each.at), trial=trial)
 
 
 def races(tried: Tried, rules: RuleSet) -> Iterator[Phase]:

@@ -14,7 +14,7 @@ from pagedrill.model.run.history import History
 from pagedrill.model.run.plan import Company, FaultRun
 from pagedrill.model.run.trial import PhaseName
 from pagedrill.targets.rehearsal.sweep import phases
-from pagedrill.targets.rehearsal.sweep.company import Beside, ItsOwnKind, at_the_worst_flush, unless_a_label_is_unknown
+from pagedrill.targets.rehearsal.sweep.company import Beside, ItsOwnKind, unless_a_label_is_unknown
 from pagedrill.targets.rehearsal.sweep.duration import after_the_mute, left_unrepaired
 from pagedrill.targets.rehearsal.sweep.hours import Hours
 from pagedrill.targets.rehearsal.sweep.label_tests import LabelTests
@@ -94,9 +94,9 @@ class Sweep:
         run = tried.run
         fired = max((alert.fired_at for alert in tried.history.alerts if alert.causes), default=0)
         until = max(tried.rehearsed.until, fired + 2 * sum(lags))
-        return self._trials.run(
-            replace(run, until=until, trial=replace(run.trial, phase=name, lags=lags)), tried.moment, phase
-        )
+        run = replace(run, until=until, trial=replace(run.trial, phase=name, lags=lags))
+        other = self._trials.run(run, tried.moment, phase)
+        return replace(other, history=phases.at_the_worst_flush(other.history)) if name == "latest" else other
 
     def _at_other_phases(self, tried: Tried, chains: list[list[Chain]] | None = None) -> Iterator[History]:
         done = {ALIGNED}
@@ -171,7 +171,7 @@ class Sweep:
         def late(beside: Beside) -> History:
             own = [chain.delayed(beside.delay) for chain in chains[0]]
             run = replace(beside.run, trial=replace(beside.run.trial, phase="latest", lags=own[0].lags))
-            history = at_the_worst_flush(self._trials.run(run, usual.moment, phases.phase_of(own)).history)
+            history = phases.at_the_worst_flush(self._trials.run(run, usual.moment, phases.phase_of(own)).history)
             return unless_a_label_is_unknown(history, usual, self._loaded)
 
         # The other fault may hide this one from its exporter, and then the trial shows nothing about the monitoring.
