@@ -48,7 +48,7 @@ def test_a_scenario_gives_the_same_alone_in_any_order_and_on_workers(bench):
     titles = list(SCENARIOS)
     alone = {title: results(bench, [title])[title] for title in titles}
 
-    assert [alone[title]["code"] for title in titles] == [None, "never_true", "paged_exclusion", "late"]
+    assert [alone[title]["code"] for title in titles] == ["never_resolved", "never_true", "paged_exclusion", "late"]
     assert results(bench, titles) == alone
     assert results(bench, titles[::-1]) == alone
     assert results(bench, titles[1::2] + titles[::2], "-n", "2") == alone

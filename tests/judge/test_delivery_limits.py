@@ -40,7 +40,7 @@ def played(bench, tools):
     """The history of some alerts, of which the fault caused the last, on an Alertmanager of the vendor's version."""
 
     def play(episodes, receiver=WEBHOOK, route=None, vendors=(), mapping=None, **sections):
-        bench.routing(receiver, route, mapping, **sections)
+        bench.routing(receiver, {"group_by": []} | (route or {}), mapping, **sections)
         router = Router(*bench.loaded(tools).routing, replace(tools.alertmanager, vendors=vendors), None)
         routed = router.route(episodes)
         router.close()

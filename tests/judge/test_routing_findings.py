@@ -132,7 +132,7 @@ def test_a_clause_can_forbid_more_than_pages(bench):
 
 def test_an_alert_that_joins_a_standing_group_waits_for_its_interval(bench):
     bench.rules(XID_RULE, STANDING)
-    bench.routing(WEBHOOK, {"group_interval": "2h"})
+    bench.routing(WEBHOOK, {"group_by": [], "group_interval": "2h"})
     scenario = bench.scenario(XID)
 
     assert (scenario["code"], scenario["time_to_page_s"]) == ("late", 2 * 3600 - 30)
@@ -140,7 +140,7 @@ def test_an_alert_that_joins_a_standing_group_waits_for_its_interval(bench):
 
 def test_an_alert_that_joins_an_open_incident_pages_nobody(bench):
     bench.rules(XID_RULE, STANDING)
-    bench.routing({"pagerduty_configs": [{"routing_key": "abc"}]}, {"group_interval": "1m"})
+    bench.routing({"pagerduty_configs": [{"routing_key": "abc"}]}, {"group_by": [], "group_interval": "1m"})
     scenario = bench.scenario(XID)
 
     assert (scenario["code"], scenario["cause"], scenario["receiver"]) == ("dropped", "taken_for_a_repeat", "only")

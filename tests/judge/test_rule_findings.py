@@ -106,7 +106,7 @@ def test_an_interval_that_we_assumed_accuses_nobody(bench):
 
 
 def test_a_page_during_the_ramp_comes_before_the_onset(bench):
-    bench.rules({"alert": "Errors", "expr": "increase(node_infiniband_symbol_error_total[5m]) > 0", "labels": PAGE})
+    bench.rules({"alert": "Errors", "expr": "increase(SymbolErrorCounterExtended[5m]) > 0", "labels": PAGE})
     scenario = bench.scenario(BER)
 
     assert scenario["verdict"] == "pass"

@@ -55,7 +55,7 @@ KEYS = {
     "Unwatched": "pending route pagers",
     "Finding": "code message remedy time_to_page margin cause rules place receiver hour lacks",
     "BlamedRule": "name source",
-    "Check": "clause fault term finding duty share coverage timing",
+    "Check": "clause fault term finding duty share coverage timing trial",
     "Obligation": "kind desk channel period",
     "Coverage": "classes uncovered",
     "Timing": "earliest latest on_time_share",

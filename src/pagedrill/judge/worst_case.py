@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pagedrill.judge import verdicts
 from pagedrill.judge.on_time import share_on_time
+from pagedrill.judge.rule_diagnosis import named
 from pagedrill.model.durations import spoken
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import History
@@ -36,7 +37,7 @@ def worst_case(planned: HistoryCheck, recorded: Sequence[History]) -> tuple[Chec
         timing = _timing(planned.within, planned.fault, by_phase, phases)
         is_page = planned.obligation.channel == "page"
         finding = replace(finding, time_to_page=timing.earliest if is_page else None)
-    finding = _with_its_phase(finding, history, phases, timing)
+    finding = _with_its_phase(finding, history, phases, timing, planned.owed_for or 0)
     finding = _with_its_setting(finding, deciding, worsts)
     if coverage and 0 < len(coverage.uncovered) < len(coverage.classes):
         finding = finding.adding(f"That holds for {coverage.who_is_uncovered}.")
@@ -127,25 +128,31 @@ def _timing(within: float, fault: str, by_phase: list[list[Outcome]], deciding: 
     return Timing(earliest, None if is_missed else max(times(every), default=None), share)
 
 
-def _with_its_phase(finding: Finding, history: History, phases: Sequence[Outcome], timing: Timing | None) -> Finding:
-    earliest = next((each for other, each in phases if other.trial.phase == "earliest"), None)
-    if history.trial.phase == "earliest" or earliest is None or earliest == finding:
+def _with_its_phase(
+    finding: Finding, history: History, phases: Sequence[Outcome], timing: Timing | None, index: int
+) -> Finding:
+    lucky, earliest = next(((other, each) for other, each in phases if other.trial.phase == "earliest"), phases[0])
+    if history.trial.phase == "earliest" or earliest == finding:
         return finding
-    if timing and finding.margin is not None and timing.earliest is not None:
-        on_time = (
-            f", and {timing.on_time_share:.0%} of onsets are in time" if finding.code and not earliest.code else ""
-        )
+    is_mixed = bool(finding.code) and not earliest.code
+    in_time = f"{timing.on_time_share:.0%} of onsets are in time" if timing else "it holds at some"
+    if timing and finding.margin is not None and (took := timing.earliest) is not None:
+        best = f"it takes {spoken(took)}" if took >= 0 else f"it comes {spoken(-took)} before the onset"
         return finding.adding(
-            f"That is at the worst phase; at the best it takes {spoken(abs(timing.earliest))}{on_time}."
+            f"That is at the worst phase; at the best {best}{f', and {in_time}' if is_mixed else ''}."
         )
-    if not finding.code or earliest.code:
-        return finding
-    lucky = f"only {timing.on_time_share:.0%} of onsets are in time" if timing else "it holds only at some"
-    finding = finding.adding(f"That turns on the phase of polls, scrapes and evaluations: {lucky}.")
-    if timing and finding.code in _NEVER_FIRED:
+    if is_mixed and timing and finding.code in _NEVER_FIRED and (raised := lucky.caused_by(index)):
+        message = (
+            f"{named(raised[0])} sees {lucky.injections[index].summary} only if a poll, a scrape and an evaluation happen "
+            f"to catch it, so only {in_time}."
+        )
         remedy = "Ask for a rule on a series that counts or remembers the fault, and for a range that spans its timers."
-        return replace(finding, remedy=remedy, cause=Cause.SEEN_BY_LUCK)
-    return finding
+        return Finding(Code.NEVER_TRUE, message, remedy, finding.time_to_page).because(Cause.SEEN_BY_LUCK, raised[0])
+    return (
+        finding.adding(f"That turns on the phase of polls, scrapes and evaluations: {in_time}.")
+        if is_mixed
+        else finding
+    )
 
 
 def _with_its_setting(finding: Finding, deciding: Outcome, judged: Sequence[Outcome]) -> Finding:

@@ -30,7 +30,7 @@ BIG_OVER_SMALL = {"source_matchers": ["alertname=~Big.*"], "target_matchers": ["
 @pytest.fixture
 def router(bench, tools):
     def build(route, receiver=WEBHOOK, **sections):
-        bench.routing(receiver, route, **sections)
+        bench.routing(receiver, {"group_by": []} | (route or {}), **sections)
         return Router(*bench.loaded(tools).routing, tools.alertmanager, None)
 
     return build

@@ -87,7 +87,7 @@ def test_every_type_is_delivered_and_none_reaches_its_own_address_or_secret_file
 def test_an_unknown_receiver_type_is_refused(bench):
     bench.routing({"carrier_pigeon_configs": [{"loft": "north"}]})
 
-    with pytest.raises(InputError, match=r"alertmanager.yml:5: 'carrier_pigeon_configs' is not a receiver type"):
+    with pytest.raises(InputError, match=r"alertmanager.yml:7: 'carrier_pigeon_configs' is not a receiver type"):
         bench.subject()
 
 

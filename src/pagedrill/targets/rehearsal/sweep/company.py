@@ -88,7 +88,7 @@ class ItsOwnKind:
         if len(neighbours) > 1 and not self._is_kept_apart(self._fault.subject):
             yield from self._second(neighbours[:1])
         if place.node and not is_apart:
-            yield from self._second(around(place, fleet))
+            yield from self._on_other_nodes(around(place, fleet))
             yield from self._wide()
         yield from self._crowded()
 
@@ -105,6 +105,15 @@ class ItsOwnKind:
                 if thing not in self._fleet.subject_of(_only(alert.labels, names)):
                     return False
         return True
+
+    def _on_other_nodes(self, places: Sequence[Component]) -> Iterator[Beside]:
+        """Two nodes can be a whole rack of a small fleet, and a page about that need not name them."""
+        rack = self._fleet.related(self._fleet.related(self._place, "rack")[0], "node")
+        if places and {node.node for node in rack} == {self._place.node, places[0].node}:
+            for beside in self._second(places[:1]):
+                yield replace(beside, run=replace(beside.run, trial=replace(beside.run.trial, scope="wide")))
+            places = places[1:]
+        yield from self._second(places)
 
     def _second(self, places: Sequence[Component]) -> Iterator[Beside]:
         others = (other for other in map(self._company.same, places) if other and other.subject != self._fault.subject)

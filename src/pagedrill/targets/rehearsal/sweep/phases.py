@@ -135,7 +135,7 @@ def at_the_worst_flush(history: History) -> History:
     Such is the group of an alert that always fires, and in company that of the other fault.
     """
     alerts, deliveries, waits = list(history.alerts), [], []
-    in_company = history.trial.scope == "company"
+    in_company = history.trial.scope in ("company", "wide") and len(history.injections) > 1
     for delivery in history.deliveries:
         is_open = delivery.flushed_every and (in_company or any(alerts[n].fired_at < 0 for n in delivery.alerts))
         own = [n for n in delivery.alerts if is_open and (0 in alerts[n].causes if in_company else alerts[n].causes)]
