@@ -158,7 +158,7 @@ def test_oci_hpc(bench, vendor):
 # What `init` and then `pytest features/` must end in: some scenarios' codes, or what stops the run.
 DRAFTED = {
     "cps-gpu-cluster": {XID: "never_true", VANISHED: "no_rule"},
-    "deepops": {XID: "no_rule", BER: "no_rule", KILLED: None},
+    "deepops": {XID: "no_rule", BER: "no_rule", KILLED: "unsupported"},
     "autopilot": {XID: "unsupported"},
     "infiniband-exporter": {BER: "no_rule", KILLED: "no_rule"},
     "kube-prometheus": {KILLED: "dropped", "itself dies": "dropped", "goes read-only": "never_true"},

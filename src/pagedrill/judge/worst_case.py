@@ -108,14 +108,14 @@ def _coverage(deciding: Outcome, judged: Sequence[Outcome]) -> Coverage | None:
 
 
 def _timing(within: float, fault: str, by_phase: list[list[Outcome]], deciding: list[Outcome]) -> Timing:
-    """The earliest time is that of the usual trials, unless the check fails in another."""
+    """The earliest time is that of the usual trials, unless the check fails in another that has its own."""
 
     def times(phases: Sequence[Outcome]) -> list[float]:
         return [within - finding.margin for _, finding in phases if finding.margin is not None]
 
     owed = [phases for phases in by_phase if fault not in phases[0][0].hour.excused]
     usual = [phases for phases in by_phase if phases[0][0].trial.scope == "usual"]
-    fails = any(finding.code for _, finding in deciding)
+    fails = any(finding.code for _, finding in deciding) and any(h.trial.phase == "earliest" for h, _ in deciding)
     earliest = max((min(times(each)) for each in ([deciding] if fails else usual) if times(each)), default=None)
     every = [outcome for phases in by_phase for outcome in phases]
     is_missed = any(finding.code and finding.margin is None for _, finding in every)
@@ -138,13 +138,12 @@ def _with_its_phase(
     in_time = f"{timing.on_time_share:.0%} of onsets are in time" if timing else "it holds at some"
     if timing and finding.margin is not None and (took := timing.earliest) is not None:
         best = f"it takes {spoken(took)}" if took >= 0 else f"it comes {spoken(-took)} before the onset"
-        return finding.adding(
-            f"That is at the worst phase; at the best {best}{f', and {in_time}' if is_mixed else ''}."
-        )
+        also = f", and {in_time}" if is_mixed else ""
+        return finding.adding(f"That is at the worst phase; at the best {best}{also}.")
     if is_mixed and timing and finding.code in _NEVER_FIRED and (raised := lucky.caused_by(index)):
         message = (
-            f"{named(raised[0])} sees {lucky.injections[index].summary} only if a poll, a scrape and an evaluation happen "
-            f"to catch it, so only {in_time}."
+            f"{named(raised[0])} sees {lucky.injections[index].summary} only if a poll, a scrape and an evaluation "
+            f"happen to catch it, so only {in_time}."
         )
         remedy = "Ask for a rule on a series that counts or remembers the fault, and for a range that spans its timers."
         return Finding(Code.NEVER_TRUE, message, remedy, finding.time_to_page).because(Cause.SEEN_BY_LUCK, raised[0])

@@ -28,7 +28,7 @@ class Pair:
     def load(self, groups, interval=15, nodes=2):
         self.groups = [{**group, "interval": f"{interval}s"} for group in groups]
         self.span = Span(-900, UNTIL, interval, evaluation.SCRAPE_LEAD)
-        monitoring = {"rules": ["rules"], "prometheus": "prometheus.yml"}
+        monitoring = {"rules": ["rules"]} | ({"prometheus": "prometheus.yml"} if nodes <= 4 else {})  # it lists four
         self.bench.set("site.yaml", monitoring=monitoring, fleet={"nodes": nodes, "gpus_per_node": 8})
         self.bench.groups(*self.groups)
         self.loaded = self.bench.loaded(self.tools)

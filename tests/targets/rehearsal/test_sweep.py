@@ -109,6 +109,14 @@ def test_the_worst_phase_decides(bench, rule, group, latest, share):
     assert result.finding.code == (None if share == 1 else "late")
 
 
+@pytest.mark.parametrize(("hold", "verdict"), [("3m", "inconclusive"), ("5m", "fail")])
+def test_a_timer_that_is_only_assumed_makes_nobody_late(bench, hold, verdict):
+    bench.replace("site.yaml", "  prometheus: prometheus.yml\n", "")
+    bench.rules(XID_RULE | {"for": hold})
+
+    assert result_of(bench, XID).verdict == verdict
+
+
 def test_a_group_that_is_always_open_is_timed_at_its_longest_wait(bench):
     bench.rules(XID_RULE, {"alert": "Watchdog", "expr": "vector(1)"})
     bench.routing(WEBHOOK, {"group_by": ["cluster"], "group_interval": "4m10s"})

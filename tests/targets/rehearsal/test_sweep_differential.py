@@ -160,6 +160,6 @@ def test_the_latest_time_is_that_of_the_worst_phase_on_a_grid(bench, seed):
     latest = math.inf if check.timing.latest is None else check.timing.latest
 
     assert latest == max(times) or max(times) - 1 <= latest <= max(times) + STEP
-    assert min(times) == math.inf or check.timing.earliest <= min(times) + STEP
+    assert min(times) == math.inf or check.timing.earliest <= min(times) + (scrape + interval if "[" in expr else 0)
     if not within - 1 <= max(times) <= within or latest == max(times):
         assert (check.finding.verdict == "pass") == (latest <= within) == (check.timing.on_time_share == 1)

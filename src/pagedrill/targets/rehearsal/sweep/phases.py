@@ -7,13 +7,15 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Self
 
-from pagedrill.model.durations import parse_duration
+from pagedrill.model.durations import parse_duration, spoken
 from pagedrill.model.faults.phase import ExporterPhase, GroupPhase, Phase
 from pagedrill.model.run.history import History, Loss
 from pagedrill.model.selector import Selector
 from pagedrill.targets.rehearsal.sweep.trials import Tried
+from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.vendor.rules.rule_set import Group, Rule, RuleSet
 
 _JUST = 0.01
@@ -28,14 +30,14 @@ class Chain:
     """The timers between a fault and one rule. A reading taken just before `decisive` does not make the rule true.
 
     `exporters` have a name, a poll and a scrape interval. `groups` come feeders first, after a subquery's `step`.
-    The rule becomes true `ripening` after the reading that decides it has arrived.
+    A range can take more time after the deciding reading has come, which `ripening` gives for each group.
     """
 
     decisive: float
     exporters: tuple[tuple[str, float, float], ...]
     groups: tuple[Group, ...] = ()
     step: float = 0
-    ripening: float = 0
+    ripening: tuple[float, ...] = ()
 
     @property
     def lags(self) -> tuple[float, ...]:
@@ -62,7 +64,7 @@ def phase_of(chains: Sequence[Chain], missed: Shares = (1, 1, 1), others_are_ear
             arrival += missed[2] * chain.step
             clocks.append((2.5 * _JUST - arrival) % chain.step)
         for depth, group in enumerate(chain.groups):
-            arrival += missed[2] * group.interval + (chain.ripening if group is chain.groups[-1] else 0)
+            arrival += missed[2] * group.interval + sum(chain.ripening[depth : depth + 1])
             groups.setdefault(group, GroupPhase(round(arrival + group.query_offset, 3), (3 + depth) * _JUST))
     # Alerts whose times differ by whole intervals take far fewer ticks to replay.
     rest = 0 if others_are_early or not chains[0].groups else groups[chains[0].groups[-1]].at
@@ -102,31 +104,55 @@ def chain_to(tried: Tried, index: int, rule: Rule, rules: RuleSet) -> Chain:
 
 def _slowest(chain: Chain, pending_at: Callable[[Chain], float]) -> Chain:
     """A range, a counter or a slope makes the rule true some time after the fault begins. Find that time."""
-    lag, interval, offset = sum(chain.lags), chain.groups[-1].interval, chain.groups[-1].query_offset
+    lag, offset = sum(chain.lags), chain.groups[-1].query_offset
     found = {chain: pending_at(chain)}
 
     def is_missed(other: Chain, until: float) -> bool:
         found[other] = pending_at(other)
         return found[other] >= until
 
-    def ripen(other: Chain) -> None:
-        if found[other] < math.inf:
-            _bisect(lambda at: is_missed(replace(other, ripening=at), found[other] + at), interval)
+    def ripened(other: Chain, group: Group) -> Chain:
+        def by(time: float) -> Chain:
+            return replace(other, ripening=(*other.ripening, time))
+
+        time = 0
+        if (latest := found[other]) < math.inf:
+            time = _bisect(lambda at: is_missed(by(at), latest + at), group.interval)
+        found.setdefault(by(time), latest)
+        return by(time)
 
     if (latest := found[chain]) < math.inf:
         start = latest - lag - offset
         _bisect(lambda at: is_missed(replace(chain, decisive=start + at), latest + at), lag)
     for each in dict.fromkeys([chain, max(found, key=found.__getitem__)]):
-        ripen(each)
+        reduce(ripened, chain.groups, each)
     return max(found, key=found.__getitem__)
 
 
-def _bisect(holds: Callable[[float], bool], length: float) -> None:
-    """Close in on the last second at which it holds. Mostly that is zero, which the first try shows."""
+def _bisect(holds: Callable[[float], bool], length: float) -> int:
+    """The last second at which it holds. Mostly that is zero, which the first try shows."""
     low, high, middle = 0, math.ceil(length), 1
     while high - low > 1:
         low, high = (middle, high) if holds(middle) else (low, middle)
         middle = (low + high) // 2
+    return low
+
+
+def unless_a_timer_is_assumed(late: Tried, chain: Chain, loaded: LoadedSite) -> Tried:
+    """Nobody is late by an interval that pagedrill had to assume."""
+    unstated = {job.profile.name for job in loaded.jobs if not job.interval_is_stated}
+    assumed = max((scrape for name, _, scrape in chain.exporters if name in unstated), default=0)
+    default = 0 if loaded.prometheus.path else loaded.prometheus.evaluation_interval
+    assumed += sum(group.interval for group in chain.groups if group.interval == default)
+    history, missed = late.history, late.untold(in_time=True)
+    sooner = replace(history, deliveries=[replace(each, at=each.at - assumed) for each in history.deliveries])
+    if not assumed or replace(late, history=sooner).untold(in_time=True) == missed:
+        return late
+    why = (
+        f"At the worst phase the desk is told too late, but only by the {spoken(assumed)} of scrape and evaluation "
+        "intervals that no file states. Ask for prometheus.yml, and name it under monitoring.prometheus."
+    )
+    return replace(late, history=replace(history, trial=replace(history.trial, untried=why)))
 
 
 def at_the_worst_flush(history: History) -> History:

@@ -93,10 +93,14 @@ class Sweep:
     def _at(self, tried: Tried, phase: Phase, name: PhaseName, lags: tuple[float, ...] = ()) -> Tried:
         run = tried.run
         fired = max((alert.fired_at for alert in tried.history.alerts if alert.causes), default=0)
-        until = max(tried.rehearsed.until, fired + 2 * sum(lags))
+        until = max(tried.rehearsed.until, run.until, fired + 2 * sum(lags))
         run = replace(run, until=until, trial=replace(run.trial, phase=name, lags=lags))
-        other = self._trials.run(run, tried.moment, phase)
-        return replace(other, history=phases.at_the_worst_flush(other.history)) if name == "latest" else other
+        return self._trials.run(run, tried.moment, phase)
+
+    def _latest(self, tried: Tried, chains: Sequence[Chain]) -> Tried:
+        late = self._at(tried, phases.phase_of(chains), "latest", chains[0].lags)
+        late = replace(late, history=phases.at_the_worst_flush(late.history))
+        return phases.unless_a_timer_is_assumed(late, chains[0], self._loaded)
 
     def _at_other_phases(self, tried: Tried, chains: list[list[Chain]] | None = None) -> Iterator[History]:
         done = {ALIGNED}
@@ -107,12 +111,12 @@ class Sweep:
                 done.add(early)
                 yield self._at(tried, early, "earliest").history
             if (repaired := tried.run.faults[index].repaired_at) is not None and tried.run.expectations.only_repair:
-                own = [replace(chain, decisive=repaired, ripening=0) for chain in own]
+                own = [replace(chain, decisive=repaired, ripening=()) for chain in own]
             rules, first = tried.rules_that_told(index), 0
             # Where two rules share a timer, the one that turns out to tell the desk first has to be its slowest.
             while (phase := phases.phase_of([own[first], *own])) not in done:
                 done.add(phase)
-                late = self._at(tried, phase, "latest", own[first].lags)
+                late = self._latest(tried, [own[first], *own])
                 yield late.history
                 first = next((rules.index(rule) for rule in late.rules_that_told(index) if rule in rules), first)
                 if late.untold() - tried.untold(in_time=True):
@@ -123,7 +127,7 @@ class Sweep:
 
     def _at_its_latest(self, tried: Tried) -> Tried:
         own = self._chains(tried)[0]
-        return self._at(tried, phases.phase_of(own), "latest", own[0].lags) if own else tried
+        return self._latest(tried, own) if own else tried
 
     def _at_its_hour(self, tried: Tried) -> Iterator[History]:
         """A mute that is shorter than the deadline only delays the page, and the trial after it says by how much."""
@@ -141,7 +145,7 @@ class Sweep:
         for run in (*when_idle(usual, deciding, self._loaded), *under_other_tenants(usual, self._tests, self._loaded)):
             # Mostly the same rules tell the desk in time even at their worst phase, and then that trial is enough.
             if own := [chain for each in chains for chain in each]:
-                late = self._at(replace(usual, run=run), phases.phase_of(own), "latest", own[0].lags)
+                late = self._latest(replace(usual, run=run), own)
                 if not (late.untold(in_time=True) or late.intervals) and late.sources() == usual.sources():
                     yield late.history
                     continue
@@ -170,8 +174,7 @@ class Sweep:
 
         def late(beside: Beside) -> History:
             own = [chain.delayed(beside.delay) for chain in chains[0]]
-            run = replace(beside.run, trial=replace(beside.run.trial, phase="latest", lags=own[0].lags))
-            history = phases.at_the_worst_flush(self._trials.run(run, usual.moment, phases.phase_of(own)).history)
+            history = self._latest(replace(usual, run=beside.run), own).history
             return unless_a_label_is_unknown(history, usual, self._loaded)
 
         # The other fault may hide this one from its exporter, and then the trial shows nothing about the monitoring.
