@@ -12,6 +12,7 @@ import typer
 from pagedrill.binaries.locate import locate_tools
 from pagedrill.files.documents import load_document, name_of
 from pagedrill.files.ini import configured_site
+from pagedrill.init.server_options import ALERTMANAGER, PROMETHEUS, servers_in, with_server_options
 from pagedrill.injection.interruptions import Interruptions, unless_ignored
 from pagedrill.injection.journal import Journal
 from pagedrill.model.config.site import Site, VersionsAlone
@@ -72,6 +73,7 @@ def _site_nearby() -> Path | None:
 
 
 @app.command()
+@with_server_options(PROMETHEUS, ALERTMANAGER)
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to drill in. No file is overwritten.")],
     rules: Annotated[
@@ -84,26 +86,35 @@ def init(
         Path | None, typer.Option(metavar="FILE", help="Their prometheus.yml. Default: likewise.")
     ] = None,
     name: Annotated[str, typer.Option(help="What reports call the subject. Default: the vendor's folder.")] = "",
+    **options: str,
 ) -> None:
-    """Write the features, a contract and a site drafted from a vendor's files; with none, the reference."""
+    """Write the features, a contract and a site from a vendor's files or servers; with neither, the reference."""
     from pagedrill.init.drill_folder import next_steps, write_draft, write_reference
+    from pagedrill.init.live.learning import write_learned
 
     with _plain_errors():
-        if not rules and (alertmanager or prometheus or name):
+        if servers := servers_in(options):
+            written = write_learned(folder, servers, rules or [], alertmanager, prometheus, name)
+        elif rules:
+            written = write_draft(folder, rules, alertmanager, prometheus, name)
+        elif alertmanager or prometheus or name:
             raise DrillError("give the vendor's rules too, with --rules; with no option, init writes the reference")
-        written = write_draft(folder, rules, alertmanager, prometheus, name) if rules else write_reference(folder)
+        else:
+            written = write_reference(folder)
     typer.echo(without_link_secrets("\n".join(next_steps(folder, written))))
 
 
 @app.command()
+@with_server_options(PROMETHEUS, ALERTMANAGER)
 def doctor(
     site: Annotated[Path | None, typer.Option(help="The site file. Default: drill_site in pytest's ini file.")] = None,
     contract: Annotated[Path | None, typer.Option(help="A contract to use instead of the site's own.")] = None,
     target: Annotated[
         str, typer.Option(help="Only for rehearsal, lab or staging. Default: each that the site is set up for.")
     ] = "",
+    **options: str,
 ) -> None:
-    """Check the binaries, the files, the receiver mapping and access to staging. Exits with 1 on a problem."""
+    """Check the binaries, the files, the receiver mapping, access to staging and drift. Exits with 1 on a problem."""
     from pagedrill.doctor.checklist import Checklist, Entry, lines_of
     from pagedrill.doctor.checks import examine
 
@@ -115,8 +126,9 @@ def doctor(
     with _plain_errors(2):
         if target not in ("", *TARGETS):
             raise DrillError(f"--target: there is no '{target}'{did_you_mean(target, TARGETS)}")
+        servers = servers_in(options)
     checklist = Checklist(show)
-    examine(checklist, site, contract, target)
+    examine(checklist, site, contract, target, servers)
     problems, warnings = checklist.count("problem"), checklist.count("warning")
     typer.echo(f"\n{'Not ready' if problems else 'Ready'} to drill. Problems: {problems}. Warnings: {warnings}.")
     raise typer.Exit(int(problems > 0))

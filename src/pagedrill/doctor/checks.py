@@ -10,6 +10,7 @@ from pathlib import Path
 from pagedrill.binaries.locate import locate_tools
 from pagedrill.binaries.programs import Toolset
 from pagedrill.doctor.checklist import Checklist
+from pagedrill.doctor.drift import examine_drift
 from pagedrill.doctor.staging_access import examine_staging
 from pagedrill.doctor.vendor_files import examine_files
 from pagedrill.engine.subject import Subject
@@ -17,6 +18,7 @@ from pagedrill.files.documents import Document, load_agreement, load_document, l
 from pagedrill.files.ini import configured_site
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.site import Site
+from pagedrill.model.config.staging_settings import Tenanted
 from pagedrill.model.config.versions import mismatches
 from pagedrill.model.errors import InputError
 from pagedrill.model.run.abilities import STAGING
@@ -27,8 +29,14 @@ from pagedrill.vendor.version_requirements import how_to_switch
 _COLLECTION_TIMEOUT = 120
 
 
-def examine(checklist: Checklist, site_file: Path | None, contract_file: Path | None, target: str) -> None:
-    """With no `target`, for each that the site is set up for."""
+def examine(
+    checklist: Checklist,
+    site_file: Path | None,
+    contract_file: Path | None,
+    target: str,
+    servers: tuple[Tenanted, Tenanted | None] | None = None,
+) -> None:
+    """With no `target`, for each that the site is set up for. The site is compared with any `servers`."""
     with checklist.checking("site"):
         site_file = site_file or configured_site(Path.cwd())
     agreement = _agreement(checklist, site_file, contract_file) if site_file else None
@@ -44,6 +52,8 @@ def examine(checklist: Checklist, site_file: Path | None, contract_file: Path | 
         if is_staged:
             with checklist.checking("staging"):
                 examine_staging(checklist, Subject(site_file, contract_file, STAGING))
+        if servers:
+            examine_drift(checklist, agreement[0], servers)
 
 
 def _agreement(

@@ -52,23 +52,12 @@ def write_reference(folder: Path) -> Written:
 def write_draft(
     folder: Path, rules: Sequence[Path], alertmanager: Path | None, prometheus: Path | None, name: str
 ) -> Written:
-    _refuse_to_overwrite(folder, [SITE])
-    for path in rules:
-        _refuse_missing(path, must_be_a_file=False)
-    for path in filter(None, [alertmanager, prometheus]):
-        _refuse_missing(path, must_be_a_file=True)
+    check_before_drafting(folder, rules, alertmanager, prometheus)
     delivery = Delivery(rules, alertmanager, prometheus)
-    has_terms = os.path.lexists(folder / CONTRACT)
-    desks = list(load_document(Contract, folder / CONTRACT).content.desks) if has_terms else [PROVIDER, CUSTOMER]
+    desks = own_desks(folder)
     name = name or _name_of(rules[0])
-    site = SiteDraft(folder, delivery, name, desks, has_terms)
-    own = {SITE: _for_editors(SITE) + site.text}
-    if not has_terms:
-        text = (Path(__file__).parent / "templates/contract.yaml.j2").read_text(encoding="utf-8")
-        template = jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True)
-        own[CONTRACT] = _for_editors(CONTRACT) + template.render(exporters=list(site.exporters.listed))
-    if site.exporters.field_list:
-        own[FIELD_LIST] = site.exporters.field_list
+    site = SiteDraft(folder, delivery, name, desks or [PROVIDER, CUSTOMER], has_terms=bool(desks))
+    files = {FIELD_LIST: site.exporters.field_list} if site.exporters.field_list else {}
     remarks = list(delivery.remarks)
     if not (delivery.alertmanager or delivery.alertmanager_configs):
         remarks.append(
@@ -76,7 +65,33 @@ def write_draft(
         )
     if site.versions:
         remarks.append("The files name the vendor's versions. Run `pagedrill setup` in the folder to get the nearest.")
-    return _write(folder, own, Written(name, [CONTRACT] if has_terms else [], site.assumed, remarks, delivery.problems))
+    written = Written(name, [], site.assumed, remarks, delivery.problems)
+    return write_site(folder, site.text, list(site.exporters.listed), files, written)
+
+
+def check_before_drafting(folder: Path, rules: Sequence[Path], *configs: Path | None) -> None:
+    _refuse_to_overwrite(folder, [SITE])
+    for path in rules:
+        _refuse_missing(path, must_be_a_file=False)
+    for path in filter(None, configs):
+        _refuse_missing(path, must_be_a_file=True)
+
+
+def own_desks(folder: Path) -> list[str]:
+    """Those of the contract that the user has put there, if any."""
+    return list(load_document(Contract, folder / CONTRACT).content.desks) if os.path.lexists(folder / CONTRACT) else []
+
+
+def write_site(folder: Path, site: str, exporters: list[str], files: dict[str, str], written: Written) -> Written:
+    """With the `files` that it names, and a contract for its exporters unless there is one."""
+    own = {SITE: _for_editors(SITE) + site}
+    if os.path.lexists(folder / CONTRACT):
+        written.kept.append(CONTRACT)
+    else:
+        text = (Path(__file__).parent / "templates/contract.yaml.j2").read_text(encoding="utf-8")
+        template = jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True)
+        own[CONTRACT] = _for_editors(CONTRACT) + template.render(exporters=exporters)
+    return _write(folder, own | files, written)
 
 
 def next_steps(folder: Path, written: Written) -> Iterator[str]:

@@ -39,20 +39,13 @@ def as_yaml(value: Any) -> str:
     return f'"{"".join(escaped)}"'
 
 
-class SiteDraft:
-    """A site file drafted from the vendor's files. It `has_terms` if the contract is the user's own."""
+class SiteText:
+    """A site file, written from the top down. It `has_terms` if the contract is the user's own."""
 
-    def __init__(self, folder: Path, delivery: Delivery, name: str, desks: Collection[str], has_terms: bool) -> None:
+    def __init__(self, folder: Path, name: str, has_terms: bool) -> None:
         self._folder = folder
-        self._delivery = delivery
         self._lines: list[str] = []
         self.assumed: list[str] = []
-        self.versions = {project: guess for project in TITLES if (guess := delivery.version_of(project))}
-        usage = Usage(delivery.rule_files)
-        manifests = [file for file in delivery.rule_files if file.format in ("resource", "mounted", "victoriametrics")]
-        self.exporters = ExporterDraft(delivery, usage, bool(manifests))
-        receivers = ReceiverDraft(delivery.routing, desks, usage.heartbeats()) if delivery.routing else None
-
         self._comment(
             "What is being tested. Paths are relative to this file, and pagedrill's docs/site.md has every key."
         )
@@ -60,21 +53,19 @@ class SiteDraft:
         self._set("name", name)
         terms = Guess("contract.yaml", "common terms, and not yet yours")
         self._set("contract", terms.value if has_terms else terms)
-        self._monitoring()
-        self._versions()
+
+    @property
+    def text(self) -> str:
+        return re.sub(r"\n{3,}", "\n\n", "\n".join(self._lines)) + "\n"
+
+    def _receivers(self, receivers: ReceiverDraft | None) -> None:
         if receivers:
             about = "Whom each reaches: a desk of the contract, as a page, ticket, chat or automation."
             self._heading("receivers", about)
             for receiver, guess in receivers.guesses().items():
                 self._set(receiver, guess, "receivers")
-        self._lines.append("")
-        self._set("fleet", self._fleet())
-        if manifests:
-            self._set("discovery", Guess("kubernetes", f"{manifests[0].path.name} is a Kubernetes manifest"))
-        self._exporters()
-        self._lines.append("")
-        if heartbeats := usage.heartbeats():
-            self._set("heartbeats", Guess(heartbeats, "always true, so taken to be meant to fire always"))
+
+    def _closing(self, receivers: ReceiverDraft | None) -> None:
         # No file of the vendor's shows that the customer sends any, so this is only offered.
         labels = receivers.customer_labels() if receivers else None
         self._lines += [
@@ -88,9 +79,57 @@ class SiteDraft:
         )
         self._lines += [f"  - {as_yaml(key)}" for key in self.assumed]
 
-    @property
-    def text(self) -> str:
-        return re.sub(r"\n{3,}", "\n\n", "\n".join(self._lines)) + "\n"
+    def _comment(self, text: str) -> None:
+        self._lines += textwrap.wrap(printable(text), _WIDTH, initial_indent="# ", subsequent_indent="# ")
+
+    def _heading(self, key: str, about: str) -> None:
+        self._lines.append("")
+        self._comment(about)
+        self._lines.append(f"{key}:")
+
+    def _set(self, key: str, value: Any, *parents: str) -> None:
+        remark = ""
+        if isinstance(value, Guess):
+            self.assumed.append(".".join([*parents, key]))
+            value, remark = value.value, f"  # guess: {printable(value.why)}"
+        self._lines.append(f"{'  ' * len(parents)}{as_yaml(key)}: {as_yaml(self._with_paths(value))}{remark}")
+
+    def _with_paths(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._with_paths(item) for item in value]
+        if not isinstance(value, Path):
+            return value
+        if value.is_absolute():
+            return str(value)
+        # The last name is kept as given, since `rule_files` is matched against it.
+        relative = os.path.relpath(value.parent.resolve() / value.name, self._folder.resolve())
+        return f"./{relative}" if relative.startswith("~") else relative
+
+
+class SiteDraft(SiteText):
+    """A site file drafted from the vendor's files."""
+
+    def __init__(self, folder: Path, delivery: Delivery, name: str, desks: Collection[str], has_terms: bool) -> None:
+        super().__init__(folder, name, has_terms)
+        self._delivery = delivery
+        self.versions = {project: guess for project in TITLES if (guess := delivery.version_of(project))}
+        usage = Usage(delivery.rule_files)
+        manifests = [file for file in delivery.rule_files if file.format in ("resource", "mounted", "victoriametrics")]
+        self.exporters = ExporterDraft(delivery, usage, bool(manifests))
+        receivers = ReceiverDraft(delivery.routing, desks, usage.heartbeats()) if delivery.routing else None
+
+        self._monitoring()
+        self._versions()
+        self._receivers(receivers)
+        self._lines.append("")
+        self._set("fleet", self._fleet())
+        if manifests:
+            self._set("discovery", Guess("kubernetes", f"{manifests[0].path.name} is a Kubernetes manifest"))
+        self._exporters()
+        self._lines.append("")
+        if heartbeats := usage.heartbeats():
+            self._set("heartbeats", Guess(heartbeats, "always true, so taken to be meant to fire always"))
+        self._closing(receivers)
 
     def _monitoring(self) -> None:
         delivery = self._delivery
@@ -159,29 +198,3 @@ class SiteDraft:
             self._lines.append(f"  {name}:  # {printable(listed.why)}")
             for key, guess in listed.settings.items():
                 self._set(key, guess, "exporters", name)
-
-    def _comment(self, text: str) -> None:
-        self._lines += textwrap.wrap(printable(text), _WIDTH, initial_indent="# ", subsequent_indent="# ")
-
-    def _heading(self, key: str, about: str) -> None:
-        self._lines.append("")
-        self._comment(about)
-        self._lines.append(f"{key}:")
-
-    def _set(self, key: str, value: Any, *parents: str) -> None:
-        remark = ""
-        if isinstance(value, Guess):
-            self.assumed.append(".".join([*parents, key]))
-            value, remark = value.value, f"  # guess: {printable(value.why)}"
-        self._lines.append(f"{'  ' * len(parents)}{as_yaml(key)}: {as_yaml(self._with_paths(value))}{remark}")
-
-    def _with_paths(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return [self._with_paths(item) for item in value]
-        if not isinstance(value, Path):
-            return value
-        if value.is_absolute():
-            return str(value)
-        # The last name is kept as given, since `rule_files` is matched against it.
-        relative = os.path.relpath(value.parent.resolve() / value.name, self._folder.resolve())
-        return f"./{relative}" if relative.startswith("~") else relative

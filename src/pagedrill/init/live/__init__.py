@@ -1,0 +1,1 @@
+"""Learn a site from a running Prometheus and Alertmanager."""

@@ -1,0 +1,55 @@
+"""Captures of the metrics that the rules read, that a job really has, and that no profile simulates."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+from prometheus_client.utils import floatToGoString
+
+from pagedrill.init.live.jobs import SeenJob, SeenTarget
+from pagedrill.init.live.replies import Replies
+
+MOST_SERIES = 5000
+_NAME = re.compile(r"[a-zA-Z_:][\w:]*", re.ASCII)
+
+
+def capture_name(job: str, taken: Collection[str]) -> str:
+    """A job's name is the server's text, so only its letters and digits reach a file's name."""
+    stem = "captured_" + "_".join(re.findall(r"[a-z0-9]+", job.lower()))[:40]
+    return next(name for number in range(len(taken) + 1) if (name := f"{stem}{number or ''}") not in taken)
+
+
+def is_capturable(metric: str) -> bool:
+    return bool(_NAME.fullmatch(metric))
+
+
+def capture(replies: Replies, job: SeenJob, metrics: Collection[str], targets: Iterable[SeenTarget]) -> tuple[str, str]:
+    """The text of one target's series, and that target's host. A pushed job has no targets, and keeps its labels."""
+    names = f'__name__=~"{"|".join(sorted(metrics))}"'
+    counts = replies.api.query(f"count by (instance) ({job.selector()[:-1]},{names}}})")
+    sizes = {series.labels.get("instance", ""): series.samples[0][1] for series in counts if series.samples}
+    target = max(targets, key=lambda each: sizes.get(each.instance, 0), default=None)
+    if (sizes.get(target.instance, 0) if target else sum(sizes.values())) > MOST_SERIES:
+        return "", ""
+    chosen = job.selector(instance=target.instance) if target else job.selector()
+    lines = {}
+    for series in replies.api.query(f"{chosen[:-1]},{names}}}"):
+        labels = replies.mask.tree(
+            _as_served(series.labels, target.labels) if target else {"instance": ""} | series.labels
+        )
+        name = labels.pop("__name__", "")
+        pairs = ",".join(f'{key}="{_escaped(value)}"' for key, value in sorted(labels.items()) if is_capturable(key))
+        if name in metrics and series.samples:
+            lines[f"{name}{{{pairs}}}" if pairs else name] = floatToGoString(series.samples[0][1])  # type: ignore[no-untyped-call]
+    is_named = target and target.host and any(target.host in line.partition("{")[2] for line in lines)
+    return "".join(f"{line} {lines[line]}\n" for line in sorted(lines)), target.host if target and is_named else ""
+
+
+def _as_served(stored: Mapping[str, str], of_target: Mapping[str, str]) -> dict[str, str]:
+    """Undo what the scrape did, since the rehearsal does it again."""
+    own = {name: value for name, value in stored.items() if of_target.get(name) != value}
+    return {bare if (bare := name.removeprefix("exported_")) in of_target else name: own[name] for name in own}
+
+
+def _escaped(value: str) -> str:
+    text = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return "".join(character if character.isprintable() else " " for character in text)

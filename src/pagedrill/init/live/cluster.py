@@ -1,0 +1,183 @@
+"""The fleet and the exporters of a site, as a running Prometheus shows them. Only what it leaves open is a guess."""
+
+import re
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+from urllib.parse import urlsplit
+
+from pagedrill.init.dcgm_settings import FIELD_LIST
+from pagedrill.init.guess import Guess
+from pagedrill.init.live import captures
+from pagedrill.init.live.dcgm import SeenDcgm
+from pagedrill.init.live.gpus import SeenGpus
+from pagedrill.init.live.jobs import SeenJob, SeenTarget, seen_jobs
+from pagedrill.init.live.recognition import PUSHED, collectors, healthy_metrics, profile_of, recognised
+from pagedrill.init.live.replies import FOLDER, Replies
+from pagedrill.init.rule_inputs import Usage
+from pagedrill.simulation.exporters.profile import Profile
+from pagedrill.vendor.notes import some
+from pagedrill.vendor.scraping.scrape_configs import as_duration
+from pagedrill.vendor.scraping.target_lists import split_address
+
+
+def sure(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if not isinstance(value, Guess)}
+
+
+class SeenCluster:
+    """`exporters` has each one's settings, and `files` what those name. With `gaps`, the list may not be whole."""
+
+    def __init__(self, replies: Replies, usage: Usage) -> None:
+        self._replies, self._api, self._usage = replies, replies.api, usage
+        self.read = set(usage.metrics)
+        self.exporters: dict[str, dict[str, Any]] = {}
+        self.files: dict[str, str] = {}
+        self.gaps: list[str] = []
+        self.remarks: list[str] = []
+        self._profiles: list[Profile] = []
+        self.jobs = seen_jobs(replies, {use.name for use in usage.rules if not use.is_alert})
+        scraped = [job for job in self.jobs.values() if job.targets]
+        with_gpus = [job for job in scraped if any(name.startswith("DCGM_") for name in job.metrics)]
+        self.gpus = SeenGpus(self._api, max(with_gpus, key=lambda job: len(job.targets))) if with_gpus else None
+        discovered = [name for target in (self.gpus.targets if self.gpus else ()) for name in target.discovered]
+        self.on_kubernetes = any(name.startswith("__meta_kubernetes_") for name in discovered)
+        self.dcgm = SeenDcgm(self._api, self.gpus, usage, self.on_kubernetes) if self.gpus else None
+        self._add_dcgm(with_gpus)
+        for profile, job in recognised(self.jobs, self.gpus.hosts if self.gpus else ()):
+            self._add(profile, job)
+        self._add_pushgateway(scraped)
+        if silent := [job.name for job in scraped if not job.working]:
+            self.gaps.append(f"No target of {some(silent)} answers, so what runs there is not known.")
+
+    def _add_dcgm(self, jobs: Sequence[SeenJob]) -> None:
+        if not (self.gpus and self.dcgm):
+            self.gaps.append("No scrape job has a series of dcgm-exporter, so the GPU nodes are not known.")
+            return
+        if jobs[1:]:
+            self.gaps.append(
+                f"dcgm-exporter runs in {some([job.name for job in jobs])}, and only one job is simulated."
+            )
+        profile = profile_of("dcgm")
+        self.exporters["dcgm"] = self._scraping(profile, self.gpus.job, self.gpus.targets) | self.dcgm.settings
+        self.remarks += self.dcgm.remarks
+        if self.dcgm.field_list:
+            self.files[FIELD_LIST] = self.dcgm.field_list
+        self._profiles.append(profile_of("dcgm", job=self.gpus.job.name))
+
+    def _add(self, profile: Profile, job: SeenJob) -> None:
+        own = min(profile.metrics.keys() & job.metrics)
+        counted = self._api.query(f"count by (instance) ({job.selector(__name__=own)})")
+        instances = {series.labels.get("instance") for series in counted}
+        settings = self._scraping(profile, job, [each for each in job.targets if each.instance in instances])
+        settings |= {"dialect": profile.settings.dialect} if profile.settings.dialect else {}
+        settings |= collectors(profile, job)
+        if "version" in profile.description.settings:
+            settings |= self._version(profile.name, job)
+        version = {"version": settings["version"].value} if isinstance(settings.get("version"), Guess) else {}
+        profile = profile_of(profile.name, **sure(settings), **version)
+        # A rule on one of these would work in a rehearsal, and may be dead on the real cluster.
+        if lacking := sorted((healthy_metrics(profile) & self.read) - job.metrics):
+            self.gaps.append(
+                f"The rules read {some(lacking)}, which is simulated but which '{job.name}' does not have."
+            )
+        self.exporters[profile.name] = settings
+        self._profiles.append(profile)
+
+    def _version(self, name: str, job: SeenJob) -> dict[str, Any]:
+        builds = self._api.query(f"count by (version) ({job.selector(__name__=f'{name}_exporter_build_info')})")
+        builds.sort(key=lambda series: -sum(count for _, count in series.samples))
+        found = (re.match(r"v?(\d+\.\d+\.\d+)", series.labels.get("version", "")) for series in builds)
+        versions = list(dict.fromkeys(each[1] for each in found if each)) if name == "node" else []
+        if versions[1:]:
+            return {"version": Guess(versions[0], f"the commonest of {some(versions)}, which all run")}
+        return {"version": versions[0]} if versions else {}
+
+    def _add_pushgateway(self, scraped: Sequence[SeenJob]) -> None:
+        """Pushed series keep the pusher's own job, so they do not say which gateway has them."""
+        usual = profile_of("pushgateway")
+        gateways = [job for job in scraped if {"pushgateway_build_info", PUSHED} & job.metrics]
+        gateways = gateways or [
+            job for job in scraped if job.working and re.search(usual.description.init.job, job.name)
+        ]
+        if not gateways:
+            return
+        settings = self._scraping(usual, gateways[0], gateways[0].working)
+        if gateways[1:]:
+            settings["job"] = Guess(gateways[0].name, f"the first of {some([job.name for job in gateways])}")
+        for job in [job for job in self.jobs.values() if {PUSHED, usual.settings.metric} <= job.metrics][:1]:
+            settings |= {"metric": usual.settings.metric} | ({} if job.targets else {"pushed_job": job.name})
+        self.exporters["pushgateway"] = settings
+        self._profiles.append(profile_of("pushgateway", job=gateways[0].name))
+
+    def _scraping(self, profile: Profile | None, job: SeenJob, targets: Sequence[SeenTarget]) -> dict[str, Any]:
+        """The job, and where the exporter answers if that is not the usual place."""
+        settings: dict[str, Any] = {"job": job.name}
+        urls = [target.url for target in targets if target.is_up and target.url]
+        if (port := _only({split_address(url)[1] for url in urls})) and 0 < int(port) < 2**16:
+            settings |= {} if profile and port == profile.port else {"port": int(port)}
+        if _only({url.partition(":")[0] for url in urls}) == "https":
+            settings["scheme"] = "https"
+        path = self._replies.mask.text(_only({urlsplit(url).path for url in urls}))
+        if path and not any(
+            fnmatchcase(path, each) for each in (profile.description.paths if profile else ["/metrics"])
+        ):
+            settings["metrics_path"] = path
+        if "prometheus" not in self._replies.texts and targets:
+            if interval := job.interval(self._api):
+                settings["scrape_interval"] = as_duration(interval)
+            settings |= {"labels": self._replies.mask.tree(labels)} if (labels := _labels(targets)) else {}
+        return settings
+
+    def add_captures(self) -> None:
+        """Only of what the rules read, since the other series of a cluster would slow each run and decide nothing."""
+        gateway = next((self.jobs[each.job] for each in self._profiles if each.name == "pushgateway"), None)
+        simulated = {name for profile in self._profiles for name in profile.metrics}
+        simulated |= self.dcgm.simulated if self.dcgm else set()
+        for job in self.jobs.values():
+            asked = [(use, each) for use, each in self._usage.selectors if each.allows("job", job.name)]
+            readers = {
+                name: {u.name for u, each in asked if each.matches_name(name)} for name in job.metrics - simulated
+            }
+            wanted = {name for name in readers if readers[name]}
+            scraper = job if job.targets else gateway if PUSHED in job.metrics else None
+            if wanted and not (scraper and self._add_capture(job, scraper, wanted, readers)):
+                self.gaps.append(f"The rules read {some(sorted(wanted))} of '{job.name}', which could not be captured.")
+
+    def _add_capture(self, job: SeenJob, scraper: SeenJob, metrics: set[str], readers: dict[str, set[str]]) -> bool:
+        hosts = self.gpus.hosts if self.gpus else []
+        on_nodes = [target for target in job.working if target.host in hosts]
+        beside = next((each for each in self._profiles if each.job == scraper.name), None)
+        is_per_node = beside.description.runs != "cluster" if beside else 2 * len(on_nodes) > len(hosts)
+        if not all(map(captures.is_capturable, metrics)):
+            return False
+        text, host = captures.capture(self._replies, job, metrics, (is_per_node and on_nodes) or job.working)
+        if not text:
+            return False
+        name = captures.capture_name(job.name, self.exporters)
+        self.files[file := f"{FOLDER}/{name}.prom"] = text
+        settings = self._scraping(None, scraper, scraper.working)
+        if beside:  # ports tell the exporters of one job apart
+            settings["port"] = self.exporters[beside.name].get("port", int(beside.port))
+        firing = sorted(self._replies.firing & set().union(*(readers[metric] for metric in metrics)))
+        settings["capture"] = Guess(file, f"{some(firing)} was firing, so it may not be healthy") if firing else file
+        settings["per"] = "node" if is_per_node else "cluster"
+        self.exporters[name] = settings | ({"captured_on": host} if host and is_per_node else {})
+        return True
+
+
+def _only(values: Collection[str]) -> str:
+    return next(iter(values)) if len(values) == 1 else ""
+
+
+def _labels(targets: Sequence[SeenTarget]) -> dict[str, str]:
+    """Those that follow one form on every target."""
+    labels = {}
+    for name in targets[0].labels.keys() - {"job"}:
+        values = [(target.labels.get(name, ""), target.host) for target in targets]
+        forms = {value.replace(host, "{node}") if host else value for value, host in values}
+        if (form := _only(forms) or ("{rack}" if name == "rack" else "")) and re.fullmatch(
+            r"[a-zA-Z_]\w*", name, re.ASCII
+        ):
+            labels[name] = form
+    return dict(sorted(labels.items()))
