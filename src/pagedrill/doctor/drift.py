@@ -51,7 +51,10 @@ class _Comparison:
         live = PrometheusConfig()
         if "prometheus" in saved:
             live = load_prometheus_config(saved["prometheus"], targets=saved.get("targets"))
-            if self._is_named("prometheus", bool(self._config.path)):
+            if self._config.sources and self._config.sources[0].resource:
+                why = "The Operator adds jobs, labels and relabelling of its own."
+                self._checklist.warn(TOPIC, f"Not compared: prometheus. {why}")
+            elif self._is_named("prometheus", bool(self._config.path)):
                 self._report("Prometheus's settings", file_drift.of_config(self._config, live))
         finder = RuleFinder(Notes())
         finder.add([saved["rules"]] if "rules" in saved else [], is_named=True)

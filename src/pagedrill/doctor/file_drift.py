@@ -17,6 +17,7 @@ from pagedrill.vendor.routing.alertmanager_config import INTERVAL_SECTIONS, Rout
 from pagedrill.vendor.routing.silences import Silence
 from pagedrill.vendor.rules.rule_set import Rule
 
+_MATCHER = r'\w+(?:=~|!~|!=|=)"(?:[^"\\]|\\.)*"'
 _MONTHS = {name.lower(): str(number) for number, name in enumerate(calendar.month_name) if name}
 
 
@@ -47,10 +48,12 @@ def of_rules(ours: Iterable[Rule], theirs: Iterable[Rule], mask: Mask) -> Iterat
 
 
 def _printed(expression: str) -> str:
+    """Prometheus sorts a selector's matchers."""
     try:
-        return str(promql.parse(expression))
+        text = str(promql.parse(expression))
     except ValueError:
-        return "".join(expression.split())
+        text = "".join(expression.split())
+    return re.sub(rf"{_MATCHER}(?:,{_MATCHER})+", lambda found: ",".join(sorted(re.findall(_MATCHER, found[0]))), text)
 
 
 def of_config(ours: PrometheusConfig, theirs: PrometheusConfig) -> Iterator[str]:
@@ -73,10 +76,9 @@ def of_config(ours: PrometheusConfig, theirs: PrometheusConfig) -> Iterator[str]
             if not each.name.startswith("pagedrill-canary-") or each.name in [own.name for own in ours.scrapes]
         }
 
-    # The Operator adds jobs, labels and relabelling of its own, and a ruler's settings are not this server's.
-    if not ours.sources[0].resource:
-        yield from differences("scrape configs", scrapes(ours), scrapes(theirs))
-        yield from differences("settings", settings(ours), settings(theirs)) if len(ours.sources) == 1 else ()
+    yield from differences("scrape configs", scrapes(ours), scrapes(theirs))
+    if len(ours.sources) == 1:  # a separate ruler's settings are not this server's
+        yield from differences("settings", settings(ours), settings(theirs))
 
 
 def of_routing(ours: Routing, theirs: Routing, mask: Mask) -> Iterator[str]:

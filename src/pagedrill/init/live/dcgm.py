@@ -23,6 +23,7 @@ XID_GAUGES = ("DCGM_FI_DEV_XID_ERRORS", "DCGM_FI_DEV_XID_ERROR")
 EVENT_FIELDS = {*XID_GAUGES, "DCGM_EXP_XID_ERRORS_COUNT", "DCGM_EXP_XID_ERRORS_TOTAL", "DCGM_EXP_CLOCK_EVENTS_COUNT"}
 _IMAGE = re.compile(r"dcgm-exporter:(?:\d+\.\d+\.\d+-)?(\d+\.\d+\.\d+)")
 _WORKLOADS = {"hpc_job": "slurm", "exported_pod": "kubernetes", "pod": "kubernetes"}
+_HEALTH = "DCGM_EXP_GPU_HEALTH_STATUS"
 _MEMORY = 30 * DAY
 _FEWEST_STEPS = 3
 
@@ -83,8 +84,12 @@ class SeenDcgm:
             # An older one with the XID gauge switched off looks the same.
             version, is_settled = "4.8.2", XID_GAUGES[0] in self.fields or self._is_default("4.8.2")
             self.versions = "4.7.0" if is_settled else "0", "4.8.3"
-        # Only the health watches differ among the versions whose series are alike.
-        if not is_settled or "DCGM_EXP_GPU_HEALTH_STATUS" in self.fields:
+        # Only the health watches differ among the versions whose series are alike. The one on all came with 4.8.2.
+        if _HEALTH in self.fields and not gpus.has("hostname"):
+            is_settled = bool(self._api.query(f"topk(1, {gpus.job.selector(__name__=_HEALTH, health_watch='ALL')})"))
+            is_settled &= gpus.has("Hostname") and version == "4.8.2"
+            self.versions = ("4.8.2", "4.8.3") if is_settled else self.versions
+        if not is_settled:
             return Guess(version, "its series fit several versions that behave differently; ask for the image tag")
         self.remarks.append(f"dcgm-exporter does not give its version. Its series are those of {version}.")
         return version
