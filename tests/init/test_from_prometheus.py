@@ -184,6 +184,18 @@ def test_a_field_list_of_its_own_does_not_show_whether_xids_are_served(stack, tm
     assert "ENC_UTIL" not in (tmp_path / "dcgm-fields.csv").read_text()
 
 
+def test_a_metric_beside_a_profile_is_a_gap_and_no_second_exporter(stack, tmp_path):
+    def with_another(reply):
+        reply["data"]["result"].append({"metric": {"__name__": "cdu_supply_celsius"}, "value": [0, "1"]})
+        return reply
+
+    with relay(stack.prometheus, changing("%28%7Bjob%3D%22dcgm%22%7D%29", with_another)) as (url, _):
+        pagedrill("init", tmp_path, "--from-prometheus", url)
+
+    site = site_in(tmp_path)
+    assert "exporters" in site["assumed"] and "captured_dcgm" not in site["exporters"]
+
+
 def test_a_learned_site_has_not_drifted(stack, learned, drift):
     assert drift(learned, *stack.options) == (0, "")
 

@@ -62,7 +62,8 @@ class Observed:
         bench.set("site.yaml", canary={"nodes": ["gpu-node-001", "gpu-node-002"]})
         self.canary = running.enter_context(canary(bench))
         cooling = running.enter_context(answering(lambda request: (200, COOLING)))
-        # No alert is raised on these servers, so their receivers are never called.
+        # No alert is raised, and if one were, its message would stay on loopback.
+        bench.set("alertmanager.yml", **{"global": {"http_config": {"proxy_url": cooling}}})
         router = running.enter_context(alertmanager(tools.alertmanager, bench.path("alertmanager.yml").read_text()))
         cool = {"alert": "Hot", "expr": 'cdu_supply_celsius{loop!="b",job=~".+"}>45', "labels": {"team": "model"}}
         cool["annotations"] = {"runbook": f"https://wiki.example/x?token={SECRET}"}

@@ -94,7 +94,7 @@ class _Comparison:
         return is_named
 
     def _report(self, subject: str, differences: Iterable[str]) -> None:
-        if found := list(differences):
+        if found := list(dict.fromkeys(differences)):
             for text in found:
                 self._checklist.fail(TOPIC, self._shown(text), _MEND if text is found[-1] else "")
         else:

@@ -1,9 +1,7 @@
 """Captures of the metrics that the rules read, that a job really has, and that no profile simulates."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
-
-from prometheus_client.utils import floatToGoString
+from collections.abc import Collection, Mapping, Sequence
 
 from pagedrill.init.live.jobs import SeenJob, SeenTarget
 from pagedrill.init.live.replies import Replies
@@ -18,30 +16,25 @@ def capture_name(job: str, taken: Collection[str]) -> str:
     return next(name for number in range(len(taken) + 1) if (name := f"{stem}{number or ''}") not in taken)
 
 
-def is_capturable(metric: str) -> bool:
-    return bool(_NAME.fullmatch(metric))
-
-
-def capture(replies: Replies, job: SeenJob, metrics: Collection[str], targets: Iterable[SeenTarget]) -> tuple[str, str]:
-    """The text of one target's series, and that target's host. A pushed job has no targets, and keeps its labels."""
+def capture(replies: Replies, job: SeenJob, metrics: Collection[str], targets: Sequence[SeenTarget]) -> tuple[str, str]:
+    """The text of the fullest target's series, and its host if a label has that. Empty if there can be no capture."""
+    if not (targets and all(map(_NAME.fullmatch, metrics))):
+        return "", ""
     names = f'__name__=~"{"|".join(sorted(metrics))}"'
     counts = replies.api.query(f"count by (instance) ({job.selector()[:-1]},{names}}})")
-    sizes = {series.labels.get("instance", ""): series.samples[0][1] for series in counts if series.samples}
-    target = max(targets, key=lambda each: sizes.get(each.instance, 0), default=None)
-    if (sizes.get(target.instance, 0) if target else sum(sizes.values())) > MOST_SERIES:
+    sizes = {series.labels.get("instance", ""): series.samples[0][1] for series in counts}
+    target = max(targets, key=lambda each: sizes.get(each.instance, 0))
+    if sizes.get(target.instance, 0) > MOST_SERIES:
         return "", ""
-    chosen = job.selector(instance=target.instance) if target else job.selector()
     lines = {}
-    for series in replies.api.query(f"{chosen[:-1]},{names}}}"):
-        labels = replies.mask.tree(
-            _as_served(series.labels, target.labels) if target else {"instance": ""} | series.labels
-        )
-        name = labels.pop("__name__", "")
-        pairs = ",".join(f'{key}="{_escaped(value)}"' for key, value in sorted(labels.items()) if is_capturable(key))
-        if name in metrics and series.samples:
-            lines[f"{name}{{{pairs}}}" if pairs else name] = floatToGoString(series.samples[0][1])  # type: ignore[no-untyped-call]
-    is_named = target and target.host and any(target.host in line.partition("{")[2] for line in lines)
-    return "".join(f"{line} {lines[line]}\n" for line in sorted(lines)), target.host if target and is_named else ""
+    for series in replies.api.query(f"{job.selector(instance=target.instance)[:-1]},{names}}}"):
+        labels = replies.mask.tree(_as_served(series.labels, target.labels))
+        name = labels.pop("__name__")
+        pairs = ",".join(f'{key}="{_escaped(value)}"' for key, value in sorted(labels.items()) if _NAME.fullmatch(key))
+        if name in metrics:
+            lines[f"{name}{{{pairs}}}" if pairs else name] = series.samples[0][1]
+    is_named = any(target.host in value for line in lines for value in re.findall(r'="([^"]*)', line))
+    return "".join(f"{line} {lines[line]}\n" for line in sorted(lines)), target.host if is_named else ""
 
 
 def _as_served(stored: Mapping[str, str], of_target: Mapping[str, str]) -> dict[str, str]:

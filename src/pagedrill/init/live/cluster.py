@@ -131,37 +131,39 @@ class SeenCluster:
 
     def add_captures(self) -> None:
         """Only of what the rules read, since the other series of a cluster would slow each run and decide nothing."""
-        gateway = next((self.jobs[each.job] for each in self._profiles if each.name == "pushgateway"), None)
         simulated = {name for profile in self._profiles for name in profile.metrics}
         simulated |= self.dcgm.simulated if self.dcgm else set()
         for job in self.jobs.values():
             asked = [(use, each) for use, each in self._usage.selectors if each.allows("job", job.name)]
-            readers = {
-                name: {u.name for u, each in asked if each.matches_name(name)} for name in job.metrics - simulated
-            }
-            wanted = {name for name in readers if readers[name]}
-            scraper = job if job.targets else gateway if PUSHED in job.metrics else None
-            if wanted and not (scraper and self._add_capture(job, scraper, wanted, readers)):
+            readers = {m: {use.name for use, each in asked if each.matches_name(m)} for m in job.metrics - simulated}
+            beside = [profile for profile in self._profiles if profile.job == job.name]
+            # A run itself says of these that they are real, and not simulated.
+            known = {m for m in readers if m.startswith("DCGM_") or any(each.unsimulated(m) for each in beside)}
+            if not (
+                wanted := {
+                    metric: rules for metric, rules in readers.items() if rules and not (beside and metric in known)
+                }
+            ):
+                continue
+            # A capture beside a profile has an `up` of its own, which would hide the death of the exporter.
+            if beside or not self._add_capture(job, wanted):
                 self.gaps.append(f"The rules read {some(sorted(wanted))} of '{job.name}', which could not be captured.")
 
-    def _add_capture(self, job: SeenJob, scraper: SeenJob, metrics: set[str], readers: dict[str, set[str]]) -> bool:
+    def _add_capture(self, job: SeenJob, readers: dict[str, set[str]]) -> bool:
         hosts = self.gpus.hosts if self.gpus else []
         on_nodes = [target for target in job.working if target.host in hosts]
-        beside = next((each for each in self._profiles if each.job == scraper.name), None)
-        is_per_node = beside.description.runs != "cluster" if beside else 2 * len(on_nodes) > len(hosts)
-        if not all(map(captures.is_capturable, metrics)):
-            return False
-        text, host = captures.capture(self._replies, job, metrics, (is_per_node and on_nodes) or job.working)
+        is_per_node = 2 * len(on_nodes) > len(hosts)
+        text, host = captures.capture(self._replies, job, readers, on_nodes if is_per_node else job.working)
         if not text:
             return False
         name = captures.capture_name(job.name, self.exporters)
         self.files[file := f"{FOLDER}/{name}.prom"] = text
-        settings = self._scraping(None, scraper, scraper.working)
-        if beside:  # ports tell the exporters of one job apart
-            settings["port"] = self.exporters[beside.name].get("port", int(beside.port))
-        firing = sorted(self._replies.firing & set().union(*(readers[metric] for metric in metrics)))
+        settings = self._scraping(None, job, job.working)
+        firing = sorted(self._replies.firing & set().union(*readers.values()))
         settings["capture"] = Guess(file, f"{some(firing)} was firing, so it may not be healthy") if firing else file
         settings["per"] = "node" if is_per_node else "cluster"
+        if not is_per_node and job.targets[1:]:
+            settings["per"] = Guess("cluster", f"only one of its {len(job.targets)} targets is simulated")
         self.exporters[name] = settings | ({"captured_on": host} if host and is_per_node else {})
         return True
 

@@ -68,12 +68,15 @@ class SeenJob:
 def seen_jobs(replies: Replies, recorded: Collection[str]) -> dict[str, SeenJob]:
     """`recorded` metrics keep the `job` of their inputs, but no exporter serves them."""
     listed = {(each["labels"].get("job"), each["labels"].get("instance")): each for each in replies.targets}
+    scraped_here = {job for job, _ in listed if "prometheus" in replies.texts}
     targets: dict[str, list[SeenTarget]] = {}
     for series in replies.up:
         job = series.labels.get("job", "")
         is_up = any(value == 1 for _, value in series.samples)
         if found := listed.pop((job, series.labels.get("instance")), None):
             target = SeenTarget(found["labels"], is_up, found["scrapeUrl"], found["discoveredLabels"])
+        elif job in scraped_here:
+            continue  # it has been removed, and its series are about to go stale
         else:
             target = SeenTarget({name: value for name, value in series.labels.items() if name != "__name__"}, is_up)
         targets.setdefault(job, []).append(target)
