@@ -23,9 +23,6 @@ MAX_PAIRS = 32
 
 _SETTLED_AFTER = 20 * MINUTE
 _OUT_OF_SERVICE = ("powered", "reachable", "ready", "cordoned", "scheduling", "bmc_reachable")
-_PAGED_NODE = (
-    "While a desk has a page open about a node, a ticket or a chat message about another fault of that node may wait."
-)
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,6 @@ class Meeting:
 
     alert: Alert
     way: int | Group
-    is_a_page: bool
 
 
 class Rivals:
@@ -52,14 +48,13 @@ class Rivals:
         for alert, delivery in tried.told():
             assert self._trials.router
             [groups], [sides] = self._trials.router.match([alert.labels])
-            is_a_page = any(audience.channel == "page" for audience in delivery.audiences)
             ways: list[int | Group] = [
                 *sides.target,
                 *(each for each in groups if str(each[0].place) == delivery.route),
             ]
             for way in ways:
-                if (is_a_page or (alert.source, way) not in found) and self.rules_for(Meeting(alert, way, is_a_page)):
-                    found[alert.source, way] = Meeting(alert, way, is_a_page)
+                if self.rules_for(Meeting(alert, way)):
+                    found.setdefault((alert.source, way), Meeting(alert, way))
         if len(found) > MAX_PAIRS:
             raise Unreproducible(
                 f"Other alerts can get in the way of its alerts through {len(found)} inhibit rules and groups, and a "
@@ -79,8 +74,8 @@ class Rivals:
             rule for rule, labels in fixed.items() if all(labels.get(name, value) == value for name, value in group)
         ]
 
-    def runs(self, tried: Tried, company: Company, meeting: Meeting) -> Iterator[Beside | str]:
-        """Each shows the meeting, so the first in which both alerts fire is enough. A text is an assumption."""
+    def runs(self, tried: Tried, company: Company, meeting: Meeting) -> Iterator[Beside]:
+        """Each shows the meeting, so the first in which both alerts fire is enough."""
         rules, fault, place = self.rules_for(meeting), tried.run.faults[0], company.place
         unraised = list(rules)
         for where in (*(around(place, self._loaded.fleet) if place.node else ()), place):
@@ -91,9 +86,6 @@ class Rivals:
                 unraised = [rule for rule in unraised if all(rule.number != each.rule_number for each in alerts)]
                 rivals = [each for each in alerts if each.resolved_at is None and self._meet(meeting, each)]
                 if not rivals or self._may_be_its_cause(other, alerts, fault, meeting.alert):
-                    continue
-                if not meeting.is_a_page and place.node and _is_on(other, place.node):
-                    yield from [_PAGED_NODE] if isinstance(meeting.way, int) else ()
                     continue
                 yield behind(tried, other, min(each.fired_at for each in rivals) + MINUTE)
         yield from self._posted(tried, meeting, unraised)
