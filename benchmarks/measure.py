@@ -94,7 +94,7 @@ def reference_with(nodes: int, folder: Path, gpus: int = 8, root: Path = ROOT) -
     shutil.copytree(root / "fixtures/reference", folder)
     site = folder / "site.yaml"
     content = yaml.safe_load(site.read_text())
-    content["fleet"] = {"nodes": nodes, "gpus_per_node": gpus}
+    content["fleet"] |= {"nodes": nodes, "gpus_per_node": gpus}
     site.write_text(yaml.safe_dump(content, sort_keys=False))
     hosts = {number: f"gpu-node-{number:03}" for number in range(1, nodes + 1)}
     racks = {number: f"rack-{(number - 1) // (4 if nodes >= 8 else 2) + 1:02}" for number in hosts}

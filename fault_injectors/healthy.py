@@ -36,7 +36,7 @@ TRANSIENT_SPIKE = FaultKind(
     title="brief spike",
     domain="Nothing is wrong",
     edition=1,
-    changes="10 °C over the threshold, or 65,535 °C, for one poll",
+    changes="10 °C over the threshold, or 65,535 °C, for one poll. Or a job's GPUs wait a minute for a checkpoint",
     metric_words=[(GPU_WORDS, "temp|therm|heat|overheat|hot")],
 )
 
@@ -55,12 +55,32 @@ def read_nonsense_once(cluster: Cluster) -> Fault:
     return Fault(TRANSIENT_SPIKE.id, f"one absurd sample from {gpu}", gpu, effects)
 
 
+@injector("a job pauses to write a checkpoint", kind=TRANSIENT_SPIKE)
+def write_checkpoint(cluster: Cluster) -> Fault:
+    """DLRover's article on Flash Checkpoint gives pauses of minutes for Megatron-LM. This one takes a minute."""
+    [job] = cluster.parts("job")
+    paused = {
+        "utilisation": 0.02,
+        "memory_utilisation": 0.02,
+        "tensor_activity": 0,
+        "nvlink_throughput": 0,
+        "power": 0.2,
+    }
+    effects = [
+        Change(gpu, quantity, factor, until=MINUTE, relative=True)
+        for gpu in cluster.fleet.related(job, "gpu")
+        for quantity, factor in paused.items()
+    ]
+    return Fault(TRANSIENT_SPIKE.id, f"a checkpoint of {job}", job, [*effects, Change(job, "steps", 0, until=MINUTE)])
+
+
 PLANNED_MAINTENANCE = FaultKind(
     "planned_maintenance",
     title="planned maintenance",
     domain="Nothing is wrong",
     edition=1,
-    changes="Cordoned and drained, off for 15 minutes, back in service after 35",
+    changes="Cordoned and drained, off for 15 minutes, back in service after 35. Its boot time moves, and its "
+    "counters start again",
     metric_words=[
         r"ping\b|icmp|power(ed)? off",
         r"(nodes?|hosts?|machine) (state |is )?(down|unreach|not ?ready|no ?resp|not ?resp|unknown|state\b)",

@@ -1,6 +1,17 @@
 """Faults of the services that run the cluster. The hardware is healthy throughout."""
 
-from pagedrill.api import LONG_AGO, Change, Cluster, Effect, Fault, FaultKind, Scheduling, circumstance, injector
+from pagedrill.api import (
+    LONG_AGO,
+    Change,
+    Cluster,
+    Effect,
+    Fault,
+    FaultKind,
+    Scheduling,
+    circumstance,
+    injector,
+    keeps_restarting,
+)
 
 NODE_DOWN_WORDS = r"(nodes?|hosts?|machine) (state |is )?(down|unreach|not ?ready|no ?resp|not ?resp|unknown|state\b)"
 
@@ -29,7 +40,7 @@ NODE_NOT_READY = FaultKind(
     domain="Cluster services",
     edition=1,
     spreads_to="fleet",
-    changes="Ready is unknown, with the unreachable taint; down in Slurm",
+    changes="Ready is unknown with the unreachable taint, or false with the not-ready taint; down in Slurm",
     stays_green="The node's exporters",
     metric_words=[NODE_DOWN_WORDS, r"kubelet (down|up\b|health|service)|slurmd\b"],
 )
@@ -40,6 +51,9 @@ def silence_node_agent(cluster: Cluster) -> Fault:
     """Its kubelet or slurmd is dead, and its exporters are not. The onset is when the scheduler gives up on it."""
     node = cluster.node()
     effects = [Change(node, "ready", 0), Change(node, "scheduling", Scheduling.DOWN)]
+    if any(each.name == "kube_state" for each in cluster.exporters_of_the_node()) and cluster.any_of([False, True]):
+        summary = f"{node} not being ready, as its container runtime is down"
+        return Fault(NODE_NOT_READY.id, summary, node, [*effects, Change(node, "runtime_down", 1)])
     return Fault(NODE_NOT_READY.id, f"{node} not being ready", node, effects)
 
 
@@ -62,7 +76,7 @@ DEVICE_PLUGIN_CRASH = FaultKind(
     domain="Cluster services",
     edition=1,
     spreads_to="fleet",
-    changes="No allocatable GPU, and a crash-looping pod",
+    changes="No allocatable GPU, and a pod whose CrashLoopBackOff comes and goes",
     stays_green="DCGM, readiness",
     metric_words=[
         "device plugin",
@@ -75,7 +89,11 @@ DEVICE_PLUGIN_CRASH = FaultKind(
 def crash_device_plugin(cluster: Cluster) -> Fault:
     """The node stays ready, and offers no GPU."""
     node = cluster.node()
-    effects = [Change(node, "plugin_crashing", 1), *(Change(gpu, "offered", 0) for gpu in cluster.parts("gpu"))]
+    effects: list[Effect] = [
+        Change(node, "plugin_crashing", 1),
+        *(Change(gpu, "offered", 0) for gpu in cluster.parts("gpu")),
+    ]
+    effects += keeps_restarting(node, "plugin_restarting")
     return Fault(DEVICE_PLUGIN_CRASH.id, f"the crashing of the device plugin on {node}", node, effects)
 
 

@@ -1,8 +1,26 @@
 """Storage faults."""
 
-from pagedrill.api import LONG_AGO, Change, Cluster, Fault, FaultKind, Threshold, injector, job_slows, job_stalls
+from pagedrill.api import (
+    LONG_AGO,
+    Change,
+    Cluster,
+    Component,
+    Fault,
+    FaultKind,
+    NotApplicable,
+    Threshold,
+    injector,
+    job_slows,
+    job_stalls,
+)
 
 OPERATIONS_PER_SECOND = 120
+
+
+def _local_mounts(cluster: Cluster) -> list[Component]:
+    """The root comes last."""
+    local = [mount for mount in cluster.parts("mount") if mount.facts["device"].startswith("/dev/")]
+    return sorted(local, key=lambda mount: mount.name == "/")
 
 
 DISK_FILL = FaultKind(
@@ -11,7 +29,7 @@ DISK_FILL = FaultKind(
     domain="Storage",
     edition=1,
     spreads_to="job",
-    changes="`/scratch` reaches 99%, and at worst is full. Close to the threshold, `/` is tried too",
+    changes="`/scratch` reaches 99%, and at worst is full. Close to the threshold, each local mount is tried",
     stays_green="Device error, read-only",
     metric_words=[(r"disk|filesystem|fs\b|mount|scratch", "full|free|avail|used|usage|space")],
     threshold=Threshold(
@@ -30,8 +48,8 @@ DISK_FILL = FaultKind(
     kind=DISK_FILL,
 )
 def fill_disk(cluster: Cluster, side: str = "") -> Fault:
-    where = cluster.any_of(["/scratch", "/"]) if side else "/scratch"
-    mount, limit = cluster.part("mount", where), cluster.limit("disk_used", side)
+    local = _local_mounts(cluster)
+    mount, limit = cluster.any_of(local) if side else local[0], cluster.limit("disk_used", side)
     filling = limit.approach(mount, "used", start=0.38, margin=0.005, severe=0.99, worst=1)
     return limit.fault(DISK_FILL.id, f"the filling of {mount}", mount, filling)
 
@@ -50,7 +68,7 @@ MOUNT_READ_ONLY = FaultKind(
 @injector("a node's scratch disk is remounted read-only", kind=MOUNT_READ_ONLY)
 def remount_read_only(cluster: Cluster) -> Fault:
     """Common rules about free space ignore a read-only mount."""
-    mount = cluster.part("mount", "/scratch")
+    mount = _local_mounts(cluster)[0]
     return Fault(MOUNT_READ_ONLY.id, f"{mount} going read-only", mount, [Change(mount, "read_only", 1)])
 
 
@@ -79,6 +97,8 @@ def hang_mount(cluster: Cluster) -> list[Fault]:
     waiting = [*job_stalls(cluster.fleet, node), Change(node, "load", 40)]
     waiting += [Change(gpu, "utilisation", 0) for gpu in cluster.parts("gpu")]
     mounts = [mount for mount in cluster.parts("mount") if mount.facts["fstype"].startswith("nfs")]
+    if not mounts:
+        raise NotApplicable("The site's nodes have no NFS mount.")
     return [Fault(MOUNT_HANG.id, f"the hang of {m}", m, [Change(m, "hung", 1)], symptoms=waiting) for m in mounts]
 
 

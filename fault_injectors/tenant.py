@@ -1,6 +1,6 @@
 """The tenant's own doing, which looks much like a fault of the cluster."""
 
-from pagedrill.api import Change, Cluster, Fault, FaultKind, injector, job_dies
+from pagedrill.api import Change, Cluster, Fault, FaultKind, injector, job_dies, keeps_restarting
 
 QUOTA_QUEUE = FaultKind(
     "quota_queue",
@@ -36,5 +36,9 @@ TENANT_CRASHLOOP = FaultKind(
 @injector("a tenant's pods keep crashing", kind=TENANT_CRASHLOOP)
 def crash_tenant(cluster: Cluster) -> Fault:
     job = cluster.part("job")
-    effects = [Change(job, "crashing", 1), *job_dies(cluster.fleet, cluster.node())]
+    effects = [
+        Change(job, "crashing", 1),
+        *keeps_restarting(job, "restarting"),
+        *job_dies(cluster.fleet, cluster.node()),
+    ]
     return Fault(TENANT_CRASHLOOP.id, f"the crashing of {job}", job, effects)

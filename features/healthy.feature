@@ -29,6 +29,13 @@ Feature: Nothing is wrong
     Then every desk that the contract protects stays quiet
     And telemetry stays fresh
 
+  @transient_spike
+  Scenario: A checkpoint pages nobody
+    Given a healthy cluster
+    When a job pauses to write a checkpoint
+    Then every desk that the contract protects stays quiet
+    And telemetry stays fresh
+
   @planned_maintenance
   Scenario: A planned reboot pages nobody
     Given a healthy cluster

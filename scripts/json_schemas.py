@@ -82,7 +82,7 @@ class _AsTyped(GenerateJsonSchema):
             case "_weekdays":
                 day = {"type": "string", "examples": [*WEEKDAYS, "Mon-Fri"]}
                 return _one_or_many({**inner, "items": day})
-            case "time_of_day" | "_day" | "_threshold":
+            case "time_of_day" | "_day" | "_threshold" | "_link_speed":
                 return dict(_TEXT)
             case "_through_a_shell" | "choose" if "WebhookSettings" not in str(inner):  # no source is a bare word
                 return {"anyOf": [inner, {"type": "string"}]}

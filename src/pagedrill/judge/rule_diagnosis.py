@@ -86,14 +86,20 @@ def _outweighs(rule: Suspect, other: Suspect) -> bool:
     return other.relevance < SURELY_MEANT <= rule.relevance and rule.relevance - other.relevance > 1
 
 
+def _may_be_for_another(rule: Suspect, finding: Finding) -> bool:
+    watches_others = isinstance(rule, BlindRule) and rule.cause == Cause.SELECTOR_MISSES and not rule.is_dead
+    return watches_others or finding.code == Code.NEVER_TRUE
+
+
 def _best_of(suspects: Sequence[tuple[Suspect, Finding]]) -> Finding:
     """The first, unless it accuses a rule that is about something else while another is plainly for this fault.
 
-    A related rule that became pending did notice the fault, so one that was never true does not take its place.
+    A related rule that became pending did notice the fault. So one that was never true does not take its place, nor
+    does one that watches other series.
     """
     first, finding = suspects[0]
     if finding.code == Code.PENDING_ONLY and first.relevance:
-        suspects = [(rule, other) for rule, other in suspects if other.code != Code.NEVER_TRUE]
+        suspects = [(rule, other) for rule, other in suspects if not _may_be_for_another(rule, other)]
     better = (other for rule, other in suspects if _outweighs(rule, first) and other.verdict == finding.verdict)
     return next(better, finding)
 

@@ -1,4 +1,4 @@
-"""Numbers, shares and temperatures as people write them."""
+"""Numbers, shares, temperatures and speeds as people write them."""
 
 import re
 import unicodedata
@@ -6,6 +6,7 @@ from decimal import Decimal
 
 NUMBER = r"\d{1,20}(?:[.,]\d{1,40})?|\.\d{1,40}"
 _THOUSANDS = r"[1-9]\d{0,2}(?:[, '\u2019]\d{3})+"
+_GENERATIONS = {"qdr": 40, "fdr": 56, "edr": 100, "hdr100": 100, "hdr": 200, "ndr200": 200, "ndr": 400, "xdr": 800}
 
 
 def read_number(text: str) -> Decimal:
@@ -44,3 +45,13 @@ def read_celsius(text: str) -> float:
         raise ValueError(f"'{text}' is not a temperature; write it as 85 °C")
     degrees = read_number(found[1])
     return float(round((degrees - 32) * 5 / 9, 2) if found[2] else degrees)
+
+
+def read_link_speed(text: str) -> float:
+    """In Gb/s: `400`, `400 Gb/s`, `400G`, or the name of an InfiniBand generation. `GB` would be bytes."""
+    plain = _plain(text)
+    found = re.fullmatch(rf"({NUMBER})\s*(?:g(?:b(?:it)?(?:/s|ps|e)?)?)?", plain)
+    speed = float(read_number(found[1])) if found and "GB" not in text else _GENERATIONS.get(plain, 0)
+    if not 1 <= speed <= 6400:
+        raise ValueError(f"'{text}' is not a link's speed; write it in gigabits, such as 400 Gb/s")
+    return speed

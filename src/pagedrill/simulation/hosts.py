@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pagedrill.model.config.site import MAX_NODES, FleetSize
-from pagedrill.model.faults.fleet import Fleet, host_names
+from pagedrill.model.faults.fleet import Fleet, Hardware, host_names
 from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 from pagedrill.vendor.scraping.scrape_configs import PARAM, Target
@@ -73,7 +73,9 @@ class ContractedFleet:
     doubts: tuple[str, ...] = ()
 
 
-def fleet_of(size: FleetSize, profiles: Sequence[Profile], config: PrometheusConfig) -> ContractedFleet:
+def fleet_of(
+    size: FleetSize, profiles: Sequence[Profile], config: PrometheusConfig, hardware: Hardware
+) -> ContractedFleet:
     """What the site states of the fleet, and for the rest what the target lists show."""
     order = sorted(profiles, key=lambda profile: (profile.description.runs != "node", profile.name != "dcgm"))
     lists = {
@@ -86,7 +88,9 @@ def fleet_of(size: FleetSize, profiles: Sequence[Profile], config: PrometheusCon
     for profile, targets in lists.items():
         hosts.learn(profile, targets, is_whole=not config.discovers(profile.job))
     listed = {hosts.renamed.get(name, name): facts for name, facts in hosts.facts.items()}
-    return ContractedFleet(Fleet(count, size.gpus_per_node, listed=listed), size_in_doubt, tuple(hosts.doubts))
+    return ContractedFleet(
+        Fleet(count, size.gpus_per_node, listed=listed, hardware=hardware), size_in_doubt, tuple(hosts.doubts)
+    )
 
 
 def _size(size: FleetSize, lists: Mapping[Profile, list[Target]]) -> tuple[int, str]:

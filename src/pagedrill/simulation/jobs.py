@@ -31,12 +31,14 @@ def contracted_jobs(document: Document[Site], config: PrometheusConfig) -> tuple
     """The whole fleet that the site and the target lists describe, and its jobs."""
     size = document.content.fleet
     profiles = listed_profiles(document, Fleet(1, size.gpus_per_node))
-    contracted = fleet_of(size, profiles, config)
+    contracted = fleet_of(size, profiles, config, document.content.hardware.stated)
     return contracted, scrape_jobs(document, config, contracted.fleet, profiles)
 
 
 def spare_fleet(site: Site) -> Fleet:
-    return Fleet(len(site.canary.nodes), site.fleet.gpus_per_node, spare=site.canary.nodes)
+    return Fleet(
+        len(site.canary.nodes), site.fleet.gpus_per_node, spare=site.canary.nodes, hardware=site.hardware.stated
+    )
 
 
 def vendors_prometheus(document: Document[Site]) -> PrometheusConfig:

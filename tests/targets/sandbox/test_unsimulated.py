@@ -41,7 +41,7 @@ def in_doubt(bench):
     contracted, jobs = contracted_jobs(site, config)
     fleet = contracted.fleet
     rules = RuleSet(read_rules(find_rule_files(site, config, Notes()), config))
-    unsimulated = UnsimulatedRules(rules, [job.profile for job in jobs], site.content, config.jobs)
+    unsimulated = UnsimulatedRules(rules, [job.profile for job in jobs], site.content, config.jobs, fleet)
     cluster = Cluster(fleet, [each for job in jobs for each in job.instances], {}, {}, default_fatal_xids(1), True, 2)
     faults = []
     for injector in INJECTORS.values():

@@ -22,8 +22,9 @@ from pagedrill.model.config.schema import (
 )
 from pagedrill.model.config.staging_settings import CanarySite, Staging
 from pagedrill.model.config.versions import dotted, read_version
-from pagedrill.model.faults.fleet import DEFAULT_HOSTNAMES
+from pagedrill.model.faults.fleet import DEFAULT_HOSTNAMES, Hardware
 from pagedrill.model.spelling import as_known
+from pagedrill.model.units import read_link_speed
 
 MAX_NODES = 4096
 HEARTBEAT = "heartbeat"
@@ -36,6 +37,18 @@ def _hostnames(pattern: str) -> str:
     if not re.fullmatch(r"[a-zA-Z][\w.-]*#+[\w.-]*", pattern):
         raise ValueError(f"write a host name with a run of # for its number, such as \"dgx-##\", not '{pattern}'")
     return pattern
+
+
+def _link_speed(written: object) -> float | None:
+    return None if written is None else read_link_speed(str(written))
+
+
+def _mounts(mounts: dict[str, str] | None) -> dict[str, str] | None:
+    for name in (name for name in mounts or () if not name.startswith("/")):
+        raise ValueError(f"a mount starts with /, and '{name}' does not")
+    if mounts is not None and "/" not in mounts:
+        raise ValueError("list the root filesystem too, as in {/: ext4}")
+    return mounts and {name.rstrip("/") or "/": fstype.lower() for name, fstype in mounts.items()}
 
 
 def _url(text: str) -> str:
@@ -104,6 +117,17 @@ class FleetSize(Schema):
     job_gpus: int | None = Field(default=None, ge=1, le=10_000_000)
 
 
+class NodeHardware(Schema):
+    """What each node is made of."""
+
+    link_speed: Annotated[float | None, BeforeValidator(_link_speed)] = None
+    mounts: Annotated[dict[str, Name] | None, AfterValidator(_mounts)] = None
+
+    @property
+    def stated(self) -> Hardware:
+        return Hardware(self.link_speed, self.mounts)
+
+
 def _version_of(project: str) -> AfterValidator:
     return AfterValidator(lambda text: dotted(read_version(project, text)))
 
@@ -146,6 +170,7 @@ class Site(Schema):
     versions: Versions = Versions()
     receivers: dict[str, Annotated[tuple[Role, ...], BeforeValidator(_roles)]] = Field(default_factory=dict)
     fleet: FleetSize = FleetSize()
+    hardware: NodeHardware = NodeHardware()
     discovery: Annotated[str, one_of("discovery", ("static", "kubernetes"))] = "static"
     exporters: dict[Name, Exporter]
     heartbeats: Names = ()

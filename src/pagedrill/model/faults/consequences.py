@@ -2,7 +2,7 @@
 
 import math
 
-from pagedrill.model.durations import MINUTE
+from pagedrill.model.durations import HOUR, MINUTE
 from pagedrill.model.faults.fault import Change, Effect, Event
 from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.model.faults.quantities import Scheduling, healthy
@@ -12,6 +12,7 @@ COLLECTIVE_TIMEOUT = 10 * MINUTE
 # Kubernetes gives up on a silent kubelet within a minute, and Slurm on a silent slurmd after five.
 NOT_READY_AFTER = 50
 SLURM_DOWN_AFTER = 5 * MINUTE
+_RUNS_FOR = 30  # a container that keeps crashing
 
 _FOLLOWS_THE_JOB = {
     "gpu": "sm_clock temperature memory_temperature power utilisation memory_utilisation tensor_activity memory_used "
@@ -53,7 +54,7 @@ def job_dies(fleet: Fleet, node: Component, at: float = 0) -> list[Effect]:
         # As a factor, so that it cannot bring traffic back to a dead link.
         *(Change(link, "throughput", 1e-6, at, relative=True) for link in _of_the_job(fleet, node, "port")),
         *(
-            Change(part, quantity, healthy(kind, quantity).idle, at)
+            Change(part, quantity, healthy(kind, quantity).idle, at, wanders=True)
             for kind, quantities in _FOLLOWS_THE_JOB.items()
             for part in _of_the_job(fleet, node, kind)
             for quantity in quantities.split()
@@ -63,6 +64,19 @@ def job_dies(fleet: Fleet, node: Component, at: float = 0) -> list[Effect]:
 
 def job_stalls_then_dies(fleet: Fleet, node: Component, at: float = 0) -> list[Effect]:
     return [*job_stalls(fleet, node, at), *job_dies(fleet, node, at + COLLECTIVE_TIMEOUT)]
+
+
+def keeps_restarting(part: Component, quantity: str) -> list[Effect]:
+    """The kubelet doubles its wait from 10 s to 5 minutes. While the container runs, it is in no CrashLoopBackOff.
+
+    kubernetes-mixin changed its rule for this in pull request 674.
+    """
+    runs: list[Effect] = []
+    at, wait = 10, 20
+    while at < 2 * HOUR:
+        runs.append(Change(part, quantity, 1, at, until=at + _RUNS_FOR))
+        at, wait = at + _RUNS_FOR + wait, min(2 * wait, 5 * MINUTE)
+    return runs
 
 
 def link_goes_down(link: Component, at: float = 0, until: float = math.inf) -> list[Effect]:

@@ -19,7 +19,8 @@ class Change:
     """A change of state: from `at` seconds on, and until `until`, a quantity leaves its healthy value.
 
     With `over`, it moves from `start` to `to` in that many seconds, by equal factors, and then stays.
-    A `relative` change multiplies the value that the quantity would have had.
+    A `relative` change multiplies the value that the quantity would have had. One that `wanders` keeps the
+    sensor's usual noise.
     """
 
     component: Component
@@ -30,6 +31,7 @@ class Change:
     over: float = 0
     until: float = math.inf
     relative: bool = False
+    wanders: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.to, Real):

@@ -6,12 +6,16 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import count
 
 DEFAULT_HOSTNAMES = "gpu-node-###"
 SPARE_PREFIX = "canary-"
 TENANT = "research"
 IN_A_NODE = ("gpu", "port", "cpu", "fan", "psu", "nic", "disk", "mount")
+USUAL_LINK_SPEED = 400  # Gb/s
 
+_USUAL_MOUNTS = {"/": "ext4", "/scratch": "ext4", "/datasets": "nfs", "/checkpoints": "nfs4"}
+_NETWORKED = ("nfs", "lustre", "ceph", "gpfs", "beegfs", "wekafs", "cifs", "fuse")
 _NODES_PER_JOB = 4
 _PORTS_PER_SWITCH = 32
 _TITLES = {
@@ -52,6 +56,14 @@ class Component:
         return facts + self.facts.get("aliases", "").split() + ([self.name] if self.kind in _NAMED_FLEET_WIDE else [])
 
 
+@dataclass(frozen=True)
+class Hardware:
+    """What the site states about its nodes: a link's speed in Gb/s, and each mount's type. The rest is made up."""
+
+    link_speed: float | None = None
+    mounts: Mapping[str, str] | None = None
+
+
 def _digest(*parts: object) -> bytes:
     return hashlib.sha256(repr(parts).encode()).digest()
 
@@ -63,7 +75,7 @@ def _switch(number: int, rail: int, prefix: str) -> Component:
 
 
 def _parts_of_node(
-    number: int, host: str, gpus: int, rack_size: int, prefix: str, known: Mapping[str, str]
+    number: int, host: str, gpus: int, rack_size: int, prefix: str, known: Mapping[str, str], hardware: Hardware
 ) -> Iterator[Component]:
     rack = Component("rack", "", known.get("rack") or f"{prefix}rack-{(number - 1) // rack_size + 1:02d}")
     run = (number - 1) // _NODES_PER_JOB
@@ -89,6 +101,7 @@ def _parts_of_node(
             "switch_port": str((number - 1) % _PORTS_PER_SWITCH + 1),
             "netdev": f"ens{index}np0",
             "lid": str(number * 16 + index),
+            "speed": f"{hardware.link_speed or USUAL_LINK_SPEED:g}",
         }
         yield Component("port", host, f"mlx5_{index}", {"node_guid": f"{guid}0", "port_guid": f"{guid}2", **far_end})
     for index in range(8):
@@ -98,11 +111,18 @@ def _parts_of_node(
     for index in range(1, 3):
         yield Component("psu", host, f"PS{index}", {"id": str(50 + index), "index": str(index - 1)})
     yield Component("nic", host, "eth0")
-    for disk, mountpoint in (("nvme0n1", "/"), ("nvme1n1", "/scratch")):
-        yield Component("disk", host, disk)
-        yield Component("mount", host, mountpoint, {"device": f"/dev/{disk}p1", "fstype": "ext4"})
-    for mountpoint, fstype in (("/datasets", "nfs"), ("/checkpoints", "nfs4")):
-        yield Component("mount", host, mountpoint, {"device": f"filer:{mountpoint}", "fstype": fstype})
+    yield from _storage(host, hardware.mounts or _USUAL_MOUNTS)
+
+
+def _storage(host: str, mounts: Mapping[str, str]) -> Iterator[Component]:
+    """Each local mount has a disk of its own."""
+    disks = (f"nvme{number}n1" for number in count())
+    for mountpoint, fstype in mounts.items():
+        device = f"filer:{mountpoint}"
+        if not fstype.startswith(_NETWORKED):
+            yield (disk := Component("disk", host, next(disks)))
+            device = f"/dev/{disk.name}p1"
+        yield Component("mount", host, mountpoint, {"device": device, "fstype": fstype})
 
 
 def _shared_parts(prefix: str) -> Iterator[Component]:
@@ -132,7 +152,9 @@ class Fleet:
         hostnames: str = DEFAULT_HOSTNAMES,
         spare: Sequence[str] = (),
         listed: Mapping[str, Mapping[str, str]] | None = None,
+        hardware: Hardware | None = None,
     ) -> None:
+        self.hardware = hardware = hardware or Hardware()
         self.prefix = SPARE_PREFIX if spare else ""
         self._parts: dict[tuple[str, str], list[Component]] = {}
         self._by_identifier: dict[str, Component] = {}
@@ -145,7 +167,7 @@ class Fleet:
         own = [
             part
             for number, (host, known) in enumerate(hosts.items(), start=1)
-            for part in _parts_of_node(number, host, gpus_per_node, rack_size, self.prefix, known)
+            for part in _parts_of_node(number, host, gpus_per_node, rack_size, self.prefix, known, hardware)
         ]
         for part in dict.fromkeys([*own, *_shared_parts(self.prefix)]):
             self._parts.setdefault((part.kind, ""), []).append(part)

@@ -14,7 +14,7 @@ from pagedrill.model.durations import DAY
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.circumstances import START
 from pagedrill.model.faults.fault import RESET, Change, Effect, Event
-from pagedrill.model.faults.fleet import Component
+from pagedrill.model.faults.fleet import USUAL_LINK_SPEED, Component
 from pagedrill.model.faults.phase import ALIGNED, Phase
 from pagedrill.model.faults.quantities import QUANTITIES, healthy
 
@@ -24,6 +24,7 @@ Aspect = tuple[Component, str]  # one quantity of one component
 
 UPTIME = 20 * DAY
 _WOBBLE_PERIOD = 431  # prime, so that no scrape interval samples the same phase each time
+_WOBBLE_SPEED = 2 * math.pi / _WOBBLE_PERIOD
 _WOBBLING = {(kind, name) for kind, quantities in QUANTITIES.items() for name, q in quantities.items() if q.wobble}
 
 
@@ -121,6 +122,9 @@ class FleetState:
             if change.over:
                 progress = np.clip((times - change.at) / change.over, 0, 1)
                 level = change.start * (change.to / change.start) ** progress
+            if change.wanders:
+                usual = healthy(component.kind, quantity)
+                level = level * (1 + usual.wobble * np.sin(_WOBBLE_SPEED * times + self._wave(component, quantity)[2]))
             lasting = (times >= change.at) & (times < change.until)
             values = np.where(lasting, values * level if change.relative else level, values)
         for event, wiped in self.events(component, quantity) if quantity == "xid" else ():
@@ -130,10 +134,9 @@ class FleetState:
     def total(self, component: Component, quantity: str, times: Floats) -> Floats:
         """A rate added up since boot, with its events, which is what a counter shows."""
         mean, swing, phase = self._wave(component, quantity)
-        speed = 2 * np.pi / _WOBBLE_PERIOD
         is_changed = self.is_changed(component, quantity) and len(times)
         usual = np.minimum(times, 0) if is_changed else times
-        totals: Floats = mean * (usual + self.uptime) - swing / speed * np.cos(speed * usual + phase)
+        totals: Floats = mean * (usual + self.uptime) - swing / _WOBBLE_SPEED * np.cos(_WOBBLE_SPEED * usual + phase)
         if self._carried:
             totals += self._carried.get((component, quantity), 0)
         if is_changed:
@@ -142,6 +145,11 @@ class FleetState:
         for event, wiped in self.events(component, quantity):
             totals += event.value * ((times >= event.at) & (times < wiped))
         return totals
+
+    def boots(self, node: str) -> list[float]:
+        """When the node's power came back."""
+        changes = self._changes.get((Component("node", node, ""), "powered"), []) if self._unusual else []
+        return sorted(change.until for change in changes if not change.to and change.until < math.inf)
 
     def held(self, component: Component, times: Floats) -> Floats:
         """For each time, that of the newest reading: one that has stopped `updating` serves its last."""
@@ -162,12 +170,14 @@ class FleetState:
         mean, swing, phase = self._wave(component, quantity)
         if not swing:
             return np.full(len(times), float(mean))
-        return mean + swing * np.sin(2 * np.pi / _WOBBLE_PERIOD * times + phase)
+        return mean + swing * np.sin(_WOBBLE_SPEED * times + phase)
 
     def _wave(self, component: Component, quantity: str) -> tuple[float, float, float]:
         usual = healthy(component.kind, quantity)
         mean = usual.busy if self._busy else usual.idle
-        return mean, mean * usual.wobble, _phase(component, quantity) + 2 * math.pi / _WOBBLE_PERIOD * self._age
+        if component.kind == "port" and quantity in ("rate", "throughput"):
+            mean *= float(component.facts.get("speed", USUAL_LINK_SPEED)) / USUAL_LINK_SPEED
+        return mean, mean * usual.wobble, _phase(component, quantity) + _WOBBLE_SPEED * self._age
 
 
 def wobbles(aspects: Iterable[Aspect]) -> tuple[float, ...]:

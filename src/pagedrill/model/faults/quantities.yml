@@ -61,7 +61,9 @@ node:
   fatal_memory_errors: 0
   hardware_failed: 0
   cordoned: 0
+  runtime_down: 0 # the kubelet reports that the node is not ready
   plugin_crashing: 0
+  plugin_restarting: 0 # between two crashes
   listed_twice: 0
 cpu: {utilisation: [0.42, 0.01, 0.1]}
 fan: {speed: [9000, 4560, 0.02], failed: 0}
@@ -78,7 +80,7 @@ ost: {healthy: 1, used: 0.41, throughput: [2e9, 10000, 0.2]}
 osd: {up: 1, latency: [0.004, 0.004, 0.3]}
 ceph: {degraded: 0}
 scheduler: {up: 1, pending: [3, 0], quota_used: [0.6, 0]}
-job: {running: [1, 0], steps: [0.8, 0, 0.03], loss: [2.1, 2.1, 0.02], stalled: 0, crashing: 0}
+job: {running: [1, 0], steps: [0.8, 0, 0.03], loss: [2.1, 2.1, 0.02], stalled: 0, crashing: 0, restarting: 0}
 endpoint: {loaded: 1, requests: [12, 12, 0.2], failures: 0}
 model: {eval_score: 0.87, toxicity: 0.002, retrieval_hit_rate: 0.93, drift: 0.04, data_age: 1800, task_success: 0.96}
 exporter: {running: 1, discovered: 1, updating: 1, complete: 1}

@@ -52,7 +52,7 @@ def _sampler(shown: Shown, probe: Probe, sample: _Sample) -> Sampler:
     if shown.when or shown.absent_when:
         return switch
     reading = {"counts": shown.counts, "base": sample.value if shown.counts else 0, "scale": shown.scale}
-    return Gauge(Reading.model_validate(reading), probe, None, [])
+    return Gauge(Reading.model_validate(reading), probe, None, [], host="")
 
 
 class CapturedProfile(Profile):

@@ -23,6 +23,7 @@ _COMPARISONS: dict[str, Callable[[Floats, float], Flags]] = {
     ">": operator.gt,
     "<": operator.lt,
 }
+_CLOCKS = ("", "time", "boot")
 _GRAMMAR = re.compile(rf"(not +)?(?:(\w+)\.)?(\w+) *(?:({'|'.join(_COMPARISONS)}) *(-?\d+\.?\d*(?:e-?\d+)?))?")
 # The values of a series at the given times, and whether the exporter serves it at each.
 Sampler = Callable[[FleetState, Floats], tuple[Floats, Flags]]
@@ -104,8 +105,9 @@ class Series:
 class Reading(Schema):
     """The formula of a series: `base + scale * x + per_second * uptime`, served `while` some terms hold.
 
-    x is a term or the `time` (`shows`), or a quantity's running total (`counts`), `plus` another term. `steps` turns x
-    into a state: the value of the highest limit that it has reached. `since` and `before` are exporter versions.
+    x is a term, the `time` or the time of the last `boot` (`shows`), or a quantity's running total (`counts`),
+    `plus` another term. `steps` turns x into a state: the value of the highest limit that it has reached.
+    `since` and `before` are exporter versions.
     """
 
     base: float = 0
@@ -132,15 +134,16 @@ class Reading(Schema):
         source = self.counts or self.shows
         return Gauge(
             self,
-            probe(source) if source not in ("", "time") else None,
+            probe(source) if source not in _CLOCKS else None,
             probe(self.plus) if self.plus else None,
             [probe(text) for text in (*also_while, *self.served_while)],
+            instance.node,
         )
 
     def terms(self, kind: str, also_while: Sequence[str] = ()) -> Iterator[Term]:
         """All that it reads, when it is about a component of this kind."""
         texts = (self.counts or self.shows, self.plus, *also_while, *self.served_while)
-        return (parse_term(text, kind) for text in texts if text not in ("", "time"))
+        return (parse_term(text, kind) for text in texts if text not in _CLOCKS)
 
     def type_of(self, metric: str) -> MetricType:
         return self.type or ("counter" if self.counts or self.per_second or metric.endswith("_total") else "gauge")
@@ -148,12 +151,13 @@ class Reading(Schema):
 
 @dataclass(slots=True)
 class Gauge:
-    """A reading, bound to the components that it is about."""
+    """A reading, bound to the components that it is about. What it counts starts again when its `host` does."""
 
     reading: Reading
     source: Probe | None
     addend: Probe | None
     conditions: list[Probe]
+    host: str
 
     @property
     def inputs(self) -> list[Aspect]:
@@ -164,6 +168,16 @@ class Gauge:
         raw = times + state.epoch if reading.shows == "time" else np.zeros(len(times))
         if self.source:
             raw = self.source.total(state, times) if reading.counts else self.source.read(state, times)
+        uptime = times + state.uptime
+        if reading.shows == "boot":
+            raw += round(state.epoch - state.uptime)
+        for boot in state.boots(self.host) if reading.counts or reading.per_second or reading.shows == "boot" else ():
+            uptime = np.where(times >= boot, times - boot, uptime)
+            if reading.shows == "boot":
+                raw = np.where(times >= boot, round(state.epoch + boot), raw)
+            elif reading.counts and self.source:
+                since = self.source.total(state, times) - self.source.total(state, np.array([boot]))
+                raw = np.where(times >= boot, np.maximum(since, 0), raw)
         if self.addend:
             raw = raw + self.addend.read(state, times)
         if reading.steps:
@@ -171,7 +185,7 @@ class Gauge:
             for limit, step in sorted(reading.steps.items()):
                 state_so_far = np.where(raw >= limit, step, state_so_far)
             raw = state_so_far
-        values = reading.base + reading.scale * raw + reading.per_second * (times + state.uptime)
+        values = reading.base + reading.scale * raw + reading.per_second * uptime
         values = np.minimum(values, reading.sticks_at)
         if reading.whole:
             values = np.floor(values + 1e-9)

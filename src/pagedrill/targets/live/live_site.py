@@ -36,5 +36,5 @@ class LiveSite:
 
     def jobs_on(self, node: str) -> list[Job]:
         """The same exporters on a real node, of which only the name is known."""
-        fleet = Fleet(1, self.site.fleet.gpus_per_node, spare=[node])
+        fleet = Fleet(1, self.site.fleet.gpus_per_node, spare=[node], hardware=self.site.hardware.stated)
         return scrape_jobs(self._document, self.config, fleet, [job.profile for job in self.jobs])

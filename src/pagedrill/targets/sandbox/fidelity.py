@@ -12,6 +12,7 @@ from pagedrill.simulation.fleet_size import counts_unsimulated_targets, turns_on
 from pagedrill.simulation.hosts import ContractedFleet
 from pagedrill.simulation.scrape import Job
 from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.simulation.unstated_hardware import link_speed_in_doubt
 from pagedrill.targets.sandbox.rule_outcome import (
     ALERTS,
     LONGEST_HISTORY,
@@ -54,6 +55,10 @@ class Fidelity:
         self._heartbeats = heartbeats
         self._telemetry = Telemetry(jobs, FleetState(busy=True))
         self._undecidable = {rule: undecidable(rule, rules, [job.profile for job in jobs]) for rule in rules.alerts}
+        profiles = [job.profile for job in jobs]
+        speeds = {rule: link_speed_in_doubt(rule, rules, profiles, self._fleet) for rule in rules.alerts}
+        self._on_the_speed = {rule: unstated for rule, unstated in speeds.items() if unstated}
+        self._undecidable |= {rule: str(unstated) for rule, unstated in self._on_the_speed.items() if unstated.decides}
         self._guessed: dict[Rule, str] = {}
         self._unsimulated = {rule: list(filter(self._is_unsimulated, rules.scraped(rule))) for rule in rules.alerts}
 
@@ -63,6 +68,8 @@ class Fidelity:
         return [rule for rule in alerts if turns_on_the_size(rule, self._rules, self._telemetry)]
 
     def doubts(self) -> Iterator[str]:
+        for first, unstated in list(self._on_the_speed.items())[:1]:
+            yield f"{first} may not work: {unstated}. State the speed of the fabric's links there."
         if rules := self._on_the_size:
             yield (
                 f"{self._size_in_doubt}, and the result of {some(list(map(str, rules)), 3)} can turn on the size of "

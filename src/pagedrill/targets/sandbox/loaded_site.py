@@ -102,7 +102,7 @@ class SiteLoader:
         self.clocks = Clocks(self.rules, self.rules.alerts)
         self.fidelity = Fidelity(self.rules, self.jobs, self._contracted, self.prometheus, self.site.heartbeats)
         profiles = [job.profile for job in self.jobs]
-        self.unsimulated = UnsimulatedRules(self.rules, profiles, self.site, self.prometheus.jobs)
+        self.unsimulated = UnsimulatedRules(self.rules, profiles, self.site, self.prometheus.jobs, self.fleet)
         self.feeds = [job.feed() for job in self.jobs]
         self.notes.doubts.extend(self._doubts())
         self.assumptions = list(dict.fromkeys([*self.notes.assumptions, *self._assumptions()]))

@@ -9,12 +9,14 @@ from functools import partial
 
 from pagedrill.model.config.site import Site
 from pagedrill.model.faults.fault import Fault
+from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import BlindRule
 from pagedrill.model.selector import Selector
 from pagedrill.simulation.exporters.profile import Profile, Unsimulated
 from pagedrill.simulation.exporters.topics import is_about
 from pagedrill.simulation.telemetry import Telemetry
+from pagedrill.simulation.unstated_hardware import mount_in_doubt
 from pagedrill.targets.sandbox.fidelity import undecidable
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
@@ -27,7 +29,10 @@ _CAPTURE = "a capture of its /metrics, with what shows the fault under `series`"
 class UnsimulatedRules:
     """Finds those rules for a fault. `scraped_jobs` are the names of the jobs in the vendor's scrape config."""
 
-    def __init__(self, rules: RuleSet, profiles: Sequence[Profile], site: Site, scraped_jobs: Collection[str]) -> None:
+    def __init__(
+        self, rules: RuleSet, profiles: Sequence[Profile], site: Site, scraped_jobs: Collection[str], fleet: Fleet
+    ) -> None:
+        self._fleet = fleet
         self._rules = rules
         self._profiles = profiles
         self._list_is_assumed = "exporters" in site.assumed
@@ -47,6 +52,10 @@ class UnsimulatedRules:
             if any(s.metric in changed for s in selectors) and (why := undecidable(rule, self._rules, self._profiles)):
                 text = f"{rule} cannot be simulated faithfully: {why}"
                 yield blind(text, "Ask for it, and state it in the site file.")
+            is_about_a_mount = fault.subject and fault.subject.kind == "mount"
+            is_read = is_about_a_mount and any(selector.metric in changed for selector in selectors)
+            if is_read and (unstated := mount_in_doubt(rule, self._rules, self._fleet)):
+                yield blind(f"{rule} may be right: {unstated}", "State the nodes' real mounts there.")
 
     def _gaps(self, rule: Rule, selector: Selector, fault: Fault, telemetry: Telemetry) -> Iterator[Unsimulated]:
         metric = selector.metric

@@ -19,7 +19,11 @@ families:
         - {labels: {name: OSD_FULL, severity: HEALTH_ERR}}
         - {labels: {name: MON_DOWN, severity: HEALTH_WARN}}
       ceph_healthcheck_slow_ops: {shows: osd.latency > 30}
-      ceph_mon_quorum_status: {base: 1, labels: {ceph_daemon: mon.a}}
+      # Ceph's manual asks for at least three monitors in production.
+      ceph_mon_quorum_status:
+        - {base: 1, labels: {ceph_daemon: mon.a}}
+        - {base: 1, labels: {ceph_daemon: mon.b}}
+        - {base: 1, labels: {ceph_daemon: mon.c}}
   - each: ceph
     labels: {pool_id: "1"}
     metrics:

@@ -17,12 +17,15 @@ families:
       kube_node_spec_unschedulable: {shows: cordoned}
       kube_node_status_condition:
         - {labels: {condition: Ready, status: "true"}, shows: ready}
-        - {labels: {condition: Ready, status: "false"}}
-        - {labels: {condition: Ready, status: unknown}, shows: not ready}
+        - {labels: {condition: Ready, status: "false"}, shows: runtime_down}
+        - {labels: {condition: Ready, status: unknown}, shows: not ready, plus: not runtime_down, steps: {2: 1}}
         - {labels: {condition: DiskPressure, status: "true"}}
         - {labels: {condition: MemoryPressure, status: "true"}}
       kube_node_spec_taint:
-        - {base: 1, labels: {key: node.kubernetes.io/unreachable, effect: NoSchedule}, while: not ready}
+        - base: 1
+          labels: {key: node.kubernetes.io/unreachable, effect: NoSchedule}
+          while: [not ready, not runtime_down]
+        - {base: 1, labels: {key: node.kubernetes.io/not-ready, effect: NoSchedule}, while: runtime_down}
         - {base: 1, labels: {key: node.kubernetes.io/unschedulable, effect: NoSchedule}, while: cordoned}
       # An unhealthy GPU lowers what is allocatable, and not the capacity.
       kube_node_status_capacity: {labels: &gpus {resource: nvidia_com_gpu, unit: integer}, shows: gpu.offered >= 0}
@@ -49,7 +52,7 @@ families:
       kube_pod_container_status_restarts_total:
         {labels: {container: trainer}, counts: job.crashing, scale: 0.008, whole: true}
       kube_pod_container_status_waiting_reason:
-        {base: 1, labels: {container: trainer, reason: CrashLoopBackOff}, while: job.crashing}
+        {base: 1, labels: {container: trainer, reason: CrashLoopBackOff}, while: [job.crashing, not job.restarting]}
 
   - each: node
     labels: {namespace: gpu-operator, pod: "nvidia-device-plugin-daemonset-{suffix}", uid: "d9a4{suffix}"}
@@ -68,7 +71,9 @@ families:
       kube_pod_container_status_restarts_total:
         {labels: {container: nvidia-device-plugin}, counts: plugin_crashing, scale: 0.008, whole: true}
       kube_pod_container_status_waiting_reason:
-        {base: 1, labels: {container: nvidia-device-plugin, reason: CrashLoopBackOff}, while: plugin_crashing}
+        base: 1
+        labels: {container: nvidia-device-plugin, reason: CrashLoopBackOff}
+        while: [plugin_crashing, not plugin_restarting]
   - each: scheduler
     labels: {namespace: gpu-operator, daemonset: nvidia-device-plugin-daemonset}
     metrics:

@@ -26,7 +26,7 @@ families:
       node_load5: {shows: load}
       node_load15: {shows: load}
       node_time_seconds: {shows: time, plus: clock_offset}
-      node_boot_time_seconds: 1734318000
+      node_boot_time_seconds: {shows: boot}
       node_context_switches_total: {per_second: 40000, whole: true}
       node_memory_MemTotal_bytes: 2.16e12
       node_memory_MemAvailable_bytes: {base: 2.16e12, shows: memory_used, scale: -2.16e12, whole: true}
@@ -79,8 +79,8 @@ families:
     labels: {name: kubelet.service, type: simple}
     metrics:
       node_systemd_unit_state:
-        - {labels: {state: active}, shows: ready}
-        - {labels: {state: failed}, shows: not ready}
+        - {labels: {state: active}, shows: ready, plus: runtime_down}
+        - {labels: {state: failed}, shows: not ready, plus: not runtime_down, steps: {2: 1}}
         - {labels: {state: inactive}}
         - {labels: {state: activating}}
         - {labels: {state: deactivating}}

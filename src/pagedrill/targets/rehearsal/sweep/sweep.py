@@ -184,9 +184,6 @@ class Sweep:
                 yield history
         for meeting in self._rivals.meetings(usual):
             for beside in self._rivals.runs(usual, company, meeting):
-                if isinstance(beside, str):
-                    yield replace(usual.history, assumptions=[*usual.history.assumptions, beside])
-                    break
                 history = late(beside)
                 if meeting.alert.source in {alert.source for alert in history.caused_by(0)}:
                     yield history
