@@ -102,6 +102,20 @@ class PrometheusApi:
     def since(self, series: str, moment: float) -> list[StoredSeries]:
         return self.query(f"{series}[{max(int(time.time() - moment), 0) + 1}s]")
 
+    def query_range(self, expression: str, start: float, end: float, step: float) -> list[StoredSeries]:
+        """On the server's own clock. It is posted, as an expression can be too long for an address."""
+        form = {"query": expression, "start": f"{start:.3f}", "end": f"{end:.3f}", "step": f"{step:.3f}"}
+        with self._client.parsing():
+            reply = self._client.json("POST", f"{self._prefix}/api/v1/query_range", data=form | self._options)
+            # A store or a remote read that failed is only a warning, beside a result that looks whole.
+            warned = any(not warning.startswith("PromQL ") for warning in reply.get("warnings") or ())
+            if reply["status"] != "success" or reply.get("isPartial") or warned:
+                raise Unavailable("Prometheus gave only a partial answer.")
+            return [
+                StoredSeries(dict(series["metric"]), [(float(at), float(value)) for at, value in series["values"]])
+                for series in reply["data"]["result"]
+            ]
+
     def rules(self) -> list[LoadedRule]:
         """Empty where the rules run elsewhere."""
         with self._client.parsing():

@@ -1,0 +1,54 @@
+"""Load the site, run the backtest, and write its two files."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from pagedrill.backtest.backtester import Backtester
+from pagedrill.backtest.connection import Connection
+from pagedrill.backtest.page import backtest_html
+from pagedrill.backtest.period import Period
+from pagedrill.backtest.result import Backtest
+from pagedrill.binaries.locate import locate_tools
+from pagedrill.clients.prometheus_api import PrometheusApi
+from pagedrill.files.documents import load_agreement
+from pagedrill.model.errors import DrillError, Unavailable, Unreproducible
+from pagedrill.report.redaction import Redaction
+from pagedrill.targets.sandbox.loaded_site import LoadedSite
+
+
+def run_backtest(
+    site_file: Path, connection: Connection, period: Period, load: int, out: Path, say: Callable[[str], None]
+) -> Backtest:
+    """`load` is a percentage. What can be wrong with the options shows before the long work begins."""
+    site, contract = load_agreement(site_file)
+    endpoint = connection.endpoint(site.content.staging.prometheus if site.content.staging else None)
+    api = PrometheusApi(endpoint, site.path.parent)
+    try:
+        api.query_range("vector(1)", period.end, period.end, 1)
+    except Unavailable as error:
+        raise DrillError(str(error)) from None
+    _write(out, {})
+    tools = locate_tools(say, site.content.versions.stated)
+    loaded = LoadedSite(site, contract.content, tools, period.local(period.end).date())
+    secrets = [os.environ.get(endpoint.token_env or "", "").strip(), *loaded.setup().secrets]
+    names = [*contract.content.desks, *site.content.receivers]
+    redacted = Redaction(secrets, [site.path.parent, out], names)
+    try:
+        found = redacted(Backtester(loaded, contract.content, api, period, load / 100, say).run())
+    except Unreproducible as error:
+        raise DrillError(redacted(str(error))) from None
+    as_json = TypeAdapter(Backtest).dump_json(found, indent=1)
+    _write(out, {"backtest.json": as_json + b"\n", "backtest.html": backtest_html(found).encode()})
+    return found
+
+
+def _write(folder: Path, files: dict[str, bytes]) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+    except OSError as error:
+        raise DrillError(f"--out: cannot write to {folder}: {error.strerror}") from None
