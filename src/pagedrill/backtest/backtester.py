@@ -182,6 +182,8 @@ class Backtester:
         yield "A real page could have come up to one evaluation interval sooner or later."
         if not self._contract.freshness:
             yield "The contract promises no freshness, so data counts as too old after 5 minutes."
+        if self._loaded.doubts:
+            yield "The supplied files leave some questions open. `pagedrill doctor` lists them."
         if guesses := ", ".join(self._loaded.site.assumed):
             yield f"The site still lists these guesses under `assumed`: {guesses}."
         for entry in self._loaded.routing[0].integrations if self._loaded.routing else ():

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,7 +15,9 @@ from pagedrill.model.errors import Unavailable
 from pagedrill.targets.sandbox.rule_outcome import LabelSet
 
 LONGEST_QUERY = 6 * HOUR
+_FIRST_STEPS = 60  # until it is known how many series an answer has
 _MOST_STEPS = 1440
+_MOST_POINTS = 1_000_000
 _MOST_HALVINGS = 3
 _MOST_FAILURES = 8  # in a row
 _LONGEST_EXPRESSION = 200_000
@@ -73,12 +75,16 @@ class Reader:
     def read(self, expression: Expression, interval: float, span: Span, shortest: int = 1) -> Answer:
         """Runs of fewer steps than the `shortest` may be missed. That lets most of the steps go unasked."""
         whole, answer = steps_in(span, interval), Answer()
-        for chunk in _chunks(whole, interval):
+        longest = min(int(LONGEST_QUERY / interval), _MOST_STEPS)
+        left, length = whole, min(_FIRST_STEPS, longest)
+        while left:
+            chunk, left = left[: max(length, 1)], left[max(length, 1) :]
             self._on_progress(chunk.start * interval)
             if shortest > 1:
                 chunk = self._worth_asking(expression, interval, chunk, shortest, whole)
-            if chunk:
-                answer.extend(self._ask(expression, interval, chunk))
+            part = self._ask(expression, interval, chunk) if chunk else Answer()
+            answer.extend(part)
+            length = min(longest, _MOST_POINTS // (len(part.runs) + 1))
         return answer
 
     def forget(self) -> None:
@@ -134,11 +140,6 @@ class Reader:
             self._rested_at = time.monotonic() + (time.monotonic() - began) * self._rest
         self._failures = 0
         return found
-
-
-def _chunks(steps: range, interval: float) -> Iterator[range]:
-    length = max(min(int(LONGEST_QUERY / interval), _MOST_STEPS), 1)
-    return (steps[first : first + length] for first in range(0, len(steps), length))
 
 
 def _add_samples(answer: Answer, series: StoredSeries, interval: float) -> None:

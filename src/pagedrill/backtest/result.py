@@ -124,6 +124,10 @@ class Backtest(Stretch):
     def has_omissions(self) -> bool:
         return bool(self.unread or self.doubts)
 
+    @property
+    def undelivered(self) -> int:
+        return sum(rule.held_back.get(why, 0) for rule in self.rules for why in ("failed", "not_loaded"))
+
     def warnings(self) -> list[str]:
         """What keeps the counts from being the whole truth."""
         lines = []
@@ -146,5 +150,10 @@ class Backtest(Stretch):
             *(f"Pages to {each.desk}: {each.day} by day, {each.night} at night." for each in self.desks),
             f"Rules that read nothing: {sum(each.wholly for each in self.reading_nothing)} of {len(self.rules)}. "
             f"Gaps in the telemetry: {len(self.telemetry_gaps)}.",
+            *(
+                [f"Alerts that a receiver would have failed to deliver: {self.undelivered}."]
+                if self.undelivered
+                else []
+            ),
             *(f"INCOMPLETE. {line}" for line in self.warnings()),
         ]

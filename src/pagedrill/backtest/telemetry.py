@@ -46,7 +46,11 @@ class Telemetry:
         """The server was down, or no longer keeps that time. A series seems to last a while past its last sample."""
         answer = self._read("count(up)", self._step, span)
         missing = self._missing(answer, [run for runs in answer.runs.values() for run in runs], span)
-        return merged((max(start - LOOKBACK, span[0]), end) for start, end in missing)
+        return merged((min(self._after_the_last_sample(start), start), end) for start, end in missing)
+
+    def _after_the_last_sample(self, missing_from: float) -> float:
+        answer = self._read("max(timestamp(up))", self._step, (missing_from - self._step, missing_from))
+        return min((run.value + self._step for runs in answer.runs.values() for run in runs), default=missing_from)
 
     def gaps(self, jobs: Collection[str]) -> list[Gap]:
         """A target that was taken out of service has a stale marker, and is no gap."""
