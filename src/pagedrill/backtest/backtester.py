@@ -20,6 +20,7 @@ from pagedrill.model.durations import HOUR, LOOKBACK
 from pagedrill.model.errors import DrillError, Place
 from pagedrill.model.run.history import Loss
 from pagedrill.model.selector import Matcher, Selector
+from pagedrill.targets.progress import ticking
 from pagedrill.targets.rehearsal.routing.router import Router
 from pagedrill.targets.rehearsal.rules.firing import add_episodes
 from pagedrill.targets.rehearsal.rules.promtool_batches import EpisodeFinder
@@ -154,7 +155,10 @@ class Backtester:
         outcome = Outcome()
         if loaded.routing and sent:
             self._begin(f"Routing the alerts, {len(sent):,} in all", is_news=True)
-            with closing(Router(*loaded.routing, loaded.tools.alertmanager, None)) as router:
+            with (
+                closing(Router(*loaded.routing, loaded.tools.alertmanager, None)) as router,
+                ticking(lambda took: self._begin(self._doing), 4 * _SAYS_EVERY),  # one replay can take minutes
+            ):
                 history = HistoryRouter(loaded.routing[0], router, [episode for _, episode in sent], self._span)
                 outcome = history.route(lambda done, replays: self._begin(f"Routing, replay {done} of {replays}"))
         outcome.losses += [(index, loss) for index, (_, _, loss) in enumerate(kept, start=len(sent))]

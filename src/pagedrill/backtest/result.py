@@ -6,6 +6,10 @@ from datetime import datetime
 from pagedrill.model.durations import spoken
 
 
+def _a_few(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names[3:])} more" if names[3:] else "")
+
+
 @dataclass(frozen=True)
 class Notification:
     """What one desk would have been sent. It could have come up to `margin_s` later."""
@@ -134,15 +138,15 @@ class Backtest(Stretch):
         if self.no_data:
             lines.append(f"The server holds no data for {spoken(sum(each.seconds for each in self.no_data))}.")
         lines += [
-            f"Not read from {each.start:%Y-%m-%d %H:%M} to {each.end:%Y-%m-%d %H:%M} UTC: {each.why}"
+            f"Not read for {_a_few(each.about)} from {each.start:%Y-%m-%d %H:%M} to {each.end:%Y-%m-%d %H:%M} UTC: "
+            + each.why
             for each in self.unread[:3]
         ]
         if self.unread[3:]:
             lines.append(f"Other stretches that were not read: {len(self.unread[3:])}.")
         if self.doubts:
             names = list(dict.fromkeys(each.alert or "the routing" for each in self.doubts))
-            more = f" and {len(names[5:])} more" if names[5:] else ""
-            lines.append(f"Not backtested faithfully: {', '.join(names[:5])}{more}.")
+            lines.append(f"Not backtested faithfully: {_a_few(names)}.")
         return lines
 
     def headlines(self) -> list[str]:
