@@ -24,13 +24,14 @@ from pagedrill.files.documents import load_agreement
 from pagedrill.model.durations import DAY, HOUR, MINUTE
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.selector import Matcher, Selector
+from pagedrill.simulation.scrape import Samples
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.rules.database import remote_write
 from pagedrill.targets.rehearsal.rules.protobuf import Rows, rows_of
 from pagedrill.targets.rehearsal.rules.query_server import STORAGE_FLAGS
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 
-# Each day, one series of each of these metrics has this value for a quarter of an hour.
+# Each day, one series of each of these metrics has this value for a quarter of an hour, if it is there at all.
 INCIDENTS = (
     ("DCGM_FI_DEV_GPU_TEMP", 95),
     ("DCGM_FI_DEV_ROW_REMAP_FAILURE", 1),
@@ -72,12 +73,20 @@ def history(loaded: LoadedSite, days: float, end: float) -> Iterator[tuple[Mappi
                 yield labels, usual if values is samples.values else rows_of(replace(samples, values=values), end)
 
 
+def settle(server: Server, end: float) -> None:
+    """Until a series gets its next write, each query checks every sample of the last. A scrape writes only one."""
+    every = server.request("GET", "/api/v1/series", params={"match[]": '{__name__=~".+"}'}).json()["data"]
+    one_more = rows_of(Samples({}, np.array([1.0]), np.zeros(1), np.array([True])), end + MINUTE)
+    remote_write(server, ((labels, one_more) for labels in every))
+
+
 @contextmanager
 def loaded_server(site: Path, days: float, end: float, folder: Path) -> Iterator[Server]:
     document, contract = load_agreement(site)
     loaded = LoadedSite(document, contract.content, locate_tools(print), datetime.fromtimestamp(end, UTC).date())
     with prometheus(loaded.tools.prometheus, {}, STORAGE_FLAGS, folder, {"GOMAXPROCS": "2"}) as server:
         remote_write(server, history(loaded, days, end))
+        settle(server, end)
         yield server
 
 
