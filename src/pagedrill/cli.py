@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 from pagedrill.binaries.locate import locate_tools
+from pagedrill.clients.server_options import ALERTMANAGER, HISTORY, PROMETHEUS, servers_in, with_server_options
 from pagedrill.files.documents import load_document, name_of
 from pagedrill.files.ini import configured_site
-from pagedrill.init.server_options import ALERTMANAGER, PROMETHEUS, servers_in, with_server_options
 from pagedrill.injection.interruptions import Interruptions, unless_ignored
 from pagedrill.injection.journal import Journal
 from pagedrill.model.config.site import Site, VersionsAlone
@@ -242,32 +242,23 @@ def recover(
 
 
 @app.command()
+@with_server_options(HISTORY)
 def backtest(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write backtest.json and backtest.html.")],
     site: Annotated[Path | None, typer.Option(help="The site file. Default: drill_site in pytest's ini file.")] = None,
-    from_prometheus: Annotated[
-        str, typer.Option(metavar="URL", help="The server with the history. Default: the site's staging.prometheus.")
-    ] = "",
     last: Annotated[str, typer.Option(help="How much history to read.")] = "14d",
     until: Annotated[str, typer.Option(help="Where it ends, such as 2030-01-31T00:00Z. Default: now.")] = "",
     zone: Annotated[str, typer.Option(help="The time zone that tells day from night.")] = "UTC",
     load: Annotated[int, typer.Option(min=1, max=100, help="The percentage of the time that a query may run.")] = 80,
-    token_env: Annotated[str, typer.Option(help="The variable that holds the token, or the password.")] = "",
-    username: Annotated[str, typer.Option(help="For basic authentication.")] = "",
-    ca_file: Annotated[Path | None, typer.Option(help="The authority that signed the server's certificate.")] = None,
-    cert_file: Annotated[Path | None, typer.Option(help="A client certificate.")] = None,
-    key_file: Annotated[Path | None, typer.Option(help="Its key.")] = None,
-    flavour: Annotated[str, typer.Option(help="prometheus, thanos, mimir or victoriametrics.")] = "",
-    tenant: Annotated[str, typer.Option(help="The tenant, for a flavour that has them.")] = "",
-    timeout: Annotated[str, typer.Option(help="How long to wait for one answer. Default: 2m.")] = "",
+    **options: str,
 ) -> None:
     """Run the vendor's rules and routing over real history, and page nobody. Exits with 1 if a part was left out."""
     from pagedrill.backtest.command import run_backtest
-    from pagedrill.backtest.connection import Connection
     from pagedrill.backtest.period import period_of
 
-    server = Connection(from_prometheus, token_env, username, ca_file, cert_file, key_file, flavour, tenant, timeout)
     with _plain_errors(2):
-        found = run_backtest(site or configured_site(Path.cwd()), server, period_of(last, until, zone), load, out, _say)
+        found = run_backtest(
+            site or configured_site(Path.cwd()), options, period_of(last, until, zone), load, out, _say
+        )
     typer.echo("\n".join([*found.headlines(), str(out / "backtest.html")]))
     raise typer.Exit(int(found.has_omissions))

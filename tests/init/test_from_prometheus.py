@@ -55,10 +55,10 @@ def drift(monkeypatch, tmp_path):
     return examine
 
 
-def test_only_the_receivers_are_left_to_confirm(learned, tools):
+def test_only_the_receivers_and_the_unseen_xid_field_are_left_to_confirm(learned, tools):
     site = site_in(learned)
 
-    assert site["assumed"] == ["receivers.pager", "receivers.model-team", "receivers.triage"]
+    assert site["assumed"] == ["receivers.pager", "receivers.model-team", "receivers.triage", "exporters.dcgm.fields"]
     assert site["fleet"] == {"nodes": 2, "gpus_per_node": 2, "hostnames": "gpu-node-###"}
     assert site["versions"] == {name: tools.versions()[name] for name in ("prometheus", "alertmanager")}
     assert {"job": "dcgm", "version": "4.8.2", "generation": "hopper"}.items() <= site["exporters"]["dcgm"].items()

@@ -1,18 +1,18 @@
 """Load the site, run the backtest, and write its two files."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from pagedrill.backtest.backtester import Backtester
-from pagedrill.backtest.connection import Connection
 from pagedrill.backtest.page import backtest_html
 from pagedrill.backtest.period import Period
 from pagedrill.backtest.result import Backtest
 from pagedrill.binaries.locate import locate_tools
 from pagedrill.clients.prometheus_api import PrometheusApi
+from pagedrill.clients.server_options import HISTORY
 from pagedrill.files.documents import load_agreement
 from pagedrill.model.errors import DrillError, Unavailable, Unreproducible
 from pagedrill.report.redaction import Redaction
@@ -20,11 +20,13 @@ from pagedrill.targets.sandbox.loaded_site import LoadedSite
 
 
 def run_backtest(
-    site_file: Path, connection: Connection, period: Period, load: int, out: Path, say: Callable[[str], None]
+    site_file: Path, options: Mapping[str, str], period: Period, load: int, out: Path, say: Callable[[str], None]
 ) -> Backtest:
     """`load` is a percentage. What can be wrong with the options shows before the long work begins."""
     site, contract = load_agreement(site_file)
-    endpoint = connection.endpoint(site.content.staging.prometheus if site.content.staging else None)
+    endpoint = HISTORY.endpoint(options, site.content.staging.prometheus if site.content.staging else None)
+    if not endpoint:
+        raise DrillError("name the server with --from-prometheus, or under staging.prometheus in the site")
     api = PrometheusApi(endpoint, site.path.parent)
     try:
         api.query_range("vector(1)", period.end, period.end, 1)

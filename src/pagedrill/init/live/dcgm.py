@@ -101,12 +101,7 @@ class SeenDcgm:
         wanted = {*usage.metrics, *(profile.enabled_fields if numbers(version) >= (4, 7) else ())}
         unseen = (wanted & EVENT_FIELDS & profile.known_fields) - self.fields
         unseen -= set(XID_GAUGES) if numbers(version) < (4, 7) or self.fields & set(XID_GAUGES) else set()
-        if self._is_default(version):
-            if unseen := unseen & profile.enabled_fields:
-                self.remarks.append(
-                    f"dcgm-exporter serves exactly its default fields, so {some(sorted(unseen))} is taken to be on "
-                    "too. A healthy GPU has no series of it."
-                )
+        if self._is_default(version) and not unseen & profile.enabled_fields:
             return {}
         # An unknown name in the list would stop the simulated exporter, although the real one runs.
         rows = dict.fromkeys(self.fields & profile.known_fields, "gauge, observed")

@@ -13,7 +13,6 @@ from pagedrill.model.run.history import History
 from pagedrill.model.run.plan import Company, FaultRun
 from pagedrill.model.run.trial import PlaceClass, plural
 from pagedrill.targets.rehearsal.sweep.trials import Trials, Tried
-from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.vendor.notes import some
 from pagedrill.vendor.routing.matchers import inhibit_rules
 from pagedrill.vendor.rules.kept_labels import keeps, room_in
@@ -35,15 +34,18 @@ def behind(tried: Tried, other: Fault, open_by: float, own: Fault | None = None,
     return Beside(replace(run, faults=faults, until=run.until + delay, trial=trial), delay)
 
 
-def unless_a_label_is_unknown(history: History, alone: Tried, loaded: LoadedSite) -> History:
+def unless_a_label_is_unknown(history: History, alone: Tried, trials: Trials) -> History:
     """Two nodes' alerts may meet only because no file shows a label of their targets that keeps them apart."""
     own, *others = history.injections
-    if not (loaded.routing and others and others[0].node != own.node):
+    loaded = trials.loaded
+    if not (loaded.routing and trials.router and others and others[0].node != own.node):
         return history
     routing, exporters = loaded.routing[0], {signal.exporter for signal in own.signals}
     alert, delivery = alone.told()[0]
     names = [name for route in routing.routes if str(route.place) == delivery.route for name in route.group_by]
-    names += [name for rule in inhibit_rules(routing) if _is_inhibited(history) for name in rule.equal]
+    if _is_inhibited(history):
+        _, [sides] = trials.router.match([alert.labels])
+        names = [name for number in sides.target for name in inhibit_rules(routing)[number].equal]
     jobs = [job for job in loaded.jobs if job.profile.name in exporters]
     unknown = [
         f"`{name}`"

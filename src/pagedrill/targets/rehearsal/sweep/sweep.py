@@ -175,7 +175,7 @@ class Sweep:
         def late(beside: Beside) -> History:
             own = [chain.delayed(beside.delay) for chain in chains[0]]
             history = self._latest(replace(usual, run=beside.run), own).history
-            return unless_a_label_is_unknown(history, usual, self._loaded)
+            return unless_a_label_is_unknown(history, usual, self._trials)
 
         # The other fault may hide this one from its exporter, and then the trial shows nothing about the monitoring.
         sources = usual.sources()

@@ -4,7 +4,9 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 import typer
 from pydantic import ValidationError
@@ -20,7 +22,7 @@ _KEYS = {
     "key_file": ("FILE", "The key of the client certificate for {}."),
     "flavour": ("NAME", f"What serves as {{}}: {', '.join(FLAVOURS)}."),
     "tenant": ("NAME", "The tenant at {}. It needs the flavour."),
-    "timeout": ("DURATION", "How long to wait for each answer of {}. Default: 10s."),
+    "timeout": ("DURATION", "How long to wait for each answer of {}. Default: {}."),
 }
 
 
@@ -32,6 +34,7 @@ class ServerOptions:
     address: str
     about: str
     prefix: str = ""
+    timeout: str = "10s"
 
     def parameters(self) -> list[inspect.Parameter]:
         options = {self.address: ("URL", self.about)} | {self.prefix + key: texts for key, texts in _KEYS.items()}
@@ -40,19 +43,28 @@ class ServerOptions:
                 name,
                 inspect.Parameter.KEYWORD_ONLY,
                 default="",
-                annotation=Annotated[str, typer.Option(_flag(name), metavar=metavar, help=text.format(self.title))],
+                annotation=Annotated[
+                    str, typer.Option(_flag(name), metavar=metavar, help=text.format(self.title, self.timeout))
+                ],
             )
             for name, (metavar, text) in options.items()
         ]
 
-    def endpoint(self, given: Mapping[str, str]) -> Tenanted | None:
-        """No message repeats a value, which may be a secret that was given in place of its variable."""
+    def endpoint(self, given: Mapping[str, str], of_the_site: Tenanted | None = None) -> Tenanted | None:
+        """The site's settings fill the gaps, but only for its own server: its token must reach no other.
+
+        No message repeats a value, which may be a secret that was given in place of its variable.
+        """
         names = {"url": self.address} | {key: self.prefix + key for key in _KEYS}
-        values = {key: given[name] for key, name in names.items() if given[name]}
+        typed = {key: given[name] for key, name in names.items() if given[name]}
+        values = {key: str(Path(value).absolute()) if key.endswith("_file") else value for key, value in typed.items()}
+        if of_the_site and _origin(values.get("url", of_the_site.url)) == _origin(of_the_site.url):
+            stated = of_the_site.model_dump(exclude_unset=True, exclude_defaults=True)
+            values = stated | ({"timeout": f"{of_the_site.timeout:f}s"} if "timeout" in stated else {}) | values
         if values and "url" not in values:
             raise DrillError(f"{_flag(names[next(iter(values))])} needs {_flag(self.address)}")
         try:
-            return Tenanted.model_validate(values) if values else None
+            return Tenanted.model_validate({"timeout": self.timeout} | values) if values else None
         except ValidationError as invalid:
             error = invalid.errors()[0]
             cause = error.get("ctx", {}).get("error") or error["msg"]
@@ -63,6 +75,12 @@ class ServerOptions:
 PROMETHEUS = ServerOptions("Prometheus", "from_prometheus", "A running Prometheus to read. Nothing on it is changed.")
 ALERTMANAGER = ServerOptions(
     "Alertmanager", "alertmanager_url", "Its Alertmanager. It gets none of Prometheus's credentials.", "alertmanager_"
+)
+HISTORY = ServerOptions(
+    "Prometheus",
+    "from_prometheus",
+    "The server with the history. Default: the site's staging.prometheus.",
+    timeout="2m",
 )
 
 
@@ -92,3 +110,10 @@ def servers_in(options: Mapping[str, str]) -> tuple[Tenanted, Tenanted | None] |
 
 def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def _origin(url: str) -> tuple[str, ...]:
+    try:
+        return urlsplit(url.lower())[:2]
+    except ValueError:
+        return ()
