@@ -12,7 +12,7 @@ from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.discovery import SiteFacts
 from pagedrill.simulation.exporters.captured import CapturedProfile
-from pagedrill.simulation.exporters.dcgm import DcgmProfile
+from pagedrill.simulation.exporters.extended import ExtendedDcgmProfile, ExtendedProfile, is_served_by
 from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.simulation.hosts import ContractedFleet, fleet_of, ports_beside
 from pagedrill.simulation.scrape import Job
@@ -30,7 +30,7 @@ ABOUT_SCRAPING = re.compile(
 def contracted_jobs(document: Document[Site], config: PrometheusConfig) -> tuple[ContractedFleet, list[Job]]:
     """The whole fleet that the site and the target lists describe, and its jobs."""
     size = document.content.fleet
-    profiles = listed_profiles(document, Fleet(1, size.gpus_per_node))
+    profiles = listed_profiles(document, config, Fleet(1, size.gpus_per_node))
     contracted = fleet_of(size, profiles, config, document.content.hardware.stated)
     return contracted, scrape_jobs(document, config, contracted.fleet, profiles)
 
@@ -74,7 +74,7 @@ def scrape_jobs(
     document: Document[Site], config: PrometheusConfig, fleet: Fleet, profiles: Sequence[Profile] = ()
 ) -> list[Job]:
     """`profiles` are the site's, if they have been loaded already."""
-    site, profiles = document.content, profiles or listed_profiles(document, fleet)
+    site, profiles = document.content, profiles or listed_profiles(document, config, fleet)
     for profile in profiles:
         # A job that is missing under our default name is no evidence that the vendor does not scrape it.
         if config.path and config.lists_every_job and not (profile.settings.job or config.scrapes_of(profile.job)):
@@ -113,9 +113,14 @@ def note_scraping(jobs: Sequence[Job], config: PrometheusConfig, notes: Notes) -
             notes.assumptions.append(f"Discovery by {some(titles)} is taken to find every {job.profile.name} exporter.")
 
 
-def listed_profiles(site: Document[Site], fleet: Fleet) -> list[Profile]:
+def listed_profiles(site: Document[Site], config: PrometheusConfig, fleet: Fleet) -> list[Profile]:
     """The exporters that a site lists. No other exists."""
     profiles = [_profile(name, site) for name in site.content.exporters]
+    for capture in list(profiles):
+        hosts = (each for each in profiles if isinstance(each, ExtendedProfile) and is_served_by(capture, each, config))
+        if host := next(hosts, None):
+            host.extend(capture)
+            profiles.remove(capture)
     for profile in profiles:
         for key in ("collectors", "without"):
             for index, collector in enumerate(getattr(profile.settings, key)):
@@ -140,6 +145,6 @@ def _profile(name: str, site: Document[Site]) -> Profile:
     if settings.capture:
         return CapturedProfile(name, site)
     if name != "dcgm":
-        return Profile(name, settings)
+        return ExtendedProfile(name, settings)
     field_list = site.file(settings.fields, "exporters", name, "fields") if settings.fields else None
-    return DcgmProfile(settings, field_list, site.content.discovery == "kubernetes")
+    return ExtendedDcgmProfile(settings, field_list, site.content.discovery == "kubernetes")

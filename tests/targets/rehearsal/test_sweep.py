@@ -239,6 +239,16 @@ def test_behind_an_inhibitor_that_is_not_its_cause(bench, rival, equal, code):
     assert result_of(bench, XID).finding.code == code
 
 
+def test_labels_that_the_inhibitor_does_not_compare_leave_no_doubt(bench):
+    bench.replace("site.yaml", "  prometheus: prometheus.yml\n", "")
+    bench.rules(XID_RULE, DOWN)
+    anywhere = {"source_match": {"alertname": "Down"}, "target_match": {"alertname": "Xid"}}
+    unrelated = {"source_match": {"alertname": "A"}, "target_match": {"alertname": "B"}, "equal": ["rack"]}
+    bench.routing(WEBHOOK, {"group_by": ["Hostname", "gpu", "switch"]}, inhibit_rules=[anywhere, unrelated])
+
+    assert result_of(bench, XID).finding.code == "inhibited"
+
+
 def test_behind_another_fault_that_opened_its_group(bench):
     bench.rules(DOWN | {"expr": 'up{job="nvidia-dcgm-exporter"} == 0'}, XID_RULE)
     bench.routing(PAGER, {"group_by": ["node"]})

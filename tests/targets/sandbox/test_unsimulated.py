@@ -164,6 +164,24 @@ def test_the_capture_that_is_asked_for_settles_it(bench):
     assert drift(ntp=ntp | {"series": shown})["verdict"] == "pass"
 
 
+@pytest.mark.parametrize("port", [{}, {"port": 9100}])
+def test_a_capture_in_the_job_of_a_profile_dies_with_that_exporter(bench, port):
+    bench.write("ntp.prom", "node_ntp_offset_seconds 0.0001\n")
+    gone = "node_ntp_offset_seconds offset 5m unless node_ntp_offset_seconds"
+    use(bench, gone, {"node": {}, "ntp": {"capture": "ntp.prom", "job": "node-exporter"} | port})
+    bench.only_feature(
+        """
+        Feature: Own
+          Scenario: Killed
+            Given a healthy cluster
+            When the host exporter on a node is killed
+            Then the "infrastructure" desk is paged within 5 minutes
+        """
+    )
+
+    assert bench.scenario("Killed")["time_to_page_s"] is not None
+
+
 def test_silence_is_no_pass_while_a_rule_about_the_event_cannot_be_played(bench):
     bench.rules(XID_RULE, {"alert": "Eval", "expr": "llm_eval_accuracy < 0.5", "labels": PAGE})
     bench.replace("contract.yaml", "    handed_to: model\n", "")

@@ -1,0 +1,59 @@
+"""An exporter with a profile that also serves captured metrics, such as the text files of node_exporter."""
+
+from collections.abc import Iterator, Sequence
+
+from pagedrill.model.faults.fleet import Component, Fleet
+from pagedrill.model.faults.fleet_state import FleetState
+from pagedrill.simulation.exporters.dcgm import DcgmProfile
+from pagedrill.simulation.exporters.profile import Profile, Unsimulated
+from pagedrill.simulation.exporters.series import Series
+from pagedrill.simulation.hosts import targets_for
+from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
+
+_ABOUT_THE_CAPTURE = {"capture", "captured_on", "series", "per", "job", "port"}
+
+
+def is_served_by(capture: Profile, host: Profile, config: PrometheusConfig) -> bool:
+    """Unless the site or the job's targets give it a port of its own, it is no second target of that job."""
+    settings = capture.settings
+    if not settings.capture or host.settings.capture or settings.model_fields_set - _ABOUT_THE_CAPTURE:
+        return False
+    if (capture.job, capture.description.runs == "cluster") != (host.job, host.description.runs == "cluster"):
+        return False
+    return capture.port == host.port if settings.port else not targets_for(capture, config, [host.port])
+
+
+class ExtendedProfile(Profile):
+    """The captured series share the exporter's target, so they have its `up` and die with it."""
+
+    _captures: Sequence[Profile] = ()
+
+    def extend(self, capture: Profile) -> None:
+        self._captures = [*self._captures, capture]
+        self.assumptions += capture.assumptions
+        self.metrics |= capture.metrics
+
+    def _capturing(self, metric: str) -> list[Profile]:
+        return [capture for capture in self._captures if not metric or metric in capture.metrics]
+
+    def series(self, instance: Component, fleet: Fleet, state: FleetState, only: str = "") -> Iterator[Series]:
+        """A capture of a metric takes the place of the profile's."""
+        if not (only and self._capturing(only)):
+            own = super().series(instance, fleet, state, only)
+            yield from (series for series in own if not self._capturing(series.labels["__name__"]))
+        for capture in self._capturing(only):
+            yield from capture.series(instance, fleet, state, only)
+
+    def splits_by_node(self, metric: str) -> bool:
+        return not self._capturing(metric) and super().splits_by_node(metric)
+
+    def accounts_for(self, metric: str) -> bool:
+        return bool(self._capturing(metric)) or super().accounts_for(metric)
+
+    def unsimulated(self, metric: str) -> Unsimulated | None:
+        captures = self._capturing(metric)
+        return captures[0].unsimulated(metric) if captures else super().unsimulated(metric)
+
+
+class ExtendedDcgmProfile(ExtendedProfile, DcgmProfile):
+    """dcgm-exporter, with fields that its profile lacks."""
