@@ -12,9 +12,9 @@ from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.discovery import SiteFacts
 from pagedrill.simulation.exporters.captured import CapturedProfile
-from pagedrill.simulation.exporters.extended import ExtendedDcgmProfile, ExtendedProfile, is_served_by
+from pagedrill.simulation.exporters.extended import ExtendedDcgmProfile, ExtendedProfile
 from pagedrill.simulation.exporters.profile import Profile
-from pagedrill.simulation.hosts import ContractedFleet, fleet_of, ports_beside
+from pagedrill.simulation.hosts import ContractedFleet, fleet_of, ports_beside, targets_for
 from pagedrill.simulation.scrape import Job
 from pagedrill.vendor.folders import expanded, glance
 from pagedrill.vendor.kubernetes.manifests import Resource, is_resource, resources_in
@@ -22,6 +22,7 @@ from pagedrill.vendor.notes import Notes, some
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig, load_prometheus_config
 from pagedrill.vendor.scraping.target_lists import SAVE_THE_TARGETS
 
+_ABOUT_THE_CAPTURE = {"capture", "captured_on", "series", "per", "job", "port"}
 ABOUT_SCRAPING = re.compile(
     r"""(?m)^[ \t-]*["']?kind["']?: *["']?(ServiceMonitor|PodMonitor|ScrapeConfig|Service|DaemonSet|Namespace)\b"""
 )
@@ -117,7 +118,9 @@ def listed_profiles(site: Document[Site], config: PrometheusConfig, fleet: Fleet
     """The exporters that a site lists. No other exists."""
     profiles = [_profile(name, site) for name in site.content.exporters]
     for capture in list(profiles):
-        hosts = (each for each in profiles if isinstance(each, ExtendedProfile) and is_served_by(capture, each, config))
+        hosts = (
+            each for each in profiles if isinstance(each, ExtendedProfile) and _is_served_by(capture, each, config)
+        )
         if host := next(hosts, None):
             host.extend(capture)
             profiles.remove(capture)
@@ -130,6 +133,16 @@ def listed_profiles(site: Document[Site], config: PrometheusConfig, fleet: Fleet
         if profile.settings.rename:
             _refuse_unknown_renames(profile, site, fleet)
     return profiles
+
+
+def _is_served_by(capture: Profile, host: Profile, config: PrometheusConfig) -> bool:
+    """Unless the site or the job's targets give it a port of its own, it is no second target of that job."""
+    settings = capture.settings
+    if not settings.capture or host.settings.capture or settings.model_fields_set - _ABOUT_THE_CAPTURE:
+        return False
+    if (capture.job, capture.description.runs == "cluster") != (host.job, host.description.runs == "cluster"):
+        return False
+    return capture.port == host.port if settings.port else not targets_for(capture, config, [host.port])
 
 
 def _refuse_unknown_renames(profile: Profile, site: Document[Site], fleet: Fleet) -> None:

@@ -7,20 +7,6 @@ from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.exporters.dcgm import DcgmProfile
 from pagedrill.simulation.exporters.profile import Profile, Unsimulated
 from pagedrill.simulation.exporters.series import Series
-from pagedrill.simulation.hosts import targets_for
-from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
-
-_ABOUT_THE_CAPTURE = {"capture", "captured_on", "series", "per", "job", "port"}
-
-
-def is_served_by(capture: Profile, host: Profile, config: PrometheusConfig) -> bool:
-    """Unless the site or the job's targets give it a port of its own, it is no second target of that job."""
-    settings = capture.settings
-    if not settings.capture or host.settings.capture or settings.model_fields_set - _ABOUT_THE_CAPTURE:
-        return False
-    if (capture.job, capture.description.runs == "cluster") != (host.job, host.description.runs == "cluster"):
-        return False
-    return capture.port == host.port if settings.port else not targets_for(capture, config, [host.port])
 
 
 class ExtendedProfile(Profile):
