@@ -158,7 +158,8 @@ def _with_its_setting(finding: Finding, deciding: Outcome, judged: Sequence[Outc
     """It names its hour unless it is the same at every hour, and what else sets its trial apart."""
     history, own = deciding
     hours = [other for each, other in judged if _case(each) == _case(history)]
-    has_an_hour = history.hour.name and own.code and (len(judged) == 1 or any(other != own for other in hours))
+    is_the_only_hour = all(each.hour.name == history.hour.name for each, _ in judged)
+    has_an_hour = history.hour.name and own.code and (is_the_only_hour or any(other != own for other in hours))
     hour = history.hour.name if has_an_hour else ""
     summary = history.injections[0].summary
     setting = history.trial.setting if own.code or own.margin is not None else ""
