@@ -9,7 +9,7 @@ from dataclasses import replace
 from pagedrill.api.cluster import Cluster, LeftOpen
 from pagedrill.binaries.machine import breakdown_behind
 from pagedrill.engine.features.gherkin import Scenario
-from pagedrill.engine.planning.placing import everywhere
+from pagedrill.engine.planning.placing import everywhere, only_as_written
 from pagedrill.engine.planning.planner import Planner, failed_assertion
 from pagedrill.engine.session import Session
 from pagedrill.engine.true_threshold import threshold_tried_in, true_threshold
@@ -75,12 +75,12 @@ class Drill:
             self.previews = [self._subject.target.preview(run) for run in self.plan.every_run]
             self._can_run = True
 
-    def run(self) -> None:
-        """Record the plan on the target, and judge what was recorded."""
+    def run(self, at_a_glance: bool = False) -> None:
+        """Record the plan on the target, and judge what was recorded. A pass `at_a_glance` proves nothing."""
         self._recording.started = time.time()
         if self._can_run:
             with self._stopping(), self._session.keeping(self.heading.id):
-                self._record()
+                self._record(at_a_glance)
             with self._stopping():
                 for judged in judge_checks(self.plan, self._recording, self._subject.with_caveats):
                     self._judged.append(self._subject.with_advice(judged))
@@ -165,9 +165,9 @@ class Drill:
         planner.finish()
         return planner
 
-    def _record(self) -> None:
+    def _record(self, at_a_glance: bool) -> None:
         plan, target, recording = self.plan, self._subject.target, self._recording
-        swept = everywhere(self._planner, self._planned_on)
+        swept = only_as_written(plan) if at_a_glance else everywhere(self._planner, self._planned_on)
         self._planner.keep_checks_for([run for runs in swept.values() for run in runs])
         for repaired, runs in swept.items():
             recording.histories[repaired] = [history for run in runs for history in target.record(run)]

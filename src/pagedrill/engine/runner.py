@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import date
 from os import PathLike
-from os.path import abspath
 from pathlib import Path
 
 from pagedrill.engine.drill import SKIPPED, Drill
@@ -17,6 +16,7 @@ from pagedrill.engine.planning.vocabulary import Vocabulary
 from pagedrill.engine.session import Options, Session, day_to_rehearse, plain_errors
 from pagedrill.engine.tally import Tally, input_files
 from pagedrill.files.feature_names import feature_files_in
+from pagedrill.files.text import absolute
 from pagedrill.injection.interruptions import Interruptions, unless_ignored
 from pagedrill.injectors import own_folders
 from pagedrill.model.errors import DrillError, InputError, Place, did_you_mean
@@ -53,9 +53,9 @@ def run(
         raise DrillError("this would inject faults into a running cluster and page real people; pass for_real=True")
     day = None if as_of is None else day_to_rehearse(str(as_of).partition(" ")[0], target)
     options = Options(
-        _path(site), _path(contract) if contract else None, target, day, close_incidents, keep, [Path.cwd()]
+        absolute(site), absolute(contract) if contract else None, target, day, close_incidents, keep, [Path.cwd()]
     )
-    named = [_path(each) for each in ([scenarios] if isinstance(scenarios, str | PathLike) else scenarios)]
+    named = [absolute(each) for each in ([scenarios] if isinstance(scenarios, str | PathLike) else scenarios)]
     if empty := [str(path) for path in named if not any(file.is_file() for file in feature_files_in(path))]:
         raise DrillError(f"there is no .feature file in {', '.join(empty)}")
     files = [file for path in named for file in feature_files_in(path)]
@@ -68,15 +68,11 @@ def run(
         held.enter_context(Interruptions(signals))
         session = Session(options, vocabulary, held, lambda line: progress(without_link_secrets(line)))
         held.enter_context(session.subject.target.opened())
-        folder = create_run_folder(_path(out), Path()) if out else None
+        folder = create_run_folder(absolute(out), Path()) if out else None
         tally = Tally(session, suite, input_files(session, suite.files), folder)
         tally.left_out, tally.asks_for_a_part = suite.inventory.left_out(chosen), bool(wanted) or suite.is_one_file
         _drill_all(session, chosen, tally)
     return tally.run
-
-
-def _path(given: AnyPath) -> Path:
-    return Path(abspath(Path(given).expanduser()))  # noqa: PTH100 (a link must keep its name)
 
 
 def chosen_scenarios(suite: Suite, vocabulary: Vocabulary, tags: set[str]) -> list[Scenario]:
@@ -94,13 +90,19 @@ def chosen_scenarios(suite: Suite, vocabulary: Vocabulary, tags: set[str]) -> li
     return [scenario for scenario in due if not tags or scenario.tags & tags]
 
 
-def _drill_all(session: Session, scenarios: Sequence[Scenario], tally: Tally) -> None:
-    drills: dict[str, Drill] = {}
+def by_id(scenarios: Iterable[Scenario]) -> dict[str, Scenario]:
+    found: dict[str, Scenario] = {}
     for scenario in scenarios:
-        heading = scenario.heading
-        while heading.id in drills:  # an outline can have the same row twice
-            heading = replace(heading, id=f"{heading.id}'")
-        drills[heading.id], tally.chosen[heading.id] = Drill(session, scenario, heading), heading
+        id = scenario.heading.id
+        while id in found:  # an outline can have the same row twice
+            id += "'"
+        found[id] = scenario
+    return found
+
+
+def _drill_all(session: Session, scenarios: Sequence[Scenario], tally: Tally) -> None:
+    drills = {id: Drill(session, each, replace(each.heading, id=id)) for id, each in by_id(scenarios).items()}
+    tally.chosen |= {id: drill.heading for id, drill in drills.items()}
     try:
         for drill in drills.values():
             if drill.scenario.tags & SKIPS:

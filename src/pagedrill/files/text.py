@@ -3,6 +3,8 @@
 import codecs
 import re
 from contextlib import suppress
+from os import PathLike
+from os.path import abspath
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,10 @@ QUOTED_STRING = r'"(?:[^"\\]|\\.)*"'  # as Go and PromQL write one
 def data_beside(module: str) -> Any:
     """The YAML file of a module's name, which holds the facts that it knows about other programs."""
     return yaml.safe_load(Path(module).with_suffix(".yml").read_text(encoding="utf-8"))
+
+
+def absolute(given: str | PathLike[str]) -> Path:
+    return Path(abspath(Path(given).expanduser()))  # noqa: PTH100 (a link must keep its name)
 
 
 def read_text(path: Path) -> str:

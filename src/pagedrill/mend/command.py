@@ -11,15 +11,16 @@ from pagedrill.backtest.command import write_out
 from pagedrill.engine.features.feature_files import SKIPS, find_suite
 from pagedrill.engine.features.gherkin import Scenario
 from pagedrill.engine.planning.vocabulary import Vocabulary
-from pagedrill.engine.runner import chosen_scenarios
+from pagedrill.engine.runner import by_id, chosen_scenarios
 from pagedrill.engine.session import Options, Session, plain_errors
 from pagedrill.files.documents import load_agreement
+from pagedrill.files.text import absolute
 from pagedrill.injectors import own_folders
 from pagedrill.mend.page import mend_html
 from pagedrill.mend.repair import Repair, Writer
 from pagedrill.mend.search import Search
 from pagedrill.mend.stage import Stage
-from pagedrill.mend.working_copy import WorkingCopy, plain
+from pagedrill.mend.working_copy import WorkingCopy
 from pagedrill.model.faults.declarations import starter_folder
 from pagedrill.model.run.abilities import REHEARSAL
 
@@ -30,9 +31,9 @@ PAGE = "mend.html"
 def run_mend(
     site: Path, features: Sequence[Path], tags: Sequence[str], out: Path, say: Callable[[str], None]
 ) -> Repair:
-    site = plain(site)
+    site = absolute(site)
     usual = (folder / "features" for folder in (site.parent, Path.cwd(), starter_folder()))
-    named = [plain(each) for each in features] or [next(filter(Path.is_dir, usual))]
+    named = [absolute(each) for each in features] or [next(filter(Path.is_dir, usual))]
     suite = find_suite(named, Path.cwd(), REHEARSAL)
     vocabulary = Vocabulary(own_folders(list(suite.files), site))
     choices = [set(re.split(r"\s+and\s+", each)) for text in tags for each in re.split(r"\s+or\s+|,\s*", text.strip())]
@@ -56,19 +57,13 @@ def mend(
     is_whole: bool = True,
 ) -> tuple[Repair, str]:
     """The repair as it is shown, and the patch itself."""
-    by_id: dict[str, Scenario] = {}
-    for scenario in scenarios:
-        id = scenario.heading.id
-        while id in by_id:  # an outline can have the same row twice
-            id += "'"
-        by_id[id] = scenario
     options, keys = Options(site, homes=[Path.cwd()]), {each.key for each in aimed_at}
     with plain_errors(), ExitStack() as held:
-        # A mistake in a file is shown with its own path, and not that of its copy.
         original = Session(options, vocabulary, held, say)
         copy = WorkingCopy(load_agreement(site)[0], original.subject.files_read, original.scratch / "copy")
-        stage = held.enter_context(closing(Stage(copy, options, vocabulary, by_id, lambda line: None)))
+        stage = held.enter_context(closing(Stage(original, copy, options, by_id(scenarios))))
         writer = Writer(original, stage)
-        search = Search(stage, {id for id, each in by_id.items() if each.key in keys}, writer.shows_no_secret, say)
+        wanted = {id for id, each in stage.scenarios.items() if each.key in keys}
+        search = Search(stage, wanted, writer.shows_no_secret, say)
         search.run()
         return writer.repair(search, is_whole), writer.patch(stage.draft(search.changes))

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pagedrill.engine.session import Session
+from pagedrill.files.text import absolute
 from pagedrill.judge.verdicts import judge_clauses, judge_run
 from pagedrill.mend.change import failures_in
 from pagedrill.mend.draft import Draft
 from pagedrill.mend.patch import ShowsASecret, diff
 from pagedrill.mend.search import Search
 from pagedrill.mend.stage import Stage
-from pagedrill.mend.working_copy import plain
 from pagedrill.model.run.abilities import REHEARSAL
 from pagedrill.model.run.results import ClauseVerdict, RunVerdict
+from pagedrill.report.wording import counted
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,7 @@ class Repair:
     def headline(self) -> str:
         if not self.failed:
             return f"None of the {self.scenarios} scenarios fails, so there is nothing to mend."
-        changes = f"{len(self.hunks)} change{'' if len(self.hunks) == 1 else 's'}"
-        passing = f"With {changes}, {self.mended} of the {self.failed} failed scenarios pass"
+        passing = f"With {counted(len(self.hunks), 'change')}, {self.mended} of the {self.failed} failed scenarios pass"
         return f"{passing}, and nothing that passed is broken." if self.hunks else "No change to the files would help."
 
 
@@ -77,7 +77,7 @@ class Writer:
 
     def __init__(self, original: Session, stage: Stage) -> None:
         self._original, self._stage = original, stage
-        self._home = plain(original.subject.site_file.parent)
+        self._home = absolute(original.subject.site_file.parent)
 
     def shows_no_secret(self, draft: Draft) -> bool:
         try:

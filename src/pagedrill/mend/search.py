@@ -1,27 +1,36 @@
-"""Try changes until no failure has one left to try, and keep only those that are needed and do no harm."""
+"""Try changes until no failure has one left to try, and keep only those that are needed and do no harm.
+
+A sweep costs many times what a glance at the usual trial does. So all that a glance can show is mended first, and each
+failure that only a sweep shows is mended before the next scenario is swept.
+"""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import cycle
 
 from pagedrill.mend.change import Change, CheckId, Failure, failures_in, passes_in
 from pagedrill.mend.draft import Draft
 from pagedrill.mend.edits import Remove, Set
+from pagedrill.mend.harm import harm_done
 from pagedrill.mend.proposals import proposals
 from pagedrill.mend.stage import Stage, made
-from pagedrill.model.run.results import Code, ScenarioResult
-from pagedrill.report.wording import counted
+from pagedrill.model.run.results import ScenarioResult
+from pagedrill.report.wording import a_few, counted
+from pagedrill.targets.progress import ticking
 
 log = logging.getLogger(__name__)
 
-MOST_ROUNDS = 20
-_NOISE = (Code.FALSE_PAGE, Code.PAGED_EXCLUSION)
+MOST_ROUNDS = 20  # for one scenario
+_SAY_EVERY = 20  # seconds
 
 
 class Search:
-    """After `run`, the results `after` are all of the files with exactly the `changes` made.
+    """After `run`, the results `after` are all of whole sweeps, on the files with exactly the `changes` made.
 
     Only failures in the `wanted` scenarios are mended, and all scenarios are guarded. `aims` has the scenarios for
-    which each change was proposed. For a failure that no patch can reach, `out_of_reach` has the change in words.
+    which each change was proposed, and whether a glance at each showed the failure. For a failure that no patch can
+    reach, `out_of_reach` has the change in words.
     """
 
     def __init__(
@@ -29,63 +38,105 @@ class Search:
     ) -> None:
         self._stage, self._wanted, self._is_safe, self._say = stage, wanted, is_safe, say
         self.changes: list[Change] = []
-        self.aims: dict[Change, dict[str, None]] = {}
+        self.aims: dict[Change, dict[str, bool]] = {}
         self.out_of_reach: dict[CheckId, str] = {}
         self.before: dict[str, ScenarioResult] = {}
         self.after: dict[str, ScenarioResult] = {}
-        self._played_with: dict[str, list[Change]] = {}
+        self._swept = set(stage.scenarios)  # the others are only glanced at, for now
+        self._played_with: dict[str, tuple[list[Change], bool]] = {}
         self._tried: set[str] = set()
+        self._spared: set[str] = set()  # withdrawn once as needless, so a sweep may yet ask for them
         self._hopeless: dict[str, ScenarioResult] = {}  # results for which no change is left to try
         self._needed: set[Change] = set()
-        self._rounds = 0
+        self._rounds = Counter[str]()
+        self._doing = ""
 
     def run(self) -> None:
-        self._say(f"Rehearsing {len(self._stage.scenarios)} scenarios on the files as they are.")
-        self._play(self._stage.scenarios)
-        self.before = dict(self.after)
-        while True:
-            while self._try_a_round():
-                pass
-            if self._withdraw_harm() or self._withdraw_the_needless():
-                continue
-            if not (stale := [id for id, changes in self._played_with.items() if changes != self.changes]):
-                return
-            self._say(f"Proving {counted(len(self.changes), 'change')} on {counted(len(stale), 'more scenario')}.")
-            self._play(stale)
+        every = list(self._stage.scenarios)
+        with ticking(lambda _: self._say(self._doing), _SAY_EVERY):
+            self._say(f"Rehearsing {counted(len(every), 'scenario')} on the files as they are.")
+            self._play(every)
+            self.before = dict(self.after)
+            if failed := [id for id in every if id in self._wanted and self.before[id].verdict == "fail"]:
+                self._mend(failed, [id for id in every if id not in failed])
 
     def gains(self, id: str) -> set[CheckId]:
         return passes_in(self.after[id]) - passes_in(self.before[id])
 
-    def _play(self, ids: Iterable[str]) -> None:
-        for id in [id for id in ids if self._played_with.get(id) != self.changes]:
-            is_as_it_was = not self.changes and id in self.before
-            self.after[id] = self.before[id] if is_as_it_was else next(self._stage.play(self.changes, [id]))
-            self._played_with[id] = list(self.changes)
+    def _mend(self, failed: list[str], others: list[str]) -> None:
+        self._swept.clear()
+        self._settle(failed)
+        self._withdraw_the_needless()
+        glanced_with = list(self.changes)
+        if glanced_with:
+            self._settle(others)
+        self._say(f"Sweeping the {counted(len(failed), 'failed scenario')}.")
+        for id in failed:
+            self._sweep(id)
+        if self.changes != glanced_with:
+            self._needed.clear()  # a later change may do the work of an earlier one
+            self._withdraw_the_needless()
+            self._settle(others)
+        self._say(f"Proving {counted(len(self.changes), 'change')} on every scenario.")
+        turns = cycle([*others, *failed])
+        while self._unproved():
+            self._sweep(next(turns))
+            if not self._unproved():
+                self._withdraw_the_needless()
 
-    def _failures(self) -> list[Failure]:
-        ids = (id for id in self.after if id in self._wanted or self._harm(id, self.after[id]))
-        results = (self.after[id] for id in ids if self._hopeless.get(id) is not self.after[id])
+    def _unproved(self) -> list[str]:
+        return [id for id in self._stage.scenarios if self._played_with.get(id) != (self.changes, False)]
+
+    def _sweep(self, id: str) -> None:
+        self._swept.add(id)
+        self._settle([id])
+
+    def _settle(self, ids: Iterable[str]) -> None:
+        """Play these, mend what can be mended, and take back what harms them."""
+        self._play(due := dict.fromkeys(ids))
+        while True:
+            while self._try_a_round(due):
+                pass
+            if not (culprit := self._what_harms(due)):
+                return
+            due |= dict.fromkeys(self._withdraw([culprit], "it does harm"))
+            self._play(due)
+
+    def _play(self, ids: Iterable[str]) -> None:
+        for id in ids:
+            every, at_a_glance = self._stage.scenarios, id not in self._swept
+            self._doing = (
+                f"With {counted(len(self.changes), 'change')}, {len(every) - len(self._unproved())} of "
+                f"{counted(len(every), 'scenario')} are done. Now: {every[id].heading.title}"
+            )
+            self.after[id] = self._stage.play(self.changes, id, at_a_glance)
+            self._played_with[id] = list(self.changes), at_a_glance
+
+    def _failures(self, ids: Iterable[str]) -> list[Failure]:
+        hopeful = (id for id in ids if self._hopeless.get(id) is not self.after[id] and self._rounds[id] < MOST_ROUNDS)
+        results = (self.after[id] for id in hopeful if id in self._wanted or self._harm(id))
         return [failure for result in results for failure in failures_in(result)]
 
-    def _try_a_round(self) -> bool:
+    def _try_a_round(self, ids: Collection[str]) -> bool:
         """One change for each failure, all at once."""
         # A finding gives the lines of the files that it was played on.
-        self._play({failure.scenario: None for failure in self._failures()})
-        if self._rounds >= MOST_ROUNDS or not (batch := self._next_changes()):
+        self._play({failure.scenario: None for failure in self._failures(ids)})
+        if not (batch := self._next_changes(self._failures(ids))):
             return False
-        self._rounds += 1
+        self._rounds.update({failure.scenario for own in batch.values() for failure in own})
         self._tried |= {change.id for change in batch}
-        self._say(f"Trying {counted(len(batch), 'change')}.")
+        self._say(f"Trying: {a_few([change.title for change in batch], 2)}.")
         self.changes += self._that_load(list(batch))
         for change in (each for each in batch if each in self.changes):
-            self.aims[change] = dict.fromkeys(failure.scenario for failure in batch[change])
+            self.aims[change] = {failure.scenario: failure.scenario not in self._swept for failure in batch[change]}
             self._play(self.aims[change])
+            log.info("Tried: %s, for %s", change.title, batch[change][0].finding.message)
         idle = [change for change in batch if change in self.changes and all(map(self._persists, batch[change]))]
-        self._withdraw(idle, "it changed nothing")
+        self._play(self._withdraw(idle, "it changed nothing"))
         return True
 
-    def _next_changes(self) -> dict[Change, list[Failure]]:
-        if not (failures := self._failures()):
+    def _next_changes(self, failures: Sequence[Failure]) -> dict[Change, list[Failure]]:
+        if not failures:
             return {}
         monitoring = self._stage.monitoring(self.changes, self.before | self.after)
         batch: dict[str, tuple[Change, list[Failure]]] = {}
@@ -93,7 +144,7 @@ class Search:
         taken: dict[object, str] = {}  # two changes to one value would hide what each does
         for failure in failures:
             is_new = failure.id not in {each.id for each in failures_in(self.before[failure.scenario])}
-            is_harm = is_new and bool(self._harm(failure.scenario, self.after[failure.scenario]))
+            is_harm = is_new and bool(self._harm(failure.scenario))
             for change in (each for each in proposals(monitoring, failure, is_harm) if each.id not in self._tried):
                 if rival := next(filter(None, map(taken.get, _touches(change))), ""):
                     batch[rival][1].append(failure)
@@ -122,26 +173,20 @@ class Search:
         now = failures_in(self.after[failure.scenario])
         return any(each.id == failure.id and each.symptoms == failure.symptoms for each in now)
 
-    def _harm(self, id: str, result: ScenarioResult) -> set[object]:
-        """What passed and no longer does. Where a desk was woken for nothing already, any alert that may add to it."""
-        if id not in self.before or result is self.before[id]:
+    def _harm(self, id: str, changes: list[Change] | None = None) -> set[object]:
+        """As it was last played, or else with these changes."""
+        played_with, at_a_glance = self._played_with[id]
+        if not (changes := played_with if changes is None else changes):
             return set()
-        before = self.before[id]
-        harm: set[object] = {*(passes_in(before) - passes_in(result))}
-        if any(check.finding.code in _NOISE for check in result.checks):
-            new = {name for name, _ in result.fired} - {name for name, _ in before.fired}
-            harm |= new.intersection(name for change in self.changes for name in change.alerts)
-            harm |= _woken_by(result) - _woken_by(before)
-        return harm | ({"verdict"} if before.verdict == "pass" != result.verdict else set())
+        return harm_done(self.before[id], self._stage.play(changes, id, at_a_glance), changes, at_a_glance)
 
-    def _withdraw_harm(self) -> bool:
-        for id in list(self.after):
-            if self._harm(id, self.after[id]):
-                self._play([id])
-                if harm := self._harm(id, self.after[id]):
-                    self._withdraw([self._culprit(id, harm)], f"it harms {id}")
-                    return True
-        return False
+    def _what_harms(self, ids: Iterable[str]) -> Change | None:
+        for id in filter(self._harm, ids):
+            self._play([id])
+            if harm := self._harm(id):
+                log.info("Harmed: %s: %s", id, self.after[id].finding.message)
+                return self._culprit(id, harm)
+        return None
 
     def _culprit(self, id: str, harm: set[object]) -> Change:
         """The first of the changes with which some of the harm is done."""
@@ -151,48 +196,50 @@ class Search:
         guesses = iter([each for n in suspects[-1:] for each in (n, n + 1)])
         while high - low > 1:
             middle = next((n for n in guesses if low < n < high), (low + high) // 2)
-            is_harmed = harm & self._harm(id, next(self._stage.play(self.changes[:middle], [id])))
-            low, high = (low, middle) if is_harmed else (middle, high)
+            low, high = (low, middle) if harm & self._harm(id, self.changes[:middle]) else (middle, high)
         return self.changes[high - 1]
 
-    def _withdraw_the_needless(self) -> bool:
-        count = len(self.changes)
+    def _withdraw_the_needless(self) -> None:
         for change in reversed(list(self.changes)):
-            if change in self.changes and not self._is_needed(change):
+            if change in self.changes and change not in self._needed and not self._is_needed(change):
                 self._withdraw([change], "nothing needs it")
-        return len(self.changes) < count
+                self._tried -= {change.id} - self._spared
+                self._spared.add(change.id)
+        self._needed.update(self.changes)
 
     def _is_needed(self, change: Change) -> bool:
-        if change in self._needed:
-            return True
-        ids = [id for id in self.aims[change] if self.gains(id) or self.before[id].verdict == "pass"]
-        passing = (check.finding for id in ids for check in self.after[id].checks if not check.finding.code)
-        is_named = change.is_new and any(f"by {change.alerts[0]} (" in finding.message for finding in passing)
+        """Whether a check for which it was made passes with it, and not without."""
         others = [each for each in self.changes if each is not change]
-        if ids and (is_named or not others or any(self._are_worse(others, ids))):
-            self._needed.add(change)
-        return change in self._needed
+        aims, self._doing = self.aims[change], f"Checking that this is needed: {change.title}."
+        if change.is_new and any(self.gains(id) and _rests_on(self.after[id], change.alerts[0]) for id in aims):
+            return True
+        passes = {id: passes_in(self._stage.play(self.changes, id, aims[id])) for id in aims}
+        return not self._stage.loads(others) or any(
+            passes[id] - passes_in(self._stage.play(others, id, aims[id])) for id in aims
+        )
 
-    def _are_worse(self, changes: list[Change], ids: list[str]) -> Iterator[bool]:
-        if not self._stage.loads(changes):
-            yield True
-        for result in self._stage.play(changes, ids):
-            yield bool(passes_in(self.after[result.id]) - passes_in(result))
-
-    def _withdraw(self, changes: Collection[Change], why: str) -> None:
+    def _withdraw(self, changes: Collection[Change], why: str) -> list[str]:
+        """The scenarios for which they were made must be looked at again."""
         if not changes:
-            return
+            return []
         log.info("Withdrawn, as %s: %s", why, "; ".join(change.title for change in changes))
         kept = [change for change, _ in self._stage.drafts(each for each in self.changes if each not in changes)]
         gone, self.changes = [change for change in self.changes if change not in kept], []
         self.changes = self._that_load(kept) if kept else []
-        self._play(id for change in gone for id in self.aims[change])
+        aims = {id: at_a_glance for change in gone for id, at_a_glance in self.aims[change].items()}
+        self._swept -= {id for id in aims if aims[id]}
+        return list(aims)
+
+
+def _rests_on(result: ScenarioResult, alert: str) -> bool:
+    """Whether in one of its trials nothing else told anybody of a fault."""
+    return any(
+        {h.alerts[n].name for d in h.deliveries for n in d.alerts if index in h.alerts[n].causes} == {alert}
+        for h in result.histories
+        for index in range(len(h.injections))
+    )
 
 
 def _touches(change: Change) -> list[object]:
     values = [(edit.spot, edit.keys) for edit in change.edits if isinstance(edit, Set | Remove)]
     return [change.id, *(change.alerts or values)]
-
-
-def _woken_by(result: ScenarioResult) -> set[str]:
-    return {rule.name for check in result.checks if check.finding.code in _NOISE for rule in check.finding.rules[:1]}

@@ -1,13 +1,12 @@
 """Where the working copy is loaded with some changes made, and scenarios are rehearsed on it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
 from pagedrill.engine.drill import Drill
 from pagedrill.engine.features.gherkin import Scenario
-from pagedrill.engine.planning.vocabulary import Vocabulary
 from pagedrill.engine.session import Options, Session, plain_errors
 from pagedrill.mend.change import Change
 from pagedrill.mend.draft import Draft
@@ -20,19 +19,14 @@ from pagedrill.targets.rehearsal.target import Rehearsal
 
 
 class Stage:
-    """It holds one session at a time. `scenarios` are by their ids."""
+    """It holds one session open at a time: the `original`, or one on the copy. `scenarios` are by their ids."""
 
     def __init__(
-        self,
-        copy: WorkingCopy,
-        options: Options,
-        vocabulary: Vocabulary,
-        scenarios: Mapping[str, Scenario],
-        say: Callable[[str], None],
+        self, original: Session, copy: WorkingCopy, options: Options, scenarios: Mapping[str, Scenario]
     ) -> None:
         self.scenarios = scenarios
-        self.played = 0
-        self._copy, self._vocabulary, self._say = copy, vocabulary, say
+        self._original, self._copy = original, copy
+        self._results: dict[tuple[str, bool, tuple[Change, ...]], ScenarioResult] = {}
         self._options = replace(options, site=copy.site_file)
         self._held = ExitStack()
         self._shown: list[Change] | None = None
@@ -62,16 +56,16 @@ class Stage:
         except DrillError:
             return False
 
-    def play(self, changes: Sequence[Change], ids: Iterable[str]) -> Iterator[ScenarioResult]:
-        for id in ids:
+    def play(self, changes: Sequence[Change], id: str, at_a_glance: bool) -> ScenarioResult:
+        if (key := (id, at_a_glance, tuple(changes))) not in self._results:
             scenario = self.scenarios[id]
             drill = Drill(self._loaded(changes), scenario, replace(scenario.heading, id=id))
             drill.prepare()
-            drill.run()
-            self.played += 1
+            drill.run(at_a_glance)
             if (result := drill.result()).finding.code == Code.BREAKDOWN:
                 raise Breakdown(result.finding.message, result.finding.remedy)
-            yield result
+            self._results[key] = result
+        return self._results[key]
 
     def monitoring(self, changes: Sequence[Change], results: Mapping[str, ScenarioResult]) -> Monitoring:
         subject = self._loaded(changes).subject
@@ -92,16 +86,18 @@ class Stage:
     def _loaded(self, changes: Sequence[Change]) -> Session:
         if list(changes) != self._shown:
             self.close()
-            self._copy.show(self.draft(changes).contents)
+            self.session = self._original
             with plain_errors():
-                self.session = Session(self._options, self._vocabulary, self._held, self._say)
+                if changes:
+                    self._copy.show(self.draft(changes).contents)
+                    self.session = Session(self._options, self._original.vocabulary, self._held, lambda line: None)
                 self._held.enter_context(self.session.subject.target.opened())
             self._shown = list(changes)
         return self.session
 
-    @staticmethod
-    def _doubts_in(session: Session) -> set[str]:
-        return {re.sub(r"\d+", "", doubt) for doubt in session.subject.doubts}  # lines move
+    def _doubts_in(self, session: Session) -> set[str]:
+        """Without what differs in the copy: its folder, and the numbers of lines."""
+        return {re.sub(r"\d+", "", doubt.replace(str(self._copy.folder), "")) for doubt in session.subject.doubts}
 
 
 def made(change: Change, draft: Draft) -> Draft | None:

@@ -7,47 +7,44 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pagedrill.files.documents import Document
+from pagedrill.files.text import absolute
 from pagedrill.files.yaml_tree import texts_in
 from pagedrill.model.config.site import Site
 from pagedrill.vendor.folders import every_file_in, files_in
 from pagedrill.vendor.rendered import FOLDER, load_rendered, located
 
 
-def plain(path: Path) -> Path:
-    return Path(os.path.abspath(path))  # noqa: PTH100 (a link must keep its name)
-
-
 class WorkingCopy:
     """Each file lies below `folder` at its own absolute path, so that relative paths lead where they did."""
 
     def __init__(self, site: Document[Site], files_read: Iterable[Path], folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._written: Mapping[Path, str] = {}
-        self._site, home = plain(site.path), plain(site.path.parent)
+        self._site, home = absolute(site.path), absolute(site.path.parent)
         self.site_file = self.of(self._site)
-        files = {plain(path) for path in files_read}
+        files = {absolute(path) for path in files_read}
         self._absolute: list[str] = []
         for written in texts_in([site.tree.get(key) for key in ("contract", "monitoring", "exporters", "render")]):
-            named = [plain(path) for path in _named(site, written)]
+            named = [absolute(path) for path in _named(site, written)]
             self._absolute += [written] if named and written.startswith(("/", "~")) else []
             files |= {file for path in named for file in (files_in(path) if path.is_dir() else [path])}
             for each in filter(Path.is_dir, named):
                 self.of(each).mkdir(parents=True, exist_ok=True)
         self._templates = [home / FOLDER] if site.content.render else []
         for entry in load_rendered(site).entries:
-            for path in (plain(located(home, name)) for name in (*entry.inputs, *entry.outputs)):
+            for path in (absolute(located(home, name)) for name in (*entry.inputs, *entry.outputs)):
                 files |= set(every_file_in(path, home) if path.is_dir() else filter(Path.is_file, [path]))
-            self._templates += [plain(located(home, name)) for name in entry.replaces]
+            self._templates += [absolute(located(home, name)) for name in entry.replaces]
         for file in files:
             self.of(file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, self.of(file))
         self.show({})
 
     def of(self, original: Path) -> Path:
-        return self._folder / plain(original).relative_to("/")
+        return self.folder / absolute(original).relative_to("/")
 
     def original(self, copy: Path) -> Path:
-        return "/" / plain(copy).relative_to(self._folder) if plain(copy).is_relative_to(self._folder) else copy
+        return "/" / absolute(copy).relative_to(self.folder) if absolute(copy).is_relative_to(self.folder) else copy
 
     def editable(self, path: Path) -> bytes | None:
         """An original's content. What was rendered from a template would be lost at the next rendering."""

@@ -7,7 +7,7 @@ from functools import partial
 from pagedrill.api import Cluster, Component, Fault, NotApplicable
 from pagedrill.engine.planning.node_scope import split_by
 from pagedrill.engine.planning.planner import Planner
-from pagedrill.model.run.plan import Company, FaultRun
+from pagedrill.model.run.plan import Company, FaultRun, Plan
 from pagedrill.model.run.trial import PlaceClass, Trial, spans_of
 
 Runs = dict[int | None, Sequence[FaultRun]]
@@ -41,6 +41,14 @@ def everywhere(usual: Planner, plan_on: PlanOn) -> Runs:
                     known.append(effects)
                     swept[None].append(replace(run, trial=Trial(place_class, "variant")))
     return dict(swept)
+
+
+def only_as_written(plan: Plan) -> Runs:
+    """At the usual place and size, and with no sweep."""
+    return {
+        repaired: [replace(run, expectations=replace(run.expectations, at_a_glance=True)) for run in runs]
+        for repaired, runs in plan.runs.items()
+    }
 
 
 def _places(usual: Planner) -> Iterator[tuple[PlaceClass, Component]]:

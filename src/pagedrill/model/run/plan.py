@@ -64,7 +64,7 @@ class Expectations:
     """All that the checks of a scenario look for. A live fault goes in only once, so this must be known beforehand.
 
     With `own_checks`, nothing says when enough has been seen. A run that repeats another, but with a repair, is
-    `only_repair`.
+    `only_repair`. One that is only looked `at_a_glance` is not swept, so it can show a failure and never prove a pass.
     """
 
     notifications: tuple[ExpectedNotification, ...] = ()
@@ -73,6 +73,7 @@ class Expectations:
     own_checks: bool = False
     controls: tuple[Control, ...] = ()
     only_repair: bool = False
+    at_a_glance: bool = False
 
     def joined(self, other: "Expectations") -> "Expectations":
         return Expectations(

@@ -52,7 +52,7 @@ class Sweep:
         """A trial that cannot be had leaves the others standing, as one of them may show a failure."""
         every = self._at_every_hour(run)
         expected = run.expectations
-        if not (expected.notifications or expected.quiets or expected.own_checks):
+        if expected.at_a_glance or not (expected.notifications or expected.quiets or expected.own_checks):
             return [tried.history for tried in every]
         chains = self._chains(usual := every[0])
         histories = [usual.history]
