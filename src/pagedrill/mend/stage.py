@@ -1,5 +1,6 @@
 """Where the working copy is loaded with some changes made, and scenarios are rehearsed on it."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -16,6 +17,8 @@ from pagedrill.mend.yaml_spans import CannotEdit
 from pagedrill.model.errors import Breakdown, DrillError
 from pagedrill.model.run.results import Code, ScenarioResult
 from pagedrill.targets.rehearsal.target import Rehearsal
+
+log = logging.getLogger(__name__)
 
 
 class Stage:
@@ -50,11 +53,14 @@ class Stage:
     def loads(self, changes: Sequence[Change]) -> bool:
         """Whether the real programs take the files, and nothing new in them is in doubt."""
         try:
-            return self._doubts_in(self._loaded(changes)) <= self._doubts
+            objections = self._doubts_in(self._loaded(changes)) - self._doubts
         except Breakdown:
             raise
-        except DrillError:
-            return False
+        except DrillError as error:
+            objections = {str(error)}
+        for objection in objections:
+            log.info("Refused: %s", objection)
+        return not objections
 
     def play(self, changes: Sequence[Change], id: str, at_a_glance: bool) -> ScenarioResult:
         if (key := (id, at_a_glance, tuple(changes))) not in self._results:

@@ -44,7 +44,8 @@ class WorkingCopy:
         return self.folder / absolute(original).relative_to("/")
 
     def original(self, copy: Path) -> Path:
-        return "/" / absolute(copy).relative_to(self.folder) if absolute(copy).is_relative_to(self.folder) else copy
+        path = absolute(copy)
+        return "/" / path.relative_to(self.folder) if path.is_relative_to(self.folder) else path
 
     def editable(self, path: Path) -> bytes | None:
         """An original's content. What was rendered from a template would be lost at the next rendering."""
