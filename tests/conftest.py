@@ -23,6 +23,7 @@ def pytest_configure(config):
     """This runs before any worker starts, so they all inherit the environment and share one fork server."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each new Python would compile everything again
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy's idle threads spin for a while after each import
+    os.environ["PAGEDRILL_RESULT_CACHE"] = "off"  # a test that wants one gives it a folder of its own
     gc.set_threshold(20_000)  # by default Python spends much of its time looking for garbage among imported modules
     if forked.FOLDER not in os.environ:
         running = ExitStack()

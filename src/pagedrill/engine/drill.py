@@ -2,9 +2,10 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 from pagedrill.api.cluster import Cluster, LeftOpen
 from pagedrill.binaries.machine import breakdown_behind
@@ -20,7 +21,16 @@ from pagedrill.model.errors import CannotInject, DrillError, NotSteady, Unavaila
 from pagedrill.model.faults.fault import NotApplicable
 from pagedrill.model.run.history import History
 from pagedrill.model.run.plan import Recording
-from pagedrill.model.run.results import Check, Code, Finding, Reproducer, ScenarioHeading, ScenarioResult, TrueThreshold
+from pagedrill.model.run.results import (
+    Check,
+    Code,
+    Finding,
+    Reproducer,
+    Reuse,
+    ScenarioHeading,
+    ScenarioResult,
+    TrueThreshold,
+)
 from pagedrill.targets.protocol import Preview
 
 log = logging.getLogger(__name__)
@@ -43,7 +53,6 @@ class Drill:
         self._session = session
         self._subject = session.subject
         self._planner = self._new_planner(replace(self._where_it_applies(), left_open=LeftOpen()))
-        self._additions: list[Callable[[Planner], None] | None] = []  # one for each step that could be planned
         self.plan = self._planner.plan
         self.previews: list[Preview] = []
         self.cut_short: CutShort | None = None
@@ -52,6 +61,7 @@ class Drill:
         self._judged: list[Judged] = []
         self._reproducers: list[Reproducer] = []
         self._true_threshold: TrueThreshold | None = None
+        self._reuse = Reuse()
         self._can_run = False
         self.steps_reached = 0  # how many of its steps come before the one that ends it
 
@@ -67,7 +77,6 @@ class Drill:
                 self.plan.steps.append(step)
                 if add_to := self._session.vocabulary.meaning(step.kind, step.text):
                     add_to(self._planner)
-                self._additions.append(add_to)
                 self.steps_reached += 1
         with self._stopping():  # the steps before one that cannot be planned are still checked
             self._planner.finish()
@@ -97,13 +106,14 @@ class Drill:
             for check, history in failed.values():
                 self._reproducers += subject.target.reproducers(check, history, subject.rulebook)
             if self.cut_short is not SKIPPED and (threshold := threshold_tried_in(self.scenario, subject)):
-                self._true_threshold = true_threshold(threshold, subject, cluster, self._planned_anew)
+                self._true_threshold = true_threshold(threshold, subject, cluster, self._planned_on)
 
     def result(self) -> ScenarioResult:
         recording = replace(self._recording, stopped=time.time())
         result = conclude(self._subject.contract, self.heading, self.plan, recording, self._judged, self.cut_short)
+        self._reuse += self._subject.target.take_reuse()
         log.info("%s: %s", result.title, result.finding.code or result.verdict)
-        return replace(result, reproducers=self._reproducers, true_threshold=self._true_threshold)
+        return replace(result, reproducers=self._reproducers, true_threshold=self._true_threshold, reuse=self._reuse)
 
     def stop(self, error: BaseException) -> None:
         """End the scenario for this reason. Of a bug's text, only that of a user's own is safe to report."""
@@ -146,19 +156,10 @@ class Drill:
     def _new_planner(self, cluster: Cluster) -> Planner:
         return Planner(self._subject, self._session.controls, self.heading.title, cluster)
 
-    def _planned_on(self, cluster: Cluster) -> Planner:
+    def _planned_on(self, cluster: Cluster, steps: int | None = None) -> Planner:
+        """With its first `steps`, or with all."""
         planner = self._new_planner(cluster)
-        for step, add_to in zip(self.scenario.steps, self._additions, strict=False):
-            planner.plan.steps.append(step)
-            if add_to:
-                add_to(planner)
-        planner.finish()
-        return planner
-
-    def _planned_anew(self, cluster: Cluster) -> Planner:
-        """Also the steps that did not apply as they were first planned."""
-        planner = self._new_planner(cluster)
-        for step in self.scenario.steps:
+        for step in self.scenario.steps[:steps]:
             planner.plan.steps.append(step)
             if add_to := self._session.vocabulary.meaning(step.kind, step.text):
                 add_to(planner)
@@ -167,7 +168,8 @@ class Drill:
 
     def _record(self, at_a_glance: bool) -> None:
         plan, target, recording = self.plan, self._subject.target, self._recording
-        swept = only_as_written(plan) if at_a_glance else everywhere(self._planner, self._planned_on)
+        plan_on = partial(self._planned_on, steps=self.steps_reached)
+        swept = only_as_written(plan) if at_a_glance else everywhere(self._planner, plan_on)
         self._planner.keep_checks_for([run for runs in swept.values() for run in runs])
         for repaired, runs in swept.items():
             recording.histories[repaired] = [history for run in runs for history in target.record(run)]

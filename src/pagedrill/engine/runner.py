@@ -42,6 +42,7 @@ def run(
     as_of: date | str | None = None,
     out: AnyPath | None = None,
     keep: bool = False,
+    cache: bool = True,
     for_real: bool = False,
     close_incidents: bool = False,
     progress: Callable[[str], None] = log.info,
@@ -52,9 +53,8 @@ def run(
     if (is_real := abilities_of(target).real_service) and for_real is not True:
         raise DrillError("this would inject faults into a running cluster and page real people; pass for_real=True")
     day = None if as_of is None else day_to_rehearse(str(as_of).partition(" ")[0], target)
-    options = Options(
-        absolute(site), absolute(contract) if contract else None, target, day, close_incidents, keep, [Path.cwd()]
-    )
+    agreed = absolute(contract) if contract else None
+    options = Options(absolute(site), agreed, target, day, close_incidents, keep, [Path.cwd()], cache=cache)
     named = [absolute(each) for each in ([scenarios] if isinstance(scenarios, str | PathLike) else scenarios)]
     if empty := [str(path) for path in named if not any(file.is_file() for file in feature_files_in(path))]:
         raise DrillError(f"there is no .feature file in {', '.join(empty)}")

@@ -41,6 +41,7 @@ class Options:
     keep: bool = False
     homes: Sequence[Path] = ()
     scratch: Path | None = None  # one that another process owns
+    cache: bool = True
 
 
 def day_to_rehearse(text: str, target: str) -> date:
@@ -78,9 +79,17 @@ class Session:
         self._keeps = options.keep
         held.enter_context(self.keeping(LOADING))
         self._once_closed = held.enter_context(ExitStack())  # after the target, and before the scratch folder goes
+        cache = options.cache and not options.keep  # the files to keep exist only where the engines are asked
         with temporary_files_in(scratch):
             self.subject = subject = Subject(
-                options.site, options.contract, options.target, options.as_of, scratch, say, options.closes_incidents
+                options.site,
+                options.contract,
+                options.target,
+                options.as_of,
+                scratch,
+                say,
+                options.closes_incidents,
+                cache,
             )
         self.vocabulary = vocabulary
         self.controls = Controls(subject, vocabulary.injectors)

@@ -40,6 +40,7 @@ class Subject:
         scratch: Path | None = None,
         say: Callable[[str], None] = print,
         closes_incidents: bool = False,
+        uses_the_cache: bool = False,
     ) -> None:
         self.as_of = as_of or datetime.now(UTC).date()
         self.start = start_on(self.as_of)
@@ -50,7 +51,9 @@ class Subject:
             self.site_file, self.site, self.name = site_file, site.content, name_of(site)
             self.contract_file, self.contract, self.terms = promised.path, promised.content, promised.tree
             self.rendered = load_rendered(site)
-            self.target = load_target(target, site, self.contract, self.as_of, scratch, self.progress, closes_incidents)
+            self.target = load_target(
+                target, site, self.contract, self.as_of, scratch, self.progress, closes_incidents, uses_the_cache
+            )
         self.setup = self.target.setup
         self.rulebook = Rulebook(self.setup.jobs, self.contract)
         self.node_types = [

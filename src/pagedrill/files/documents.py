@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from pagedrill.files.digests import noting
 from pagedrill.files.text import does_not_exist, read_text
 from pagedrill.files.typography import plain_yaml
 from pagedrill.files.yaml_reader import load_map
@@ -43,6 +44,7 @@ class Document(Generic[Content]):
     path: Path
     tree: Map
     content: Content
+    sha256: str = ""
 
     def place(self, *keys: str | int) -> Place:
         return Place(self.path, line_of(self.tree, *keys))
@@ -75,13 +77,15 @@ def load_typed(path: Path) -> Map:
 
 
 def load_document(schema: type[Content], path: Path) -> Document[Content]:
-    tree = load_typed(path)
+    with noting() as noted:
+        tree = load_typed(path)
+    noted.keep()
 
     def names_a_file(written: str) -> bool:
         return os.path.lexists(path.parent / written) or any(glob.iglob(written, root_dir=path.parent, recursive=True))  # noqa: PTH207
 
     try:
-        return Document(path, tree, schema.model_validate(tree, context=FromAFile(names_a_file)))
+        return Document(path, tree, schema.model_validate(tree, context=FromAFile(names_a_file)), noted[path])
     except ValidationError as invalid:
         explained = dict.fromkeys(map(_explain, _without_side_effects(invalid.errors())))
         errors = [InputError(Place(path, line_of(tree, *keys)), cause) for keys, cause in explained]

@@ -43,7 +43,8 @@ class Activation:
         homes, keep = [config.rootpath, config.invocation_params.dir], config.getoption("drill_keep")
         # Local workers use the controller's, so that one that is killed leaves nothing.
         scratch = Path(shared) if (shared := self._from_controller.get("drill_scratch")) else None
-        self._options = Options(site, contract, target, self._as_of(target), closes, keep, homes, scratch)
+        cache = not config.getoption("drill_no_cache")
+        self._options = Options(site, contract, target, self._as_of(target), closes, keep, homes, scratch, cache)
         named = [named_path(config, argument) for argument in config.args]
         self._suite = find_suite(named, home_of(config), target, config.getini("testpaths"))
         self._collection = Collection(self._suite)

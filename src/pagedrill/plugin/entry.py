@@ -10,7 +10,7 @@ from pagedrill.model.run.abilities import TARGETS
 from pagedrill.plugin.options import named_path, site_of
 
 _LOAD = pytest.StashKey[Callable[[], None]]()
-_OPTIONS = ("site", "contract", "target", "out", "as_of", "dry_run", "for_real", "keep")
+_OPTIONS = ("site", "contract", "target", "out", "as_of", "dry_run", "for_real", "keep", "no_cache")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -21,6 +21,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--drill-out", metavar="DIR", help="a new or empty folder for the results (default reports/<time>)")
     group.addoption("--drill-as-of", metavar="DATE", help="rehearse as of this day, YYYY-MM-DD (default today, in UTC)")
     group.addoption("--drill-keep", action="store_true", help="keep the generated configs and the servers' logs")
+    group.addoption("--drill-no-cache", action="store_true", help="ask the engines everything, and reuse no answer")
     group.addoption("--drill-dry-run", action="store_true", help="print a live drill's plan and duration, and stop")
     group.addoption(
         "--drill-for-real", action="store_true", help="allow faults to be injected into the staging cluster"

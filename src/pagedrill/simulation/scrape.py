@@ -11,7 +11,7 @@ from pagedrill.model.durations import spoken
 from pagedrill.model.errors import Place, Unreproducible
 from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats, wobbles
-from pagedrill.model.faults.phase import SCRAPE_LEAD
+from pagedrill.model.faults.phase import SCRAPE_LEAD, ExporterPhase
 from pagedrill.model.faults.working_day import TENANTS
 from pagedrill.model.run.history import Feed, Relabelling
 from pagedrill.simulation.discovery import SiteFacts
@@ -165,6 +165,9 @@ class Job:
         """Whether its labels show that it is one, and so change when it is replaced."""
         every = (scrape.labels for scrape in self.scrapes[instance])
         return all(of_the_next_pod(labels, self.profile, instance, self.fleet) != labels for labels in every)
+
+    def may_show(self, aspects: set[Aspect]) -> bool:
+        return any(part.kind == "exporter" or (part.kind, name) in self._quantities for part, name in aspects)
 
     def nodes_struck(self, aspects: set[Aspect]) -> set[str] | None:
         """The only nodes whose own instances can show these aspects. None if any can."""
@@ -322,6 +325,16 @@ class ScrapeTarget:
         return stream
 
 
+@lru_cache(maxsize=128)  # a target's series are sampled together
+def _scrapes_of(
+    target: ScrapeTarget, state: FleetState, start: float, end: float
+) -> tuple[ExporterPhase, Floats, Floats, Flags]:
+    """Its phase, when it is scraped, when it took the readings that it then serves, and whether it answers."""
+    phase = state.phase.of_exporter(target.job.profile.name)
+    times = grid(start, end, target.scrape.interval, phase.scrape)
+    return phase, times, target.job.polled(target.instance, state, times), target.answers(state, times)
+
+
 def relabellings(labels: Mapping[str, str], rules: Iterable[Relabel]) -> Iterator[Relabelling]:
     """Each change that the rules make to one of these labels, in order."""
     current = dict(labels)
@@ -401,14 +414,12 @@ class Stream:
         return scope, target.timing, target.pod, series.formula, len(series.inputs), self._wobbles
 
     def sample(self, state: FleetState, start: float, end: float) -> Samples:
-        phase = state.phase.of_exporter(self.job.profile.name)
-        labels, times = self.series.labels, grid(start, end, self.interval, phase.scrape)
+        labels, (phase, times, polled, answers) = self.series.labels, _scrapes_of(self.target, state, start, end)
         lag = SCRAPE_LEAD if phase.stamped_exactly else 0
         if self.about_the_scrape:
             return Samples(labels, times + lag, *self.series.sample(state, times))
-        polled = self.job.polled(self.target.instance, state, times)
         values, present = self.series.sample(state, polled)
-        present = present & self.target.answers(state, times)
+        present = present & answers
         _, has_own_timestamps, tracks_staleness, _ = self.target.timing
         if not has_own_timestamps:
             # Only a scraper marks a series stale.

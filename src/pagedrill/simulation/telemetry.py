@@ -93,11 +93,14 @@ class Telemetry:
             samples = streams[0].sample(self.state, starts[streams[0]], until)
             yield Bundle(samples, [stream.series.labels for stream in streams])
 
-    def differences(self, other: FleetState, until: float, wanted: Callable[[str], bool]) -> list[Difference]:
-        """The series of the wanted metrics that are not what they would be in the other state."""
+    def differences(
+        self, other: FleetState, until: float, wanted: Callable[[str], bool], jobs: Iterable[Job] = ()
+    ) -> list[Difference]:
+        """The series of the wanted metrics that are not what they would be in the other state, in any job or these."""
         compared = self._compared.setdefault((other, until), {})
         differences = []
-        for stream in self.touched_by(self.state.differing(other), cache(wanted)):
+        aspects, wanted = self.state.differing(other), cache(wanted)
+        for stream in (each for job in jobs or self._targets for each in job.touched_by(self.state, aspects, wanted)):
             if (pair := (stream.likeness(self.state), stream.likeness(other))) not in compared:
                 now, otherwise = stream.sample(self.state, 0, until), stream.sample(other, 0, until)
                 compared[pair] = difference(now, otherwise, stream.job.profile.name)

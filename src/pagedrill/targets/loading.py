@@ -10,6 +10,7 @@ from pagedrill.model.config.site import Site
 from pagedrill.model.run.abilities import LAB, STAGING
 from pagedrill.targets.progress import Progress
 from pagedrill.targets.protocol import Target
+from pagedrill.targets.rehearsal.cache.store import Store, results_folder
 from pagedrill.targets.rehearsal.target import Rehearsal, seldom_collecting
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 
@@ -22,6 +23,7 @@ def load_target(
     scratch: Path | None,
     progress: Progress,
     closes_incidents: bool,
+    uses_the_cache: bool = False,
 ) -> Target:
     if name == STAGING:
         from pagedrill.targets.staging import StagingCluster
@@ -35,4 +37,6 @@ def load_target(
 
         loaded.refuse_grafana("the lab")
         return Lab(loaded, contract, scratch, progress)
-    return Rehearsal(loaded, scratch, progress)
+    folder = results_folder() if uses_the_cache else None
+    # The workers of a run share its scratch folder.
+    return Rehearsal(loaded, scratch, progress, Store(folder, run=str(scratch)) if folder else None)

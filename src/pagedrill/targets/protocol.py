@@ -12,7 +12,7 @@ from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.run.history import History
 from pagedrill.model.run.notices import Gap
 from pagedrill.model.run.plan import FaultRun, Kept
-from pagedrill.model.run.results import Check, Finding, Reproducer
+from pagedrill.model.run.results import Check, Finding, Reproducer, Reuse
 from pagedrill.model.run.trial import PlaceClass
 from pagedrill.rulebook.rulebook import Rulebook
 from pagedrill.simulation.scrape import Job
@@ -80,6 +80,10 @@ class Target(Protocol):
     def reproducers(self, check: Check, history: History, rulebook: Rulebook) -> Sequence[Reproducer]:
         """Tests of a failed check, which the vendor can run with their own tools."""
         return ()
+
+    def take_reuse(self) -> Reuse:
+        """How much it has taken from earlier runs since it was last asked."""
+        return Reuse()
 
     def rule_files(self) -> dict[str, str]:
         """The text of each file that such a test of rules reads."""

@@ -105,8 +105,8 @@ class RuleFacts:
             for selector in (each for each in self._rules.scraped(rule) if each.metric):
                 if signals := by_metric.get(selector.metric):
                     misses.append(self._by_a_label(rule, selector, signals, telemetry, knows_all_labels))
-                else:
-                    misses += [self._by_its_name(rule, selector.metric, name, telemetry) for name in by_metric]
+                elif not telemetry.could_serve(selector.metric):
+                    misses += [self._by_its_name(rule, selector.metric, name) for name in by_metric]
         return list(filter(None, misses))
 
     def _by_a_label(
@@ -134,10 +134,10 @@ class RuleFacts:
         text = f"{rule} selects {selector.metric} by {written}, but what the fault changes has {has}"
         return self._miss(rule, text, relevance, is_dead)
 
-    def _by_its_name(self, rule: Rule, asked: str, served: str, telemetry: Telemetry) -> BlindRule | None:
+    def _by_its_name(self, rule: Rule, asked: str, served: str) -> BlindRule | None:
         names = SequenceMatcher(None, asked.lower(), served.lower())
         is_close = names.real_quick_ratio() > _SIMILAR and names.quick_ratio() > _SIMILAR and names.ratio() > _SIMILAR
-        if not (is_close or served.lower().startswith(f"{asked.lower()}_")) or telemetry.could_serve(asked):
+        if not (is_close or served.lower().startswith(f"{asked.lower()}_")):
             return None
         is_dead = served.lower().startswith(asked.lower()) or names.ratio() > _ALMOST_THE_SAME
         relevance = self._relevance(self._rules, rule, served)

@@ -1,7 +1,7 @@
 """Verdicts: on one check, one scenario, one clause and one run."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, astuple, dataclass, field, replace
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 
@@ -278,6 +278,22 @@ class TrueThreshold:
 
 
 @dataclass(frozen=True)
+class Reuse:
+    """How many evaluations of rules and replays of routing were asked of the cache, and found from an earlier run."""
+
+    evaluations: int = 0
+    evaluations_reused: int = 0
+    replays: int = 0
+    replays_reused: int = 0
+
+    def __add__(self, other: "Reuse") -> "Reuse":
+        return Reuse(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+    def __bool__(self) -> bool:
+        return bool(self.evaluations_reused or self.replays_reused)
+
+
+@dataclass(frozen=True)
 class ScenarioResult:
     """What came of one scenario. If it is not `finished` it was skipped or cut short, and no clause of it can pass.
 
@@ -302,6 +318,7 @@ class ScenarioResult:
     attachments: Sequence[Attachment] = ()
     reproducers: Sequence[Reproducer] = ()
     true_threshold: TrueThreshold | None = None
+    reuse: Reuse = field(default=Reuse(), compare=False)
 
     @property
     def id(self) -> str:
@@ -391,6 +408,10 @@ class Run:
     @property
     def true_thresholds(self) -> list[TrueThreshold]:
         return list(dict.fromkeys(each.true_threshold for each in self.scenarios if each.true_threshold))
+
+    @property
+    def reuse(self) -> Reuse:
+        return sum((scenario.reuse for scenario in self.scenarios), Reuse())
 
     @property
     def simulated_s(self) -> float:

@@ -38,6 +38,7 @@ def summary_json(run: Run) -> bytes:
         ],
         "scenarios": [_scenario(scenario) for scenario in run.scenarios],
         **({"true_thresholds": list(map(asdict, run.true_thresholds))} if run.true_thresholds else {}),
+        **({"reuse": asdict(run.reuse)} if run.reuse else {}),
         "left_out": run.left_out,
         "departures": None if departures is None else [asdict(departure) for departure in departures],
         "doubts": run.doubts,

@@ -119,13 +119,15 @@ class Profile:
         return any((family.type or reading.type_of(metric)) == "counter" for family, reading in readings)
 
     def readings_stored_as(self, metric: str) -> list[tuple[Family, Reading]]:
-        return [
-            (family, reading)
-            for family, by_metric in self._readings
-            for name, readings in by_metric.items()
-            if self.stored_name(name) == metric
-            for reading in readings
-        ]
+        return self._by_stored_name.get(metric, [])
+
+    @cached_property
+    def _by_stored_name(self) -> dict[str, list[tuple[Family, Reading]]]:
+        found: dict[str, list[tuple[Family, Reading]]] = {}
+        for family, by_metric in self._readings:
+            for name, readings in by_metric.items():
+                found.setdefault(self.stored_name(name), []).extend((family, each) for each in readings)
+        return found
 
     def has(self, family: Family, part: Component, fleet: Fleet) -> bool:
         owner = self._lenders.get(id(family), self)

@@ -13,12 +13,15 @@ from pagedrill.model.errors import Unreproducible
 from pagedrill.model.run.abilities import REHEARSAL
 from pagedrill.model.run.history import History, Proof
 from pagedrill.model.run.plan import Control, FaultRun
-from pagedrill.model.run.results import Check, Reproducer
+from pagedrill.model.run.results import Check, Reproducer, Reuse
 from pagedrill.model.run.trial import PlaceClass, plural
 from pagedrill.rulebook.rulebook import Rulebook
+from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.progress import Progress
 from pagedrill.targets.protocol import Target
 from pagedrill.targets.rehearsal.backdated_alerts import BackdatedAlerts
+from pagedrill.targets.rehearsal.cache.answers import CachedEvaluator
+from pagedrill.targets.rehearsal.cache.store import Store
 from pagedrill.targets.rehearsal.grafana_doubts import with_grafanas_doubts
 from pagedrill.targets.rehearsal.operator_matchers import OperatorMatchers
 from pagedrill.targets.rehearsal.reproducers.choice import Reproducers
@@ -56,8 +59,11 @@ class Rehearsal(Target):
 
     name = REHEARSAL
 
-    def __init__(self, loaded: LoadedSite, scratch: Path | None, progress: Progress) -> None:
+    def __init__(
+        self, loaded: LoadedSite, scratch: Path | None, progress: Progress, store: Store | None = None
+    ) -> None:
         tools = loaded.tools
+        self._store = store
         self.setup = replace(loaded.setup(), as_of=loaded.start.date())
         self._progress = progress
         self._proofs: dict[tuple[str, tuple[str, ...]], list[Proof]] = {}
@@ -72,8 +78,15 @@ class Rehearsal(Target):
         self._evaluator = evaluator
         tests = tests_by_rule(loaded)
         self._places = places = Places(loaded, tests, evaluator.expanded)
+        cached = CachedEvaluator(evaluator, loaded, store) if store else None
         timelines = Timelines(
-            loaded.rules, loaded.clocks.alerts, loaded.jobs, evaluator, loaded.start, places.typical_nodes
+            loaded.rules,
+            loaded.clocks.alerts,
+            loaded.jobs,
+            cached or evaluator,
+            loaded.start,
+            places.typical_nodes,
+            cached.differences if cached else Telemetry.differences,
         )
         self._router = Router(*loaded.routing, tools.alertmanager, scratch, loaded.silences) if loaded.routing else None
         self._operator: OperatorMatchers | None = None
@@ -88,7 +101,7 @@ class Rehearsal(Target):
             loaded.clocks.dates,
             loaded.holiday_years,
         )
-        self.trials = Trials(loaded, timelines, self._router, self._operator)
+        self.trials = Trials(loaded, timelines, self._router, self._operator, store)
         self._sweep = Sweep(
             self.trials,
             hours,
@@ -101,7 +114,7 @@ class Rehearsal(Target):
     def opened(self) -> Iterator[None]:
         with ExitStack() as stack:
             stack.enter_context(seldom_collecting())
-            for part in (self._evaluator, self._router, self._operator):
+            for part in (self._evaluator, self._router, self._operator, self._store):
                 if part:
                     stack.callback(part.close)
             yield
@@ -119,6 +132,9 @@ class Rehearsal(Target):
 
     def reproducers(self, check: Check, history: History, rulebook: Rulebook) -> list[Reproducer]:
         return list(filter(None, [self._reproducers.of(check, history, self.trials.run_behind(history), rulebook)]))
+
+    def take_reuse(self) -> Reuse:
+        return self._store.take_reuse() if self._store else Reuse()
 
     def rule_files(self) -> dict[str, str]:
         return self._reproducers.rule_files

@@ -4,6 +4,7 @@ import copy
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Self
@@ -12,6 +13,7 @@ from pagedrill.binaries.cache import Programs
 from pagedrill.binaries.locate import Say
 from pagedrill.binaries.programs import Toolset
 from pagedrill.binaries.victoriametrics import locate_victoriametrics
+from pagedrill.files.digests import Noted, noting
 from pagedrill.files.documents import Document
 from pagedrill.files.yaml_tree import maps_in, texts_in
 from pagedrill.model.config.contract import Contract
@@ -230,8 +232,18 @@ class SiteLoader:
             yield from job.profile.assumptions
 
 
+@contextmanager
+def _noting_apart() -> Iterator[Noted]:
+    with noting() as noted:
+        yield noted
+    noted.keep()
+
+
 class LoadedSite(SiteLoader):
-    """A site on which every step has succeeded. The first error is raised, but for one in a rule file among others."""
+    """A site on which every step has succeeded. The first error is raised, but for one in a rule file among others.
+
+    It has the digests of the files behind its telemetry, its rules and its routing.
+    """
 
     tools: Toolset
 
@@ -239,15 +251,20 @@ class LoadedSite(SiteLoader):
         self, document: Document[Site], contract: Contract, tools: Toolset, as_of: date, say: Say | None = None
     ) -> None:
         super().__init__(document, contract, tools, as_of, say)
-        self.read_prometheus_config()
-        self.build_fleet()
-        self.check_rules()
+        self.contract = contract
+        with _noting_apart() as self.telemetry_files:
+            self.read_prometheus_config()
+            self.build_fleet()
+        with _noting_apart() as self.rule_files_read:
+            self.check_rules()
         if self.unread_files and not (self.rules.alerts or self.rules.recordings or self.unloaded_rules.alerts):
             raise self.unread_files[0]  # there is nothing else to show
         self.notes.doubts[:0] = [file.doubt for file in self.unread_files]
-        self.read_silences()
-        if routing := self.read_routing():
-            self.check_routing(routing)
+        with _noting_apart() as self.routing_files:
+            self.read_silences()
+            if routing := self.read_routing():
+                self.check_routing(routing)
+        if routing:
             delays = [rule.group.delays.least if rule.group.delays else 0 for rule in self.rules.alerts]
             if least := min(delays, default=0):
                 routing.skip_waits(least)

@@ -5,7 +5,7 @@ The metric must be one that can exist there, and it must be about that fault. An
 
 from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
-from functools import partial
+from functools import cache, partial
 
 from pagedrill.model.config.site import Site
 from pagedrill.model.faults.catalogue import CARDINALITY_BURST
@@ -39,6 +39,8 @@ class UnsimulatedRules:
         self._profiles = profiles
         self._list_is_assumed = "exporters" in site.assumed
         self._unlisted_jobs = sorted(set(scraped_jobs) - {profile.job for profile in profiles})
+        self._real = cache(lambda metric: {each: gap for each in profiles if (gap := each.unsimulated(metric))})
+        self._serving = cache(lambda metric: [each for each in profiles if each.readings_stored_as(metric)])
 
     def meant_for(
         self, fault: Fault, telemetry: Telemetry, changed: Collection[str], fired: Collection[Rule]
@@ -64,8 +66,8 @@ class UnsimulatedRules:
             return
         names = [metric, *(m.value for m in selector.matchers if m.label not in _SAY_WHERE and not m.negated)]
         struck = fault.subject.name if fault.subject and fault.subject.kind == "exporter" else ""
-        real = {profile: gap for profile in self._profiles if (gap := profile.unsimulated(metric))}
-        for profile in self._profiles if not struck else [each for each in self._profiles if each.name == struck]:
+        real = self._real(metric)
+        for profile in (each for each in self._serving(metric) if struck in ("", each.name)):
             yield from gaps_in(profile, selector, rule.name, fault, self._fleet)
         for profile, gap in real.items():
             is_captured = metric in profile.metrics

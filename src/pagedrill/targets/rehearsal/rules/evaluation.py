@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -36,6 +37,23 @@ _NUMBER = "pagedrill_number"
 
 Stage = list[Rule]  # those that advance together
 Times = dict[Rule, Floats]  # at which each rule is evaluated
+
+
+class RuleEngine(Protocol):
+    """What a timeline asks of an `Evaluator`, or of the cache in front of one."""
+
+    def evaluate(
+        self,
+        alerts: list[Rule],
+        telemetry: Telemetry,
+        until: float,
+        known: Mapping[Rule, Outcome],
+        only: Partition | None = None,
+    ) -> dict[Rule, Outcome]: ...
+
+    def expression(self, alert: Rule, telemetry: Telemetry, until: float, only: Partition | None) -> Outcome: ...
+
+    def may_fire(self, alert: Rule, telemetry: Telemetry, until: float) -> bool: ...
 
 
 class Evaluator:
@@ -78,8 +96,10 @@ class Evaluator:
         with self._database(times, telemetry, until, only) as database:
             plain, later = self._split(self._rules.stages(alerts))
             outcomes |= self._run(self._layers(plain), times, database)
-            if later:
-                outcomes |= self._run_until_stable(later, times, database, outcomes, until)
+            # One that never settles must leave no mark on the others.
+            for family in self._rules.families(alerts) if later else ():
+                if own := [stage for stage in later if stage[0] in family]:
+                    outcomes |= self._run_until_stable(own, times, database, outcomes, until)
         return outcomes
 
     def expression(self, alert: Rule, telemetry: Telemetry, until: float, only: Partition | None) -> Outcome:

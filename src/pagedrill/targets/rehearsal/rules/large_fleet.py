@@ -7,7 +7,7 @@ from functools import cache
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.scrape import Job, Stream
 from pagedrill.simulation.telemetry import Telemetry
-from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
+from pagedrill.targets.rehearsal.rules.evaluation import RuleEngine
 from pagedrill.targets.rehearsal.rules.partitions import Partition, partition_for
 from pagedrill.targets.sandbox.rule_outcome import Outcome, Outcomes
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
@@ -21,7 +21,7 @@ class LargeFleet:
     """`typical_nodes` gives some nodes that stand for all while the fleet is healthy."""
 
     def __init__(
-        self, rules: RuleSet, jobs: list[Job], evaluator: Evaluator, typical_nodes: Callable[[], Collection[str]]
+        self, rules: RuleSet, jobs: list[Job], evaluator: RuleEngine, typical_nodes: Callable[[], Collection[str]]
     ) -> None:
         self._rules = rules
         self._jobs = jobs

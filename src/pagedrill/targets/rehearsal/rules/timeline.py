@@ -14,7 +14,7 @@ from pagedrill.model.faults.phase import ALIGNED, Phase
 from pagedrill.simulation.scrape import Job, Stream
 from pagedrill.simulation.telemetry import Difference, Telemetry, difference
 from pagedrill.targets.rehearsal.rules import large_fleet
-from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
+from pagedrill.targets.rehearsal.rules.evaluation import RuleEngine
 from pagedrill.targets.rehearsal.rules.partitions import partition_for
 from pagedrill.targets.sandbox.fidelity import further_watch
 from pagedrill.targets.sandbox.rule_outcome import Outcome, Outcomes
@@ -26,6 +26,7 @@ _SPAN = 15 * MINUTE  # timelines with no fault come in multiples of this, so tha
 _LONG_SPAN = 8 * _SPAN
 
 Effects = Sequence[Effect]
+Compare = Callable[[Telemetry, FleetState, float, Callable[[str], bool]], list[Difference]]
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,12 @@ class Timelines:
         rules: RuleSet,
         on_the_clock: list[Rule],
         jobs: list[Job],
-        evaluator: Evaluator,
+        evaluator: RuleEngine,
         start: datetime,
         typical_nodes: Callable[[], Collection[str]],
+        compare: Compare = Telemetry.differences,
     ) -> None:
+        self._compare = compare
         is_large = any(len(job.fleet.parts("node")) >= large_fleet.LARGE_FROM for job in jobs)
         self._large = large_fleet.LargeFleet(rules, jobs, evaluator, typical_nodes) if is_large else None
         self._start = start
@@ -124,7 +127,7 @@ class Timelines:
         def wanted(metric: str) -> bool:
             return (unread_too and not metric.startswith("scrape_")) or self._is_read(metric)
 
-        return timeline.telemetry.differences(other.telemetry.state, until, wanted)
+        return self._compare(timeline.telemetry, other.telemetry.state, until, wanted)
 
     def _evaluate(self, effects: Effects, conditions: Conditions, until: float, base: Effects) -> Timeline:
         telemetry, is_base = Telemetry(self._jobs, conditions.state(effects)), len(base) == len(effects)

@@ -12,6 +12,8 @@ from pagedrill.model.run.abilities import REHEARSAL
 from pagedrill.model.run.history import Alert, Delivery, History
 from pagedrill.model.run.plan import FaultRun
 from pagedrill.model.run.promise import LONGEST_WAIT
+from pagedrill.targets.rehearsal.cache.answers import CachedRouter
+from pagedrill.targets.rehearsal.cache.store import Store
 from pagedrill.targets.rehearsal.fault_run import RehearsedRun
 from pagedrill.targets.rehearsal.operator_matchers import OperatorMatchers
 from pagedrill.targets.rehearsal.routing.flush_audit import Routed
@@ -100,8 +102,14 @@ class Trials:
     """Runs trials on the real binaries. Those that raise the same alerts, only sooner or later, share one replay."""
 
     def __init__(
-        self, loaded: LoadedSite, timelines: Timelines, router: Router | None, operator: OperatorMatchers | None
+        self,
+        loaded: LoadedSite,
+        timelines: Timelines,
+        router: Router | None,
+        operator: OperatorMatchers | None,
+        store: Store | None = None,
     ) -> None:
+        self._replayer = CachedRouter(router, loaded, store) if router and store else router
         self.loaded = loaded
         self.timelines = timelines
         self.router = router
@@ -188,9 +196,9 @@ class Trials:
         return sent + [alert for alert in alerts if alert.losses], routed
 
     def _replay(self, episodes: tuple[_Sent, ...], now: datetime, in_change_window: bool) -> Routed:
-        assert self.router
+        assert self._replayer
         own = [Episode(dict(labels), dict(texts), start, end) for labels, texts, start, end in episodes]
-        return self.router.route(own, now, in_change_window)
+        return self._replayer.route(own, now, in_change_window)
 
 
 def _case(history: History) -> Hashable:

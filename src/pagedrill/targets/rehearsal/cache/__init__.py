@@ -1,0 +1,1 @@
+"""What the engines answered in earlier runs, filed under the content of all that each answer depends on."""
