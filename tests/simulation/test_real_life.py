@@ -44,6 +44,13 @@ def test_a_rule_on_the_speed_of_a_link_is_judged_by_the_stated_speed(reference, 
     assert ("hardware.link_speed" in finding.message) == (not hardware)
 
 
+def test_an_exponent_is_not_taken_for_a_speed(reference, tools):
+    bench = reference()
+    bench.replace("rules/fabric.yml", "< 5e10", "< 1e-12")
+
+    assert bench.loaded(tools).doubts == []
+
+
 def test_a_speed_that_only_happens_to_fit_is_a_doubt(reference, tools):
     assert ["hardware.link_speed" in doubt for doubt in reference().loaded(tools).doubts] == [True]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pagedrill.mend.edits import Edit
-from pagedrill.model.run.history import Alert, History, Injection
+from pagedrill.model.run.history import Alert, Delivery, History, Injection
 from pagedrill.model.run.results import Check, Finding, ScenarioResult
 
 # The scenario, the clause, the fault and the term.
@@ -45,14 +45,22 @@ class Failure:
     def injection(self) -> Injection | None:
         """In company, the fault that is judged is the one that comes last."""
         own = [each for each in self.history.injections if each.fault == self.check.fault]
-        return own[-1] if own else None
+        return max(reversed(own), key=lambda injection: injection.onset, default=None)
 
     @property
     def alert(self) -> Alert | None:
-        """The blamed rule's. One that got into trouble comes before one that did not."""
+        """The blamed rule's. One that got into trouble comes first, and then one that the judged fault raised."""
         blamed = [(rule.name, rule.source) for rule in self.finding.rules[:1]]
         own = [alert for alert in self.history.alerts if (alert.name, alert.source) in blamed]
-        return max(own, key=lambda alert: (bool(alert.losses), bool(alert.causes)), default=None)
+        judged = {n for n, each in enumerate(self.history.injections) if each is self.injection}
+        return max(own, key=lambda a: (bool(a.losses), bool(judged & {*a.causes}), bool(a.causes)), default=None)
+
+    @property
+    def delivery(self) -> Delivery | None:
+        """The first in which the blamed receiver was sent that alert."""
+        alert, history = self.alert, self.history
+        own = (each for each in history.deliveries if self.finding.receiver in ("", each.receiver))
+        return next((each for each in own if any(history.alerts[n] is alert for n in each.alerts)), None)
 
     @property
     def symptoms(self) -> object:

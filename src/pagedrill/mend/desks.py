@@ -115,26 +115,26 @@ def new_route(monitoring: Monitoring, conditions: Sequence[Condition], receiver:
     spot = monitoring.spot(next(parents, root).written, "receiver")
     route = {
         "matchers": [matcher(monitoring, spot, each) for each in conditions],
-        "receiver": own_name if _is_the_operators(monitoring, spot) else receiver,
+        "receiver": own_name if is_the_operators(monitoring, spot) else receiver,
     }
     return Add(spot, ("routes",), route | {key(monitoring, spot, name): more[name] for name in more}, first=True)
 
 
 def key(monitoring: Monitoring, spot: Spot, name: str) -> str:
     """Alertmanager's name for a setting, as it is spelt there."""
-    if not _is_the_operators(monitoring, spot):
+    if not is_the_operators(monitoring, spot):
         return name
     return re.sub(r"_(.)", lambda letter: letter[1].upper(), name.replace("_matchers", "_match"))
 
 
 def matcher(monitoring: Monitoring, spot: Spot, condition: Condition) -> object:
     label, operator, value = condition
-    if _is_the_operators(monitoring, spot):
+    if is_the_operators(monitoring, spot):
         return {"name": label, "matchType": operator, "value": value}
     return '{}{}"{}"'.format(label, operator, value.replace("\\", "\\\\").replace('"', '\\"'))
 
 
-def _is_the_operators(monitoring: Monitoring, spot: Spot) -> bool:
+def is_the_operators(monitoring: Monitoring, spot: Spot) -> bool:
     with suppress(CannotEdit):
         kind = monitoring.draft.mapping(spot).root.get("kind")
         return bool(kind and kind.text == "AlertmanagerConfig")

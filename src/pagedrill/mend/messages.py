@@ -1,12 +1,12 @@
 """Changes to what a notification says, and to how a receiver sends it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pagedrill.judge.identities import identity
 from pagedrill.mend.change import Change, Failure
-from pagedrill.mend.desks import key
-from pagedrill.mend.edits import Remove, Set
+from pagedrill.mend.desks import is_the_operators, key
+from pagedrill.mend.edits import Add, Remove, Set
 from pagedrill.mend.monitoring import Monitoring
 from pagedrill.mend.new_rules import TEXTS
 from pagedrill.vendor.routing.receivers import Integration
@@ -15,20 +15,48 @@ _HIGHEST = {"pagerduty": ("severity", "critical"), "opsgenie": ("priority", "P1"
 _WITH_A_DEFAULT = ("description", "message", "title", "text", "html", "source", "client_url")
 
 
-def name_it(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
-    """The alert has the label, so its text, or else the receiver's own, can show it."""
+def label_with_the_name(failure: Failure) -> str:
+    """The alert's label that has the name which its message lacks."""
     alert, injection, lacks = failure.alert, failure.injection, failure.finding.lacks
-    thing = identity(injection, lacks) if injection else None
-    carrying = (
-        [name for name, value in alert.labels.items() if thing and thing.is_in(f"{name}: {value}")] if alert else []
-    )
-    if label := min(carrying, key=lambda name: (name != lacks, name == "instance", len(name)), default=""):
-        yield from _saying(monitoring, failure, f"{lacks}: {{{{ $labels.{label} }}}}", f"Name the {lacks}")
-        for entry in _entries(monitoring, failure):
-            if entry.kind in _HIGHEST and not isinstance(entry.written.get("details"), list):
-                shown = f"{{{{ range .Alerts }}}}{{{{ .Labels.{label} }}}} {{{{ end }}}}"
-                edit = Set(monitoring.spot(entry.written), ("details", label), shown)
-                yield Change(f"Show `{label}` in what '{entry.receiver}' sends", [edit])
+    if not (alert and injection and (thing := identity(injection, lacks))):
+        return ""
+    carrying = [name for name, value in alert.labels.items() if thing.is_in(f"{name}: {value}")]
+    return min(carrying, key=lambda name: (name != lacks, name == "instance", len(name)), default="")
+
+
+def name_it(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
+    """The alert's text must have the name, and the receiver must show that text."""
+    alert, delivery, lacks = failure.alert, failure.delivery, failure.finding.lacks
+    if not (alert and delivery and failure.injection and (thing := identity(failure.injection, lacks))):
+        return
+    label, texts = label_with_the_name(failure), {k: alert.annotations[k] for k in TEXTS if alert.annotations.get(k)}
+    words, aim = f"{lacks}: {{{{ $labels.{label} }}}}", f"Name the {lacks}"
+    shown = [name for name, text in texts.items() if text.strip() in delivery.text and not thing.is_in(text)]
+    if label and (shown or not texts):
+        yield from _saying(monitoring, failure, words, aim, shown or TEXTS[:1])
+    name = next((name for name, text in texts.items() if thing.is_in(text)), "")
+    for showing in _showing(monitoring, failure, "Annotations", name or next(iter(texts), TEXTS[0])):
+        if name:
+            yield showing
+        for saying in _saying(monitoring, failure, words, aim, [*texts, TEXTS[0]][:1]) if label and not name else ():
+            yield Change(f"{saying.title}. {showing.title}", [*saying.edits, *showing.edits], saying.alerts)
+    if label:
+        yield from _showing(monitoring, failure, "Labels", label)
+
+
+def _showing(monitoring: Monitoring, failure: Failure, part: str, name: str) -> Iterator[Change]:
+    """Of every alert in a message, since what they have in common leaves out the very thing that tells them apart."""
+    each_alerts = f"{{{{ range .Alerts }}}}{{{{ .{part}.{name} }}}}; {{{{ end }}}}"
+    for entry in _entries(monitoring, failure):
+        if not failure.delivery or entry.kind != failure.delivery.integration:
+            continue
+        spot, title = monitoring.spot(entry.written), f"Show each alert's `{name}` in what '{entry.receiver}' sends"
+        if entry.kind in _HIGHEST and is_the_operators(monitoring, spot):
+            yield Change(title, [Add(spot, ("details",), {"key": name, "value": each_alerts})])
+        elif entry.kind in _HIGHEST:
+            yield Change(title, [Set(spot, ("details", name), each_alerts)])
+        elif entry.kind == "slack" and each_alerts not in (text := str(entry.written.get("text", ""))):
+            yield Change(title, [Set(spot, ("text",), f"{text.rstrip()} {each_alerts}".lstrip())])
 
 
 def give_an_action(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
@@ -42,9 +70,11 @@ def give_an_action(monitoring: Monitoring, failure: Failure) -> Iterator[Change]
         yield from _saying(monitoring, failure, f"action: {rule.annotations.get('action', action)}", "Give an action")
 
 
-def _saying(monitoring: Monitoring, failure: Failure, words: str, aim: str) -> Iterator[Change]:
+def _saying(
+    monitoring: Monitoring, failure: Failure, words: str, aim: str, names: Sequence[str] = ()
+) -> Iterator[Change]:
     if rule := monitoring.blamed_rule(failure):
-        for name in [name for name in TEXTS if name in rule.annotations] or TEXTS[:1]:
+        for name in names or [name for name in TEXTS if name in rule.annotations] or TEXTS[:1]:
             text = f"{rule.annotations.get(name, rule.name).rstrip()} ({words})"
             edit = Set(monitoring.spot(rule.written, "expr"), ("annotations", name), text)
             if words not in rule.annotations.get(name, ""):

@@ -30,10 +30,9 @@ _HEARTBEAT_TIMERS = {"group_wait": "0s", "group_interval": "1m", "repeat_interva
 
 def add_a_rule(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
     fault, ways = failure.check.fault, ways_owed(monitoring, failure)
+    added = [each for each in monitoring.loaded.rules.alerts if each.name in monitoring.added]
     for number, rule in enumerate(monitoring.rulebook.rules_for(fault, failure.injection)):
-        if any(
-            each.name in monitoring.added and _same(each.expression, rule) for each in monitoring.loaded.rules.alerts
-        ):
+        if any(each.expression.replace(each.name, rule.name).split() == rule.expr.split() for each in added):
             continue
         name = free_name(monitoring, rule.name)
         rule = monitoring.rulebook.rules_for(fault, failure.injection, name)[number]
@@ -44,10 +43,6 @@ def add_a_rule(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
         edits = [*switching_on(monitoring, rule.fields), *placed(monitoring, written), *routes]
         also = f", and switch on {', '.join(rule.fields)}" if rule.fields else ""
         yield Change(f"Add the rule {name}{also}", edits, [name], is_new=True)
-
-
-def _same(expression: str, rule: SiteRule) -> bool:
-    return expression.split() == rule.expr.split()
 
 
 def free_name(monitoring: Monitoring, name: str) -> str:

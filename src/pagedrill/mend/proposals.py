@@ -27,6 +27,13 @@ _QUIETEN = (
 )
 _FAILS = (rules.mend_its_settings, *_THE_SAME_RULE, add_a_rule)
 
+
+def _unless_it_has_the_name(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
+    """Another rule would fare no better with the same receiver."""
+    for propose in () if messages.label_with_the_name(failure) else (*_THE_SAME_RULE, add_a_rule):
+        yield from propose(monitoring, failure)
+
+
 _PROPOSERS: dict[Cause, Sequence[Proposer]] = {
     Cause.NOT_COLLECTED: (*_COLLECT, *_ANOTHER_RULE),
     Cause.SERIES_MERGED: (collection.mend_relabelling,),
@@ -72,7 +79,7 @@ _PROPOSERS: dict[Cause, Sequence[Proposer]] = {
     Cause.LOW_URGENCY: (messages.raise_the_urgency, rules.relabel_the_rule),
     Cause.HEARTBEAT_TOO_SELDOM: (routes.repeat_the_heartbeat,),
     Cause.RESOLUTION_NOT_SENT: (messages.send_the_all_clear, routes.shorten_the_timers),
-    Cause.NAME_MISSING: (collection.mend_relabelling, messages.name_it, *_THE_SAME_RULE, add_a_rule),
+    Cause.NAME_MISSING: (collection.mend_relabelling, messages.name_it, _unless_it_has_the_name),
     Cause.ACTION_MISSING: (messages.give_an_action,),
     Cause.TEMPLATE_FAILS: (messages.give_an_action,),
     Cause.PROMPT_SENT: (rules.drop_the_prompt,),

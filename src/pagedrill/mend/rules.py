@@ -77,6 +77,8 @@ def _replacements(monitoring: Monitoring, failure: Failure, rule: Rule, fault: s
 def _with_each_recipe(
     monitoring: Monitoring, failure: Failure, rule: Rule, fault: str
 ) -> Iterator[tuple[Change, SiteRule]]:
+    if rule.name in monitoring.added:
+        return  # the next recipe goes in beside it, and whichever is then needless is withdrawn
     injection = failure.injection if fault == failure.check.fault else None
     read = {selector.metric for selector in rule.query.selectors}
     for new in monitoring.rulebook.rules_for(fault, injection, rule.name):

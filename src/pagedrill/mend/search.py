@@ -45,7 +45,7 @@ class Search:
         self._swept = set(stage.scenarios)  # the others are only glanced at, for now
         self._played_with: dict[str, tuple[list[Change], bool]] = {}
         self._tried: set[str] = set()
-        self._spared: set[str] = set()  # withdrawn once as needless, so a sweep may yet ask for them
+        self._spared: set[str] = set()  # withdrawn once as needless, and another scenario may yet ask for them
         self._hopeless: dict[str, ScenarioResult] = {}  # results for which no change is left to try
         self._needed: set[Change] = set()
         self._rounds = Counter[str]()
@@ -64,20 +64,15 @@ class Search:
         return passes_in(self.after[id]) - passes_in(self.before[id])
 
     def _mend(self, failed: list[str], others: list[str]) -> None:
+        """A change leaves every scenario unproved, so what is likeliest to ask for one is played first."""
         self._swept.clear()
         self._settle(failed)
+        self._settle(others if self.changes else ())
         self._withdraw_the_needless()
-        glanced_with = list(self.changes)
-        if glanced_with:
-            self._settle(others)
-        self._say(f"Sweeping the {counted(len(failed), 'failed scenario')}.")
+        self._say(f"Proving {counted(len(self.changes), 'change')} on every scenario.")
         for id in failed:
             self._sweep(id)
-        if self.changes != glanced_with:
-            self._needed.clear()  # a later change may do the work of an earlier one
-            self._withdraw_the_needless()
-            self._settle(others)
-        self._say(f"Proving {counted(len(self.changes), 'change')} on every scenario.")
+        self._withdraw_the_needless()
         turns = cycle([*others, *failed])
         while self._unproved():
             self._sweep(next(turns))
@@ -106,8 +101,8 @@ class Search:
         for id in ids:
             every, at_a_glance = self._stage.scenarios, id not in self._swept
             self._doing = (
-                f"With {counted(len(self.changes), 'change')}, {len(every) - len(self._unproved())} of "
-                f"{counted(len(every), 'scenario')} are done. Now: {every[id].heading.title}"
+                f"Rehearsing '{every[id].heading.title}' with {counted(len(self.changes), 'change')}. "
+                f"At least {counted(len(self._unproved()), 'scenario')} to go."
             )
             self.after[id] = self._stage.play(self.changes, id, at_a_glance)
             self._played_with[id] = list(self.changes), at_a_glance
@@ -123,7 +118,8 @@ class Search:
         self._play({failure.scenario: None for failure in self._failures(ids)})
         if not (batch := self._next_changes(self._failures(ids))):
             return False
-        self._rounds.update({failure.scenario for own in batch.values() for failure in own})
+        self._rounds.update(aimed_at := {failure.scenario for own in batch.values() for failure in own})
+        self._needed = {each for each in self._needed if aimed_at.isdisjoint(self.aims[each])}  # it may be outdone
         self._tried |= {change.id for change in batch}
         self._say(f"Trying: {a_few([change.title for change in batch], 2)}.")
         self.changes += self._that_load(list(batch))
@@ -200,23 +196,31 @@ class Search:
         return self.changes[high - 1]
 
     def _withdraw_the_needless(self) -> None:
-        for change in reversed(list(self.changes)):
-            if change in self.changes and change not in self._needed and not self._is_needed(change):
+        while change := next((each for each in reversed(self.changes) if each not in self._needed), None):
+            if self._is_needed(change):
+                self._needed.add(change)
+            elif change in self.changes:
                 self._withdraw([change], "nothing needs it")
                 self._tried -= {change.id} - self._spared
                 self._spared.add(change.id)
-        self._needed.update(self.changes)
 
     def _is_needed(self, change: Change) -> bool:
         """Whether a check for which it was made passes with it, and not without."""
-        others = [each for each in self.changes if each is not change]
         aims, self._doing = self.aims[change], f"Checking that this is needed: {change.title}."
         if change.is_new and any(self.gains(id) and _rests_on(self.after[id], change.alerts[0]) for id in aims):
             return True
-        passes = {id: passes_in(self._stage.play(self.changes, id, aims[id])) for id in aims}
-        return not self._stage.loads(others) or any(
-            passes[id] - passes_in(self._stage.play(others, id, aims[id])) for id in aims
-        )
+        if any(self._is_worse_without(change, id, at_a_glance=True) for id in aims if aims[id]):
+            return True
+        for id in aims:
+            self._sweep(id)
+            if change in self.changes and self._is_worse_without(change, id, at_a_glance=False):
+                return True
+        return False
+
+    def _is_worse_without(self, change: Change, id: str, at_a_glance: bool) -> bool:
+        others = [each for each in self.changes if each is not change]
+        passes = passes_in(self._stage.play(self.changes, id, at_a_glance))
+        return not self._stage.loads(others) or bool(passes - passes_in(self._stage.play(others, id, at_a_glance)))
 
     def _withdraw(self, changes: Collection[Change], why: str) -> list[str]:
         """The scenarios for which they were made must be looked at again."""

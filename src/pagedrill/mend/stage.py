@@ -54,6 +54,9 @@ class Stage:
         """Whether the real programs take the files, and nothing new in them is in doubt."""
         try:
             objections = self._doubts_in(self._loaded(changes)) - self._doubts
+            # Where questions are open already, a new rule may add one, such as which model the GPUs are.
+            excused = tuple(_without_numbers(f"{name} (") for name in _added_by(changes) if self._doubts)
+            objections = {doubt for doubt in objections if not doubt.startswith(excused)}
         except Breakdown:
             raise
         except DrillError as error:
@@ -77,7 +80,6 @@ class Stage:
         subject = self._loaded(changes).subject
         target, draft = subject.target, self.draft(changes)
         assert isinstance(target, Rehearsal)
-        added = {name for change in changes if change.is_new for name in change.alerts}
         return Monitoring(
             target.loaded,
             subject.contract,
@@ -85,7 +87,7 @@ class Stage:
             subject.rulebook,
             self._copy,
             draft,
-            added,
+            _added_by(changes),
             results,
         )
 
@@ -103,7 +105,15 @@ class Stage:
 
     def _doubts_in(self, session: Session) -> set[str]:
         """Without what differs in the copy: its folder, and the numbers of lines."""
-        return {re.sub(r"\d+", "", doubt.replace(str(self._copy.folder), "")) for doubt in session.subject.doubts}
+        return {_without_numbers(doubt.replace(str(self._copy.folder), "")) for doubt in session.subject.doubts}
+
+
+def _without_numbers(text: str) -> str:
+    return re.sub(r"\d+", "", text)
+
+
+def _added_by(changes: Iterable[Change]) -> set[str]:
+    return {name for change in changes if change.is_new for name in change.alerts}
 
 
 def made(change: Change, draft: Draft) -> Draft | None:

@@ -12,7 +12,7 @@ from pagedrill.simulation.exporters.profile import Profile, Unstated
 from pagedrill.vendor.rules.promql import QUOTED
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
-_NUMBER = re.compile(r"(?<![\w.\[])\d+\.?\d*(?:e\+?\d+)?(?![\w.])", re.IGNORECASE)
+_NUMBER = re.compile(r"(?<![\w.\[])\d+\.?\d*(?:e[-+]?\d+)?(?![\w.])", re.IGNORECASE)
 _SLOWEST, _FASTEST = 10, 1600  # Gb/s
 # A link's speed in Gb/s, in bits a second and in bytes a second.
 _UNITS = (1, 1e9, 1e9 / 8)
