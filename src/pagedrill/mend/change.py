@@ -1,8 +1,9 @@
 """A failed check, and a change that may mend it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
+from pagedrill.judge.paging import notified_in_time
 from pagedrill.mend.edits import Edit
 from pagedrill.model.run.history import Alert, Delivery, History, Injection
 from pagedrill.model.run.results import Check, Finding, ScenarioResult
@@ -57,9 +58,10 @@ class Failure:
 
     @property
     def delivery(self) -> Delivery | None:
-        """The first in which the blamed receiver was sent that alert."""
-        alert, history = self.alert, self.history
+        """The first in which the blamed receiver sent that alert, in the way that was checked."""
+        alert, history, owed = self.alert, self.history, self.check.obligation
         own = (each for each in history.deliveries if self.finding.receiver in ("", each.receiver))
+        own = (each for each in own if not (owed and owed.channel) or each.reaches(owed.desk, [owed.channel]))
         return next((each for each in own if any(history.alerts[n] is alert for n in each.alerts)), None)
 
     @property
@@ -71,7 +73,23 @@ class Failure:
 
 
 def failures_in(result: ScenarioResult) -> Iterator[Failure]:
-    for check in (check for check in result.checks if check.finding.verdict == "fail"):
+    return _with_histories(result, (check for check in result.checks if check.finding.verdict == "fail"))
+
+
+def shortfalls_in(result: ScenarioResult) -> Iterator[Failure]:
+    """The failures, and what would be one but for an interval or a label that no file states."""
+    yield from failures_in(result)
+    for doubt in _with_histories(result, (check for check in result.checks if check.trial.untried)):
+        check, history, owed = doubt.check, doubt.history, doubt.check.obligation
+        for index in (n for n, each in enumerate(history.injections) if each is doubt.injection):
+            if owed and owed.kind == "told" and check.finding.verdict == "inconclusive":
+                finding = notified_in_time(history, index, owed.desk, owed.channel, owed.period)
+                if finding.verdict == "fail":
+                    yield replace(doubt, check=replace(check, finding=finding))
+
+
+def _with_histories(result: ScenarioResult, checks: Iterable[Check]) -> Iterator[Failure]:
+    for check in checks:
         if history := max(result.histories, key=lambda each: _shows(each, check), default=None):
             yield Failure(result.id, check, history)
 
@@ -90,7 +108,7 @@ def _shows(history: History, check: Check) -> tuple[bool, ...]:
     summaries = (injection.summary for injection in history.injections if injection.fault == check.fault)
     blamed = {rule.name for rule in check.finding.rules}
     return (
-        history.trial == check.trial,
+        replace(history.trial, place=None) == check.trial,
         any(summary in check.finding.message for summary in summaries),
         history.hour.name == check.finding.hour,
         any(alert.name in blamed for alert in history.alerts),

@@ -1,5 +1,6 @@
 """Changes to the routing tree: where an alert goes, how it is grouped, and when it is sent."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from difflib import get_close_matches
@@ -125,9 +126,19 @@ def group_apart(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
     names = [name for name in dict.fromkeys(["alertname", *naming]) if name in apart] or sorted(apart)[:1]
     setter = _where_it_is_set(monitoring, route, "group_by")
     spot = monitoring.spot(setter.written)
-    for name in names:
-        edit = Add(spot, (key(monitoring, spot, "group_by"),), name)
-        yield Change(f"Group by `{name}` too, so that each fault opens an incident of its own", [edit])
+    choices = [[name] for name in names]
+    if alert.name in monitoring.added:  # the other new rules would each come to need theirs
+        texts = (
+            text
+            for r in monitoring.loaded.rules.alerts
+            if r.name in monitoring.added
+            for text in r.annotations.values()
+        )
+        choices.insert(0, sorted({*names, *re.findall(r"\$labels\.(\w+)", " ".join(texts))} - {*route.group_by}))
+    for choice in choices:
+        edits = [Add(spot, (key(monitoring, spot, "group_by"),), name) for name in choice]
+        said = ", ".join(f"`{name}`" for name in choice)
+        yield Change(f"Group by {said} too, so that each fault opens an incident of its own", edits)
 
 
 def shorten_the_timers(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:

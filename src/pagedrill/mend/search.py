@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import cycle
 
-from pagedrill.mend.change import Change, CheckId, Failure, failures_in, passes_in
+from pagedrill.mend.change import Change, CheckId, Failure, passes_in, shortfalls_in
 from pagedrill.mend.draft import Draft
 from pagedrill.mend.edits import Remove, Set
 from pagedrill.mend.harm import harm_done
@@ -44,8 +44,8 @@ class Search:
         self.after: dict[str, ScenarioResult] = {}
         self._swept = set(stage.scenarios)  # the others are only glanced at, for now
         self._played_with: dict[str, tuple[list[Change], bool]] = {}
-        self._tried: set[str] = set()
-        self._spared: set[str] = set()  # withdrawn once as needless, and another scenario may yet ask for them
+        self._tried: set[tuple[str, str]] = set()  # a change and a scenario; another may yet ask for it
+        self._refused: set[str] = set()  # changes that do harm, or do not load
         self._hopeless: dict[str, ScenarioResult] = {}  # results for which no change is left to try
         self._needed: set[Change] = set()
         self._rounds = Counter[str]()
@@ -94,6 +94,7 @@ class Search:
                 pass
             if not (culprit := self._what_harms(due)):
                 return
+            self._refused.add(culprit.id)
             due |= dict.fromkeys(self._withdraw([culprit], "it does harm"))
             self._play(due)
 
@@ -110,7 +111,7 @@ class Search:
     def _failures(self, ids: Iterable[str]) -> list[Failure]:
         hopeful = (id for id in ids if self._hopeless.get(id) is not self.after[id] and self._rounds[id] < MOST_ROUNDS)
         results = (self.after[id] for id in hopeful if id in self._wanted or self._harm(id))
-        return [failure for result in results for failure in failures_in(result)]
+        return [failure for result in results for failure in shortfalls_in(result)]
 
     def _try_a_round(self, ids: Collection[str]) -> bool:
         """One change for each failure, all at once."""
@@ -120,7 +121,7 @@ class Search:
             return False
         self._rounds.update(aimed_at := {failure.scenario for own in batch.values() for failure in own})
         self._needed = {each for each in self._needed if aimed_at.isdisjoint(self.aims[each])}  # it may be outdone
-        self._tried |= {change.id for change in batch}
+        self._tried |= {(change.id, failure.scenario) for change, own in batch.items() for failure in own}
         self._say(f"Trying: {a_few([change.title for change in batch], 2)}.")
         self.changes += self._that_load(list(batch))
         for change in (each for each in batch if each in self.changes):
@@ -139,9 +140,11 @@ class Search:
         draft = monitoring.draft
         taken: dict[object, str] = {}  # two changes to one value would hide what each does
         for failure in failures:
-            is_new = failure.id not in {each.id for each in failures_in(self.before[failure.scenario])}
+            is_new = failure.id not in {each.id for each in shortfalls_in(self.before[failure.scenario])}
             is_harm = is_new and bool(self._harm(failure.scenario))
-            for change in (each for each in proposals(monitoring, failure, is_harm) if each.id not in self._tried):
+            for change in proposals(monitoring, failure, is_harm):
+                if change.id in self._refused or (change.id, failure.scenario) in self._tried:
+                    continue
                 if rival := next(filter(None, map(taken.get, _touches(change))), ""):
                     batch[rival][1].append(failure)
                     break
@@ -161,12 +164,13 @@ class Search:
             return batch
         if len(batch) == 1:
             log.info("Not loaded: %s", batch[0].title)
+            self._refused.add(batch[0].id)
             return []
         first = self._that_load(batch[: len(batch) // 2], kept)
         return first + self._that_load(batch[len(batch) // 2 :], [*kept, *first])
 
     def _persists(self, failure: Failure) -> bool:
-        now = failures_in(self.after[failure.scenario])
+        now = shortfalls_in(self.after[failure.scenario])
         return any(each.id == failure.id and each.symptoms == failure.symptoms for each in now)
 
     def _harm(self, id: str, changes: list[Change] | None = None) -> set[object]:
@@ -201,8 +205,6 @@ class Search:
                 self._needed.add(change)
             elif change in self.changes:
                 self._withdraw([change], "nothing needs it")
-                self._tried -= {change.id} - self._spared
-                self._spared.add(change.id)
 
     def _is_needed(self, change: Change) -> bool:
         """Whether a check for which it was made passes with it, and not without."""
