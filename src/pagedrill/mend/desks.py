@@ -30,7 +30,7 @@ def ways_owed(monitoring: Monitoring, failure: Failure) -> set[Way]:
     """All that the contract asks for this fault, or else what the scenario's own step does."""
     check, owed = failure.check, failure.check.obligation
     if owed and owed.kind == "handed":
-        reached = {way for name in _receivers(monitoring) for way in ways_of(monitoring, name)}
+        reached = {way for name in receivers(monitoring) for way in ways_of(monitoring, name)}
         return set([(owed.desk, each) for each in READ_BY_PEOPLE[::-1] if (owed.desk, each) in reached][:1])
     clauses = monitoring.contract.inclusions(check.fault)
     ways = {(desk, channel) for clause in clauses for desk in clause.desks for channel in clause.requires}
@@ -99,7 +99,7 @@ def new_routes(monitoring: Monitoring, conditions: Sequence[Condition], ways: se
     edits: list[Edit] = []
     left = set(ways) if monitoring.routes else set()
     while left:
-        reaching = {name: own for name in _receivers(monitoring) if (own := ways_of(monitoring, name)) & left}
+        reaching = {name: own for name in receivers(monitoring) if (own := ways_of(monitoring, name)) & left}
         if not reaching:
             return []
         receiver = min(reaching, key=lambda name: (len(reaching[name] - ways), -len(reaching[name] & left)))
@@ -141,5 +141,5 @@ def is_the_operators(monitoring: Monitoring, spot: Spot) -> bool:
     return False
 
 
-def _receivers(monitoring: Monitoring) -> list[str]:
+def receivers(monitoring: Monitoring) -> list[str]:
     return list(monitoring.loaded.routing[0].receivers) if monitoring.loaded.routing else []

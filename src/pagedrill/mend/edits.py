@@ -1,7 +1,7 @@
 """The kinds of edit that a change is made of. Making one twice is the same as making it once."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -58,20 +58,24 @@ class Set:
 
 @dataclass(frozen=True)
 class Add:
-    """An item for the list under the keys. With a `group`, the list is the `rules` of the group of that name."""
+    """An item for the list under the keys. With a `group`, the list is the `rules` of the group with those keys."""
 
     spot: Spot
     keys: Keys
     value: Any
     first: bool = False
-    group: str = ""
+    group: Mapping[str, Any] | None = None
 
     def make(self, draft: Draft, author: Hashable) -> None:
         items, rest = _descend(draft.mapping(self.spot), self.keys)
         value, text = self.value, draft.text(self.spot.path)
         if self.group:
-            own = [each.get("rules") for each in items.parts if (name := each.get("name")) and name.text == self.group]
-            items, value = (own[0], value) if own and own[0] else (items, {"name": self.group, "rules": [value]})
+            own = [
+                each.get("rules")
+                for each in items.parts
+                if (name := each.get("name")) and name.text == self.group["name"]
+            ]
+            items, value = (own[0], value) if own and own[0] else (items, {**self.group, "rules": [value]})
         if items.kind == "text":  # one name, where a list may be
             items, rest = _descend(draft.mapping(self.spot), self.keys[:-1])
             both = [*filter(None, [(old := items.get(self.keys[-1])) and old.text]), value]

@@ -69,7 +69,9 @@ def excuse_planned_work(monitoring: Monitoring, failure: Failure) -> Iterator[Ch
         change = _inhibiting(monitoring, name, noisy, rule.node_label)
         if not existing and (labels := labels_for(monitoring, name, set())) is not None:
             written = as_written(monitoring, rule, labels, 0) | {"alert": name}
-            change = Change(f"Add the rule {name}. {change.title}", [*placed(monitoring, written), *change.edits])
+            change = Change(
+                f"Add the rule {name}. {change.title}", [*placed(monitoring, written, set()), *change.edits]
+            )
         yield change
 
 

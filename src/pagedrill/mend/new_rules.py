@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
+from string import digits
 from typing import Any
 
 from pagedrill.files.yaml_tree import Map, dig
+from pagedrill.mend import grafana
 from pagedrill.mend.change import Change, Failure
 from pagedrill.mend.collection import switching_on
 from pagedrill.mend.desks import Labels, Way, labels_for, new_routes, ways_owed
@@ -19,7 +21,9 @@ from pagedrill.mend.yaml_spans import CannotEdit
 from pagedrill.model.config.site import HEARTBEAT
 from pagedrill.model.durations import spoken
 from pagedrill.rulebook.rulebook import SiteRule
+from pagedrill.vendor.grafana.provisioning import Provisioning
 from pagedrill.vendor.rules.rule_formats import RuleFile
+from pagedrill.vendor.rules.rule_set import Rule
 
 GROUP = "contracted-faults"
 TEXTS = ("summary", "description", "message")
@@ -32,7 +36,7 @@ def add_a_rule(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
     fault, ways = failure.check.fault, ways_owed(monitoring, failure)
     added = [each for each in monitoring.loaded.rules.alerts if each.name in monitoring.added]
     for number, rule in enumerate(monitoring.rulebook.rules_for(fault, failure.injection)):
-        if any(each.expression.replace(each.name, rule.name).split() == rule.expr.split() for each in added):
+        if any(_is_from(rule, each) for each in added):
             continue
         name = free_name(monitoring, rule.name)
         rule = monitoring.rulebook.rules_for(fault, failure.injection, name)[number]
@@ -40,9 +44,15 @@ def add_a_rule(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
         if labels is None or not ways:
             return
         written = as_written(monitoring, rule, labels, hold_for(monitoring, fault, rule))
-        edits = [*switching_on(monitoring, rule.fields), *placed(monitoring, written), *routes]
+        edits = [*switching_on(monitoring, rule.fields), *placed(monitoring, written, ways), *routes]
         also = f", and switch on {', '.join(rule.fields)}" if rule.fields else ""
         yield Change(f"Add the rule {name}{also}", edits, [name], is_new=True)
+
+
+def _is_from(recipe: SiteRule, added: Rule) -> bool:
+    """Recipes of one name read different metrics. Names tell the others apart."""
+    read = {selector.metric for selector in added.query.selectors} - {"up", "ALERTS"}
+    return added.name.rstrip(digits) == recipe.name and read == set(recipe.metrics)
 
 
 def free_name(monitoring: Monitoring, name: str) -> str:
@@ -60,6 +70,8 @@ def _leading(monitoring: Monitoring, name: str, ways: set[Way]) -> tuple[Labels 
     """Labels that the routes take those ways, with the routes that have to be added for that."""
     if (labels := labels_for(monitoring, name, ways)) is not None:
         return labels, []
+    if grafana.sources_with_rules(monitoring):
+        return {"severity": "critical"} if grafana.contact_point_for(monitoring, ways) else None, []
     if any(channel == HEARTBEAT for _, channel in ways):
         routes = new_routes(monitoring, [("alertname", "=", name)], ways, **_HEARTBEAT_TIMERS)
         return {"severity": "none"} if routes else None, routes
@@ -80,8 +92,10 @@ def as_written(monitoring: Monitoring, rule: SiteRule, labels: Labels, hold: flo
     return {"alert": rule.name, "expr": rule.expr, **timing, "labels": labels, "annotations": annotations}
 
 
-def placed(monitoring: Monitoring, written: dict[str, Any]) -> list[Edit]:
+def placed(monitoring: Monitoring, written: dict[str, Any], ways: set[Way]) -> list[Edit]:
     """In a group of its own, in a file that is loaded. If none can be edited, in an extra one of the same kind."""
+    if sources := grafana.sources_with_rules(monitoring):
+        return _placed_in_grafana(monitoring, sources, grafana.as_managed(monitoring, written, ways))
     loaded = monitoring.loaded
     sizes = Counter(rule.place.path for rule in loaded.rules.alerts if rule.name not in monitoring.added)
     files = [file for file in loaded.rule_files if file.format not in ("other", "grafana") and file.tree.get("groups")]
@@ -90,8 +104,8 @@ def placed(monitoring: Monitoring, written: dict[str, Any]) -> list[Edit]:
         spot = monitoring.spot(_holder(file), "groups")
         with suppress(CannotEdit):
             monitoring.draft.mapping(spot)
-            return [Add(spot, ("groups",), written, group=GROUP)]
-    return _in_an_extra_file(monitoring, files[0] if files else None, written)
+            return [Add(spot, ("groups",), written, group={"name": GROUP})]
+    return _in_an_extra_file(monitoring, *_wrapped(files[0] if files else None, written), written, {"name": GROUP})
 
 
 def _has_the_group(file: RuleFile) -> bool:
@@ -102,8 +116,22 @@ def _holder(file: RuleFile) -> Map:
     return file.resource.spec if file.resource and "groups" in file.resource.spec else file.tree
 
 
-def _in_an_extra_file(monitoring: Monitoring, like: RuleFile | None, written: dict[str, Any]) -> list[Edit]:
-    site, content = monitoring.loaded.document, dict[str, Any](groups=[{"name": GROUP, "rules": [written]}])
+def _placed_in_grafana(monitoring: Monitoring, sources: list[Provisioning], managed: dict[str, Any]) -> list[Edit]:
+    """Only a provisioning file is what Grafana loads. A saved reply is not."""
+    group = grafana.group_like(sources[0], GROUP)
+    own = [each for each in sources if any(group.get("name") == GROUP for group in each.groups)]
+    for source in (each for each in (*own, *sources) if each.is_a_file):
+        spot = monitoring.spot(source.rest, "groups")
+        with suppress(CannotEdit):
+            monitoring.draft.mapping(spot)
+            return [Add(spot, ("groups",), managed, group=group)]
+    content = {"apiVersion": 1, "groups": [{**group, "rules": [managed]}]}
+    return _in_an_extra_file(monitoring, f"{GROUP}.yaml", content, managed, group)
+
+
+def _wrapped(like: RuleFile | None, written: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The name and the content of a new file of the same kind."""
+    content = dict[str, Any](groups=[{"name": GROUP, "rules": [written]}])
     suffix = ".yaml" if not like or like.resource else os.path.splitext(like.name)[1]  # noqa: PTH122
     if like and like.resource and "groups" in like.resource.spec:
         tree = like.resource.tree
@@ -116,17 +144,19 @@ def _in_an_extra_file(monitoring: Monitoring, like: RuleFile | None, written: di
             "metadata": metadata,
             "spec": content,
         }
-    name = GROUP + (suffix or ".yml")
+    return GROUP + (suffix or ".yml"), content
+
+
+def _in_an_extra_file(
+    monitoring: Monitoring, name: str, content: dict[str, Any], rule: dict[str, Any], group: dict[str, Any]
+) -> list[Edit]:
+    site = monitoring.loaded.document
     path, spot = monitoring.copy.original(site.path.parent / name), monitoring.spot(site.tree, "monitoring")
     text = as_document(content)
     line = next(number for number, each in enumerate(text.split("\n"), start=1) if each.strip() == "groups:")
     # Another change of the same round may have made the file by then.
     groups = Spot(path, line - 1, ("groups",))
-    return [
-        Create(path, text),
-        Add(spot, ("monitoring", "rules"), name),
-        Add(groups, ("groups",), written, group=GROUP),
-    ]
+    return [Create(path, text), Add(spot, ("monitoring", "rules"), name), Add(groups, ("groups",), rule, group=group)]
 
 
 def _plain(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from pagedrill.mend import collection, inhibition, messages, routes, rules
+from pagedrill.mend import collection, grafana, inhibition, messages, routes, rules
 from pagedrill.mend.change import Change, Failure
 from pagedrill.mend.monitoring import Monitoring
 from pagedrill.mend.new_rules import add_a_rule
@@ -29,8 +29,8 @@ _FAILS = (rules.mend_its_settings, *_THE_SAME_RULE, add_a_rule)
 
 
 def _unless_it_has_the_name(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
-    """Another rule would fare no better with the same receiver."""
-    for propose in () if messages.label_with_the_name(failure) else (*_THE_SAME_RULE, add_a_rule):
+    """Another expression would fare no better with the same receiver."""
+    for propose in () if messages.label_with_the_name(failure) else _THE_SAME_RULE:
         yield from propose(monitoring, failure)
 
 
@@ -79,7 +79,7 @@ _PROPOSERS: dict[Cause, Sequence[Proposer]] = {
     Cause.LOW_URGENCY: (messages.raise_the_urgency, rules.relabel_the_rule),
     Cause.HEARTBEAT_TOO_SELDOM: (routes.repeat_the_heartbeat,),
     Cause.RESOLUTION_NOT_SENT: (messages.send_the_all_clear, routes.shorten_the_timers),
-    Cause.NAME_MISSING: (collection.mend_relabelling, messages.name_it, _unless_it_has_the_name),
+    Cause.NAME_MISSING: (collection.mend_relabelling, messages.name_it, _unless_it_has_the_name, add_a_rule),
     Cause.ACTION_MISSING: (messages.give_an_action,),
     Cause.TEMPLATE_FAILS: (messages.give_an_action,),
     Cause.PROMPT_SENT: (rules.drop_the_prompt,),
@@ -92,7 +92,8 @@ _HARMLESS = (inhibition.inhibit_the_effects, inhibition.excuse_planned_work, rou
 
 def proposals(monitoring: Monitoring, failure: Failure, is_harm: bool) -> Iterator[Change]:
     """Harm that an earlier change did is no reason to alter more of what the vendor wrote."""
-    for propose in _PROPOSERS.get(failure.finding.cause, ()) if failure.finding.cause else ():
+    cause = failure.finding.cause
+    for propose in (grafana.mend_its_settings, *_PROPOSERS.get(cause, ())) if cause else ():
         for change in (change for change in propose(monitoring, failure) if change.edits):
             is_its_own = change.alerts and all(name in monitoring.added for name in change.alerts)
             if not is_harm or is_its_own or propose in _HARMLESS:

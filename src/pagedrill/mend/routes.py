@@ -1,6 +1,5 @@
 """Changes to the routing tree: where an alert goes, how it is grouped, and when it is sent."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from difflib import get_close_matches
@@ -14,7 +13,7 @@ from pagedrill.mend.monitoring import Monitoring
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.run.history import Alert
 from pagedrill.model.run.results import Code
-from pagedrill.rulebook.rulebook import label_naming
+from pagedrill.rulebook.rulebook import label_naming, labels_shown_in
 from pagedrill.vendor.routing.alertmanager_config import INTERVAL_SECTIONS, Route
 from pagedrill.vendor.routing.matchers import matchers_in
 
@@ -128,13 +127,9 @@ def group_apart(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
     spot = monitoring.spot(setter.written)
     choices = [[name] for name in names]
     if alert.name in monitoring.added:  # the other new rules would each come to need theirs
-        texts = (
-            text
-            for r in monitoring.loaded.rules.alerts
-            if r.name in monitoring.added
-            for text in r.annotations.values()
-        )
-        choices.insert(0, sorted({*names, *re.findall(r"\$labels\.(\w+)", " ".join(texts))} - {*route.group_by}))
+        added = (rule for rule in monitoring.loaded.rules.alerts if rule.name in monitoring.added)
+        shown = labels_shown_in(text for rule in added for text in rule.annotations.values())
+        choices.insert(0, sorted({*names, *shown} - {*route.group_by}))
     for choice in choices:
         edits = [Add(spot, (key(monitoring, spot, "group_by"),), name) for name in choice]
         said = ", ".join(f"`{name}`" for name in choice)

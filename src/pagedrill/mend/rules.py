@@ -14,7 +14,7 @@ from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.history import SURELY_MEANT
 from pagedrill.rulebook.advice import relevance_of_blamed
-from pagedrill.rulebook.rulebook import SiteRule
+from pagedrill.rulebook.rulebook import SiteRule, labels_shown_in
 from pagedrill.vendor.rules.rule_set import Rule
 
 _LAST_COMPARISON = re.compile(r"(?s)(.*>=?\s*)([\d.]+(?:e[-+]?\d+)?)\s*")
@@ -98,7 +98,7 @@ def _with_each_recipe(
 
 def _would_go_wrong(template: str, new: SiteRule) -> bool:
     """The new expression has another value, and may have other labels."""
-    labels = re.findall(r"[$.][lL]abels\.(\w+)", template)
+    labels = labels_shown_in([template])
     is_lost = any(not re.search(rf"\b{name}\b", new.expr + new.summary) for name in labels)
     return is_lost or bool(re.search(r"[$.][vV]alue", template))
 

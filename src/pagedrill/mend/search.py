@@ -209,7 +209,7 @@ class Search:
     def _is_needed(self, change: Change) -> bool:
         """Whether a check for which it was made passes with it, and not without."""
         aims, self._doing = self.aims[change], f"Checking that this is needed: {change.title}."
-        if change.is_new and any(self.gains(id) and _rests_on(self.after[id], change.alerts[0]) for id in aims):
+        if change.is_new and any(self._is_the_new_rule_for(id, change) for id in aims):
             return True
         if any(self._is_worse_without(change, id, at_a_glance=True) for id in aims if aims[id]):
             return True
@@ -218,6 +218,12 @@ class Search:
             if change in self.changes and self._is_worse_without(change, id, at_a_glance=False):
                 return True
         return False
+
+    def _is_the_new_rule_for(self, id: str, change: Change) -> bool:
+        """Whether it tells a desk that was not told, and no other rule was added for that scenario."""
+        rivals = [each for each in self.changes if each.is_new and each is not change and id in self.aims[each]]
+        sent = (h.alerts[n] for h in self.after[id].histories for delivery in h.deliveries for n in delivery.alerts)
+        return bool(self.gains(id)) and not rivals and any(each.causes and each.name in change.alerts for each in sent)
 
     def _is_worse_without(self, change: Change, id: str, at_a_glance: bool) -> bool:
         others = [each for each in self.changes if each is not change]
@@ -235,15 +241,6 @@ class Search:
         aims = {id: at_a_glance for change in gone for id, at_a_glance in self.aims[change].items()}
         self._swept -= {id for id in aims if aims[id]}
         return list(aims)
-
-
-def _rests_on(result: ScenarioResult, alert: str) -> bool:
-    """Whether in one of its trials nothing else told anybody of a fault."""
-    return any(
-        {h.alerts[n].name for d in h.deliveries for n in d.alerts if index in h.alerts[n].causes} == {alert}
-        for h in result.histories
-        for index in range(len(h.injections))
-    )
 
 
 def _touches(change: Change) -> list[object]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -54,6 +54,10 @@ def label_naming(identifiers: Collection[str], labels: Mapping[str, str]) -> str
     starts = tuple(f"{each}{mark}" for each in identifiers for mark in ":.")
     found = exact or [name for name, value in labels.items() if value.startswith(starts)]
     return min(found, key=lambda name: (name != "node", name == "instance", name), default="")
+
+
+def labels_shown_in(templates: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"[$.][lL]abels\.(\w+)", " ".join(templates))))
 
 
 class Rulebook:
