@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 
 from pagedrill.judge.paging import notified_in_time
 from pagedrill.mend.edits import Edit
+from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import Alert, Delivery, History, Injection
-from pagedrill.model.run.results import Check, Finding, ScenarioResult
+from pagedrill.model.run.results import Check, Code, Finding, ScenarioResult
 
 # The scenario, the clause, the fault and the term.
 CheckId = tuple[str, str, str, str]
+
+_MAY_HAVE_A_RULE = (Cause.NOT_SIMULATED, Cause.RULE_FILE_UNREAD)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +89,14 @@ def shortfalls_in(result: ScenarioResult) -> Iterator[Failure]:
                 finding = notified_in_time(history, index, owed.desk, owed.channel, owed.period)
                 if finding.verdict == "fail":
                     yield replace(doubt, check=replace(check, finding=finding))
+
+
+def unproved_in(result: ScenarioResult) -> Iterator[Failure]:
+    """Where nothing came, and only a rule that cannot be rehearsed might have told the desk, a new rule settles it."""
+    unsure = (c for c in result.checks if c.finding.cause in _MAY_HAVE_A_RULE and not c.trial.untried)
+    for doubt in _with_histories(result, (c for c in unsure if c.obligation and c.obligation.kind == "told")):
+        finding = Finding(Code.NO_RULE, doubt.finding.message, cause=Cause.NO_READER)
+        yield replace(doubt, check=replace(doubt.check, finding=finding))
 
 
 def _with_histories(result: ScenarioResult, checks: Iterable[Check]) -> Iterator[Failure]:

@@ -10,13 +10,13 @@ from pagedrill.mend.edits import Remove, Set
 from pagedrill.mend.monitoring import Monitoring
 from pagedrill.model.durations import MINUTE, WEEK
 from pagedrill.model.run.causes import Cause
-from pagedrill.rulebook.rulebook import labels_shown_in
+from pagedrill.rulebook.rulebook import labels_shown_in, without_its_own_alerts
 from pagedrill.vendor.grafana.managed_rule import NORMAL
 from pagedrill.vendor.grafana.provisioning import Provisioning, organisation
 
 _A_WEEK = int(WEEK / MINUTE)  # of evaluations
 _SETTINGS = "notification_settings"
-_REMEMBERS = re.compile(r"(group by \([^)]*\)) \(last_over_time\((\w+)\[\w+\]\)( or ALERTS\{[^}]*\})")
+_REMEMBERS = re.compile(r"(group by \([^)]*\)) \(last_over_time\((\w+)\[\w+\]\)")
 
 
 def sources_with_rules(monitoring: Monitoring) -> list[Provisioning]:
@@ -64,7 +64,7 @@ def _as_a_number(expr: str) -> str:
     It has no ALERTS by which a rule could remember what has vanished, so such a rule keeps its state until it gives 0.
     """
     remembers = _REMEMBERS.search(expr)
-    lines = (expr.replace(remembers[3], "") if remembers else expr).split("\n")
+    lines = without_its_own_alerts(expr).split("\n")
     text = f"group without () ({lines[0]})" if len(lines) == 1 else "\n  ".join(["group without () (", *lines]) + "\n)"
     return f"{text}\nor 0 * {remembers[1]} ({remembers[2]})" if remembers else text
 

@@ -20,13 +20,13 @@ from pagedrill.mend.splices import as_document
 from pagedrill.mend.yaml_spans import CannotEdit
 from pagedrill.model.config.site import HEARTBEAT
 from pagedrill.model.durations import spoken
-from pagedrill.rulebook.rulebook import SiteRule
+from pagedrill.rulebook.rulebook import SiteRule, without_its_own_alerts
 from pagedrill.vendor.grafana.provisioning import Provisioning
 from pagedrill.vendor.rules.rule_formats import RuleFile
 from pagedrill.vendor.rules.rule_set import Rule
 
 GROUP = "contracted-faults"
-TEXTS = ("summary", "description", "message")
+TEXTS = ("summary", "description", "message", "title")
 _SHARE_OF_THE_DEADLINE = 0.4  # a replaced pod restarts the `for`, so there must be room for it twice
 _SHORTEST_STEP = 15
 _HEARTBEAT_TIMERS = {"group_wait": "0s", "group_interval": "1m", "repeat_interval": "1m"}
@@ -83,13 +83,25 @@ def _leading(monitoring: Monitoring, name: str, ways: set[Way]) -> tuple[Labels 
     return own if routes else None, routes
 
 
+def expression_of(monitoring: Monitoring, rule: SiteRule) -> str:
+    """vmalert writes ALERTS only if it is told where to."""
+    vmalerts = (each.group.vmalert for each in monitoring.loaded.rules.alerts)
+    return without_its_own_alerts(rule.expr) if any(each and not each.writes for each in vmalerts) else rule.expr
+
+
 def as_written(monitoring: Monitoring, rule: SiteRule, labels: Labels, hold: float) -> dict[str, Any]:
     """Its text goes in each annotation that most of the vendor's rules have, since their templates show those."""
     alerts = [each for each in monitoring.loaded.rules.alerts if each.name not in monitoring.added]
     usual = [key for key in TEXTS if 2 * sum(key in each.annotations for each in alerts) > len(alerts)]
     annotations = dict.fromkeys(usual or TEXTS[:1], rule.summary) | {"action": rule.action}
     timing = {"for": spoken(hold)} if hold else {}
-    return {"alert": rule.name, "expr": rule.expr, **timing, "labels": labels, "annotations": annotations}
+    return {
+        "alert": rule.name,
+        "expr": expression_of(monitoring, rule),
+        **timing,
+        "labels": labels,
+        "annotations": annotations,
+    }
 
 
 def placed(monitoring: Monitoring, written: dict[str, Any], ways: set[Way]) -> list[Edit]:

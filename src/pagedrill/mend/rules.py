@@ -9,7 +9,7 @@ from pagedrill.mend.collection import switching_on
 from pagedrill.mend.desks import labels_for, plain_labels, ways_owed, ways_taken
 from pagedrill.mend.edits import Edit, Remove, Set
 from pagedrill.mend.monitoring import Monitoring
-from pagedrill.mend.new_rules import TEXTS, hold_for
+from pagedrill.mend.new_rules import TEXTS, expression_of, hold_for
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.history import SURELY_MEANT
@@ -88,7 +88,10 @@ def _with_each_recipe(
             yield Change(f"Move the threshold of {rule.name} from {old[2]} to {wanted[2]}", [edit], [rule.name]), new
         if new.expr.split() == rule.expression.split():
             continue
-        edits = [*switching_on(monitoring, new.fields), _set(monitoring, rule, "expr", to=new.expr)]
+        edits = [
+            *switching_on(monitoring, new.fields),
+            _set(monitoring, rule, "expr", to=expression_of(monitoring, new)),
+        ]
         if (hold := hold_for(monitoring, fault, new)) != rule.hold:
             edits.append(_set(monitoring, rule, "for", to=spoken(hold)))
         stale = [key for key in TEXTS if _would_go_wrong(rule.annotations.get(key, ""), new)]

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import cycle
 
-from pagedrill.mend.change import Change, CheckId, Failure, passes_in, shortfalls_in
+from pagedrill.mend.change import Change, CheckId, Failure, passes_in, shortfalls_in, unproved_in
 from pagedrill.mend.draft import Draft
 from pagedrill.mend.edits import Remove, Set
 from pagedrill.mend.harm import harm_done
@@ -110,8 +110,12 @@ class Search:
 
     def _failures(self, ids: Iterable[str]) -> list[Failure]:
         hopeful = (id for id in ids if self._hopeless.get(id) is not self.after[id] and self._rounds[id] < MOST_ROUNDS)
-        results = (self.after[id] for id in hopeful if id in self._wanted or self._harm(id))
-        return [failure for result in results for failure in shortfalls_in(result)]
+        return [failure for id in hopeful if id in self._wanted or self._harm(id) for failure in self._left_in(id)]
+
+    def _left_in(self, id: str) -> list[Failure]:
+        """A scenario that failed is not mended until it passes."""
+        result = self.after[id]
+        return [*shortfalls_in(result), *(unproved_in(result) if self.before[id].verdict == "fail" else ())]
 
     def _try_a_round(self, ids: Collection[str]) -> bool:
         """One change for each failure, all at once."""
@@ -170,7 +174,7 @@ class Search:
         return first + self._that_load(batch[len(batch) // 2 :], [*kept, *first])
 
     def _persists(self, failure: Failure) -> bool:
-        now = shortfalls_in(self.after[failure.scenario])
+        now = self._left_in(failure.scenario)
         return any(each.id == failure.id and each.symptoms == failure.symptoms for each in now)
 
     def _harm(self, id: str, changes: list[Change] | None = None) -> set[object]:

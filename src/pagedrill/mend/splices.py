@@ -94,10 +94,15 @@ def _last_in_flow(collection: Span, written: str) -> Splice:
     return Splice(at, at, f", {written}" if collection.parts else written)
 
 
+def _dump(value: Any, **style: Any) -> str:
+    plain = json.loads(json.dumps(value))  # what was read from the vendor's files has types of its own
+    return str(yaml.safe_dump(plain, width=2**20, sort_keys=False, allow_unicode=True, **style))
+
+
 def _flow(value: Any, is_json: bool = False) -> str:
     if is_json or (isinstance(value, str) and "\n" in value):
         return json.dumps(value, ensure_ascii=False)
-    return yaml.safe_dump([value], default_flow_style=True, width=2**20, sort_keys=False, allow_unicode=True)[1:-2]
+    return _dump([value], default_flow_style=True)[1:-2]
 
 
 def _block(value: Any, indent: str) -> str:
@@ -110,7 +115,7 @@ def _block(value: Any, indent: str) -> str:
     if isinstance(value, str) and "\n" in value:
         return " |" + "".join(f"\n{inner}{line}".rstrip(" ") for line in value.strip().split("\n"))
     if isinstance(value, str):
-        return " " + yaml.safe_dump([value], width=2**20, allow_unicode=True)[2:-1]
+        return " " + _dump([value])[2:-1]
     return f" {_flow(value)}"
 
 

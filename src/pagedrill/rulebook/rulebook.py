@@ -56,6 +56,11 @@ def label_naming(identifiers: Collection[str], labels: Mapping[str, str]) -> str
     return min(found, key=lambda name: (name != "node", name == "instance", name), default="")
 
 
+def without_its_own_alerts(expr: str) -> str:
+    """Such a rule forgets a series that has vanished once that has left its range."""
+    return re.sub(r" or ALERTS\{[^}]*\}", "", expr)
+
+
 def labels_shown_in(templates: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(re.findall(r"[$.][lL]abels\.(\w+)", " ".join(templates))))
 
