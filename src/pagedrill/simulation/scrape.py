@@ -93,6 +93,7 @@ class Job:
         self.is_uniform = has_one_kind and not self.labels_read
         self._targets: dict[object, ScrapeTarget] = {}
         self._targets_by_state: dict[Hashable, Targets] = {}
+        self._names_stored_as: dict[str, list[str]] = {}
         self.likenesses: dict[Hashable, int] = {}
         self.gathered = lru_cache(maxsize=256)(self._gather)
 
@@ -113,6 +114,11 @@ class Job:
     def names_for(self, wanted: Callable[[str], bool]) -> list[str]:
         """The names whose series may be stored under a wanted one."""
         return [name for name, stored in self.stored_names.items() if stored is None or wanted(stored)]
+
+    def names_stored_as(self, metric: str) -> list[str]:
+        if metric not in self._names_stored_as:
+            self._names_stored_as[metric] = self.names_for(metric.__eq__)
+        return self._names_stored_as[metric]
 
     def feed(self) -> Feed:
         if reason := self.unscraped or self.profile.why_stopped:
@@ -167,6 +173,7 @@ class Job:
         return all(of_the_next_pod(labels, self.profile, instance, self.fleet) != labels for labels in every)
 
     def may_show(self, aspects: set[Aspect]) -> bool:
+        """If not, `touched_by` gives nothing."""
         return any(part.kind == "exporter" or (part.kind, name) in self._quantities for part, name in aspects)
 
     def nodes_struck(self, aspects: set[Aspect]) -> set[str] | None:
@@ -406,12 +413,12 @@ class Stream:
     def likeness(self, state: FleetState) -> Hashable:
         """Streams with the same likeness have the same samples in that state."""
         series, target = self.series, self.target
-        if series.formula is None or not state.is_usual(series.inputs):
+        if series.formula is None or (course := state.course_of(series.inputs)) is None:
             return self
         if self._wobbles is None:
             self._wobbles = wobbles(series.inputs)
         scope = target.job if state.is_usual(target.gates) else target
-        return scope, target.timing, target.pod, series.formula, len(series.inputs), self._wobbles
+        return scope, target.timing, target.pod, series.formula, len(series.inputs), self._wobbles, course
 
     def sample(self, state: FleetState, start: float, end: float) -> Samples:
         labels, (phase, times, polled, answers) = self.series.labels, _scrapes_of(self.target, state, start, end)

@@ -41,9 +41,9 @@ class Telemetry:
         self._selected: dict[tuple[Matcher, ...], Sequence[Stream]] = {}
         self._compared: dict[tuple[FleetState, float], dict[Hashable, Signal | None]] = {}
 
-    def _gather(self, wanted: Callable[[str], bool]) -> None:
+    def _gather(self, names_in: Callable[[Job], list[str]]) -> None:
         for job, targets in self._targets.items():
-            for name in job.names_for(wanted):
+            for name in names_in(job):
                 if (job, name) in self._gathered:
                     continue
                 self._gathered.add((job, name))
@@ -54,13 +54,13 @@ class Telemetry:
     def _served(self, metric: str) -> list[Stream] | None:
         if metric not in self._named:
             self._named.add(metric)
-            self._gather(metric.__eq__)
+            self._gather(lambda job: job.names_stored_as(metric))
         return self._by_metric.get(metric)
 
     def select(self, selector: Selector) -> Sequence[Stream]:
         if selector.matchers not in self._selected:
             if not selector.metric:
-                self._gather(selector.matches_name)
+                self._gather(lambda job: job.names_for(selector.matches_name))
             names = filter(selector.matches_name, [selector.metric] if selector.metric else sorted(self._by_metric))
             streams = [stream for name in names for stream in self._served(name) or ()]
             self._selected[selector.matchers] = selector.among(streams, attrgetter("series.labels"))

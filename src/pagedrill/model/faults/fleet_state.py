@@ -2,10 +2,12 @@
 
 import copy
 import math
+import sys
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,6 +67,12 @@ class FleetState:
             else:
                 self._changes[_checked(effect.component, effect.quantity)].append(effect)
         self._unusual = {*self._changes, *self._events, *self._carried}
+        self._eventful = {part for part, _ in (*self._events, *self._carried)}
+        self._restarts: dict[str, tuple[float, ...]] = {}
+        for (part, name), changes in self._changes.items():
+            if part.kind == "node" and name in ("powered", "booted"):
+                ends = [change.until for change in changes if not change.to and change.until < math.inf]
+                self._restarts[part.node] = tuple(sorted([*self._restarts.get(part.node, ()), *ends]))
         self._successors = {
             aspect: tuple(sorted({round(change.to) for change in changes if change.to > 0}))
             for aspect, changes in self._changes.items()
@@ -75,7 +83,7 @@ class FleetState:
     def is_healthy(self) -> bool:
         return not self._unusual
 
-    @property
+    @cached_property
     def series_key(self) -> Hashable:
         """In two states with the same key, each exporter has the same list of series."""
         xids = ((gpu, each.value) for (gpu, name), events in self._events.items() if name == "xid" for each in events)
@@ -91,11 +99,26 @@ class FleetState:
 
     def differing(self, other: "FleetState") -> set[Aspect]:
         """What is not laid over the two states in the same way."""
-        return {
-            key
-            for key in self._unusual | other._unusual
-            if self._changes.get(key) != other._changes.get(key) or self._events.get(key) != other._events.get(key)
-        }
+        own, others = self.courses, other.courses
+        return {key for key in self._unusual | other._unusual if own.get(key) != others.get(key)}
+
+    def course_of(self, aspects: Sequence[Aspect]) -> Hashable:
+        """What happens to these, in terms that name no component. None if events bear on one of them."""
+        if self._unusual.isdisjoint(aspects):
+            return ()
+        if any(part in self._eventful for part, _ in aspects):
+            return None
+        nodes = [part.node for part, _ in aspects] if self._restarts else []
+        return *map(self.courses.get, aspects), *(self._restarts.get(node) for node in nodes)
+
+    @cached_property
+    def courses(self) -> dict[Aspect, str]:
+        """All that is laid over each aspect, as a text, which is cheap to compare."""
+        laid: dict[Aspect, list[object]] = defaultdict(list)
+        every: list[tuple[Aspect, Sequence[Effect]]] = [*self._changes.items(), *self._events.items()]
+        for aspect, effects in every:
+            laid[aspect] += ([value for key, value in vars(each).items() if key != "component"] for each in effects)
+        return {aspect: sys.intern(repr(own)) for aspect, own in laid.items()}
 
     def is_changed(self, component: Component, quantity: str) -> bool:
         return (component, quantity) in self._changes
@@ -115,6 +138,8 @@ class FleetState:
     def without_xids(self, codes: Collection[int]) -> "FleetState":
         """The fleet as it looks to an exporter that misses these codes."""
         seen = copy.copy(self)
+        for derived in ("courses", "series_key"):
+            vars(seen).pop(derived, None)
         seen._events = {
             aspect: [event for event in events if not (event.name == "xid" and event.value in codes)]
             for aspect, events in self._events.items()
@@ -170,11 +195,9 @@ class FleetState:
             found.update(moment for event, wiped in self.events(*aspect) for moment in (event.at, wiped))
         return sorted(filter(math.isfinite, found))
 
-    def boots(self, node: str) -> list[float]:
+    def boots(self, node: str) -> Sequence[float]:
         """When the node came back from a loss of power or from a crash."""
-        aspects = ((Component("node", node, ""), name) for name in ("powered", "booted")) if self._unusual else ()
-        changes = (change for aspect in aspects for change in self._changes.get(aspect, []))
-        return sorted(change.until for change in changes if not change.to and change.until < math.inf)
+        return self._restarts.get(node, ())
 
     def held(self, component: Component, times: Floats) -> Floats:
         """For each time, that of the newest reading: one that has stopped `updating` serves its last."""

@@ -70,11 +70,8 @@ class CachedEvaluator:
         """One exporter at a time, as most phases move the timers of only one."""
         found: list[Difference] = []
         states, aspects = (telemetry.state, other), telemetry.state.differing(other)
-        for job in self._jobs:
+        for job in (job for job in self._jobs if job.may_show(aspects)):
             compare = partial(telemetry.differences, other, until, wanted, [job])
-            if not job.may_show(aspects):
-                found += compare()
-                continue
             timed = [(state_key(each), each.phase.of_exporter(job.profile.name)) for each in states]
             key = key_of(self._basis, job.profile.name, timed, float(until), self._names(job, wanted))
             found += self._store.recall("comparison", key, compare)

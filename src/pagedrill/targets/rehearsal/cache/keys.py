@@ -8,8 +8,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 from pagedrill.binaries.programs import Program
-from pagedrill.model.faults.fault import Change, Event
-from pagedrill.model.faults.fleet import Component
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.targets.sandbox.rule_outcome import Outcome
@@ -19,8 +17,18 @@ _PACKAGE = Path(__file__).parents[3]
 _LIBRARIES = ("numpy", "promql-parser", "google-re2", "PyYAML", "pydantic", "tzdata")
 # No answer holds a rule's place, so a rule keeps its key when it moves. `query` follows from the expression.
 _NOT_OF_A_RULE = ("number", "place", "written", "query", "group")
-# Each answer depends on a few timers only, which its own key names. The others follow from the rest.
-_NOT_OF_A_STATE = ("phase", "_sums", "_unusual", "_successors")
+# Each answer depends on a few timers only, which its own key names. The others follow from `courses`.
+_NOT_OF_A_STATE = (
+    "phase",
+    "courses",
+    "series_key",
+    "_changes",
+    "_events",
+    "_eventful",
+    "_sums",
+    "_unusual",
+    "_successors",
+)
 
 
 def key_of(*parts: object) -> bytes:
@@ -59,18 +67,9 @@ def outcome_key(outcome: Outcome) -> bytes:
 
 @lru_cache(maxsize=16)
 def state_key(state: FleetState) -> bytes:
-    return key_of(_plain(_fields(state, _NOT_OF_A_STATE)))
-
-
-def _plain(value: object) -> object:
     """A component's facts follow from the fleet, and would make the text ten times as long."""
-    if isinstance(value, Component):
-        return value.kind, value.node, value.name
-    if isinstance(value, Change | Event):
-        return type(value).__name__, _fields(value, ("component",))
-    if isinstance(value, Mapping):
-        return [(_plain(key), _plain(item)) for key, item in value.items()]
-    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
+    courses = [(part.kind, part.node, part.name, name, course) for (part, name), course in state.courses.items()]
+    return key_of(_fields(state, _NOT_OF_A_STATE), courses)
 
 
 def _fields(thing: object, but: Sequence[str]) -> dict[str, object]:
