@@ -32,6 +32,7 @@ _BATCH_BYTES = 4 * 2**20
 
 _MOST_STEPS = 10_000  # Prometheus refuses a longer range
 _MOST_POINTS = 800_000  # of one metric in one query, which bounds its memory
+_REPLIES_KEPT, _LONGEST_KEPT = 4096, 20_000
 _VALUES = b',"values":[['
 
 
@@ -176,7 +177,24 @@ class Database:
         raise Unreproducible(f"Prometheus could not evaluate a rule: {text.strip()[:200]}")
 
     def request(self, endpoint: str, form: Mapping[str, object]) -> tuple[int, bytes]:
+        """A fault leaves most of what a rule reads as it was in some earlier trial, so many queries come again."""
+        replies, query = self.query_server.replies, analyse(str(form["query"]))
+        key = None
+        if query.timeless and not (query.is_rough or self.has_written):
+            last = round(float(str(form.get("end", form.get("time")))) * 1000)
+            key = *form.items(), self.query_server.remote_read.digest(query.selectors, last)
+        if key in replies:
+            return 200, replies[key]
         reply = self.query_server.server.request("POST", f"/api/v1/{endpoint}", data=form)
+        if (
+            key
+            and reply.status_code == 200
+            and len(reply.content) < _LONGEST_KEPT
+            and b"remote_read" not in reply.content
+        ):
+            replies[key] = reply.content
+            if len(replies) > _REPLIES_KEPT:
+                del replies[next(iter(replies))]
         return reply.status_code, reply.content
 
 

@@ -1,7 +1,7 @@
 """A Prometheus with no rules, no targets and no data of its own, which evaluates expressions over remote read."""
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -33,6 +33,7 @@ class QueryServer:
     def __init__(self, program: Program, scratch: Path | None, cores: int = 1) -> None:
         self.program = program
         self.remote_read = RemoteReadStore()
+        self.replies: dict[Hashable, bytes] = {}
         self._scratch = scratch
         self._cores = cores
         self._server: Server | None = None

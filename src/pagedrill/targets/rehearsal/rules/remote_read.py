@@ -1,5 +1,6 @@
 """Samples that Prometheus fetches by remote read as each query needs them, which costs far less than storing them."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -58,6 +59,12 @@ class RemoteReadStore:
         names = filter(selector.matches_name, [selector.metric] if selector.metric else self.by_metric)
         entries = [entry for name in names for entry in self.by_metric.get(name, {}).values()]
         return selector.among(entries, itemgetter(1))
+
+    def digest(self, selectors: Sequence[Selector], last: int) -> bytes:
+        """Of all that they select, up to that millisecond."""
+        of_rows = cache(lambda rows: hashlib.sha256(rows.between(0, last)).digest())
+        entries = (entry for selector in selectors for entry in self.selected(selector))
+        return hashlib.sha256(b"".join(labels + of_rows(rows) for labels, _, rows in entries)).digest()
 
     def _result(self, selector: Selector, start: int, end: int) -> Iterator[bytes | memoryview]:
         needed = cache(lambda rows: rows.between(start, end))
