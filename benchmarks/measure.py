@@ -44,15 +44,16 @@ def cpu_seconds() -> float:
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def drill(site: Path, *arguments: str, root: Path = ROOT) -> Cost:
-    """`root` is this checkout, or the one that `release_in` gave."""
+def drill(site: Path, *arguments: str, root: Path = ROOT, cache: Path | None = None) -> Cost:
+    """`root` is this checkout, or the one that `release_in` gave. With no `cache` to go on from, the run is cold."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
         out = Path(folder) / "out"
         options = [f"--drill-site={site}", f"--drill-out={out}", "-p", "no:cacheprovider"]
         started, before, peak = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN), 0
         command = [sys.executable if root == ROOT else root / ".venv/bin/python", "-m", "pytest", *options, *arguments]
+        env = os.environ | {"PAGEDRILL_RESULT_CACHE": str(cache or Path(folder, "cache"))}
         worker, grown = 0, {0: started}
-        with subprocess.Popen(command, cwd=root, stdout=output, stderr=output) as process:
+        with subprocess.Popen(command, cwd=root, env=env, stdout=output, stderr=output) as process:
             while process.poll() is None:
                 peak = max(peak, _peak_kilobytes(process.pid))
                 with suppress(psutil.Error):

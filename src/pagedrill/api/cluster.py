@@ -22,12 +22,14 @@ class LeftOpen:
     """What a scenario's injectors left for the cluster to choose: components of these `kinds`, and among `variants`.
 
     A step that says where its fault happens is `aimed_at` some nodes. Any other may strike `anywhere`.
+    A fault may have any size past its stated threshold, which is among the `thresholds`.
     """
 
     kinds: set[str] = field(default_factory=set)
     variants: int = 1
     aimed_at: set[str] = field(default_factory=set)
     anywhere: bool = False
+    thresholds: set[float] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Cluster:
     """The fleet and the contract's terms, as an injector sees them.
 
     "A node" is one node at a time, by default the second. A rehearsal calls the injector again for each other place
-    and variant that could be treated differently, with a `chosen` component and a `variant` number.
+    and variant that could be treated differently, with a `chosen` component, a `variant` number or a `size`.
     """
 
     fleet: Fleet
@@ -49,6 +51,7 @@ class Cluster:
     edition: int = 1  # the contract's `catalogue`
     chosen: Component | None = None
     variant: int = 0
+    size: float | None = None
     left_open: LeftOpen = field(default_factory=LeftOpen, compare=False)
 
     def at(self, place: Component) -> Self:
@@ -168,5 +171,9 @@ class Cluster:
         if side and name not in self.thresholds:
             raise NotApplicable(f"The contract sets no {name} threshold.")
         stated = name in self.thresholds
+        if stated and not side:
+            self.left_open.thresholds.add(self.threshold(name))
+            if self.size is not None:
+                return Limit(name, self.threshold(name), side, stated, self.size, jumps=True)
         size, jumps = SHAPES[0] if side else self.any_of([each for each in SHAPES if stated or each[0] != "least"])
         return Limit(name, self.threshold(name), side, stated, size, jumps)

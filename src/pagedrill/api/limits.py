@@ -1,7 +1,7 @@
 """Faults that are a matter of degree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pagedrill.model.durations import DAY, MINUTE
 from pagedrill.model.faults.fault import LONG_AGO, Change, Effect, Fault
@@ -13,16 +13,20 @@ SHAPES = tuple((size, jumps) for size in ("typical", "worst", "least") for jumps
 _SIZES = {"worst": ", as bad as it gets", "least": ", just past the threshold"}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Limit:
-    """A threshold, and how a scenario means to meet it: with no `side`, by going past it, by one `size`."""
+    """A threshold, and how a scenario means to meet it: with no `side`, by going past it, by one `size`.
+
+    A size that is a number is in the threshold's unit. It becomes the least or the worst if it lies beyond those.
+    """
 
     name: str
     value: float
     side: str
     stated: bool
-    size: str = "typical"
+    size: str | float = "typical"
     jumps: bool = False
+    _is_short_of_typical: bool = field(default=False, init=False)
 
     @property
     def onset(self) -> float:
@@ -48,7 +52,11 @@ class Limit:
         if self.side:
             settled = Change(part, quantity, below, LONG_AGO)
             return [settled, Change(part, quantity, above)] if self.side == "above" else [settled]
-        level = {"least": above, "worst": max(worst, severe) * scale}.get(self.size, severe * scale)
+        if isinstance(size := self.size, str):
+            level = {"least": above, "worst": max(worst, severe) * scale}.get(size, severe * scale)
+        else:
+            level = min(max(size * scale, above), max(worst, severe) * scale)
+            self._is_short_of_typical = size < severe
         end = level if level == worst * scale else level * 1.005
         ramp = [] if self.jumps else [Change(part, quantity, start=start * scale, to=below, over=_RAMP)]
         return [*ramp, Change(part, quantity, start=level, to=end, at=self.onset, over=DAY)]
@@ -71,8 +79,9 @@ class Limit:
         symptoms: Sequence[Effect] = (),
     ) -> Fault:
         default = f"The contract sets no {self.name} threshold, so the deadline runs from {self.value:g}."
-        is_mild = self.side or self.size == "least"
-        how = f", just {self.side} {self.value:g}" if self.side else _SIZES.get(self.size, "")
+        is_mild = self.side or self.size == "least" or self._is_short_of_typical
+        how = _SIZES.get(self.size, "") if isinstance(self.size, str) else f", at {self.size:.4g}"
+        how = f", just {self.side} {self.value:g}" if self.side else how
         return Fault(
             id,
             f"{summary}{how}{', all at once' if self.jumps else ''}",

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from pagedrill.api import Cluster
 from pagedrill.model.errors import CannotInject
+from pagedrill.model.faults.fault import Fault
 from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.run.history import History
 from pagedrill.model.run.notices import Gap
@@ -67,6 +68,10 @@ class Target(Protocol):
 
     def place_classes(self, kind: str) -> Sequence[PlaceClass]:
         """The components of a kind, by how the monitoring treats them. A target that tries one place has none."""
+        return ()
+
+    def sizes_to_try(self, faults: Sequence[Fault], threshold: float) -> Sequence[float]:
+        """Those past the threshold that the monitoring may treat otherwise than the least and the worst."""
         return ()
 
     def record(self, run: FaultRun) -> Sequence[History]:

@@ -35,8 +35,9 @@ def everywhere(usual: Planner, plan_on: PlanOn) -> Runs:
                     company = Company(place, same, usual.controls.faults_at)
                 swept[repaired].append(replace(run, trial=Trial(place_class), company=company))
         known = [[fault.effects for fault in run.faults] for run in swept.get(None, ())]
-        for variant in range(1, cluster.left_open.variants):
-            for run in _runs_on(replace(cluster, variant=variant), plan_on).get(None, ()):
+        variants = [replace(cluster, variant=variant) for variant in range(1, cluster.left_open.variants)]
+        for variant in (*variants, *(replace(cluster, size=size) for size in _sizes(usual))):
+            for run in _runs_on(variant, plan_on).get(None, ()):
                 if (effects := [fault.effects for fault in run.faults]) not in known:
                     known.append(effects)
                     swept[None].append(replace(run, trial=Trial(place_class, "variant")))
@@ -49,6 +50,14 @@ def only_as_written(plan: Plan) -> Runs:
         repaired: [replace(run, expectations=replace(run.expectations, at_a_glance=True)) for run in runs]
         for repaired, runs in plan.runs.items()
     }
+
+
+def _sizes(usual: Planner) -> Sequence[float]:
+    """With two thresholds in one scenario, no size is in the unit of both."""
+    if len(thresholds := usual.cluster.left_open.thresholds) != 1:
+        return ()
+    faults = [fault for run in usual.plan.runs.get(None, ()) for fault in run.faults]
+    return usual.subject.target.sizes_to_try(faults, *thresholds)
 
 
 def _places(usual: Planner) -> Iterator[tuple[PlaceClass, Component]]:

@@ -1,7 +1,7 @@
 """The rehearsal: faults go into a simulated fleet, and come out as a history of what the real binaries did."""
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
@@ -10,6 +10,7 @@ from pathlib import Path
 from pagedrill.judge.paging import deliveries_to
 from pagedrill.model.durations import HOUR, MINUTE
 from pagedrill.model.errors import Unreproducible
+from pagedrill.model.faults.fault import Change, Fault
 from pagedrill.model.run.abilities import REHEARSAL
 from pagedrill.model.run.history import History, Proof
 from pagedrill.model.run.plan import Control, FaultRun
@@ -33,6 +34,7 @@ from pagedrill.targets.rehearsal.sweep.hours import YEAR_HOURS, Hours
 from pagedrill.targets.rehearsal.sweep.label_tests import tests_by_rule
 from pagedrill.targets.rehearsal.sweep.minutes import WEEK_MINUTES
 from pagedrill.targets.rehearsal.sweep.places import Places
+from pagedrill.targets.rehearsal.sweep.sizes import sizes_between_bands
 from pagedrill.targets.rehearsal.sweep.sweep import Sweep
 from pagedrill.targets.rehearsal.sweep.trials import Trials
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
@@ -142,6 +144,10 @@ class Rehearsal(Target):
     def place_classes(self, kind: str) -> list[PlaceClass]:
         with self._progress.meanwhile(f"working out which {plural(kind)} the monitoring treats alike"):
             return self._places.classes(kind)
+
+    def sizes_to_try(self, faults: Sequence[Fault], threshold: float) -> list[float]:
+        ramps = [each for fault in faults for each in fault.effects if isinstance(each, Change) and each.over]
+        return sizes_between_bands(self.trials.timelines.rules_touched_by(ramps), self._loaded.rules, threshold)
 
     def record(self, run: FaultRun) -> list[History]:
         histories, controls = self._histories(run), run.expectations.controls if self._router else ()
