@@ -18,7 +18,7 @@ test-all: setup
 
 # A missed target does not keep the others from being measured.
 bench: setup
-	status=0; for name in catalogue rerun victoriametrics rule_stage scale backtest replay; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
+	status=0; for name in catalogue rerun victoriametrics rule_stage scale backtest replay mend_speed; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
 
 repeatability: setup
 	$(BIN)/python benchmarks/catalogue.py --runs 20

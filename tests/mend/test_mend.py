@@ -1,9 +1,11 @@
 """`pagedrill mend` as a user runs it: the patch is applied with `patch`, and the result is drilled afresh."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
+import yaml
 from bench import ROOT
 
 from reports import pagedrill
@@ -118,3 +120,49 @@ def test_a_mistake_in_the_options_is_named(bench, options, says):
     )
 
     assert (done.exit_code, says in done.output) == (2, True)
+
+
+def test_a_failure_that_only_the_sweep_shows_is_mended_and_an_unnamed_node_is_shown(bench):
+    """At a glance the page is in time. Behind another XID it waits for the group's next flush."""
+    bench.only_feature(XID)
+    slack = {"slack_configs": [{"channel": "#gpu", "title": "{{ .GroupLabels.alertname }}"}]}
+    bench.routing(slack, {"group_by": ["alertname"], "group_interval": "10m"})
+
+    status, repair, patch = mend(bench)
+
+    assert (status, len(repair["hunks"])) == (0, 2)
+    assert "{{ range .Alerts }}{{ .Annotations.summary }}" in patch and "+  group_interval: 1m" in patch
+    assert passes_once_patched(bench, patch)
+
+
+def test_a_site_that_alerts_from_grafana_gets_a_rule_in_grafanas_format(bench):
+    shutil.rmtree(bench.path("."))
+    shutil.copytree(ROOT / "fixtures/grafana", bench.path("."))
+    bench.only_feature(HOT)
+    rules = yaml.safe_load(bench.path("alerting/rules.yaml").read_text())
+    rules["groups"][0]["rules"] = [each for each in rules["groups"][0]["rules"] if each["uid"] != "gpu-too-hot"]
+    bench.write("alerting/rules.yaml", yaml.safe_dump(rules, sort_keys=False))
+
+    status, _, patch = mend(bench)
+
+    assert (status, patch.count("+++ "), "title: GpuOverheating" in patch) == (0, 1, True)
+    assert passes_once_patched(bench, patch)
+
+
+def test_a_threshold_is_not_moved_to_a_number_in_another_unit(bench):
+    bench.only_feature(
+        XID.replace("gpu_xid", "nvlink_errors").replace(
+            "a GPU reports XID 79", "a GPU's NVLink starts to corrupt traffic"
+        )
+    )
+    bench.replace("contract.yaml", "[gpu_xid]", "[nvlink_errors]")
+    bench.replace("contract.yaml", "within: 5m", "within: 15m")
+    field = "DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL"
+    bench.write("dcgm-fields.csv", f"{field}, counter, Replays.\n")
+    labels = {"team": "infrastructure", "severity": "critical"}
+    rule = {"alert": "NvlinkErrors", "expr": f"increase({field}[5m]) > 1e9", "labels": labels}
+    bench.rules(rule | {"annotations": {"summary": "GPU {{ $labels.gpu }} on {{ $labels.node }}", "action": "Drain."}})
+
+    _, _, patch = mend(bench)
+
+    assert f"60 * rate({field}[5m])" in patch

@@ -105,10 +105,6 @@ def _with_histories(result: ScenarioResult, checks: Iterable[Check]) -> Iterator
             yield Failure(result.id, check, history)
 
 
-def checks_in(result: ScenarioResult) -> set[CheckId]:
-    return {(result.id, each.clause, each.fault, each.term) for each in result.checks}
-
-
 def passes_in(result: ScenarioResult) -> set[CheckId]:
     """One term can be checked several times, as for each XID."""
     ids = [((result.id, each.clause, each.fault, each.term), each.finding.verdict) for each in result.checks]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pagedrill.mend.change import Change, checks_in, passes_in
+from pagedrill.mend.change import Change, failures_in, passes_in
 from pagedrill.model.run.results import Code, ScenarioResult
 
 _NOISE = (Code.FALSE_PAGE, Code.PAGED_EXCLUSION)
@@ -13,7 +13,9 @@ def harm_done(
 ) -> set[object]:
     """What passed and no longer does. Where a desk was woken for nothing already, any alert that may add to it."""
     lost = passes_in(before) - passes_in(after)
-    harm: set[object] = {*(lost & checks_in(after) if at_a_glance else lost)}  # a glance may not make every check
+    if at_a_glance:  # some checks need a trial that only the sweep makes
+        lost &= {failure.id for failure in failures_in(after)}
+    harm: set[object] = {*lost}
     if any(check.finding.code in _NOISE for check in after.checks):
         new = {name for name, _ in after.fired} - {name for name, _ in before.fired}
         harm |= new.intersection(name for change in changes for name in change.alerts)

@@ -13,6 +13,8 @@ from pagedrill.model.faults.catalogue import PLANNED_MAINTENANCE
 from pagedrill.model.run.history import Alert
 from pagedrill.rulebook.rulebook import label_naming
 
+_LIKELIEST_CAUSES = 3
+
 
 def narrow_the_inhibition(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
     alert, names = failure.alert, [rule.name for rule in failure.finding.rules[1:]]
@@ -43,16 +45,24 @@ def narrow_the_inhibition(monitoring: Monitoring, failure: Failure) -> Iterator[
 
 
 def inhibit_the_effects(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
-    """The cause is likely to be what fires first, and only once."""
-    delivered = {number for delivery in failure.history.deliveries for number in delivery.alerts}
-    alerts = [alert for n, alert in enumerate(failure.history.alerts) if n in delivered and alert.causes]
-    by_name = {alert.name: [each for each in alerts if each.name == alert.name] for alert in alerts}
-    for name in sorted(by_name, key=lambda name: (len(by_name[name]) > 1, by_name[name][0].fired_at)):
-        source, effects = by_name[name][0], [each for each in alerts if each.name != name]
-        shared = {k: v for k, v in source.labels.items() if all(each.labels.get(k) == v for each in effects)}
-        label = label_naming(_identifiers(failure), shared) or next((k for k in shared if "rack" in k.lower()), "")
-        if effects and len(by_name[name]) == 1 and (label := label or ("instance" if "instance" in shared else "")):
-            yield _inhibiting(monitoring, name, sorted({each.name for each in effects}), label)
+    """The cause is likely to be what fires only once, and first. An effect that it cannot reach may follow another."""
+    caused = {number: alert for number, alert in enumerate(failure.history.alerts) if alert.causes}
+    sent = {number for delivery in failure.history.deliveries for number in delivery.alerts}
+    delivered = [alert for number, alert in caused.items() if number in sent]
+    choices = []
+    for name in dict.fromkeys(alert.name for alert in caused.values()):
+        sources = [alert for alert in caused.values() if alert.name == name]
+        labels = sources[0].labels
+        of_a_node = label_naming(_identifiers(failure), labels) or "node"
+        for label in dict.fromkeys([of_a_node, *(each for each in labels if "rack" in each.lower()), "instance"]):
+            values = {source.labels[label] for source in sources if label in source.labels}
+            beyond = {name, *(each.name for each in delivered if each.labels.get(label) not in values)}
+            effects = [each for each in delivered if each.name not in beyond]
+            if effects and len(values) == len(sources) and len(effects) < len(delivered):
+                rank = len(sources) > 1, sources[0] not in delivered, -len(effects), sources[0].fired_at
+                choices.append((rank, name, sorted({each.name for each in effects}), label))
+    for _, name, targets, label in sorted(choices, key=lambda choice: choice[0])[:_LIKELIEST_CAUSES]:
+        yield _inhibiting(monitoring, name, targets, label)
 
 
 def excuse_planned_work(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:

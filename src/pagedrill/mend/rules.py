@@ -18,6 +18,7 @@ from pagedrill.rulebook.rulebook import SiteRule, labels_shown_in
 from pagedrill.vendor.rules.rule_set import Rule
 
 _LAST_COMPARISON = re.compile(r"(?s)(.*>=?\s*)([\d.]+(?:e[-+]?\d+)?)\s*")
+_SETS_THE_UNIT = re.compile(r"\b(?:increase|i?rate|i?delta|deriv|changes)\b|[\d.]+(?= *[-*/])|(?<=[*/] )[\d.]+")
 _LONGER_HOLDS = (2 * MINUTE, 5 * MINUTE, 15 * MINUTE)
 
 
@@ -83,7 +84,13 @@ def _with_each_recipe(
     read = {selector.metric for selector in rule.query.selectors}
     for new in monitoring.rulebook.rules_for(fault, injection, rule.name):
         old, wanted = _LAST_COMPARISON.fullmatch(rule.expression), _LAST_COMPARISON.fullmatch(new.expr)
-        if old and wanted and read == set(new.metrics) and 0 != float(wanted[2]) != float(old[2]):
+        if (
+            old
+            and wanted
+            and read == set(new.metrics)
+            and _is_in_one_unit(old[1], wanted[1])
+            and 0 != float(wanted[2]) != float(old[2])
+        ):
             edit = _set(monitoring, rule, "expr", to=old[1] + wanted[2])
             yield Change(f"Move the threshold of {rule.name} from {old[2]} to {wanted[2]}", [edit], [rule.name]), new
         if new.expr.split() == rule.expression.split():
@@ -97,6 +104,11 @@ def _with_each_recipe(
         stale = [key for key in TEXTS if _would_go_wrong(rule.annotations.get(key, ""), new)]
         edits += [_set(monitoring, rule, "annotations", key, to=new.summary) for key in stale]
         yield Change(f"Replace the expression of {rule.name}", edits, [rule.name]), new
+
+
+def _is_in_one_unit(one: str, other: str) -> bool:
+    """An `increase` over five minutes is not a `rate` times 60, though both read the same counter."""
+    return set(_SETS_THE_UNIT.findall(one)) == set(_SETS_THE_UNIT.findall(other))
 
 
 def _would_go_wrong(template: str, new: SiteRule) -> bool:

@@ -524,14 +524,14 @@
 - alert: JobsWaitForLostNode
   faults: [queue_from_down_node]
   exporter: slurm
-  expr: slurm_jobs_pending > 10 and slurm_nodes_down + slurm_nodes_drain > 0
+  expr: slurm_jobs_pending > 10 and on () slurm_nodes_down + slurm_nodes_drain > 0
   for: 5m
   summary: Jobs are waiting while a node is out of service
   action: Return the node to service.
 - alert: JobsWaitForLostNode
   faults: [queue_from_down_node]
   exporter: slurm
-  expr: slurm_jobs_pending_total > 10 and slurm_nodes_down_total + slurm_nodes_drain_total > 0
+  expr: slurm_jobs_pending_total > 10 and on () slurm_nodes_down_total + slurm_nodes_drain_total > 0
   for: 5m
   summary: Jobs are waiting while a node is out of service
   action: Return the node to service.
@@ -542,6 +542,17 @@
   for: 5m
   summary: Pods are waiting while {node} is cordoned
   action: Return the node to service.
+- &cordoned
+  alert: JobsWaitForCordonedNode
+  faults: [queue_from_down_node]
+  exporter: kube_state
+  expr: kube_node_spec_unschedulable == 1 and on () <<pending>> > 10
+  with: {pending: slurm_jobs_pending}
+  for: 5m
+  summary: Jobs are waiting while {node} is cordoned
+  action: Return the node to service.
+- <<: *cordoned
+  with: {pending: slurm_jobs_pending_total}
 - &endpoint
   alert: ModelNotLoaded
   faults: [endpoint_not_ready]
