@@ -12,7 +12,7 @@ from pagedrill.judge.verdicts import untested_note, waiver_note
 from pagedrill.model.run.results import ClauseResult, Run
 from pagedrill.report.cases import headline, printable
 from pagedrill.report.proof import claim_of
-from pagedrill.report.wording import DEPARTURES, other_day_warning
+from pagedrill.report.wording import DEPARTURES, other_day_warning, reuse_note
 
 Line = tuple[str, str]  # text, and the colour to show it in
 
@@ -63,6 +63,8 @@ def summary_lines(run: Run, width: int) -> Iterator[Line]:
             yield f"\n{title}:", ""
             yield from ((line, "") for item in items for line in table_row("  - ", [item], width))
     yield "", ""
+    if run.reuse:
+        yield from ((line, "") for line in table_row("", [reuse_note(run.reuse)], width))
     if claim := claim_of(run).headline:
         yield printable(f"{claim}."), ""
     if warning := other_day_warning(run.metadata):

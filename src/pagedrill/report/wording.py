@@ -6,7 +6,7 @@ from typing import get_args
 from pagedrill.judge.real_failures import Share
 from pagedrill.model.faults.catalogue import DOMAIN_ORDER, FAULTS, domain_of
 from pagedrill.model.run.metadata import RunMetadata
-from pagedrill.model.run.results import Verdict
+from pagedrill.model.run.results import Reuse, Verdict
 from pagedrill.model.run.trial import plural
 
 VERDICTS = {verdict: verdict.replace("_", " ").capitalize() for verdict in get_args(Verdict)}
@@ -24,6 +24,14 @@ def other_day_warning(metadata: RunMetadata) -> str:
     ran = metadata.started.date()
     which = "past" if day < ran else "future"
     return f"Rehearsed as of {day}, a {which} day. This says nothing about the day on which it ran, {ran}."
+
+
+def reuse_note(reuse: Reuse) -> str:
+    return (
+        f"Reused from earlier runs on the same inputs: {reuse.evaluations_reused:,} of "
+        f"{counted(reuse.evaluations, 'evaluation')} of rules, and {reuse.replays_reused:,} of "
+        f"{counted(reuse.replays, 'replay')} through Alertmanager."
+    )
 
 
 def fault_name(fault: str) -> str:

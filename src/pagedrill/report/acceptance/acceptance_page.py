@@ -74,6 +74,7 @@ def template() -> Template:
     )
     environment.globals |= {"VERDICTS": wording.VERDICTS, "THRESHOLDS": THRESHOLDS, "SOURCES": SOURCES}
     environment.globals |= {"DEPARTURES": wording.DEPARTURES, "counted": wording.counted}
+    environment.globals |= {"reuse_note": wording.reuse_note}
     environment.globals |= {"STATES": fleet_map.STATES, "DEADLINE_AT": page_times.DEADLINE_AT}
     environment.tests["stated_by_a_scenario"] = lambda clause: clause.startswith(STATED)
     environment.filters |= {
