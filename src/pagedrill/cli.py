@@ -354,6 +354,7 @@ def compare(
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the page.")],
 ) -> None:
     """Put several vendors' runs under one contract side by side. Exits with 2 if their contracts differ."""
+    from pagedrill.files.out_folder import write_out
     from pagedrill.report.bids.page import bids_html, read_bids
     from pagedrill.report.cases import printable
 
@@ -361,11 +362,7 @@ def compare(
         bids = read_bids(runs)
         if any(out.resolve().is_relative_to(run.resolve()) for run in runs):
             raise DrillError("--out lies in a run folder, which must stay as its run left it")
-        try:
-            out.parent.mkdir(parents=True, exist_ok=True)
-            out.write_text(bids_html(bids), encoding="utf-8")
-        except OSError as error:
-            raise DrillError(f"--out: cannot write {out}: {error.strerror}") from None
+        write_out(out.parent, {out.name: bids_html(bids).encode()})
     for bid in bids:
         passing = f"{bid.counts['pass']} of {len(bid.clauses)} clauses pass"
         typer.echo(printable(f"{bid.name}: {bid.run.verdict.upper()}, {passing}"))

@@ -14,6 +14,7 @@ from pagedrill.binaries.locate import locate_tools
 from pagedrill.clients.prometheus_api import PrometheusApi, with_its_flavour
 from pagedrill.clients.server_options import HISTORY
 from pagedrill.files.documents import load_agreement
+from pagedrill.files.out_folder import write_out
 from pagedrill.model.errors import DrillError, Unavailable, Unreproducible
 from pagedrill.report.redaction import Redaction
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
@@ -49,12 +50,3 @@ def run_backtest(
     as_json = TypeAdapter(Backtest).dump_json(found, indent=1)
     write_out(out, {"backtest.json": as_json + b"\n", "backtest.html": backtest_html(found).encode()})
     return found
-
-
-def write_out(folder: Path, files: dict[str, bytes]) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, content in files.items():
-            (folder / name).write_bytes(content)
-    except OSError as error:
-        raise DrillError(f"--out: cannot write to {folder}: {error.strerror}") from None

@@ -1,4 +1,4 @@
-"""backtest.html: one file with no scripts. The template escapes every value, so a label stays text."""
+"""backtest.html: one file with no scripts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -7,11 +7,10 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from pagedrill.backtest.period import DAYTIME, merged
 from pagedrill.backtest.result import Backtest, Notification, Stretch
-from pagedrill.model.durations import DAY, HOUR, spoken
+from pagedrill.model.durations import DAY, HOUR
+from pagedrill.report.html_templates import templates_of
 
 _MOST_ROWS = 200
 _MOST_LABELS = 7
@@ -32,10 +31,8 @@ class Column:
 
 def backtest_html(found: Backtest) -> str:
     zone = ZoneInfo(found.zone)
-    environment = Environment(
-        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    environment.filters |= {"spoken": spoken, "local": lambda at: f"{at.astimezone(zone):%a %Y-%m-%d %H:%M:%S}"}
+    environment = templates_of(__package__)
+    environment.filters |= {"local": lambda at: f"{at.astimezone(zone):%a %Y-%m-%d %H:%M:%S}"}
     pages = {desk.desk: [page for page in found.pages if page.desk == desk.desk] for desk in found.desks}
     by_job: dict[str, list[Stretch]] = defaultdict(list)
     for gap in found.telemetry_gaps:

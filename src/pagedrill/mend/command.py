@@ -7,13 +7,13 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from pagedrill.backtest.command import write_out
 from pagedrill.engine.features.feature_files import SKIPS, find_suite
 from pagedrill.engine.features.gherkin import Scenario
 from pagedrill.engine.planning.vocabulary import Vocabulary
 from pagedrill.engine.runner import by_id, chosen_scenarios
 from pagedrill.engine.session import Options, Session, plain_errors
 from pagedrill.files.documents import load_agreement
+from pagedrill.files.out_folder import write_out
 from pagedrill.files.text import absolute
 from pagedrill.injectors import own_folders
 from pagedrill.mend.page import mend_html

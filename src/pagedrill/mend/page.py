@@ -1,19 +1,17 @@
-"""mend.html: one file with no scripts. The template escapes every value, so a vendor's text stays text."""
+"""mend.html: one file with no scripts."""
 
 import re
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from pagedrill.mend.repair import Repair
+from pagedrill.report.html_templates import templates_of
 
 _KINDS = {"+": "added", "-": "removed", "@": "skip"}
 
 
 def mend_html(repair: Repair) -> str:
-    environment = Environment(
-        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
+    environment = templates_of(__package__)
     environment.filters |= {"lines": _lines, "prose": _prose}
     return environment.get_template("page.html").render(repair=repair)
 

@@ -7,9 +7,9 @@ from typing import get_args
 
 from pydantic import TypeAdapter
 
-from pagedrill.backtest.command import write_out
 from pagedrill.backtest.period import zone_of
 from pagedrill.engine.subject import Subject
+from pagedrill.files.out_folder import write_out
 from pagedrill.model.errors import DrillError, InputErrors, Unreproducible
 from pagedrill.replay.page import replay_html
 from pagedrill.replay.replayer import Replayer

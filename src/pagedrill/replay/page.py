@@ -1,13 +1,11 @@
-"""replay.html: one file with no scripts. The template escapes every value, so a trace's words stay text."""
+"""replay.html: one file with no scripts."""
 
 from collections import Counter, defaultdict
 from zoneinfo import ZoneInfo
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-
 from pagedrill.backtest.period import DAYTIME
-from pagedrill.model.durations import spoken
 from pagedrill.replay.result import UNMAPPED, Outcome, Replay
+from pagedrill.report.html_templates import templates_of
 
 OUTCOMES: dict[Outcome, str] = {
     "paged_in_time": "Paged in time",
@@ -19,9 +17,8 @@ OUTCOMES: dict[Outcome, str] = {
 
 def replay_html(found: Replay) -> str:
     zone = ZoneInfo(found.zone)
-    loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("pagedrill.backtest")])  # for its style sheet
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters |= {"spoken": spoken, "local": lambda at: f"{at.astimezone(zone):%a %Y-%m-%d %H:%M}"}
+    environment = templates_of(__package__, "pagedrill.backtest")  # for its style sheet
+    environment.filters |= {"local": lambda at: f"{at.astimezone(zone):%a %Y-%m-%d %H:%M}"}
     by_fault: dict[str, Counter[Outcome]] = defaultdict(Counter)
     unmapped: dict[tuple[str, str], list[int]] = defaultdict(list)
     for each in found.incidents:

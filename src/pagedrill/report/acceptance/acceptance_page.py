@@ -1,23 +1,23 @@
-"""Put the page together. The templates escape every value, so a vendor's text stays text."""
+"""Put the page together."""
 
 from collections import Counter
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Template
 from markupsafe import Markup
 
 from pagedrill.judge import scope, verdicts
 from pagedrill.judge.buyers_checklists import demands
 from pagedrill.judge.real_failures import SOURCES, real_failures
 from pagedrill.model.config.contract import STATED
-from pagedrill.model.durations import spoken
 from pagedrill.model.faults.catalogue import THRESHOLDS
 from pagedrill.model.run.abilities import abilities_of
 from pagedrill.model.run.results import Run
 from pagedrill.report import wording
 from pagedrill.report.acceptance import clauses, faults, fix_list, fleet_map, monitoring, page_times
-from pagedrill.report.cases import findings, printable
+from pagedrill.report.cases import findings
 from pagedrill.report.evidence import commands_for
+from pagedrill.report.html_templates import templates_of
 from pagedrill.report.proof import claim_of
 from pagedrill.report.scenario_events import shown_events
 from pagedrill.report.timeline.svg import timeline_svg
@@ -64,21 +64,16 @@ def acceptance_html(run: Run, fingerprint: str) -> bytes:
 
 @cache
 def template() -> Template:
-    environment = Environment(
-        loader=PackageLoader(__package__ or ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=_without_control_characters,
-    )
+    environment = templates_of(__package__)
     environment.globals |= {"VERDICTS": wording.VERDICTS, "THRESHOLDS": THRESHOLDS, "SOURCES": SOURCES}
-    environment.globals |= {"DEPARTURES": wording.DEPARTURES, "counted": wording.counted}
-    environment.globals |= {"reuse_note": wording.reuse_note}
+    environment.globals |= {
+        "DEPARTURES": wording.DEPARTURES,
+        "counted": wording.counted,
+        "reuse_note": wording.reuse_note,
+    }
     environment.globals |= {"STATES": fleet_map.STATES, "DEADLINE_AT": page_times.DEADLINE_AT}
     environment.tests["stated_by_a_scenario"] = lambda clause: clause.startswith(STATED)
     environment.filters |= {
-        "spoken": spoken,
         "after_the_onset": clauses.after_the_onset,
         "fault_name": wording.fault_name,
         "fault_names": wording.fault_names,
@@ -93,8 +88,3 @@ def template() -> Template:
         "timeline": lambda events: Markup(timeline_svg(events)),  # it was escaped as it was serialised
     }
     return environment.get_template("page.html")
-
-
-def _without_control_characters(value: object) -> object:
-    is_plain_text = isinstance(value, str) and not isinstance(value, Markup)
-    return "\n".join(map(printable, str(value).split("\n"))) if is_plain_text else value

@@ -1,19 +1,17 @@
-"""The page of bids: one file with no scripts. The template escapes every value, so a vendor's text stays text."""
+"""The page of bids: one file with no scripts."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from pagedrill.judge.real_failures import RealFailures, real_failures
-from pagedrill.model.durations import spoken
 from pagedrill.model.errors import DrillError
 from pagedrill.model.run.results import ClauseResult, Run
 from pagedrill.report.acceptance.page_times import DEADLINE_AT, TimeRange, time_ranges
 from pagedrill.report.bids.same_contract import differences
 from pagedrill.report.cases import printable
+from pagedrill.report.html_templates import templates_of
 from pagedrill.report.storage.record import RECORD
 from pagedrill.report.storage.verification import verified
 from pagedrill.report.wording import VERDICTS, fault_names, percent
@@ -64,10 +62,8 @@ def read_bids(folders: Sequence[Path]) -> list[Bid]:
 
 
 def bids_html(bids: Sequence[Bid]) -> str:
-    environment = Environment(
-        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    environment.filters |= {"spoken": spoken, "percent": percent, "fault_names": fault_names}
+    environment = templates_of(__package__)
+    environment.filters |= {"percent": percent, "fault_names": fault_names}
     contract = bids[0].run.metadata.contract
     return environment.get_template("page.html").render(
         bids=bids,
