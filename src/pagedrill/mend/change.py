@@ -17,12 +17,16 @@ _MAY_HAVE_A_RULE = (Cause.NOT_SIMULATED, Cause.RULE_FILE_UNREAD)
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """Edits that belong together. `alerts` are the rules that it adds or alters, and `is_new` says which of the two."""
+    """Edits that belong together. `alerts` are the rules that it adds or alters, and `is_new` says which of the two.
+
+    `fault` is set if it gives a rule the whole expression for that fault.
+    """
 
     title: str
     edits: Sequence[Edit]
     alerts: Sequence[str] = ()
     is_new: bool = False
+    fault: str = ""
 
     @property
     def id(self) -> str:

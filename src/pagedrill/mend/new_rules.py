@@ -46,7 +46,7 @@ def add_a_rule(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
         written = as_written(monitoring, rule, labels, hold_for(monitoring, fault, rule))
         edits = [*switching_on(monitoring, rule.fields), *placed(monitoring, written, ways), *routes]
         also = f", and switch on {', '.join(rule.fields)}" if rule.fields else ""
-        yield Change(f"Add the rule {name}{also}", edits, [name], is_new=True)
+        yield Change(f"Add the rule {name}{also}", edits, [name], is_new=True, fault=fault)
 
 
 def _is_from(recipe: SiteRule, added: Rule) -> bool:

@@ -103,7 +103,7 @@ def _with_each_recipe(
             edits.append(_set(monitoring, rule, "for", to=spoken(hold)))
         stale = [key for key in TEXTS if _would_go_wrong(rule.annotations.get(key, ""), new)]
         edits += [_set(monitoring, rule, "annotations", key, to=new.summary) for key in stale]
-        yield Change(f"Replace the expression of {rule.name}", edits, [rule.name]), new
+        yield Change(f"Replace the expression of {rule.name}", edits, [rule.name], fault=fault), new
 
 
 def _is_in_one_unit(one: str, other: str) -> bool:

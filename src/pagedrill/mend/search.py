@@ -161,7 +161,9 @@ class Search:
                     break
         hopeful = {failure.scenario for _, own in batch.values() for failure in own}
         self._hopeless |= {id: self.after[id] for id in {each.scenario for each in failures} - hopeful}
-        return dict(batch.values())
+        # A rule that is mended may leave no need for a new one beside it.
+        replaced = {change.fault for change, _ in batch.values() if not change.is_new}
+        return {change: own for change, own in batch.values() if not (change.is_new and change.fault in replaced)}
 
     def _that_load(self, batch: list[Change], kept: Sequence[Change] = ()) -> list[Change]:
         if self._stage.loads([*self.changes, *kept, *batch]):

@@ -43,7 +43,7 @@ class Store:
     def __init__(self, folder: Path, run: str) -> None:
         self._folder, self._run = folder, run
         self._opened: diskcache.Cache | None = None
-        self._is_broken = False
+        self._is_broken = self._was_emptied = False
         self._asked, self._reused = Counter[Kind](), Counter[Kind]()
 
     def close(self) -> None:
@@ -94,11 +94,13 @@ class Store:
         except diskcache.Timeout:
             pass
         except Exception as error:
-            log.info("going on without the cache of results: %s", type(error).__name__)
-            self._is_broken = True
+            log.info("the cache of results cannot be used: %s", type(error).__name__)
             # A disk that is full or read-only leaves the entries as good as they were.
-            if not isinstance(error, OSError | sqlite3.OperationalError):
+            self._is_broken = self._was_emptied or isinstance(error, OSError | sqlite3.OperationalError)
+            if not self._is_broken:
+                self.close()
                 shutil.rmtree(self._folder, ignore_errors=True)
+                self._was_emptied = True
 
 
 def _checksum(key: bytes, data: bytes) -> bytes:
