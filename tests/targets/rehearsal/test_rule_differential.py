@@ -89,6 +89,36 @@ def test_random_rules_on_a_random_timeline(pair, seed, monkeypatch):
     assert not any(outcome.unsettled or outcome.errors for outcome in pair.timeline.outcomes.values())
 
 
+@pytest.mark.parametrize(
+    ("recorded", "alerting", "nodes_sampled"),
+    [
+        (f"max by (node) ({TEMP}) > 80", "count(node:picked) > 1", 3),
+        (f"max by (node) ({TEMP}) > 80", f"count({random_rules.CLOCK} unless on (node) node:picked) == 16", 3),
+        (f"max by (node) ({TEMP}) < 80", "count(node:picked) == 2", 4),  # healthy nodes are in it
+        (f"max by (node) ({TEMP}) > 80", f"count({TEMP} unless on (node) node:picked) == 16", 4),
+    ],
+)
+def test_a_recording_that_is_empty_on_healthy_nodes_is_made_only_on_the_others(
+    pair, monkeypatch, recorded, alerting, nodes_sampled
+):
+    """The second node's fault is in the base, and so is not among what the last timeline changes."""
+    monkeypatch.setattr(large_fleet, "LARGE_FROM", 1)
+    sampled, put = set(), remote_read.RemoteReadStore.put
+
+    def noted(store, label_sets, rows):
+        sampled.update(each["node"] for each in label_sets if each["__name__"] == TEMP)
+        put(store, label_sets, rows)
+
+    monkeypatch.setattr(remote_read.RemoteReadStore, "put", noted)
+    rules = [{"record": "node:picked", "expr": recorded}, {"alert": "Two", "expr": alerting}]
+    pair.load([{"name": "only", "rules": rules}], nodes=4)
+    effects = pair.heat((8, 90, 100, 400), (24, 90, 200, 500))
+    ours = pair.ours(effects, base=effects[:1])
+
+    assert len(ours) == 1 and ours == pair.promtools()
+    assert len(sampled) == nodes_sampled
+
+
 def test_the_comparison_notices_a_range_query_that_pins_the_end(pair, monkeypatch):
     pair.one({"expr": f"{TEMP} @ end() > 80"})
     [rule] = pair.loaded.rules.alerts

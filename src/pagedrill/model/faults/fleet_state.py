@@ -56,7 +56,7 @@ class FleetState:
         self._carried = carried or {}
         self.epoch = start.timestamp() + phase.clock
         self.prompt_label = prompt_label
-        self._busy = busy
+        self.busy = busy
         self._changes: dict[Aspect, list[Change]] = defaultdict(list)
         self._events: dict[Aspect, list[Event]] = defaultdict(list)
         self._sums: dict[Aspect, Floats] = {}
@@ -222,7 +222,7 @@ class FleetState:
 
     def _wave(self, component: Component, quantity: str) -> tuple[float, float, float]:
         usual = healthy(component.kind, quantity)
-        mean = usual.busy if self._busy else usual.idle
+        mean = usual.busy if self.busy else usual.idle
         if mean == usual.busy:
             mean = component.under_load.get(quantity, mean)
         return mean, mean * usual.wobble, _phase(component, quantity) + _WOBBLE_SPEED * self.age

@@ -46,6 +46,7 @@ class Outcome:
     firing: Result | None = None  # where Grafana's states say so, and not `for` alone
     early: set[float] = field(default_factory=set)  # the starts of episodes that only an older Grafana would have
     doubt: str = ""  # why Grafana may have done otherwise
+    recorded_nothing: bool = False
 
     def runs(self, series: LabelSet) -> list[tuple[float, float]]:
         """The first and last evaluation of each stretch in which a series was in the result."""

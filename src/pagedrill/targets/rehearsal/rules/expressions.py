@@ -76,7 +76,7 @@ def _bundles(outcome: Outcome) -> Iterator[Bundle]:
 def record(rule: Rule, outcome: Outcome, database: Database) -> None:
     if not rule.is_alert:
         database.add(_bundles(outcome), shift=-database.written_before(rule))
-        outcome.true = {}
+        outcome.true, outcome.recorded_nothing = {}, not (outcome.true or outcome.errors)
 
 
 def advance_together(stage: list[Rule], times: dict[Rule, Floats], database: Database) -> dict[Rule, Outcome]:

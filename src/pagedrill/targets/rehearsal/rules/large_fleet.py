@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 
+from pagedrill.model.durations import MINUTE
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.simulation.scrape import Job, Stream
 from pagedrill.simulation.telemetry import Telemetry
@@ -13,6 +14,7 @@ from pagedrill.targets.sandbox.rule_outcome import Outcome, Outcomes
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 LARGE_FROM = 16  # nodes
+_SPAN = 15 * MINUTE
 
 Streams = Mapping[Rule, list[Stream]]
 
@@ -28,6 +30,7 @@ class LargeFleet:
         self._evaluator = evaluator
         self._typical_nodes = typical_nodes
         self.typical = cache(self._typical_streams)
+        self._is_fed_only_by_faults = cache(self._healthy_feeders_record_nothing)
 
     def outcomes(
         self, affected: list[Rule], changed: Streams, telemetry: Telemetry, until: float, known: Outcomes
@@ -40,9 +43,12 @@ class LargeFleet:
                 # On a healthy fleet the partition is only a sample, so it must find nothing at all.
                 if only.holds_all_of(found[rule]) and not (telemetry.state.is_healthy and found[rule].true):
                     outcomes |= {step: found[step] for step in self._rules.upstream(rule)}
-        for rule in affected:
-            if rule not in outcomes and (nothing := self._nothing_from(rule, changed.get(rule, []), telemetry, until)):
+        for rule in (each for each in affected if each not in outcomes):
+            if nothing := self._nothing_from(rule, changed.get(rule, []), telemetry, until):
                 outcomes[rule] = nothing
+            elif struck := self._where_it_is_fed(rule, telemetry):
+                found = self._evaluator.evaluate([rule], telemetry, until, known, struck)
+                outcomes |= {step: found[step] for step in self._rules.upstream(rule)}
         return outcomes
 
     def _by_partition(
@@ -77,6 +83,39 @@ class LargeFleet:
             return None
         found = self._evaluator.expression(rule, telemetry, until, only)
         return None if found.true or found.errors or self._evaluator.may_fire(rule, telemetry, until) else found
+
+    def _where_it_is_fed(self, rule: Rule, telemetry: Telemetry) -> Partition | None:
+        """Recordings that keep nodes apart, and are empty on healthy ones, are needed only on the others."""
+        state = telemetry.state
+        if not self._is_fed_only_by_faults(rule, state.busy, state.tenant):
+            return None
+        struck = telemetry.touched_by(state.differing(FleetState(state.busy)), self._fed_from(rule).__contains__)
+        return self._of_its_feeders(rule, [each for each in struck if not each.series.uncollected], state.tenant)
+
+    def _healthy_feeders_record_nothing(self, rule: Rule, busy: bool, tenant: str) -> bool:
+        _, *feeders = self._rules.upstream(rule)
+        if not feeders or rule.grafana or self._rules.reads_alerts(rule) or not all(f.query.timeless for f in feeders):
+            return False
+        if not (only := self._of_its_feeders(rule, [], tenant)):
+            return False
+        healthy = Telemetry(self._jobs, FleetState(busy, tenant=tenant))
+        found = self._evaluator.evaluate([rule], healthy, _SPAN, {}, only)
+        read = (feeder for selector in rule.query.selectors for feeder in self._rules.recordings_read_by(selector))
+        return all(found[feeder].recorded_nothing for feeder in read)
+
+    def _fed_from(self, rule: Rule) -> set[str]:
+        return {each.metric for feeder in self._rules.upstream(rule)[1:] for each in feeder.query.selectors}
+
+    def _of_its_feeders(self, rule: Rule, struck: list[Stream], tenant: str) -> Partition | None:
+        """The rule itself reads the whole fleet, so its feeders must not find any of that."""
+        own, theirs = {each.metric for each in rule.query.selectors}, self._fed_from(rule)
+        if "" in own | theirs or own & theirs:
+            return None
+        streams = [*struck, *(each for each in self.typical(tenant)[rule] if each.metric in theirs)]
+        only, *others = {partition_for(feeder, self._rules, streams) for feeder in self._rules.upstream(rule)[1:]}
+        if others or not only or only.whole:
+            return None
+        return replace(only, whole=frozenset(each.matchers for each in rule.query.selectors))
 
     def _typical_streams(self, tenant: str) -> Streams:
         """For each alert, its series about the typical nodes, and those that are about no node."""

@@ -15,8 +15,20 @@ from pagedrill.targets.rehearsal.rules.protobuf import Rows, encoded_labels, hea
 # Prometheus takes about 100 bytes for each sample of a reply, and this store 26 for each that it does not share.
 _MOST_OF_ONE_METRIC = 6_000_000
 _MOST_UNSHARED = 15_000_000
+_MOST_ENCODED = 50_000
 
 Entry = tuple[bytes, Mapping[str, str], Rows]
+
+_encoded: dict[int, tuple[bytes, Mapping[str, str]]] = {}
+
+
+def _encoded_once(labels: Mapping[str, str]) -> bytes:
+    """A series keeps one mapping for every trial. That is held here too, so that no other can get its id."""
+    if (found := _encoded.get(id(labels))) is None:
+        if len(_encoded) >= _MOST_ENCODED:
+            _encoded.clear()
+        found = _encoded[id(labels)] = encoded_labels(labels), labels
+    return found[0]
 
 
 class RemoteReadStore:
@@ -38,7 +50,7 @@ class RemoteReadStore:
         self._unshared += len(rows)
         entries = self.by_metric.setdefault(metric, {})
         for labels in label_sets:
-            key = encoded_labels(labels)
+            key = _encoded_once(labels)
             entries[key] = key, labels, entries[key][2].merged(rows) if key in entries else rows
 
     def answer(self, request: Request) -> Response:
