@@ -44,13 +44,15 @@ def test_a_missing_rule_is_added_with_its_field_and_with_labels_that_reach_the_d
     fields = bench.path("dcgm-fields.csv")
     fields.write_text("".join(line for line in fields.read_text().splitlines(True) if "CLOCKS_EVENT" not in line))
     assert "DCGM_FI_DEV_CLOCKS_EVENT_REASONS to be switched on" in bench.run().scenario("XID")["remedy"]
+    fields.write_text(fields.read_text().rstrip())
 
     status, repair, patch = mend(bench)
 
     assert (status, repair["failed"], repair["mended"], repair["requests"]) == (0, 1, 1, [])
+    assert "No newline" in patch and "No newline" not in repair["hunks"][0]["diff"]
     assert [hunk["clauses"] for hunk in repair["hunks"]] == [["2.1"]]
     assert "+DCGM_FI_DEV_CLOCKS_EVENT_REASONS, gauge" in patch and "team: infrastructure" in patch
-    assert "gpu-node-" not in patch and "\n-" not in patch.replace("\n---", "")
+    assert "gpu-node-" not in patch and "\n-" not in repair["hunks"][0]["diff"].replace("\n---", "")
     assert passes_once_patched(bench, patch)
 
 

@@ -95,12 +95,16 @@ class Writer:
         """`patch` refuses a path that leads out of the folder that it runs in."""
         return Path(os.path.commonpath([self._home, *draft.contents]))
 
-    def _diffs(self, before: Draft, after: Draft, folder: Path) -> Iterator[str]:
+    def _diffs(self, before: Draft, after: Draft, folder: Path, to_read: bool = False) -> Iterator[str]:
+        """Only `patch` needs to know that a file's last line has no line break."""
+
         def is_secret(line: str) -> bool:
             return self._original.redacted.hides_a_secret_in(line)
 
         for path, content in sorted(after.contents.items()):
             was = before.content(path) if path.exists() or path in before.contents else None
+            if to_read:
+                was, content = was and was.removesuffix("\n") + "\n", content.removesuffix("\n") + "\n"
             yield diff(path.relative_to(folder).as_posix(), was, content, is_secret)
 
     def repair(self, search: Search, is_whole: bool) -> Repair:
@@ -138,7 +142,8 @@ class Writer:
             gained = [clause for id in ids for _, clause, _, _ in sorted(search.gains(id))]
             clauses = gained or [clause for id in ids for clause in search.after[id].clauses]
             titles = list(dict.fromkeys(search.after[id].title for id in ids))
-            yield Hunk(change.title, "".join(self._diffs(before, after, folder)), sorted(set(clauses)), titles)
+            shown = "".join(self._diffs(before, after, folder, to_read=True))
+            yield Hunk(change.title, shown, sorted(set(clauses)), titles)
             before = after
 
 
