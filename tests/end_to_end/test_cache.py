@@ -52,8 +52,8 @@ BREAKING = {
     "receiver's desk": ("site.yaml", "{desk: infrastructure, as: page}", "{desk: model, as: page}"),
     "deadline": ("contract.yaml", "within: 5m", "within: 1m"),
 }
-QUICK = ("recording rule", "alert that it reads", "field list", "route")
-QUICK_DEFECTS = ("increase-of-xid-gauge", "forgotten-silence")
+QUICK = ("recording rule", "field list", "route")
+QUICK_DEFECTS = ("increase-of-xid-gauge",)
 
 
 def results(run):
