@@ -12,7 +12,13 @@ from test_catalogue import DEFECTS, PLANT, run_its_scenarios, site  # noqa: F401
 from pagedrill.binaries.victoriametrics import locate_victoriametrics
 from reports import pagedrill
 
-USUAL = ("long-for", "threshold-below-the-contract", "absent-of-the-whole-job", "catch-all-first")
+USUAL = (
+    "long-for",
+    "threshold-below-the-contract",
+    "absent-of-the-whole-job",
+    "catch-all-first",
+    "leak-only-when-critical",
+)
 
 
 @pytest.mark.parametrize(

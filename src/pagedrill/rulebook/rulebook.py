@@ -70,7 +70,7 @@ class Rulebook:
 
     def __init__(self, jobs: Sequence[Job], contract: Contract) -> None:
         self._jobs = {job.profile.name: job for job in jobs}
-        self._contract = contract
+        self.contract = contract
 
     @cached_property
     def _telemetry(self) -> Telemetry:
@@ -122,7 +122,7 @@ class Rulebook:
         return SiteRule(name, expr, recipe.hold, summary, recipe.action, metrics, lacking, labels["node"])
 
     def _filled(self, template: str, recipe: Recipe, job: Job | None, name: str, labels: Mapping[str, str]) -> str:
-        contract, own = self._contract, [job] if job else []
+        contract, own = self.contract, [job] if job else []
         values: dict[str, object] = {
             key: f"{contract.thresholds.get(key, default_threshold(key, contract.catalogue)):g}" for key in THRESHOLDS
         }

@@ -9,13 +9,14 @@ from pagedrill.binaries.process import run as run_to_its_end
 from pagedrill.binaries.work_folder import work_folder
 from pagedrill.judge.identities import identity
 from pagedrill.judge.paging import READ_BY_PEOPLE
+from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.site import HEARTBEAT
 from pagedrill.model.durations import MINUTE
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.causes import Cause
-from pagedrill.model.run.history import SURELY_MEANT, Alert, History, Injection
+from pagedrill.model.run.history import SURELY_MEANT, Alert, BlindRule, History, Injection, Reader
 from pagedrill.model.run.plan import FaultRun
-from pagedrill.model.run.results import Check, Reproducer
+from pagedrill.model.run.results import Check, Code, Finding, Reproducer
 from pagedrill.rulebook.advice import relevance_of_blamed
 from pagedrill.rulebook.rulebook import Rulebook
 from pagedrill.targets.rehearsal.reproducers.route_test import config_test, route_test
@@ -61,7 +62,8 @@ class Reproducers:
         is_the_customers = bool(alert and (alert.rule_number is None or customers & alert.labels.items()))
         is_the_rules = finding.cause == Cause.UNWANTED_ROUTE and check.obligation and not is_the_customers
         if finding.cause in _OF_A_ROUTE and alert and not is_the_rules:
-            return self._of_a_route(check, alert)
+            is_a_bystander = finding.cause != Cause.UNWANTED_ROUTE and injection and _is_a_symptom(finding, injection)
+            return None if is_a_bystander else self._of_a_route(check, alert, rulebook.contract)
         if run and injection and (demand := self._demand(check, history, injection, alert)):
             return self._of_a_rule(check, run, injection, demand, rulebook)
         return None
@@ -73,7 +75,7 @@ class Reproducers:
             return any(source.resource for source in sources)
         return bool(routing and (routing[0].source.confined or routing[0].source.server))
 
-    def _of_a_route(self, check: Check, alert: Alert) -> Reproducer | None:
+    def _of_a_route(self, check: Check, alert: Alert, contract: Contract) -> Reproducer | None:
         if not self._loaded.routing or alert.relabelled:
             return None
         (routing, desks), owed = self._loaded.routing, check.obligation
@@ -85,10 +87,13 @@ class Reproducers:
             return None
         channels: Collection[str] = READ_BY_PEOPLE if owed.kind == "handed" else [owed.channel]
         channels = [HEARTBEAT] if check.fault == MONITOR_DEAD else channels
+        desk = owed.desk
+        if check.finding.code == Code.NOT_ESCALATED:
+            desk, channels = next(each for each in contract.clauses if each.id == check.clause).escalates_to, ["page"]
         wanted = [
             name
             for name in routing.receivers
-            if any(each.desk == owed.desk and each.channel in channels for each in desks.intended(name))
+            if any(each.desk == desk and each.channel in channels for each in desks.intended(name))
         ]
         taken = {loss.receiver for loss in alert.losses}
         if not wanted or taken.intersection(wanted):  # it gets to the receiver, which sends nothing
@@ -104,7 +109,7 @@ class Reproducers:
             if alert and finding.margin:
                 due = min(due, alert.fired_at + finding.margin - sum(check.trial.lags))
             others = {each.name for each in history.alerts if each.fired_at <= due} - {name}
-            is_meant = relevance_of_blamed(finding, injection) >= SURELY_MEANT
+            is_meant = relevance_of_blamed(finding, injection) >= SURELY_MEANT and not _has_a_rival(finding, injection)
             return Demand(True, onset - MINUTE, max(due, onset + MINUTE), name if is_meant else "", others)
         if not alert:
             return None
@@ -114,7 +119,9 @@ class Reproducers:
         if finding.cause == Cause.RESOLVED_TOO_EARLY and alert.resolved_at is not None:
             return Demand(True, alert.resolved_at + MINUTE, alert.resolved_at + MINUTE, name)
         if finding.cause == Cause.STILL_FIRING and injection.repaired_at is not None:
-            return Demand(False, history.observed_until, history.observed_until, name)
+            again = [each.onset - MINUTE for each in history.injections if each.onset > injection.repaired_at]
+            at = min(again, default=history.observed_until)
+            return Demand(False, at, at, name)
         if finding.cause == Cause.NAME_MISSING and (thing := identity(injection, finding.lacks)):
             labels = (pair for signal in injection.signals[:1] for pair in signal.labels.items())
             naming = [(label, value) for label, value in labels if thing.is_in(f"{label}: {value}")]
@@ -129,10 +136,10 @@ class Reproducers:
         rule = next(
             (each for each in (*loaded.rules.alerts, *loaded.unloaded_rules.alerts) if str(each.place) in sources), None
         )
-        metrics = [
-            "up",
-            *(metric for each in rulebook.rules_for(check.fault, injection)[:2] for metric in each.metrics),
-        ]
+        recipes = rulebook.rules_for(check.fault, injection)
+        if not (rule or recipes):  # no rule is known that would pass it
+            return None
+        metrics = ["up", *(metric for each in recipes[:2] for metric in each.metrics)]
         metrics += list(dict.fromkeys(signal.metric for signal in injection.signals))[:_MOST_METRICS]
         if not (text := rule_test(loaded, run, demand, rule, metrics)):
             return None
@@ -157,6 +164,19 @@ class Reproducers:
                 (folder / name).write_text(text, encoding="utf-8")
             status, output = run_to_its_end([tool, *made.command.split()[1:], "test.yml"], folder)
         return status != 0 and any(sign in output for sign in ("exp: ", "err: ")) and "parse error" not in output
+
+
+def _has_a_rival(finding: Finding, injection: Injection) -> bool:
+    """Whether another rule is as plainly meant for the fault as the blamed one, and so may be the one to mend."""
+    least = max(relevance_of_blamed(finding, injection), SURELY_MEANT)
+    blamed = [rule.source for rule in finding.rules[:1]]
+    rules: list[Reader | BlindRule] = [*injection.readers, *injection.blind_rules]
+    return any(each.relevance >= least and each.source not in blamed for each in rules)
+
+
+def _is_a_symptom(finding: Finding, injection: Injection) -> bool:
+    """The rule for the fault itself stayed silent, so it is not this alert's route that needs mending."""
+    return relevance_of_blamed(finding, injection) < SURELY_MEANT and _has_a_rival(finding, injection)
 
 
 def _script(check: Check, body: str, config: str) -> Reproducer:

@@ -24,6 +24,7 @@ RULES = "rules"  # the folder beside the tests
 
 _LEAD = 10 * MINUTE  # in which alerts about all that the file leaves out begin to fire
 _MOST_SAMPLES = 60_000
+_USUAL_INTERVAL = 15
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,11 @@ def rule_test(loaded: LoadedSite, run: FaultRun, demand: Demand, rule: Rule | No
     test = {
         "interval": spoken(step),
         "metricsql_expr_test" if on_vmalert else "promql_expr_test": [question],
-        "input_series": [each for each in series if each["values"].strip("_x0123456789 ") or "_" not in each["values"]],
+        "input_series": [each for each in series if any(word[0] != "_" for word in each["values"].split())],
     }
     interval = rule.group.interval if rule else loaded.prometheus.evaluation_interval
+    # The tools evaluate every group at this one interval, so a slow one would fail the test even once it is mended.
+    interval = interval if interval <= MINUTE else _USUAL_INTERVAL
     content = {"rule_files": [f"{RULES}/*.yml"], "evaluation_interval": spoken(interval), "tests": [test]}
     began = f"# The fault begins at {spoken(onset - times[0])}.\n" if run.faults[0].effects else ""
     return began + yaml.safe_dump(content, sort_keys=False, width=2**20, allow_unicode=True)
