@@ -25,7 +25,7 @@ from pagedrill.targets.sandbox.loaded_site import LoadedSite
 
 _OF_A_ROUTE = (Cause.ROUTED_ELSEWHERE, Cause.REACHES_NOBODY, Cause.UNWANTED_ROUTE)
 _NOT_IN_TIME = (
-    *(Cause.NO_READER, Cause.RULE_NOT_LOADED, Cause.SELECTOR_MISSES, Cause.EXPRESSION_FALSE),
+    *(Cause.NO_READER, Cause.SELECTOR_MISSES, Cause.EXPRESSION_FALSE),
     *(Cause.SERIES_BORN_AT_FAULT, Cause.FOR_NOT_REACHED, Cause.LABELS_CHANGE, Cause.SLOW_RULE),
     *(Cause.EVALUATION_FAILS, Cause.DUPLICATE_LABELS, Cause.AMBIGUOUS_JOIN, Cause.INVALID_LABEL_NAME),
 )
@@ -133,9 +133,7 @@ class Reproducers:
         self, check: Check, run: FaultRun, injection: Injection, demand: Demand, rulebook: Rulebook
     ) -> Reproducer | None:
         loaded, sources = self._loaded, [rule.source for rule in check.finding.rules[:1]]
-        rule = next(
-            (each for each in (*loaded.rules.alerts, *loaded.unloaded_rules.alerts) if str(each.place) in sources), None
-        )
+        rule = next((each for each in loaded.rules.alerts if str(each.place) in sources), None)
         recipes = rulebook.rules_for(check.fault, injection)
         if not (rule or recipes):  # no rule is known that would pass it
             return None
@@ -167,11 +165,10 @@ class Reproducers:
 
 
 def _has_a_rival(finding: Finding, injection: Injection) -> bool:
-    """Whether another rule is as plainly meant for the fault as the blamed one, and so may be the one to mend."""
-    least = max(relevance_of_blamed(finding, injection), SURELY_MEANT)
+    """Whether another rule than the blamed one is plainly meant for the fault, and so may be the one to mend."""
     blamed = [rule.source for rule in finding.rules[:1]]
     rules: list[Reader | BlindRule] = [*injection.readers, *injection.blind_rules]
-    return any(each.relevance >= least and each.source not in blamed for each in rules)
+    return any(each.relevance >= SURELY_MEANT and each.source not in blamed for each in rules)
 
 
 def _is_a_symptom(finding: Finding, injection: Injection) -> bool:

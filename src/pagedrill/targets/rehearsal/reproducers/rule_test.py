@@ -47,11 +47,11 @@ def rule_test(loaded: LoadedSite, run: FaultRun, demand: Demand, rule: Rule | No
     setting = run.circumstances
     effects = [*setting.background, *(effect for fault in run.faults for effect in (*fault.symptoms, *fault.effects))]
     state = FleetState(setting.busy, effects, loaded.start, setting.prompt_label, tenant=setting.tenant)
-    read = {selector.metric for selector in loaded.rules.scraped(rule)} if rule and not rule.unloaded else set()
+    read = {selector.metric for selector in loaded.rules.scraped(rule)} if rule else set()
     streams = list(_near(Telemetry(loaded.jobs, state), run, sorted({*read, *metrics} - {""})))
     if not streams:
         return ""
-    memory = min(loaded.rules.reach(rule) + rule.hold, HOUR) if rule and not rule.unloaded else 0
+    memory = min(loaded.rules.reach(rule) + rule.hold, HOUR) if rule else 0
     step = min(stream.interval for stream in streams)
     onset = min(fault.onset for fault in run.faults) if run.faults[0].effects else demand.since - memory
     start = math.floor((min(onset, 0 if run.faults[0].effects else onset) - _LEAD) / MINUTE) * MINUTE
