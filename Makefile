@@ -11,7 +11,7 @@ accept: setup
 	if [ $$status -le 1 ]; then $(BIN)/pagedrill report || status=1; fi; exit $$status
 
 test: setup
-	$(BIN)/pytest tests/ $(WORKERS) -m "not slow" -o faulthandler_timeout=240 --durations=10
+	$(BIN)/pytest tests/ $(WORKERS) -m "not slow" -o faulthandler_timeout=600 --durations=10
 
 test-all: setup
 	$(BIN)/pytest tests/ $(WORKERS)
