@@ -14,7 +14,7 @@ from pagedrill.targets.sandbox.rule_outcome import Outcome, Outcomes
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 LARGE_FROM = 16  # nodes
-_SPAN = 15 * MINUTE
+SPAN = 15 * MINUTE  # timelines with no fault come in multiples of this, so that most scenarios can share one
 
 Streams = Mapping[Rule, list[Stream]]
 
@@ -99,7 +99,7 @@ class LargeFleet:
         if not (only := self._of_its_feeders(rule, [], tenant)):
             return False
         healthy = Telemetry(self._jobs, FleetState(busy, tenant=tenant))
-        found = self._evaluator.evaluate([rule], healthy, _SPAN, {}, only)
+        found = self._evaluator.evaluate([rule], healthy, SPAN, {}, only)
         read = (feeder for selector in rule.query.selectors for feeder in self._rules.recordings_read_by(selector))
         return all(found[feeder].recorded_nothing for feeder in read)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, lru_cache
 
-from pagedrill.model.durations import MINUTE, spoken
+from pagedrill.model.durations import spoken
 from pagedrill.model.faults.fault import Effect
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.faults.phase import ALIGNED, Phase
@@ -15,6 +15,7 @@ from pagedrill.simulation.scrape import Job, Stream
 from pagedrill.simulation.telemetry import Difference, Telemetry, difference
 from pagedrill.targets.rehearsal.rules import large_fleet
 from pagedrill.targets.rehearsal.rules.evaluation import RuleEngine
+from pagedrill.targets.rehearsal.rules.large_fleet import SPAN
 from pagedrill.targets.rehearsal.rules.partitions import partition_for
 from pagedrill.targets.sandbox.fidelity import further_watch
 from pagedrill.targets.sandbox.rule_outcome import Outcome, Outcomes
@@ -22,8 +23,7 @@ from pagedrill.vendor.rules.rule_set import Rule, RuleSet
 
 log = logging.getLogger(__name__)
 
-_SPAN = 15 * MINUTE  # timelines with no fault come in multiples of this, so that most scenarios can share one
-_LONG_SPAN = 8 * _SPAN
+_LONG_SPAN = 8 * SPAN
 
 Effects = Sequence[Effect]
 Compare = Callable[[Telemetry, FleetState, float, Callable[[str], bool]], list[Difference]]
@@ -92,8 +92,8 @@ class Timelines:
         if len(effects) > len(base):
             return self._recent(tuple(effects), conditions, until, tuple(base))
         if effects:
-            return self._bases(tuple(effects), conditions, max(math.ceil(until / _SPAN), 1) * _SPAN, tuple(base))
-        length = max(math.ceil((until + self._further_watch) / _SPAN), 1) * _SPAN
+            return self._bases(tuple(effects), conditions, max(math.ceil(until / SPAN), 1) * SPAN, tuple(base))
+        length = max(math.ceil((until + self._further_watch) / SPAN), 1) * SPAN
         usual = self._healthy(replace(conditions, prompt_label="", phase=ALIGNED, phased=frozenset()), length)
         if conditions.phase == ALIGNED:
             return usual
@@ -191,7 +191,7 @@ class Timelines:
         if not self._large:
             return Timeline(telemetry, self._evaluator.evaluate(self._rules.alerts, telemetry, length, {}))
         # Only the clock changes anything on a healthy fleet, so what is false for one span stays so.
-        first = self._healthy(conditions, _SPAN).outcomes if length > _SPAN else {}
+        first = self._healthy(conditions, SPAN).outcomes if length > SPAN else {}
         quiet = {rule: each for rule, each in first.items() if not (each.true or rule in self._on_the_clock)}
         due = {rule: streams for rule, streams in self._large.typical(conditions.tenant).items() if rule not in quiet}
         return Timeline(telemetry, self._evaluate_again(due, telemetry, length, quiet))
