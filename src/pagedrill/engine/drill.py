@@ -111,7 +111,7 @@ class Drill:
     def result(self) -> ScenarioResult:
         recording = replace(self._recording, stopped=time.time())
         result = conclude(self._subject.contract, self.heading, self.plan, recording, self._judged, self.cut_short)
-        self._reuse += self._subject.target.take_reuse()
+        self._reuse += self._subject.target.end_scenario()
         log.info("%s: %s", result.title, result.finding.code or result.verdict)
         return replace(result, reproducers=self._reproducers, true_threshold=self._true_threshold, reuse=self._reuse)
 

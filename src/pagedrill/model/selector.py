@@ -65,7 +65,7 @@ class Selector:
         return items
 
     def matches_name(self, metric: str) -> bool:
-        return self.allows("__name__", metric)
+        return (not self.metric or metric == self.metric) and self.allows("__name__", metric)
 
     def allows(self, label: str, value: str) -> bool:
         """Whatever it asks of the other labels."""

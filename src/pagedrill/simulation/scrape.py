@@ -1,6 +1,7 @@
 """How the vendor's Prometheus scrapes one exporter: its targets, their labels, and the samples that it stores."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from itertools import product
@@ -160,12 +161,21 @@ class Job:
         for instance, scrapes in self.scrapes.items():
             successors = state.successors_on(instance.node) if has_successors else frozenset()
             for scrape, pod in product(scrapes, (0, *state.successors(instance, "pod_number"))):
-                key = scrape, pod, self.profile.series_key(instance, state), state.tenant, successors
+                key = scrape, pod, self.profile.series_key(instance, state), successors
                 if key not in self._targets:
                     labels = of_the_next_pod(scrape.labels, self.profile, instance, self.fleet, pod) if pod else None
                     own = replace(scrape, labels=labels) if labels else scrape
                     self._targets[key] = ScrapeTarget(self, instance, own, state, pod)
-                yield self._targets[key]
+                yield self._targets[key].under(state.tenant)
+
+    def forget(self, is_read: Callable[[str], bool]) -> None:
+        """All series but those that rules read on the healthy fleet. They are made again if they are needed."""
+        usual, read = set(self.targets(_HEALTHY)), set(self.names_for(is_read))
+        for target in self._targets.values():
+            target.forget(but=read if target in usual else ())
+        self._targets = {key: target for key, target in self._targets.items() if target in usual}
+        self._targets_by_state.clear()
+        self.gathered.cache_clear()
 
     def is_a_pod(self, instance: Component) -> bool:
         """Whether its labels show that it is one, and so change when it is replaced."""
@@ -228,6 +238,22 @@ class ScrapeTarget:
         self.gates += [(instance, "pod_number"), (instance, "missed_scrapes")]
         self._streams: dict[str, list[Stream]] = {}
         self._by_node: dict[tuple[str, str], list[Stream]] = {}
+        self._tenant, self._usual = "", self
+        self._by_tenant = {"": self}
+
+    def under(self, tenant: str) -> "ScrapeTarget":
+        """The same target if the work had another owner."""
+        if tenant not in self._by_tenant:
+            other = self._by_tenant[tenant] = copy(self)
+            other._tenant, other._streams, other._by_node = tenant, {}, {}
+        return self._by_tenant[tenant]
+
+    def forget(self, but: Collection[str]) -> None:
+        """A target and its streams hold each other, so to drop a target would free nothing until a collection."""
+        kept = {name: streams for name, streams in self._streams.items() if name in but}
+        for target in self._by_tenant.values():
+            target._streams, target._by_node = {}, {}
+        self._streams, self._by_tenant = kept, {"": self}
 
     @property
     def streams(self) -> list["Stream"]:
@@ -236,12 +262,28 @@ class ScrapeTarget:
     def streams_of(self, name: str) -> list["Stream"]:
         """By the name that the exporter gives them."""
         if name not in self._streams:
-            profile, fleet = self.job.profile, self.job.fleet
-            served = profile.series(self.instance, fleet, self._state, name) if name in profile.metrics else ()
-            self._streams[name] = self._all_scraped(served)
-            if name in _WHILE_UP_AND_DOWN or name == _SAMPLE_COUNT:
-                self._streams[name].append(self._stored(self._about_the_scrape(name), about_the_scrape=True))
+            self._streams[name] = self._shared_with_the_usual(name) if self._tenant else self._made(name)
         return self._streams[name]
+
+    def _made(self, name: str) -> list["Stream"]:
+        profile, fleet = self.job.profile, self.job.fleet
+        served = profile.series(self.instance, fleet, self._state, name) if name in profile.metrics else ()
+        streams = self._all_scraped(served)
+        if name in _WHILE_UP_AND_DOWN or name == _SAMPLE_COUNT:
+            streams.append(self._stored(self._about_the_scrape(name), about_the_scrape=True))
+        return streams
+
+    def _shared_with_the_usual(self, name: str) -> list["Stream"]:
+        """A tenant changes only labels, and those of few series. Through them it can change how many are stored."""
+        usual = self._usual.streams_of(name)
+        if name == _SAMPLE_COUNT:
+            return self._made(name)
+        if not any(value in TENANTS for stream in usual for value in stream.scraped.values()):
+            return usual
+        pairs = list(zip(self._made(name), usual, strict=True))
+        for own, other in pairs:
+            own.series.sample, own.series.inputs = other.series.sample, other.series.inputs
+        return [other if own.scraped == other.scraped else own for own, other in pairs]
 
     def streams_near(self, name: str, changed: Mapping[str, set[Quantity]]) -> list["Stream"]:
         """At least those that these quantities of these nodes can change. One exporter may serve a whole fleet."""
@@ -316,7 +358,7 @@ class ScrapeTarget:
 
     def _scraped(self, series: Series) -> "Stream":
         scrape, name = self.scrape, series.labels["__name__"]
-        if tenant := self._state.tenant:
+        if tenant := self._tenant:
             series.labels = {label: tenant if value in TENANTS else value for label, value in series.labels.items()}
         series.labels = scrape.with_target_labels(series.labels, self.job.profile.stored_name(name))
         series.uncollected = scrape.cause or series.uncollected or scrape.left_out.get(name, "")

@@ -32,7 +32,12 @@ class Telemetry:
 
     def __init__(self, jobs: Iterable[Job], state: FleetState) -> None:
         self.state = state
-        self._targets = {job: job.targets(state) for job in jobs}
+        self._jobs = list(jobs)
+        self.forget()
+
+    def forget(self) -> None:
+        """All that it has worked out, which is worked out again if it is needed."""
+        self.state.forget()
         self._gathered: set[tuple[Job, str]] = set()
         self._by_metric: dict[str, list[Stream]] = {}
         self._uncollected: dict[str, str] = {}
@@ -42,13 +47,14 @@ class Telemetry:
         self._compared: dict[tuple[FleetState, float], dict[Hashable, Signal | None]] = {}
 
     def _gather(self, names_in: Callable[[Job], list[str]]) -> None:
-        for job, targets in self._targets.items():
+        for job in self._jobs:
             for name in names_in(job):
                 if (job, name) in self._gathered:
                     continue
                 self._gathered.add((job, name))
-                for metric, (served, uncollected) in job.gathered(targets, name).items():
-                    self._by_metric.setdefault(metric, []).extend(served)
+                for metric, (served, uncollected) in job.gathered(job.targets(self.state), name).items():
+                    before = self._by_metric.get(metric)
+                    self._by_metric[metric] = before + served if before else served
                     self._uncollected |= {metric: uncollected} if uncollected else {}
 
     def _served(self, metric: str) -> list[Stream] | None:
@@ -78,12 +84,12 @@ class Telemetry:
         return {stream.job for metric in metrics for stream in self._served(metric) or ()}
 
     def touched_by(self, aspects: set[Aspect], wanted: Callable[[str], bool] = bool) -> Iterator[Stream]:
-        return (stream for job in self._targets for stream in job.touched_by(self.state, aspects, wanted))
+        return (stream for job in self._jobs for stream in job.touched_by(self.state, aspects, wanted))
 
     def bundles(self, starts: Mapping[Stream, float], until: float) -> Iterator[Bundle]:
         """The samples of each stream from its own start."""
         alike: dict[Hashable, list[Stream]] = {}
-        struck = {job: job.nodes_struck(self.state.differing(_HEALTHY)) for job in self._targets}
+        struck = {job: job.nodes_struck(self.state.differing(_HEALTHY)) for job in self._jobs}
         for stream, start in starts.items():
             node, nodes = stream.target.instance.node, struck[stream.target.job]
             is_spared = node and nodes is not None and node not in nodes
@@ -100,7 +106,7 @@ class Telemetry:
         compared = self._compared.setdefault((other, until), {})
         differences = []
         aspects, wanted = self.state.differing(other), cache(wanted)
-        for stream in (each for job in jobs or self._targets for each in job.touched_by(self.state, aspects, wanted)):
+        for stream in (each for job in jobs or self._jobs for each in job.touched_by(self.state, aspects, wanted)):
             if (pair := (stream.likeness(self.state), stream.likeness(other))) not in compared:
                 now, otherwise = stream.sample(self.state, 0, until), stream.sample(other, 0, until)
                 compared[pair] = difference(now, otherwise, stream.job.profile.name)

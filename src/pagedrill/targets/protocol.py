@@ -86,8 +86,8 @@ class Target(Protocol):
         """Tests of a failed check, which the vendor can run with their own tools."""
         return ()
 
-    def take_reuse(self) -> Reuse:
-        """How much it has taken from earlier runs since it was last asked."""
+    def end_scenario(self) -> Reuse:
+        """Let go of what only this scenario needed, and say how much it took from earlier runs."""
         return Reuse()
 
     def rule_files(self) -> dict[str, str]:

@@ -15,6 +15,7 @@ from rigs.unscaled import STEP, SWEEP, Heard, Unpunctual
 
 from pagedrill.model.errors import Unreproducible
 from pagedrill.targets.rehearsal.routing.flush_schedule import FlushSchedule
+from pagedrill.targets.rehearsal.routing.replays import Replays
 from pagedrill.targets.rehearsal.routing.router import Router
 from pagedrill.targets.sandbox.rule_outcome import Episode
 
@@ -121,11 +122,12 @@ class Tally:
     disagreed: dict = field(default_factory=dict)
 
 
-def replayed(bench, tools, case):
+def replayed(bench, tools, case, apart):
     """What the replay says was heard, and the alerts whose all-clear it says that it cannot know."""
     bench.write("alertmanager.yml", yaml.safe_dump(case.config))
     bench.set("site.yaml", receivers=dict.fromkeys(RECEIVERS, "none"))
-    routed = Router(*bench.loaded(tools).routing, tools.alertmanager, None).route(case.episodes)
+    router = Router(*bench.loaded(tools).routing, tools.alertmanager, None)
+    routed = (Replays(router, router.route) if apart else router).route(case.episodes)
     ids = [episode.annotations["id"] for episode in case.episodes]
     pages, chats = routed.deliveries, {each["name"] for each in case.config["receivers"] if "slack_configs" in each}
     words = [word for word in routed.resolutions if word.receiver not in chats]
@@ -138,9 +140,9 @@ def replayed(bench, tools, case):
 
 def compare(bench, tools, cases, truths):
     tally = Tally()
-    for seed, case in cases.items():
+    for (seed, case), apart in itertools.product(cases.items(), (False, True)):
         try:
-            heard, in_doubt = replayed(bench, tools, case)
+            heard, in_doubt = replayed(bench, tools, case, apart)
         except Unreproducible as error:
             assert "resolved while inhibited" in str(error), seed
             tally.declined.append(seed)
@@ -159,7 +161,7 @@ def test_a_few_random_cases_agree_and_a_wrong_replay_would_not(bench, tools, mon
     tally = compare(bench, tools, cases, truths)
 
     assert (tally.disagreed, tally.declined) == ({}, [])
-    assert tally.agreed > 50
+    assert tally.agreed > 100
 
     uninhibited = Case(cases[73].config | {"inhibit_rules": []}, cases[73].episodes)
     assert compare(bench, tools, {73: uninhibited}, truths).disagreed
@@ -183,4 +185,4 @@ def test_many_random_cases_agree(bench, tools, first):
 
     print(tally)
     assert tally.disagreed == {}
-    assert tally.agreed > 3 * AT_ONCE and len(tally.declined) < AT_ONCE / 4
+    assert tally.agreed > 6 * AT_ONCE and len(set(tally.declined)) < AT_ONCE / 4

@@ -60,6 +60,11 @@ def in_catalogue(pattern: str, edition: int) -> tuple[str, ...]:
 
 def expand(patterns: Iterable[str], edition: int) -> tuple[str, ...]:
     """The faults that these ids and globs stand for, each once. A glob never takes in a user's own fault."""
+    return _expanded(tuple(patterns), edition)
+
+
+@cache
+def _expanded(patterns: tuple[str, ...], edition: int) -> tuple[str, ...]:
     return tuple(dict.fromkeys(fault for pattern in patterns for fault in in_catalogue(pattern, edition) or [pattern]))
 
 

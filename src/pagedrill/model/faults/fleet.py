@@ -277,10 +277,11 @@ class Fleet:
 
     def subject_of(self, labels: Mapping[str, str]) -> frozenset[Component]:
         """The physical things that a label set is about, whatever its labels are called."""
-        return self._subjects(frozenset(labels.items()))
+        return self._subjects(*labels, *labels.values())  # flat, as the cache keeps its keys
 
-    def _subject_of(self, pairs: frozenset[tuple[str, str]]) -> frozenset[Component]:
-        labels = dict(pairs)
+    def _subject_of(self, *names_and_values: str) -> frozenset[Component]:
+        half = len(names_and_values) // 2
+        labels = dict(zip(names_and_values[:half], names_and_values[half:], strict=True))
         words = {word for value in labels.values() for word in (value, *re.split(r"[\s:/,]|0x0*", value))}
         found = {self._by_identifier[word] for word in words if word in self._by_identifier}
         for switch in [part for part in found if part.kind == "switch"]:

@@ -79,6 +79,10 @@ class FleetState:
             if aspect[1] in _NUMBERS
         }
 
+    def forget(self) -> None:
+        """The running sums, which are large, and are added up again if they are needed."""
+        self._sums.clear()
+
     @property
     def is_healthy(self) -> bool:
         return not self._unusual

@@ -47,7 +47,7 @@ def _sampler(shown: Shown, probe: Probe, sample: _Sample) -> Sampler:
     before = 0 if shown.born_at_fault else sample.value
     reading = {"counts": shown.counts, "time_of": shown.time_of, "scale": shown.scale}
     reading |= {"base": before if shown.counts else 0, "zero_reads": before if shown.time_of else 0}
-    return Gauge(Reading.model_validate(reading | {"born_at_first": shown.born_at_fault}), probe, None, [], host="")
+    return Gauge(Reading.model_validate(reading | {"born_at_first": shown.born_at_fault}), probe, None, (), host="")
 
 
 class CapturedProfile(Profile):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
@@ -33,6 +33,7 @@ _LOWERCASE_HOSTNAME = (4, 8, 3)
 _RENAMED = (4, 9, 0)
 _DEFAULTS_UNKNOWN_FROM = (4, 10, 0)
 _OF_EVERY_FIELD = ("readable", "updating", "allocated")
+_NO_XIDS = frozenset[int]()
 _DECIMALS = 6
 
 # By id. DCGM's header gives the first to NVLink 5 alone, and its health check the second to earlier links.
@@ -98,10 +99,22 @@ class _Polled:
         return values, present
 
 
-def _printed(sampler: Sampler, missed: frozenset[int], state: FleetState, times: Floats) -> tuple[Floats, Flags]:
+@dataclass(slots=True)
+class _Printed:
     """What the exporter makes of a field: a number with six decimals, which shows none of the `missed` XIDs."""
-    values, present = sampler(state.without_xids(missed) if missed else state, times)
-    return np.round(values, _DECIMALS), present
+
+    sampler: Sampler
+    missed: frozenset[int]
+
+    def __call__(self, state: FleetState, times: Floats) -> tuple[Floats, Flags]:
+        values, present = self.sampler(state.without_xids(self.missed) if self.missed else state, times)
+        return np.round(values, _DECIMALS), present
+
+
+@cache
+def _shared(formula: Hashable) -> Hashable:
+    """One copy for all the GPUs of a fleet."""
+    return formula
 
 
 @dataclass(frozen=True, slots=True)
@@ -262,7 +275,7 @@ class DcgmProfile(Profile):
                         for common, allocated in gpu.label_sets:
                             polled = _Polled(sampler, gpu.part, field.view != "health", allocated)
                             labels = {"__name__": name, **common, **own}
-                            formula = name, field.base, allocated, uncollected, *own.values()
+                            formula = _shared((name, field.base, allocated, uncollected, *own.values()))
                             yield Series(labels, polled, inputs, kind, uncollected, formula=formula, about=gpu.part)
 
     def _of_a_switch(self, name: str, field: _Field, instance: Component, fleet: Fleet) -> Series:
@@ -288,8 +301,8 @@ class DcgmProfile(Profile):
         self, name: str, field: _Field, true: Sampler, gpu: Component, state: FleetState, reason: str
     ) -> Iterator[tuple[Sampler, str]]:
         """The series as it is served. Where the exporter loses what happened, also the true one, uncollected."""
-        missed = self._missed if field.view else frozenset()
-        yield partial(_printed, true, missed), reason
+        missed = self._missed if field.view else _NO_XIDS
+        yield _Printed(true, missed), reason
         if reason:
             return
         if field.too_small_to_print:

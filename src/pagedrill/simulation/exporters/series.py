@@ -94,7 +94,7 @@ class Reading(Schema):
             self,
             probe(source) if source not in _CLOCKS else None,
             probe(self.plus) if self.plus else None,
-            [probe(text) for text in (*also_while, *self.served_while)],
+            tuple(map(probe, (*also_while, *self.served_while))),
             instance.node,
         )
 
@@ -114,7 +114,7 @@ class Gauge:
     reading: Reading
     source: Source | None
     addend: Source | None
-    conditions: list[Source]
+    conditions: tuple[Source, ...]
     host: str
 
     @property

@@ -135,7 +135,8 @@ class Rehearsal(Target):
     def reproducers(self, check: Check, history: History, rulebook: Rulebook) -> list[Reproducer]:
         return list(filter(None, [self._reproducers.of(check, history, self.trials.run_behind(history), rulebook)]))
 
-    def take_reuse(self) -> Reuse:
+    def end_scenario(self) -> Reuse:
+        self.trials.timelines.forget_series()
         return self._store.take_reuse() if self._store else Reuse()
 
     def rule_files(self) -> dict[str, str]:

@@ -108,8 +108,6 @@ class CachedRouter:
         self._router, self._store, self._basis = router, store, routing_key(loaded)
 
     def route(self, episodes: Sequence[Episode], now: datetime, in_change_window: bool) -> Routed:
-        if not episodes:
-            return Routed()
         key = key_of(self._basis, list(episodes), now, in_change_window)
         return self._store.recall("replay", key, partial(self._router.route, episodes, now, in_change_window))
 

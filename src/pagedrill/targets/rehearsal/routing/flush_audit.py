@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from pagedrill.files.yaml_tree import Map
@@ -42,11 +43,30 @@ class Routed:
             resolutions=[replace(each, at=each.at + seconds) for each in self.resolutions],
         )
 
+    def about(self, indexes: Sequence[int]) -> "Routed":
+        """The same among more alerts, where its own have these indexes."""
+
+        def among(own: Sequence[int]) -> list[int]:
+            return [indexes[index] for index in own]
+
+        deliveries = [
+            replace(each, alerts=among(each.alerts), all_clear_in_doubt=among(each.all_clear_in_doubt) or ())
+            for each in self.deliveries
+        ]
+        return replace(
+            self,
+            deliveries=deliveries,
+            losses=defaultdict(list, {indexes[index]: own for index, own in self.losses.items()}),
+            resolutions=[replace(each, alerts=among(each.alerts)) for each in self.resolutions],
+            leaks=[replace(each, alerts=among(each.alerts)) for each in self.leaks],
+        )
+
     def add(self, other: "Routed") -> None:
         """The order in which messages arrived is chance, and must leave no mark."""
         self.deliveries = sorted(self.deliveries + other.deliveries, key=lambda d: (d.at, d.receiver, d.integration))
         self.resolutions = sorted(self.resolutions + other.resolutions, key=lambda r: (r.at, r.receiver, r.alerts))
         self.leaks = sorted(self.leaks + other.leaks, key=lambda leak: (leak.alerts, leak.receiver, leak.place))
+        self.intervals |= other.intervals
         for index, losses in other.losses.items():
             self.losses[index] += [loss for loss in losses if loss not in self.losses[index]]
 

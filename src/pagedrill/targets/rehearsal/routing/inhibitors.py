@@ -1,7 +1,7 @@
 """Which alert to name for an inhibition that Alertmanager reported. Of several, it picks one at random."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from pagedrill.files.yaml_tree import maps_at
@@ -58,6 +58,15 @@ class Inhibitors:
             if episode.is_firing(moment) and holding and all(_has_a_gap(kind, moment) for kind in holding):
                 return moment
         return None
+
+    def shared_kinds(self) -> list[set[Hashable]]:
+        """For each alert, something that it has in common with each one that it can inhibit, or be inhibited by."""
+        targets = {self._kind(rule, index) for index, own in enumerate(self._sides) for rule in own.target}
+        met = {kind for kind in targets if self._sources.get(kind)}
+        return [
+            {kind for rule in own.source | own.target if (kind := self._kind(rule, index)) in met}
+            for index, own in enumerate(self._sides)
+        ]
 
     def _kind(self, rule: int, index: int) -> tuple[int, tuple[str, ...]]:
         return rule, tuple(self._episodes[index].labels.get(name, "") for name in self._equal[rule])

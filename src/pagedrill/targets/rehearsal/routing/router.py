@@ -48,6 +48,7 @@ class Router:
         self._routing = routing
         self._desks = desks
         self._silences = silences
+        self.has_planned_silences = any(silence.planned for silence in silences)
         self._version = program.vendors or program.version
         self._safe = SafeAlertmanager(routing, program, scratch)
         self._probe = RouteProbe(routing, self._safe)
@@ -59,13 +60,16 @@ class Router:
         """The groups and the inhibit rules that each would meet."""
         return self._probe.match(label_sets)
 
+    def inhibitors(self, episodes: Sequence[Episode], sides: Sequence[InhibitMatches]) -> Inhibitors:
+        return Inhibitors(self._routing, episodes, sides, lapses=self._version >= _INHIBITION_LAPSES_FROM)
+
     def route(self, episodes: Sequence[Episode], now: datetime = START, in_change_window: bool = False) -> Routed:
         routed = Routed()
         if not episodes:
             return routed
         groups, sides = self._probe.match([episode.labels for episode in episodes])
         self._refuse_a_shared_record(groups)
-        inhibitors = Inhibitors(self._routing, episodes, sides, lapses=self._version >= _INHIBITION_LAPSES_FROM)
+        inhibitors = self.inhibitors(episodes, sides)
         silences = [silence for silence in self._silences if in_change_window or not silence.planned]
         for schedule in self._schedules(episodes, groups):
             routed.add(self._replay_until_valid(schedule, inhibitors, now, silences))

@@ -21,7 +21,7 @@ STORAGE_FLAGS = (
     "--storage.tsdb.retention.time=100y",
 )
 # Below this, memory is traded for fewer collections.
-_MEMORY = "450MiB"
+_MEMORY = "350MiB"
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, lru_cache
+from weakref import WeakSet
 
 from pagedrill.model.durations import spoken
 from pagedrill.model.faults.fault import Effect
@@ -85,6 +86,19 @@ class Timelines:
         self._healthy = cache(self._evaluate_healthy)
         self._recent = lru_cache(maxsize=8)(self._evaluate)
         self._bases = lru_cache(maxsize=48)(self._evaluate)
+        self._telemetries = WeakSet[Telemetry]()
+
+    def forget_series(self) -> None:
+        """The series of a large fleet that only some fault needed would add up over the scenarios. Outcomes stay."""
+        if self._large:
+            for telemetry in self._telemetries:
+                telemetry.forget()
+            for job in self._jobs:
+                job.forget(self._is_read)
+
+    def _telemetry(self, state: FleetState) -> Telemetry:
+        self._telemetries.add(telemetry := Telemetry(self._jobs, state))
+        return telemetry
 
     def of(self, effects: Effects, conditions: Conditions, until: float, base: Effects = ()) -> Timeline:
         """`base` is a part of the effects whose own timeline is needed too, so that only the rest cost anything."""
@@ -98,22 +112,22 @@ class Timelines:
         if conditions.phase == ALIGNED:
             return usual
         # What fires with no fault is taken to do so at any phase.
-        return Timeline(Telemetry(self._jobs, replace(conditions, prompt_label="").state()), usual.outcomes)
+        return Timeline(self._telemetry(replace(conditions, prompt_label="").state()), usual.outcomes)
 
     def of_some(self, rules: Collection[Rule], effects: Effects, conditions: Conditions, until: float) -> Outcomes:
         """Only these rules see the effects. Nothing is kept, as this is for long timelines that are needed once."""
-        telemetry = Telemetry(self._jobs, conditions.state(effects))
+        telemetry = self._telemetry(conditions.state(effects))
         known = self.of((), conditions, math.ceil(until / _LONG_SPAN) * _LONG_SPAN)
         touched = self._touched(telemetry, known.telemetry.state)
         changed = {rule: streams for rule, streams in touched.items() if rule in rules}
         return self._evaluate_again(changed, telemetry, until, known.outcomes)
 
     def streams_touched_by(self, effects: Effects) -> dict[Rule, list[Stream]]:
-        return self._touched(Telemetry(self._jobs, FleetState(True, effects)), FleetState(True))
+        return self._touched(self._telemetry(FleetState(True, effects)), FleetState(True))
 
     def expression(self, alert: Rule, effects: Effects, conditions: Conditions, until: float) -> Outcome:
         """Only about what the effects touch, if that is all that is needed."""
-        telemetry = Telemetry(self._jobs, conditions.state(effects))
+        telemetry = self._telemetry(conditions.state(effects))
         touched = self._touched(telemetry, conditions.state()).get(alert, []) if self._large else []
         return self._evaluator.expression(alert, telemetry, until, partition_for(alert, self._rules, touched))
 
@@ -130,7 +144,7 @@ class Timelines:
         return self._compare(timeline.telemetry, other.telemetry.state, until, wanted)
 
     def _evaluate(self, effects: Effects, conditions: Conditions, until: float, base: Effects) -> Timeline:
-        telemetry, is_base = Telemetry(self._jobs, conditions.state(effects)), len(base) == len(effects)
+        telemetry, is_base = self._telemetry(conditions.state(effects)), len(base) == len(effects)
         known = self.of(() if is_base else base, conditions, until, () if is_base else base)
         changed = self._changed(telemetry, known.telemetry.state, until)
         if is_base and conditions.phase != ALIGNED:
@@ -182,7 +196,7 @@ class Timelines:
         return self._evaluator.evaluate(left, telemetry, until, {**known, **found})
 
     def _evaluate_healthy(self, conditions: Conditions, length: float) -> Timeline:
-        telemetry = Telemetry(self._jobs, conditions.state())
+        telemetry = self._telemetry(conditions.state())
         if conditions.start != self._start:
             usual = self._healthy(replace(conditions, start=self._start), length)
             on_the_clock: dict[Rule, list[Stream]] = {rule: [] for rule in self._on_the_clock}

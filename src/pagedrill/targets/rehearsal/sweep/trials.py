@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import lru_cache
 
 from pagedrill.judge.paging import deliveries_to
 from pagedrill.model.faults.phase import ALIGNED, Phase
@@ -17,6 +15,7 @@ from pagedrill.targets.rehearsal.cache.store import Store
 from pagedrill.targets.rehearsal.fault_run import RehearsedRun
 from pagedrill.targets.rehearsal.operator_matchers import OperatorMatchers
 from pagedrill.targets.rehearsal.routing.flush_audit import Routed
+from pagedrill.targets.rehearsal.routing.replays import Replays
 from pagedrill.targets.rehearsal.routing.router import Router
 from pagedrill.targets.rehearsal.rules.timeline import Timelines
 from pagedrill.targets.rehearsal.sweep.hours import Moment
@@ -27,9 +26,6 @@ from pagedrill.vendor.rules.rule_set import Rule
 
 _ROUTED_OF_A_RULE = 8
 _RUNS_KEPT = 500
-
-_Pairs = tuple[tuple[str, str], ...]
-_Sent = tuple[_Pairs, _Pairs, float, float | None]  # an episode that can be a key
 
 
 @dataclass(frozen=True)
@@ -99,7 +95,7 @@ class Tried:
 
 
 class Trials:
-    """Runs trials on the real binaries. Those that raise the same alerts, only sooner or later, share one replay."""
+    """Runs trials on the real binaries."""
 
     def __init__(
         self,
@@ -109,13 +105,12 @@ class Trials:
         operator: OperatorMatchers | None,
         store: Store | None = None,
     ) -> None:
-        self._replayer = CachedRouter(router, loaded, store) if router and store else router
+        self._replays = router and Replays(router, (CachedRouter(router, loaded, store) if store else router).route)
         self.loaded = loaded
         self.timelines = timelines
         self.router = router
         self._operator = operator
         self._runs: dict[Hashable, FaultRun] = {}
-        self._replayed = lru_cache(maxsize=256)(self._replay)
 
     def run(self, run: FaultRun, moment: Moment, phase: Phase = ALIGNED) -> Tried:
         """A distant deadline is waited for only if need be."""
@@ -173,32 +168,14 @@ class Trials:
         return kept
 
     def _route(self, alerts: list[Alert], moment: Moment) -> tuple[list[Alert], Routed]:
-        if not self.router:
+        if not self._replays:
             return alerts, Routed()
         sent = [alert for alert in alerts if not alert.losses]
-        first = min((t for a in sent for t in (a.fired_at, a.resolved_at) if t is not None and t >= 0), default=0)
-
-        def sooner(time: float) -> float:
-            return -1 if time < 0 else round(time - first, 3)
-
-        episodes = tuple(
-            (
-                tuple(alert.labels.items()),
-                tuple(alert.annotations.items()),
-                sooner(alert.fired_at),
-                None if alert.resolved_at is None else sooner(alert.resolved_at),
-            )
-            for alert in sent
-        )
-        routed = self._replayed(episodes, moment.at, moment.hour.in_change_window).later(first)
+        episodes = [Episode(alert.labels, alert.annotations, alert.fired_at, alert.resolved_at) for alert in sent]
+        routed = self._replays.route(episodes, moment.at, moment.hour.in_change_window)
         sent = [replace(alert, losses=routed.losses[index]) for index, alert in enumerate(sent)]
         sent = self._operator.noted_in(sent, routed.deliveries) if self._operator else sent
         return sent + [alert for alert in alerts if alert.losses], routed
-
-    def _replay(self, episodes: tuple[_Sent, ...], now: datetime, in_change_window: bool) -> Routed:
-        assert self._replayer
-        own = [Episode(dict(labels), dict(texts), start, end) for labels, texts, start, end in episodes]
-        return self._replayer.route(own, now, in_change_window)
 
 
 def _case(history: History) -> Hashable:
