@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+import yaml
 from rigs.debian_exporters import program
 from test_catalogue import DEFECTS, PLANT, run_its_scenarios, site  # noqa: F401
 
@@ -18,9 +19,8 @@ USUAL = (
     "absent-of-the-whole-job",
     "catch-all-first",
     "leak-only-when-critical",
+    "unowned-alert-goes-nowhere",
 )
-# Their findings ask for a route, and so do their scripts. Their twins mend a rule instead.
-MENDED_ANOTHER_WAY = ("hang-read-as-idle", "unowned-alert-goes-nowhere")
 
 
 @pytest.mark.parametrize(
@@ -49,6 +49,10 @@ def test_each_reproducer_fails_until_the_defect_is_mended(bench, site, tools, re
 
     assert statuses(site)[0] == {1}
     shutil.rmtree(folder / "rules", ignore_errors=True)
-    shutil.copytree(twin / "rules", folder / "rules")
+    (folder / "rules").mkdir()
+    for file in (twin / "rules").glob("*.yml"):
+        unwrapped = (content := yaml.safe_load(file.read_text())).get("spec", content)
+        if "groups" in unwrapped:
+            (folder / "rules" / file.name).write_text(yaml.safe_dump(unwrapped))
     status, output = statuses(twin)
-    assert status == {int(recipe.stem in MENDED_ANOTHER_WAY)}, output
+    assert status == {0}, output

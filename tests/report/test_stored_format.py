@@ -21,7 +21,7 @@ KEYS = {
     "Alert": """
         name source labels annotations fired_at resolved_at causes heartbeat limitation labels_are_faithful
         text_is_faithful losses symptom_of outlives_prometheus doubt rule_number relabelled confinements
-        occasion may_not_stop
+        occasion may_not_stop missing_labels
     """,
     "Audience": "desk channel timeout low_urgency",
     "BlindRule": "cause name source text remedy relevance place is_dead",
@@ -46,6 +46,7 @@ KEYS = {
         name source metric hold pending_at true_for undecided fires_when_healthy error unsimulated limitation
         deprived takes_a_change already_firing still_pending relevance error_in full_at
     """,
+    "MissingLabels": "labels route receiver audiences",
     "Relabelling": "label was place",
     "Resolution": "at receiver alerts audiences by_hand",
     "Response": "acknowledged_at escalated_at has_bridge",

@@ -89,7 +89,17 @@ def why_not_notified(history: History, index: int, desk: str, channels: Collecti
             return error or explain_loss(history, alert, loss)
     routing = _where_it_went(history, index, desk, channels, losses)
     confined = outside_the_namespace(routing, caused, desk, channels)
-    return confined or why_its_own_rule_was_silent(injection, caused) or routing
+    return confined or why_its_own_rule_was_silent(injection, caused) or _unlabelled(routing, caused, desk, channels)
+
+
+def _unlabelled(finding: Finding, alerts: Iterable[Alert], desk: str, channels: Collection[str]) -> Finding:
+    """Where other rules' labels would do, the routes are not what is broken."""
+    for alert in (each for each in alerts if BlamedRule(each.name, each.source) in finding.rules[:1]):
+        if missing := alert.lacks_to_reach(desk, channels):
+            labels = " and ".join(f"`{name}: {value}`" for name, value in missing.labels.items())
+            remedy = f"Ask for {labels} among the labels of {alert.name}, which takes other alerts to {missing.via}."
+            return replace(finding, remedy=remedy, place=alert.source)
+    return finding
 
 
 def caused_in(history: History, delivery: Delivery, index: int) -> list[Alert]:

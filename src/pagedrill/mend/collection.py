@@ -78,6 +78,9 @@ def mend_scrapes(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
             value = _ROOM_TO_GROW * 10 ** len(str(needed))
             edit = Set(monitoring.spot_at(limit.place, limit.key), (limit.key,), value)
             yield Change(f"Raise `{limit.key}` of the job {config.name} to {value}", [edit])
+        if not config.honor_timestamps and "`honor_timestamps" in failure.finding.remedy and config.name in message:
+            key = "honor_timestamps" if "job_name" in config.tree else "honorTimestamps"
+            yield Change(f"Keep the exporter's timestamps in the job {config.name}", [Set(spot, (key,), True)])
         if job.unscraped and job.unscraped in message and config.path not in paths and "*" not in paths[0]:
             key = "metrics_path" if "job_name" in config.tree else "path"
             yield Change(f"Scrape {paths[0]} in the job {config.name}", [Set(spot, (key,), paths[0])])

@@ -212,6 +212,16 @@ class Confinement(OnARoute):
 
 
 @dataclass(frozen=True)
+class MissingLabels(OnARoute):
+    """A route that an alert would take if its rule had these labels, as other rules do."""
+
+    labels: dict[str, str]
+    route: str
+    receiver: str
+    audiences: Sequence[Audience] = ()
+
+
+@dataclass(frozen=True)
 class Relabelling:
     """A label that the relabelling rule at `place` changed or removed, and the value that it had."""
 
@@ -249,6 +259,10 @@ class Alert:
     confinements: Sequence[Confinement] = ()
     occasion: str = ""
     may_not_stop: str = ""  # why Grafana may keep sending it after Prometheus has died
+    missing_labels: Sequence[MissingLabels] = ()
+
+    def lacks_to_reach(self, desk: str, channels: Collection[str]) -> MissingLabels | None:
+        return next((each for each in self.missing_labels if each.reaches(desk, channels)), None)
 
     def follows_from(self, injection: int) -> bool:
         return injection in self.causes or injection in self.symptom_of

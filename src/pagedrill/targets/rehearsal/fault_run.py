@@ -10,7 +10,7 @@ from pagedrill.model.errors import Place
 from pagedrill.model.faults.fault import Change, Effect, Fault
 from pagedrill.model.faults.fleet import Component
 from pagedrill.model.faults.phase import ALIGNED, Phase
-from pagedrill.model.run.history import Alert, Injection, Loss, Reader, Signal
+from pagedrill.model.run.history import SURELY_MEANT, Alert, Injection, Loss, Reader, Signal
 from pagedrill.model.run.plan import FaultRun
 from pagedrill.model.run.trace import Trace
 from pagedrill.model.selector import Selector
@@ -20,6 +20,7 @@ from pagedrill.targets.rehearsal.grafana_doubts import unreproduced
 from pagedrill.targets.rehearsal.rules.timeline import Conditions, Timeline, Timelines
 from pagedrill.targets.rule_facts import a_few_of_each, why_uncollected
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
+from pagedrill.targets.sandbox.restamped import blind_to_old_samples
 from pagedrill.targets.sandbox.rule_outcome import Episode
 from pagedrill.vendor.rules.rule_set import Rule
 from pagedrill.vendor.scraping.relabel import relabel
@@ -81,7 +82,7 @@ class RehearsedRun:
 
     def _injection(self, own: Attribution, whole: Attribution) -> Injection:
         fault, loaded = own.fault, self._loaded
-        readers = (whole if self._setting.patient else own).readers()
+        readers = self._customers_last((whole if self._setting.patient else own).readers())
         subject = fault.subject
         nodes = loaded.fleet.related(subject, "node") if subject and (subject.node or subject.kind == "rack") else []
         facts, telemetry, subject_of = own.facts, self._timeline.telemetry, loaded.fleet.subject_of
@@ -103,6 +104,7 @@ class RehearsedRun:
                 *unsimulated,
                 *unreproduced(whole if self._setting.patient else own),
                 *unloaded,
+                *blind_to_old_samples(fault, loaded.jobs, loaded.rules),
                 *facts.uncollected(),
                 *facts.near_misses(telemetry),
             ],
@@ -112,6 +114,14 @@ class RehearsedRun:
             repeats=fault.repeats,
             trace=self._trace(signals, readers, own),
         )
+
+    def _customers_last(self, readers: list[Reader]) -> list[Reader]:
+        """Where a rule on the cluster's own series is meant for a fault, one on the customer's shows a side effect."""
+        theirs = [job.profile for job in self._loaded.jobs if job.profile.description.customers]
+        aside = [each for each in readers if any(profile.readings_stored_as(each.metric) for profile in theirs)]
+        if not any(each.relevance >= SURELY_MEANT and each not in aside for each in readers):
+            return readers
+        return [replace(each, relevance=min(each.relevance, 1)) if each in aside else each for each in readers]
 
     def _as_owned(self, part: Component) -> Component:
         return replace(part, facts={**part.facts, "owner": tenant}) if (tenant := self._setting.tenant) else part

@@ -62,9 +62,12 @@ class Reproducers:
         is_the_customers = bool(alert and (alert.rule_number is None or customers & alert.labels.items()))
         is_the_rules = finding.cause == Cause.UNWANTED_ROUTE and check.obligation and not is_the_customers
         if finding.cause in _OF_A_ROUTE and alert and not is_the_rules:
-            is_a_bystander = finding.cause != Cause.UNWANTED_ROUTE and injection and _is_a_symptom(finding, injection)
-            return None if is_a_bystander else self._of_a_route(check, alert, rulebook.contract)
-        if run and injection and (demand := self._demand(check, history, injection, alert)):
+            if finding.place != alert.source or not alert.missing_labels:
+                return self._of_a_route(check, alert, rulebook.contract)
+            demand = _of_its_labels(check, alert, rulebook.contract)
+        else:
+            demand = self._demand(check, history, injection, alert) if injection else None
+        if run and injection and demand:
             return self._of_a_rule(check, run, injection, demand, rulebook)
         return None
 
@@ -78,18 +81,12 @@ class Reproducers:
     def _of_a_route(self, check: Check, alert: Alert, contract: Contract) -> Reproducer | None:
         if not self._loaded.routing or alert.relabelled:
             return None
-        (routing, desks), owed = self._loaded.routing, check.obligation
+        routing, desks = self._loaded.routing
         if check.finding.cause == Cause.UNWANTED_ROUTE:
             return _script(
                 check, route_test(alert.labels, [check.finding.receiver], is_wanted=False), "alertmanager.yml"
             )
-        if not owed:
-            return None
-        channels: Collection[str] = READ_BY_PEOPLE if owed.kind == "handed" else [owed.channel]
-        channels = [HEARTBEAT] if check.fault == MONITOR_DEAD else channels
-        desk = owed.desk
-        if check.finding.code == Code.NOT_ESCALATED:
-            desk, channels = next(each for each in contract.clauses if each.id == check.clause).escalates_to, ["page"]
+        desk, channels = _owed(check, contract)
         wanted = [
             name
             for name in routing.receivers
@@ -164,16 +161,27 @@ class Reproducers:
         return status != 0 and any(sign in output for sign in ("exp: ", "err: ")) and "parse error" not in output
 
 
+def _owed(check: Check, contract: Contract) -> tuple[str, Collection[str]]:
+    """The desk that is to be told, and by any of which channels. There are none if the check does not say."""
+    if check.finding.code == Code.NOT_ESCALATED:
+        return next(((each.escalates_to, ["page"]) for each in contract.clauses if each.id == check.clause), ("", ()))
+    if not (owed := check.obligation):
+        return "", ()
+    channels = READ_BY_PEOPLE if owed.kind == "handed" else [owed.channel]
+    return owed.desk, [HEARTBEAT] if check.fault == MONITOR_DEAD else channels
+
+
+def _of_its_labels(check: Check, alert: Alert, contract: Contract) -> Demand | None:
+    if not (missing := alert.lacks_to_reach(*_owed(check, contract))):
+        return None
+    return Demand(True, alert.fired_at, alert.fired_at + MINUTE, alert.name, labels=[*missing.labels.items()])
+
+
 def _has_a_rival(finding: Finding, injection: Injection) -> bool:
     """Whether another rule than the blamed one is plainly meant for the fault, and so may be the one to mend."""
     blamed = [rule.source for rule in finding.rules[:1]]
     rules: list[Reader | BlindRule] = [*injection.readers, *injection.blind_rules]
     return any(each.relevance >= SURELY_MEANT and each.source not in blamed for each in rules)
-
-
-def _is_a_symptom(finding: Finding, injection: Injection) -> bool:
-    """The rule for the fault itself stayed silent, so it is not this alert's route that needs mending."""
-    return relevance_of_blamed(finding, injection) < SURELY_MEANT and _has_a_rival(finding, injection)
 
 
 def _script(check: Check, body: str, config: str) -> Reproducer:

@@ -15,6 +15,7 @@ from pagedrill.targets.rehearsal.cache.store import Store
 from pagedrill.targets.rehearsal.fault_run import RehearsedRun
 from pagedrill.targets.rehearsal.operator_matchers import OperatorMatchers
 from pagedrill.targets.rehearsal.routing.flush_audit import Routed
+from pagedrill.targets.rehearsal.routing.missing_labels import UsualLabels
 from pagedrill.targets.rehearsal.routing.replays import Replays
 from pagedrill.targets.rehearsal.routing.router import Router
 from pagedrill.targets.rehearsal.rules.timeline import Timelines
@@ -106,6 +107,7 @@ class Trials:
         store: Store | None = None,
     ) -> None:
         self._replays = router and Replays(router, (CachedRouter(router, loaded, store) if store else router).route)
+        self._usual_labels = router and UsualLabels(loaded, router)
         self.loaded = loaded
         self.timelines = timelines
         self.router = router
@@ -168,14 +170,14 @@ class Trials:
         return kept
 
     def _route(self, alerts: list[Alert], moment: Moment) -> tuple[list[Alert], Routed]:
-        if not self._replays:
+        if not (self._replays and self._usual_labels):
             return alerts, Routed()
         sent = [alert for alert in alerts if not alert.losses]
         episodes = [Episode(alert.labels, alert.annotations, alert.fired_at, alert.resolved_at) for alert in sent]
         routed = self._replays.route(episodes, moment.at, moment.hour.in_change_window)
         sent = [replace(alert, losses=routed.losses[index]) for index, alert in enumerate(sent)]
         sent = self._operator.noted_in(sent, routed.deliveries) if self._operator else sent
-        return sent + [alert for alert in alerts if alert.losses], routed
+        return self._usual_labels.noted_in(sent) + [alert for alert in alerts if alert.losses], routed
 
 
 def _case(history: History) -> Hashable:
