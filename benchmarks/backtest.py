@@ -25,7 +25,7 @@ from pagedrill.files.documents import load_agreement
 from pagedrill.model.durations import DAY, HOUR, MINUTE
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.selector import Matcher, Selector
-from pagedrill.simulation.scrape import Samples
+from pagedrill.simulation.samples import Samples
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.rules.database import remote_write
 from pagedrill.targets.rehearsal.rules.protobuf import Rows, rows_of

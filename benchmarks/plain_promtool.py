@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from pagedrill.simulation.scrape import Samples
+from pagedrill.simulation.samples import Samples
 from pagedrill.targets.sandbox.rule_outcome import Outcome
 from pagedrill.vendor.rules.rule_set import Rule
 

@@ -11,7 +11,7 @@ from bench import ROOT
 from typer.testing import CliRunner
 
 from pagedrill.cli import app
-from pagedrill.simulation.scrape import Samples
+from pagedrill.simulation.samples import Samples
 from pagedrill.targets.rehearsal.rules.database import remote_write
 from pagedrill.targets.rehearsal.rules.protobuf import rows_of
 

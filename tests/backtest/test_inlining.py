@@ -9,7 +9,7 @@ from pasts import MONDAY, store
 from pagedrill.backtest.inlining import Inliner, Unfaithful
 from pagedrill.binaries.programs import prometheus
 from pagedrill.model.errors import Place
-from pagedrill.simulation.scrape import Samples
+from pagedrill.simulation.samples import Samples
 from pagedrill.targets.rehearsal.rules.database import remote_write
 from pagedrill.targets.rehearsal.rules.protobuf import rows_of
 from pagedrill.targets.rehearsal.rules.query_server import STORAGE_FLAGS

@@ -12,7 +12,7 @@ from pagedrill.binaries.programs import prometheus
 from pagedrill.init.live.nodes import hostlist
 from pagedrill.init.live.recognition import healthy_metrics, profile_of
 from pagedrill.model.hostlists import expand
-from pagedrill.simulation.scrape import Samples
+from pagedrill.simulation.samples import Samples
 from pagedrill.targets.rehearsal.rules.database import remote_write
 from pagedrill.targets.rehearsal.rules.protobuf import rows_of
 from pagedrill.targets.rehearsal.rules.query_server import STORAGE_FLAGS

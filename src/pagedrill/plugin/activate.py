@@ -61,6 +61,7 @@ class Activation:
             return
         held = ExitStack()
         config.add_cleanup(held.close)
+        held.callback(gc.freeze)  # or pytest and Python would each search the whole fleet for garbage as they end
         say = past_the_capture(config)
         gc.set_threshold(100_000)  # a large fleet is millions of objects, and none of them is garbage
         with _stopping(), _logged(config):

@@ -1,15 +1,15 @@
 """How the vendor's Prometheus scrapes one exporter: its targets, their labels, and the samples that it stores."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import product
 
 import numpy as np
 
 from pagedrill.model.durations import spoken
-from pagedrill.model.errors import Place, Unreproducible
+from pagedrill.model.errors import Place
 from pagedrill.model.faults.fleet import Component, Fleet
 from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState, Floats, wobbles
 from pagedrill.model.faults.phase import SCRAPE_LEAD, ExporterPhase
@@ -20,12 +20,11 @@ from pagedrill.simulation.exporters.profile import Profile
 from pagedrill.simulation.exporters.series import Series
 from pagedrill.simulation.exporters.terms import Quantity, parse_term
 from pagedrill.simulation.job_scrapes import JobScrapes
+from pagedrill.simulation.samples import Samples, grid
 from pagedrill.simulation.successors import NUMBERED_BY, of_the_next_pod, with_successors
 from pagedrill.simulation.target_scrape import Scrape
 from pagedrill.vendor.prometheus.prometheus_config import PrometheusConfig
 from pagedrill.vendor.scraping.relabel import Relabel, relabel
-
-MAX_STEPS = 2_000_000
 
 _HEALTHY = FleetState(busy=True)
 _ROUNDING = 1e-6
@@ -34,33 +33,6 @@ _FLOOD = 1e6  # series
 _WHILE_UP_AND_DOWN = {"up": (1.0, 0.0), "scrape_duration_seconds": (0.041, 0.001)}
 
 Targets = tuple["ScrapeTarget", ...]
-
-
-@dataclass(frozen=True)
-class Samples:
-    """One series on a grid of times. Where it stops being `present`, it goes stale unless it `lingers`."""
-
-    labels: Mapping[str, str]
-    times: Floats
-    values: Floats
-    present: Flags
-    lingers: bool = False
-
-
-@dataclass(frozen=True)
-class Bundle:
-    """Series of one metric that all have these very samples, as most of a large fleet's do."""
-
-    samples: Samples
-    label_sets: Sequence[Mapping[str, str]]
-
-
-def grid(start: float, end: float, interval: float, through: float = 0) -> Floats:
-    """The ticks of a timer, from the last one at or before `start`. One falls on `through`."""
-    if (end - start) / interval > MAX_STEPS:
-        cause = f"An interval of {interval:g}s over {spoken(end - start)} is past the limit of {MAX_STEPS:,} steps"
-        raise Unreproducible(f"{cause}; shorten the window, or ask why the interval is so short.")
-    return np.arange((start - through) // interval, (end - through) // interval + 1) * float(interval) + through
 
 
 class Job:
@@ -110,7 +82,11 @@ class Job:
     def _quantities(self) -> set[Quantity]:
         """All that can change one of its series, or keep it from answering."""
         needs = (parse_term(text, "node") for text in self.profile.description.needs)
-        return {(term.kind, term.quantity) for term in needs}.union(*self.profile.metrics.values())
+        return {(term.kind, term.quantity) for term in needs} | self._shown
+
+    @cached_property
+    def _shown(self) -> set[Quantity]:
+        return set[Quantity]().union(*self.profile.metrics.values())
 
     def names_for(self, wanted: Callable[[str], bool]) -> list[str]:
         """The names whose series may be stored under a wanted one."""
@@ -195,24 +171,25 @@ class Job:
         self, state: FleetState, aspects: set[Aspect], wanted: Callable[[str], bool] = bool
     ) -> Iterator["Stream"]:
         """The streams of the wanted metrics that these aspects can change. Few of the others are even made."""
+        if not self.may_show(aspects):
+            return
         by_node: dict[str, set[Quantity]] = {}
         for part, quantity in aspects:
             by_node.setdefault(part.node, set()).add((part.kind, quantity))
         shared, anywhere = by_node.get("", set()), set().union(*by_node.values())
-        names = self.names_for(wanted)
-        struck = self.nodes_struck(aspects)
+        names, struck = self.names_for(wanted), self.nodes_struck(aspects)
+        reading = cache(
+            lambda near: [name for name in names if not near.isdisjoint(self.profile.metrics.get(name, ()))]
+        )
         for target in self.targets(state):
             if (node := target.instance.node) and struck is not None and node not in struck:
                 continue
             if not aspects.isdisjoint(target.gates):
                 streams = [stream for name in names for stream in target.streams_of(name)]
             elif near := by_node.get(node, shared) | shared if node else anywhere:
-                reading = {name for name, read in self.profile.metrics.items() if not near.isdisjoint(read)}
-                candidates = (
-                    stream for name in names if name in reading for stream in target.streams_near(name, by_node)
-                )
+                candidates = (each for name in reading(frozenset(near)) for each in target.streams_near(name, by_node))
                 streams = [stream for stream in candidates if not aspects.isdisjoint(stream.series.inputs)]
-                streams += target.streams_of(_SAMPLE_COUNT) if reading and _SAMPLE_COUNT in names else ()
+                streams += target.streams_of(_SAMPLE_COUNT) if _SAMPLE_COUNT in names and near & self._shown else ()
             else:
                 continue
             yield from (stream for stream in streams if wanted(stream.metric))

@@ -12,7 +12,8 @@ from pagedrill.model.faults.fleet_state import Aspect, Flags, FleetState
 from pagedrill.model.run.history import Signal
 from pagedrill.model.run.trace import LEAD, Point, Trace, thinned
 from pagedrill.model.selector import Matcher, Selector
-from pagedrill.simulation.scrape import Bundle, Job, Samples, Stream
+from pagedrill.simulation.samples import Bundle, Samples
+from pagedrill.simulation.scrape import Job, Stream
 
 _HEALTHY = FleetState(busy=True)
 

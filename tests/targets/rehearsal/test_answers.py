@@ -6,7 +6,7 @@ import answers
 import numpy as np
 import pytest
 
-from pagedrill.simulation.scrape import Bundle, Samples
+from pagedrill.simulation.samples import Bundle, Samples
 from pagedrill.targets.rehearsal.routing.router import Router
 from pagedrill.targets.rehearsal.rules.database import Database, ExpressionError, empty_database
 from pagedrill.targets.rehearsal.rules.query_server import QueryServer

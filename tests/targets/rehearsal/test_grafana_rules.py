@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from grafana_files import expression, provisioned, query, rule, threshold
 
-from pagedrill.simulation.scrape import Bundle, Samples
+from pagedrill.simulation.samples import Bundle, Samples
 from pagedrill.targets.rehearsal.rules.database import empty_database
 from pagedrill.targets.rehearsal.rules.expressions import results_of
 from pagedrill.targets.rehearsal.rules.query_server import QueryServer

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from inspect import signature
 
 from pagedrill.api import Cluster, Component, Injector
@@ -41,8 +41,9 @@ class Controls:
         self._subject = subject
         self.injectors = injectors
         self.faults_at = lru_cache(maxsize=32)(self._faults_at)
+        self.for_desk = cache(self._for_desk)
 
-    def for_desk(self, desk: str, channels: tuple[str, ...]) -> list[Control]:
+    def _for_desk(self, desk: str, channels: tuple[str, ...]) -> list[Control]:
         """In virtual time any contracted fault may be tried. Real time is only for those that are owed to this desk."""
         contract = self._subject.contract
         if not self._subject.abilities.real_time:

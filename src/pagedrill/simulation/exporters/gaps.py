@@ -21,7 +21,8 @@ _A_SLIP = 0.85
 
 def gaps_in(profile: Profile, selector: Selector, alert: str, fault: Fault, fleet: Fleet) -> Iterator[Unsimulated]:
     """Each says why this selector of this alert may see the fault on the real site."""
-    if not (readings := profile.readings_stored_as(selector.metric)):
+    readings, open_labels = profile.readings_stored_as(selector.metric), profile.open_labels.get(selector.metric, ())
+    if not any(open_labels or family.guessed_labels or reading.perhaps for family, reading in readings):
         return
     capture = f"List a capture of that metric as an exporter, with the job '{profile.job}' and what shows the fault."
     changed = {(e.component.kind, e.quantity if isinstance(e, Change) else e.name) for e in fault.effects}
@@ -37,7 +38,7 @@ def gaps_in(profile: Profile, selector: Selector, alert: str, fault: Fault, flee
             yield Unsimulated(f"has a label `{guessed[0]}` whose real values are not known", capture)
         if reading.perhaps and _may_show(profile, family, reading, fault, fleet):
             yield Unsimulated("is not simulated for this fault, as no source says what it would read", capture)
-    for label in profile.open_labels.get(selector.metric, ()):
+    for label in open_labels:
         known = {value for family, reading in readings if (value := {**family.labels, **reading.labels}.get(label))}
         for name in _unknown_names(selector, label, known):
             if is_about(fault, name, alert):

@@ -225,7 +225,9 @@ class RehearsedRun:
         telemetry, timers = self._timeline.telemetry, dict[str, tuple[float, float]]()
         effects = self._faults[index].effects
         aspects = {(each.component, each.quantity if isinstance(each, Change) else each.name) for each in effects}
-        for stream in telemetry.touched_by(aspects, lambda name: any(each.matches_name(name) for each in selectors)):
+        names = {each.metric for each in selectors}
+        wanted = names.__contains__ if all(names) else lambda name: any(each.matches_name(name) for each in selectors)
+        for stream in telemetry.touched_by(aspects, wanted):
             if not stream.series.uncollected and any(each.matches(stream.series.labels) for each in selectors):
                 is_down = stream.about_the_scrape or not aspects.isdisjoint(stream.target.gates[1:])
                 own = 0 if is_down else stream.period, stream.interval

@@ -40,6 +40,7 @@ class UnsimulatedRules:
         self._list_is_assumed = "exporters" in site.assumed
         self._unlisted_jobs = sorted(set(scraped_jobs) - {profile.job for profile in profiles})
         self._real = cache(lambda metric: {each: gap for each in profiles if (gap := each.unsimulated(metric))})
+        self._is_wrong = cache(self._is_a_wrong_name)
         self._serving = cache(lambda metric: [each for each in profiles if each.readings_stored_as(metric)])
 
     def meant_for(
@@ -100,7 +101,7 @@ class UnsimulatedRules:
                 f"If an exporter gives it, list that as {_CAPTURE}. Then remove `exporters` from `assumed`.",
             )
 
-    def _is_wrong(self, metric: str) -> bool:
+    def _is_a_wrong_name(self, metric: str) -> bool:
         """Whether the name claims to be of a listed exporter that does not have it, or is a slip for one of those."""
         served = [name for profile in self._profiles for name in profile.metrics]
         claimed = any(profile.claims(metric) for profile in self._profiles)

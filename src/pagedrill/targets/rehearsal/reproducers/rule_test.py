@@ -15,7 +15,8 @@ from pagedrill.model.durations import HOUR, MINUTE, spoken
 from pagedrill.model.faults.fleet_state import FleetState
 from pagedrill.model.run.plan import FaultRun
 from pagedrill.model.selector import Matcher, Selector
-from pagedrill.simulation.scrape import Samples, Stream, grid
+from pagedrill.simulation.samples import Samples, grid
+from pagedrill.simulation.scrape import Stream
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
 from pagedrill.vendor.rules.rule_set import Rule

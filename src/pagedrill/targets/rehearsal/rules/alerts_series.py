@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pagedrill.model.faults.fleet_state import Flags, Floats
-from pagedrill.simulation.scrape import Bundle, Samples, grid
+from pagedrill.simulation.samples import Bundle, Samples, grid
 from pagedrill.targets.rehearsal.rules.promtool_batches import AddEpisodes
 from pagedrill.targets.sandbox.rule_outcome import ALERTS, Episode, LabelSet, Outcome, state_labels
 from pagedrill.vendor.rules.rule_set import Rule

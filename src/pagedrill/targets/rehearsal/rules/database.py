@@ -20,7 +20,7 @@ from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet_state import Floats
 from pagedrill.model.faults.phase import ALIGNED, Phase
 from pagedrill.model.selector import Selector
-from pagedrill.simulation.scrape import Bundle, Samples
+from pagedrill.simulation.samples import Bundle, Samples
 from pagedrill.targets.rehearsal.rules.protobuf import STALE_MARKER, Rows, encoded_labels, rows_of, time_series
 from pagedrill.targets.rehearsal.rules.query_server import QueryServer
 from pagedrill.targets.rehearsal.rules.remote_read import RemoteReadStore

@@ -16,7 +16,8 @@ from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet_state import Floats
 from pagedrill.model.faults.phase import SCRAPE_LEAD
 from pagedrill.model.selector import Selector
-from pagedrill.simulation.scrape import Bundle, Samples, Stream, grid
+from pagedrill.simulation.samples import Bundle, Samples, grid
+from pagedrill.simulation.scrape import Stream
 from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.rehearsal.rules.alerts_series import add_active_episodes, alert_states
 from pagedrill.targets.rehearsal.rules.database import Database, ExpressionError, empty_database

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pagedrill.model.faults.fleet_state import Floats
-from pagedrill.simulation.scrape import Bundle, Samples
+from pagedrill.simulation.samples import Bundle, Samples
 from pagedrill.targets.rehearsal.rules.database import Database, ExpressionError
 from pagedrill.targets.rehearsal.rules.grafana_states import grafana_outcome
 from pagedrill.targets.sandbox.rule_outcome import LabelSet, Outcome, Result

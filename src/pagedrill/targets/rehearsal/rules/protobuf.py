@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagedrill.model.selector import Matcher, Selector
-from pagedrill.simulation.scrape import Samples
+from pagedrill.simulation.samples import Samples
 
 STALE_MARKER = 0x7FF0000000000002
 

@@ -17,7 +17,7 @@ from pagedrill.model.durations import LOOKBACK
 from pagedrill.model.errors import Unreproducible
 from pagedrill.model.faults.fleet_state import Flags, Floats
 from pagedrill.model.faults.phase import ALIGNED, Phase
-from pagedrill.simulation.scrape import Bundle, Samples
+from pagedrill.simulation.samples import Bundle, Samples
 from pagedrill.targets.rehearsal.rules.database import Database, ExpressionError, remote_write
 from pagedrill.targets.rehearsal.rules.protobuf import STALE_MARKER, Rows, encoded_labels, rows_of
 from pagedrill.targets.rehearsal.rules.query_server import QueryServer
