@@ -1,7 +1,8 @@
 """The parts that a fault can happen to."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Self, TypeVar
 
 from pagedrill.api.limits import SHAPES, Limit
@@ -159,8 +160,12 @@ class Cluster:
 
     def exporters_of_the_node(self) -> list[Component]:
         """One instance of each listed exporter: that on "a node", or the cluster's only one."""
-        node = self.node().node
-        return [instance for instance in self.exporters if instance.node in ("", node)]
+        return list(self._exporters_on(self.node().node))
+
+    @cached_property
+    def _exporters_on(self) -> Callable[[str], list[Component]]:
+        exporters = self.exporters
+        return cache(lambda node: [instance for instance in exporters if instance.node in ("", node)])
 
     def threshold(self, name: str) -> float:
         """The contract's threshold, or the default if it sets none."""

@@ -41,6 +41,8 @@ class RehearsedRun:
         self._loaded = loaded
         self._timelines = timelines
         self._faults = run.faults
+        # A wide fault has been told alone, so what no rule reads would say nothing new, for each of its many nodes.
+        self._unread_too = run.trial.scope != "wide"
         self._setting = setting = run.circumstances
         own = [effect for fault in run.faults for effect in fault.effects]
         has_a_base = phase != ALIGNED and (setting.background or any(fault.symptoms for fault in run.faults))
@@ -62,7 +64,7 @@ class RehearsedRun:
         self._own, self._whole = [], []
         for index, fault in enumerate(faults):
             before, after = faults[:index], faults[index + 1 :]
-            self._own.append(self._share(fault, [*before, replace(fault, effects=()), *after], unread_too=True))
+            self._own.append(self._share(fault, [*before, replace(fault, effects=()), *after], self._unread_too))
             self._whole.append(self._share(fault, [*before, *after]) if fault.symptoms else self._own[-1])
 
     def _timeline_of(self, faults: Sequence[Fault]) -> Timeline:

@@ -31,7 +31,7 @@ from pagedrill.vendor.rules.rule_set import Rule
 _BATCH_BYTES = 4 * 2**20
 
 _MOST_STEPS = 10_000  # Prometheus refuses a longer range
-_MOST_POINTS = 800_000  # of one metric in one query, which bounds its memory
+_MOST_POINTS = 270_000  # of one metric in one query; with more, Prometheus does little but collect garbage
 _REPLIES_KEPT, _LONGEST_KEPT = 4096, 20_000
 _VALUES = b',"values":[['
 
