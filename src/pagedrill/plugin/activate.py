@@ -55,13 +55,17 @@ class Activation:
             if self._has_workers:
                 limit_restarts(config)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_unconfigure(self) -> None:
+        gc.freeze()  # or pytest and Python would each search the whole fleet for garbage as they end
+
     def load(self) -> None:
         config, given, register = self._config, self._from_controller, self._config.pluginmanager.register
         if config.getoption("collectonly"):
             return
         held = ExitStack()
         config.add_cleanup(held.close)
-        held.callback(gc.freeze)  # or pytest and Python would each search the whole fleet for garbage as they end
+        register(self)
         say = past_the_capture(config)
         gc.set_threshold(100_000)  # a large fleet is millions of objects, and none of them is garbage
         with _stopping(), _logged(config):

@@ -36,7 +36,7 @@ class Change:
     wanders: bool = False
 
     def __post_init__(self) -> None:
-        if not isinstance(self.to, Real):
+        if not isinstance(self.to, (float, int, Real)):  # the last is slow to ask
             raise TypeError(f"a quantity changes to a number, not to {self.to!r}")
         if self.over and min(self.start, self.to) <= 0:
             raise ValueError("a ramp moves by equal factors, so it needs a 'start' and a 'to' above zero")
@@ -123,6 +123,8 @@ class Fault:
 
     def delayed(self, seconds: float) -> Self:
         def later(effect: Effect) -> Effect:
+            if not seconds:
+                return effect
             if isinstance(effect, Event):
                 return replace(effect, at=effect.at + seconds)
             return replace(effect, at=effect.at + seconds, until=effect.until + seconds)

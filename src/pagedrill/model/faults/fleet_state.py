@@ -2,12 +2,13 @@
 
 import copy
 import math
-import sys
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import fields
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,9 @@ _WOBBLE_PERIOD = 431  # prime, so that no scrape interval samples the same phase
 _WOBBLE_SPEED = 2 * math.pi / _WOBBLE_PERIOD
 _NUMBERS = ("job_number", "plugin_number", "pod_number")
 _WOBBLING = {(kind, name) for kind, quantities in QUANTITIES.items() for name, q in quantities.items() if q.wobble}
+_OF_A_CHANGE, _OF_AN_EVENT = (
+    attrgetter(*(field.name for field in fields(kind) if field.name != "component")) for kind in (Change, Event)
+)
 
 
 class FleetState:
@@ -103,8 +107,7 @@ class FleetState:
 
     def differing(self, other: "FleetState") -> set[Aspect]:
         """What is not laid over the two states in the same way."""
-        own, others = self.courses, other.courses
-        return {key for key in self._unusual | other._unusual if own.get(key) != others.get(key)}
+        return {aspect for aspect, _ in self.courses.items() ^ other.courses.items()}
 
     def course_of(self, aspects: Sequence[Aspect]) -> Hashable:
         """What happens to these, in terms that name no component. None if events bear on one of them."""
@@ -118,11 +121,10 @@ class FleetState:
     @cached_property
     def courses(self) -> dict[Aspect, str]:
         """All that is laid over each aspect, as a text, which is cheap to compare."""
-        laid: dict[Aspect, list[object]] = defaultdict(list)
-        every: list[tuple[Aspect, Sequence[Effect]]] = [*self._changes.items(), *self._events.items()]
-        for aspect, effects in every:
-            laid[aspect] += ([value for key, value in vars(each).items() if key != "component"] for each in effects)
-        return {aspect: sys.intern(repr(own)) for aspect, own in laid.items()}
+        laid = {aspect: _as_text(*map(_OF_A_CHANGE, own)) for aspect, own in self._changes.items()}
+        for aspect, events in self._events.items():
+            laid[aspect] = laid.get(aspect, "") + _as_text(*map(_OF_AN_EVENT, events))
+        return laid
 
     def is_changed(self, component: Component, quantity: str) -> bool:
         return (component, quantity) in self._changes
@@ -236,6 +238,11 @@ def wobbles(aspects: Collection[Aspect]) -> tuple[float, ...]:
     """All that tells healthy components of one kind apart."""
     phases = [_phase(part, quantity) for part, quantity in aspects if (part.kind, quantity) in _WOBBLING]
     return (*phases, *(part.under_load.get(quantity, 0) for part, quantity in aspects if part.under_load))
+
+
+@lru_cache(maxsize=4096)  # a job that dies lays the same few over hundreds of parts
+def _as_text(*effects: tuple[str | float, ...]) -> str:
+    return repr([(name, *map(float, numbers)) for name, *numbers in effects])
 
 
 def _phase(component: Component, quantity: str) -> float:

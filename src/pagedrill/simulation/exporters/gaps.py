@@ -19,11 +19,14 @@ _SETTLED = 30  # seconds after the onset
 _A_SLIP = 0.85
 
 
+def may_have_gaps(profile: Profile, metric: str) -> bool:
+    readings, open_labels = profile.readings_stored_as(metric), profile.open_labels.get(metric)
+    return any(open_labels or family.guessed_labels or reading.perhaps for family, reading in readings)
+
+
 def gaps_in(profile: Profile, selector: Selector, alert: str, fault: Fault, fleet: Fleet) -> Iterator[Unsimulated]:
     """Each says why this selector of this alert may see the fault on the real site."""
     readings, open_labels = profile.readings_stored_as(selector.metric), profile.open_labels.get(selector.metric, ())
-    if not any(open_labels or family.guessed_labels or reading.perhaps for family, reading in readings):
-        return
     capture = f"List a capture of that metric as an exporter, with the job '{profile.job}' and what shows the fault."
     changed = {(e.component.kind, e.quantity if isinstance(e, Change) else e.name) for e in fault.effects}
     asked = {matcher.label for matcher in selector.matchers}

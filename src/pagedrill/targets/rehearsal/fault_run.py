@@ -60,7 +60,7 @@ class RehearsedRun:
 
     def _attribute(self) -> None:
         faults = self._faults
-        self._timeline = self._timeline_of(faults)
+        self._timeline, self._healthy = self._timeline_of(faults), self._timeline_of([])
         self._own, self._whole = [], []
         for index, fault in enumerate(faults):
             before, after = faults[:index], faults[index + 1 :]
@@ -75,7 +75,7 @@ class RehearsedRun:
         return [*self._setting.background, *(effect for f in faults for effect in (*f.symptoms, *f.effects))]
 
     def _share(self, fault: Fault, remaining: Sequence[Fault], unread_too: bool = False) -> Attribution:
-        timeline, without, healthy = self._timeline, self._timeline_of(remaining), self._timeline_of([])
+        timeline, without, healthy = self._timeline, self._timeline_of(remaining), self._healthy
         find = partial(self._timelines.differences, timeline, without, self.until, unread_too)
         return Attribution(self._loaded, fault, find, timeline.outcomes, without.outcomes, healthy.outcomes, self.until)
 
@@ -141,13 +141,13 @@ class RehearsedRun:
         """The metrics that the faults change and that hold prompt text, or would but for relabelling."""
         if not self._setting.prompt_label:
             return []
-        aspects = self._timeline.telemetry.state.differing(self._timeline_of([]).telemetry.state)
+        aspects = self._timeline.telemetry.state.differing(self._healthy.telemetry.state)
         jobs = [job for job in self._loaded.jobs if job.profile.carries_prompts]
         carriers = [stream.series for job in jobs for stream in job.touched_by(self._timeline.telemetry.state, aspects)]
         return list(dict.fromkeys(s.labels["__name__"] for s in carriers if s.holds_prompt and not s.uncollected))
 
     def alerts(self) -> Iterator[Alert]:
-        healthy = self._timeline_of([]).outcomes
+        healthy = self._healthy.outcomes
         for rule in self._loaded.rules.alerts:
             # On the real site these would not fire, so they must not page, inhibit or hold a group open here.
             unreal = [each for each in healthy[rule].episodes if self._loaded.fidelity.is_spurious(rule, each)]

@@ -21,7 +21,7 @@ from pagedrill.simulation.telemetry import Telemetry
 from pagedrill.targets.progress import Progress
 from pagedrill.targets.protocol import Target
 from pagedrill.targets.rehearsal.backdated_alerts import BackdatedAlerts
-from pagedrill.targets.rehearsal.cache.answers import CachedEvaluator
+from pagedrill.targets.rehearsal.cache.answers import CachedEvaluator, CachedMatches
 from pagedrill.targets.rehearsal.cache.store import Store
 from pagedrill.targets.rehearsal.grafana_doubts import with_grafanas_doubts
 from pagedrill.targets.rehearsal.operator_matchers import OperatorMatchers
@@ -90,7 +90,8 @@ class Rehearsal(Target):
             places.typical_nodes,
             cached.differences if cached else Telemetry.differences,
         )
-        self._router = Router(*loaded.routing, tools.alertmanager, scratch, loaded.silences) if loaded.routing else None
+        matches = CachedMatches(loaded, store) if store and loaded.routing else None
+        self._router = loaded.routing and Router(*loaded.routing, tools.alertmanager, scratch, loaded.silences, matches)
         self._operator: OperatorMatchers | None = None
         if loaded.routing and loaded.routing[0].source.confined:
             self._operator = OperatorMatchers(*loaded.routing, tools.alertmanager, scratch)

@@ -14,7 +14,7 @@ from pagedrill.model.faults.fleet import Fleet
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import BlindRule
 from pagedrill.model.selector import Selector
-from pagedrill.simulation.exporters.gaps import gaps_in
+from pagedrill.simulation.exporters.gaps import gaps_in, may_have_gaps
 from pagedrill.simulation.exporters.profile import Profile, Unsimulated
 from pagedrill.simulation.exporters.topics import is_about
 from pagedrill.simulation.telemetry import Telemetry
@@ -41,7 +41,7 @@ class UnsimulatedRules:
         self._unlisted_jobs = sorted(set(scraped_jobs) - {profile.job for profile in profiles})
         self._real = cache(lambda metric: {each: gap for each in profiles if (gap := each.unsimulated(metric))})
         self._is_wrong = cache(self._is_a_wrong_name)
-        self._serving = cache(lambda metric: [each for each in profiles if each.readings_stored_as(metric)])
+        self._in_doubt = cache(lambda metric: [each for each in profiles if may_have_gaps(each, metric)])
 
     def meant_for(
         self, fault: Fault, telemetry: Telemetry, changed: Collection[str], fired: Collection[Rule]
@@ -65,10 +65,12 @@ class UnsimulatedRules:
         metric = selector.metric
         if not metric or metric in _BUILT_IN:
             return
+        real, in_doubt = self._real(metric), self._in_doubt(metric)
+        if not (real or in_doubt) and telemetry.could_serve(metric):
+            return
         names = [metric, *(m.value for m in selector.matchers if m.label not in _SAY_WHERE and not m.negated)]
         struck = fault.subject.name if fault.subject and fault.subject.kind == "exporter" else ""
-        real = self._real(metric)
-        for profile in (each for each in self._serving(metric) if struck in ("", each.name)):
+        for profile in (each for each in in_doubt if struck in ("", each.name)):
             yield from gaps_in(profile, selector, rule.name, fault, self._fleet)
         for profile, gap in real.items():
             is_captured = metric in profile.metrics

@@ -13,11 +13,12 @@ from pagedrill.simulation.telemetry import Difference, Telemetry
 from pagedrill.targets.rehearsal.cache.keys import key_of, outcome_key, routing_key, rules_key, state_key, telemetry_key
 from pagedrill.targets.rehearsal.cache.store import Store
 from pagedrill.targets.rehearsal.routing.flush_audit import Routed
+from pagedrill.targets.rehearsal.routing.route_probe import Ask, Receivers
 from pagedrill.targets.rehearsal.routing.router import Router
 from pagedrill.targets.rehearsal.rules.evaluation import Evaluator
 from pagedrill.targets.rehearsal.rules.partitions import Partition
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
-from pagedrill.targets.sandbox.rule_outcome import Episode, Outcome
+from pagedrill.targets.sandbox.rule_outcome import Episode, LabelSet, Outcome
 from pagedrill.vendor.rules.rule_set import Rule
 
 
@@ -110,6 +111,21 @@ class CachedRouter:
     def route(self, episodes: Sequence[Episode], now: datetime, in_change_window: bool) -> Routed:
         key = key_of(self._basis, list(episodes), now, in_change_window)
         return self._store.recall("replay", key, partial(self._router.route, episodes, now, in_change_window))
+
+
+class CachedMatches:
+    """The routes and inhibit rules that Alertmanager found for the same labels."""
+
+    def __init__(self, loaded: LoadedSite, store: Store) -> None:
+        self._store, self._basis = store, routing_key(loaded)
+
+    def __call__(self, ask: Ask, probes: list[LabelSet]) -> list[Receivers]:
+        keys = {probe: key_of(self._basis, sorted(probe)) for probe in probes}
+        found = {probe: self._store.get("match", key) for probe, key in keys.items()}
+        if missing := [probe for probe in probes if found[probe] is None]:
+            found |= zip(missing, ask(missing), strict=True)
+            self._store.put({keys[probe]: found[probe] for probe in missing})
+        return [found[probe] for probe in probes]
 
 
 def _in_order(rules: Iterable[Rule]) -> tuple[Rule, ...]:

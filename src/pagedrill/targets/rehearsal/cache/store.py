@@ -25,7 +25,7 @@ _MOST_BYTES = 512 * 2**20  # the oldest entries make room
 _LONGEST_WAIT = 1  # seconds, for another worker that is writing
 _CHECKSUM = hashlib.sha256().digest_size
 
-Kind = Literal["evaluation", "replay", "comparison"]
+Kind = Literal["evaluation", "replay", "comparison", "match"]
 T = TypeVar("T")
 
 

@@ -4,7 +4,7 @@ import itertools
 import time
 import weakref
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -24,12 +24,17 @@ _MATCHING_KEYS = ("matchers", "match", "match_re")
 
 # Each route that an alert takes, with the names of the labels that it is grouped by there; and its inhibit rules.
 _Answer = tuple[dict[Route, set[str]], InhibitMatches]
+# The same as Alertmanager gives it, by the names of the receivers that stand for them.
+Receivers = dict[str, set[str]]
+Ask = Callable[[list[LabelSet]], list[Receivers]]
+Through = Callable[[Ask, list[LabelSet]], list[Receivers]]
 
 
 class RouteProbe:
     """An Alertmanager that only routes. One probe stands for all alerts that are alike in what matchers read."""
 
-    def __init__(self, routing: Routing, safe: SafeAlertmanager) -> None:
+    def __init__(self, routing: Routing, safe: SafeAlertmanager, cache: Through | None = None) -> None:
+        self._cache = cache
         self._routing = routing
         self._safe = safe
         self._rules_as_routes: list[dict[str, Any]] = [
@@ -56,7 +61,8 @@ class RouteProbe:
             for labels in label_sets
         ]
         if new := [probe for probe in dict.fromkeys(probes) if probe not in self._answers]:
-            self._answers.update(zip(new, self._ask(new), strict=True))
+            found = self._cache(self._ask, new) if self._cache else self._ask(new)
+            self._answers.update(zip(new, map(self._answer, found), strict=True))
         answers = [self._answers[probe] for probe in probes]
         groups = [
             [(route, frozenset((name, labels[name]) for name in names)) for route, names in routes.items()]
@@ -64,7 +70,7 @@ class RouteProbe:
         ]
         return groups, [sides for _, sides in answers]
 
-    def _ask(self, probes: list[LabelSet]) -> list[_Answer]:
+    def _ask(self, probes: list[LabelSet]) -> list[Receivers]:
         if self._server:
             # It holds nothing of any scenario, so one that has died since the last is simply replaced.
             with suppress(Breakdown):
@@ -73,7 +79,7 @@ class RouteProbe:
         self._server = self._running.enter_context(self._safe.probing(self._rules_as_routes))
         return self._ask_server(self._server, probes)
 
-    def _ask_server(self, server: Server, probes: list[LabelSet]) -> list[_Answer]:
+    def _ask_server(self, server: Server, probes: list[LabelSet]) -> list[Receivers]:
         batch = next(self._batches)
         names = [f"{batch}-{number}" for number in range(len(probes))]
         post_alerts(server, [{"labels": dict(p) | {_PROBE: name}} for p, name in zip(probes, names, strict=True)])
@@ -81,16 +87,16 @@ class RouteProbe:
         due = sum(len(alert["receivers"]) for alert in server.request("GET", "/api/v2/alerts", params=own).json())
         deadline = time.monotonic() + _TIMEOUT
         while time.monotonic() < deadline:
-            found: dict[str, dict[str, set[str]]] = defaultdict(dict)
+            found: dict[str, Receivers] = defaultdict(dict)
             for group in server.request("GET", "/api/v2/alerts/groups", params=own).json():
                 for alert in group["alerts"]:
                     found[alert["labels"][_PROBE]][group["receiver"]["name"]] = group["labels"].keys() - {_PROBE}
             if found.keys() == set(names) and sum(map(len, found.values())) == due:
-                return [self._answer(found[name]) for name in names]
+                return [found[name] for name in names]
             time.sleep(0.01)
         raise Unreproducible("Alertmanager did not sort every alert into a group.")
 
-    def _answer(self, receivers: dict[str, set[str]]) -> _Answer:
+    def _answer(self, receivers: Receivers) -> _Answer:
         def rules(side: str) -> set[int]:
             return {int(name.removeprefix(side)) for name in receivers if name.startswith(side)}
 

@@ -15,7 +15,7 @@ from pagedrill.targets.rehearsal.routing.flush_audit import Audit, Routed, own_w
 from pagedrill.targets.rehearsal.routing.flush_schedule import Flush, FlushSchedule, Group
 from pagedrill.targets.rehearsal.routing.inhibitors import InhibitMatches, Inhibitors
 from pagedrill.targets.rehearsal.routing.replay import OutOfStep, Pace, Stalled, replay
-from pagedrill.targets.rehearsal.routing.route_probe import RouteProbe
+from pagedrill.targets.rehearsal.routing.route_probe import RouteProbe, Through
 from pagedrill.targets.sandbox.messages import PARTLY_BLANK
 from pagedrill.targets.sandbox.rule_outcome import Episode, LabelSet
 from pagedrill.targets.sandbox.safe_config import SafeAlertmanager
@@ -43,7 +43,13 @@ class Router:
     """The vendor's routing, which turns alerts into deliveries and the reasons for those that were not made."""
 
     def __init__(
-        self, routing: Routing, desks: Desks, program: Program, scratch: Path | None, silences: Sequence[Silence] = ()
+        self,
+        routing: Routing,
+        desks: Desks,
+        program: Program,
+        scratch: Path | None,
+        silences: Sequence[Silence] = (),
+        matches: Through | None = None,
     ) -> None:
         self._routing = routing
         self._desks = desks
@@ -51,7 +57,7 @@ class Router:
         self.has_planned_silences = any(silence.planned for silence in silences)
         self._version = program.vendors or program.version
         self._safe = SafeAlertmanager(routing, program, scratch)
-        self._probe = RouteProbe(routing, self._safe)
+        self._probe = RouteProbe(routing, self._safe, matches)
 
     def close(self) -> None:
         self._probe.close()

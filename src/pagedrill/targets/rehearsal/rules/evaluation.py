@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Protocol
 
@@ -28,6 +28,7 @@ from pagedrill.targets.rehearsal.rules.partitions import Partition
 from pagedrill.targets.rehearsal.rules.promtool_batches import AddEpisodes, EpisodeFinder
 from pagedrill.targets.rehearsal.rules.protobuf import encoded_labels
 from pagedrill.targets.rehearsal.rules.query_server import QueryServer
+from pagedrill.targets.rehearsal.rules.short_labels import ShortLabels
 from pagedrill.targets.sandbox.rule_outcome import ALERTS, LONGEST_HISTORY, Episode, LabelSet, Outcome
 from pagedrill.vendor.rules.clock_rules import Clocks
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
@@ -76,6 +77,7 @@ class Evaluator:
             partial(add_episodes, external_labels=external_labels, promtool=tools.promtool, scratch=scratch)
         )
         self._add_episodes: AddEpisodes = self._by_promtool
+        self._short_labels = lru_cache(maxsize=4)(ShortLabels)
 
     def close(self) -> None:
         self._query_server.stop()
@@ -119,6 +121,8 @@ class Evaluator:
             bundles = _selected_samples({alert: sparse}, telemetry, until, None)
             if not self._rules.reach(alert):
                 bundles = (replace(each, samples=_newest(each.samples, asked + self._scrape_lead)) for each in bundles)
+            if not alert.group.on_victoriametrics:
+                bundles = map(self._short_labels(alert.expression), bundles)
             database.add(bundles, shift=-self._scrape_lead)
             try:
                 return bool(database.query_range(alert.expression, asked, step))
