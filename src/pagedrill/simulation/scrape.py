@@ -69,6 +69,7 @@ class Job:
         self._names_stored_as: dict[str, list[str]] = {}
         self.likenesses: dict[Hashable, int] = {}
         self.gathered = lru_cache(maxsize=256)(self._gather)
+        self.has_when_healthy = cache(self._has_when_healthy)
 
     @cached_property
     def stored_names(self) -> dict[str, str | None]:
@@ -96,6 +97,10 @@ class Job:
         if metric not in self._names_stored_as:
             self._names_stored_as[metric] = self.names_for(metric.__eq__)
         return self._names_stored_as[metric]
+
+    def _has_when_healthy(self, metric: str) -> bool:
+        """Even if it is switched off or dropped. A fault may add series to the list, but takes none off it."""
+        return any(metric in self.gathered(self.targets(_HEALTHY), name) for name in self.names_stored_as(metric))
 
     def feed(self) -> Feed:
         if reason := self.unscraped or self.profile.why_stopped:
@@ -160,7 +165,8 @@ class Job:
 
     def may_show(self, aspects: set[Aspect]) -> bool:
         """If not, `touched_by` gives nothing."""
-        return any(part.kind == "exporter" or (part.kind, name) in self._quantities for part, name in aspects)
+        quantities = self._quantities
+        return any(part.kind == "exporter" or (part.kind, name) in quantities for part, name in aspects)
 
     def nodes_struck(self, aspects: set[Aspect]) -> set[str] | None:
         """The only nodes whose own instances can show these aspects. None if any can."""

@@ -75,7 +75,7 @@ class Telemetry:
 
     def could_serve(self, metric: str) -> bool:
         """Whether a listed exporter has this metric, even if it is switched off or dropped."""
-        return self._served(metric) is not None
+        return any(job.has_when_healthy(metric) for job in self._jobs) or self._served(metric) is not None
 
     def why_unsimulated(self, metric: str) -> str | None:
         """None if the monitoring gets the metric. The reason is empty if no listed exporter's profile has it."""

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 from pagedrill.model.faults.circumstances import START
 from pagedrill.simulation.samples import Bundle, Samples

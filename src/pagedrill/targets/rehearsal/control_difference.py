@@ -65,8 +65,14 @@ class Attribution:
         episodes = [episode for episode in self._episodes_without_it[rule].get(subject, []) if episode.is_firing(at)]
         return any(not (episode.start < 0 <= at and self.fidelity.is_spurious(rule, episode)) for episode in episodes)
 
+    @cached_property
+    def _reacting(self) -> list[Rule]:
+        """The only alerts that can have a new run or a new episode."""
+        every = self.fault.is_a_baseline
+        return [rule for rule in self.rules.alerts if every or self.with_it[rule] is not self.without_it[rule]]
+
     def fired(self) -> set[Rule]:
-        return {rule for rule in self.rules.alerts if any(self.caused(rule, s) for s in self.with_it[rule].episodes)}
+        return {rule for rule in self._reacting if any(self.caused(rule, s) for s in self.with_it[rule].episodes)}
 
     def readers(self) -> list[Reader]:
         rules = {rule for rule in self.rules.alerts if self.fault.effects or not self.fidelity.is_excused(rule)}
@@ -76,7 +82,7 @@ class Attribution:
             for time, error in reversed(outcome.errors.items())
             if self.fault.onset <= time <= self.until
         }
-        readers = self.facts.readers(filter(self.new_runs, rules), errors)
+        readers = self.facts.readers(filter(self.new_runs, rules.intersection(self._reacting)), errors)
         return [self._how_far(rule, reader) for rule, reader in readers.items() if rule in rules]
 
     def watch_until(self, patient: bool) -> float:
@@ -84,10 +90,9 @@ class Attribution:
 
         If nothing has fired yet, or quiet has to be shown, also for each range that reads the fault to fill.
         """
-        rules = self.rules.alerts
         patient |= not self.fired()
         needs = [self.until]
-        for rule in rules:
+        for rule in {*self._reacting, *(self.facts.metrics_read if patient else ())}:
             runs = self.new_runs(rule)
             ripe = [first + rule.hold + rule.group.interval for first, last in runs if self._is_open(rule, last)]
             if patient and not runs and rule in self.facts.metrics_read:

@@ -89,6 +89,7 @@ class Rehearsal(Target):
             loaded.start,
             places.typical_nodes,
             cached.differences if cached else Telemetry.differences,
+            cached.changed if cached else None,
         )
         matches = CachedMatches(loaded, store) if store and loaded.routing else None
         self._router = loaded.routing and Router(*loaded.routing, tools.alertmanager, scratch, loaded.silences, matches)

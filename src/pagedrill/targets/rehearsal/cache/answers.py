@@ -1,4 +1,4 @@
-"""The three costly steps of a trial, each asked of the cache first: evaluating, comparing series, and routing.
+"""The costly steps of a trial, each asked of the cache first: evaluating, comparing series, and routing.
 
 Everything between them is worked out anew in each run, from planning to judging. So no verdict is ever stored.
 """
@@ -29,6 +29,7 @@ class CachedEvaluator:
         self._evaluator, self._store = evaluator, store
         self._rules, self._jobs = loaded.rules, loaded.jobs
         self._basis = telemetry_key(loaded)
+        self._selectors_key = key_of([self._rules.selectors(rule) for rule in self._rules.alerts])
         self._rules_key = cache(rules_key)
         self._exporters = cache(self._exporters_read_by)
         self._read_by = cache(self._alerts_read_by)
@@ -77,6 +78,13 @@ class CachedEvaluator:
             key = key_of(self._basis, job.profile.name, timed, float(until), self._names(job, wanted))
             found += self._store.recall("comparison", key, compare)
         return found
+
+    def changed(self, state: FleetState, other: FleetState, until: float, find: Callable[[], list[Rule]]) -> list[Rule]:
+        """The alerts that select a series which is not the same in both states. Few edits change a selector."""
+        alerts, names = self._rules.alerts, [job.profile.name for job in self._jobs]
+        timed = [(state_key(each), [*map(each.phase.of_exporter, names)]) for each in (state, other)]
+        key = key_of(self._basis, self._selectors_key, timed, float(until))
+        return [alerts[n] for n in self._store.recall("comparison", key, lambda: [*map(alerts.index, find())])]
 
     def _names(self, job: Job, wanted: Callable[[str], bool]) -> object:
         """Where relabelling decides a name, `wanted` is only known by the names that the rules select."""

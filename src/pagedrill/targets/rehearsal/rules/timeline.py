@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from weakref import WeakSet
 
 from pagedrill.model.durations import spoken
@@ -28,6 +28,7 @@ _LONG_SPAN = 8 * SPAN
 
 Effects = Sequence[Effect]
 Compare = Callable[[Telemetry, FleetState, float, Callable[[str], bool]], list[Difference]]
+Recall = Callable[[FleetState, FleetState, float, Callable[[], list[Rule]]], list[Rule]]
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,9 @@ class Timelines:
         start: datetime,
         typical_nodes: Callable[[], Collection[str]],
         compare: Compare = Telemetry.differences,
+        recall_changed: Recall | None = None,
     ) -> None:
-        self._compare = compare
+        self._compare, self._recall_changed = compare, recall_changed
         is_large = any(len(job.fleet.parts("node")) >= large_fleet.LARGE_FROM for job in jobs)
         self._large = large_fleet.LargeFleet(rules, jobs, evaluator, typical_nodes) if is_large else None
         self._start = start
@@ -170,13 +172,19 @@ class Timelines:
         return {rule: streams for rule, streams in touched.items() if streams}
 
     def _changed(self, telemetry: Telemetry, other: FleetState, until: float) -> dict[Rule, list[Stream]]:
-        """The same, for the alerts of which at least one series really differs."""
+        """The same, for the alerts of which at least one series really differs. Only a large fleet needs which."""
 
         @cache
         def differs(stream: Stream) -> bool:
             return bool(difference(stream.sample(telemetry.state, 0, until), stream.sample(other, 0, until), ""))
 
-        return {rule: own for rule, own in self._touched(telemetry, other).items() if any(map(differs, own))}
+        touched = cache(partial(self._touched, telemetry, other))
+
+        def find() -> list[Rule]:
+            return [rule for rule, own in touched().items() if any(map(differs, own))]
+
+        changed = self._recall_changed(telemetry.state, other, until, find) if self._recall_changed else find()
+        return {rule: touched()[rule] if self._large else [] for rule in changed}
 
     def _with_their_readers(self, rules: Collection[Rule]) -> list[Rule]:
         """These rules, and any that may read their ALERTS."""
