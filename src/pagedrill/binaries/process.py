@@ -235,7 +235,7 @@ class Server(Running):
                 raise _killed(self.name, -status) if -status in _FROM_OUTSIDE else ExitedAtStart(self.name, self.log())
             if time.monotonic() > deadline:
                 raise Breakdown(f"{self.name} was not ready after {_START_TIMEOUT} s.", "Use fewer workers.")
-            time.sleep(0.01)
+            time.sleep(0.004)
 
     def _is_ready(self) -> bool:
         listening = re.search(_LISTENING, self.log())

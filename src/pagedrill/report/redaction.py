@@ -56,6 +56,8 @@ class Redaction:
 
     def _apply(self, value: Any, field: str) -> Any:
         """`field` is the name of the nearest dataclass field around the value."""
+        if value is None or isinstance(value, float):  # most are the points of a trace
+            return value
         if isinstance(value, str):
             return value if isinstance(value, Enum) else self._text(str(value), field in _CONTRACT_FIELDS)
         if isinstance(value, bytes):

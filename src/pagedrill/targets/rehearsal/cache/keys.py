@@ -68,8 +68,9 @@ def outcome_key(outcome: Outcome) -> bytes:
 @lru_cache(maxsize=16)
 def state_key(state: FleetState) -> bytes:
     """A component's facts follow from the fleet, and would make the text ten times as long."""
-    courses = [(part.kind, part.node, part.name, name, course) for (part, name), course in state.courses.items()]
-    return key_of(_fields(state, _NOT_OF_A_STATE), courses)
+    courses = [f"{part.kind} {part.node!r}{part.name!r} {name} {text}" for (part, name), text in state.courses.items()]
+    digest = hashlib.sha256("\n".join(courses).encode(errors="backslashreplace")).digest()
+    return key_of(_fields(state, _NOT_OF_A_STATE), digest)
 
 
 def _fields(thing: object, but: Sequence[str]) -> dict[str, object]:
