@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
@@ -336,4 +337,8 @@ class Contract(Schema):
         return [clause for clause in self.clauses if clause.covers and fault in clause.faults]
 
     def mentioning(self, fault: str) -> list[Clause]:
-        return [clause for clause in self.clauses if fault in clause.faults]
+        return [clause for clause, faults in self._faults_of_clauses if fault in faults]
+
+    @cached_property
+    def _faults_of_clauses(self) -> list[tuple[Clause, tuple[str, ...]]]:
+        return [(clause, clause.faults) for clause in self.clauses]

@@ -42,6 +42,7 @@ class UnsimulatedRules:
         self._real = cache(lambda metric: {each: gap for each in profiles if (gap := each.unsimulated(metric))})
         self._is_wrong = cache(self._is_a_wrong_name)
         self._in_doubt = cache(lambda metric: [each for each in profiles if may_have_gaps(each, metric)])
+        self._undecidable = cache(partial(undecidable, rules=rules, profiles=profiles))
 
     def meant_for(
         self, fault: Fault, telemetry: Telemetry, changed: Collection[str], fired: Collection[Rule]
@@ -54,11 +55,12 @@ class UnsimulatedRules:
                 for gap in self._gaps(rule, selector, fault, telemetry):
                     text = f"{rule} reads {selector.metric}, which may show {fault.summary} but {gap.cause}"
                     yield blind(text, gap.remedy)
-            if any(s.metric in changed for s in selectors) and (why := undecidable(rule, self._rules, self._profiles)):
+            if not any(selector.metric in changed for selector in selectors):
+                continue
+            if why := self._undecidable(rule):
                 text = f"{rule} cannot be simulated faithfully: {why}"
                 yield blind(text, "Ask for it, and state it in the site file.")
-            struck = fault.subject if any(selector.metric in changed for selector in selectors) else None
-            if struck and (unstated := part_in_doubt(rule, self._rules, struck, self._fleet)):
+            if fault.subject and (unstated := part_in_doubt(rule, self._rules, fault.subject, self._fleet)):
                 yield blind(f"{rule} may be right: {unstated}", "State the nodes' real hardware there.")
 
     def _gaps(self, rule: Rule, selector: Selector, fault: Fault, telemetry: Telemetry) -> Iterator[Unsimulated]:
