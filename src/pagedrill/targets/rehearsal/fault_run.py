@@ -48,7 +48,8 @@ class RehearsedRun:
         has_a_base = phase != ALIGNED and (setting.background or any(fault.symptoms for fault in run.faults))
         phased = frozenset(timelines.rules_touched_by(own) if has_a_base else ())
         self._conditions = Conditions(start, setting.busy, setting.tenant, setting.prompt_label, phase, phased)
-        self._noticing = cache(self._rules_that_notice)
+        # Not of a method: a run that held itself would keep a large fleet's differences until a full collection.
+        self._noticing = cache(partial(_rules_that_notice, timelines, run.faults))
         self.until = run.until
         self._attribute()
         # A range may fill only late, and the alert that it then makes pending needs its own time.
@@ -207,12 +208,6 @@ class RehearsedRun:
         number = next((each for each in earlier if rule in self._noticing(each)), next(iter(earlier), None))
         return "" if number is None else events[number].summary
 
-    def _rules_that_notice(self, number: int) -> list[Rule]:
-        """What an event changes includes what it ends."""
-        event = self._faults[0].normal_events[number]
-        ended = [each for each in self._faults[0].symptoms if isinstance(each, Change) and each.until == event.at]
-        return self._timelines.rules_touched_by([*event.effects, *ended])
-
     def rule_of(self, alert: Alert) -> Rule | None:
         return next((rule for rule in self._loaded.rules.alerts if rule.number == alert.rule_number), None)
 
@@ -252,3 +247,10 @@ class RehearsedRun:
         own = [series for series in outcome.true if subject_of(dict(series)) in subjects] or outcome.true
         runs = [(first, last) for series in own for first, last in outcome.runs(series) if last - first >= rule.hold]
         return min((first for first, _ in runs if first >= min(share.fault.moments, default=0)), default=math.inf)
+
+
+def _rules_that_notice(timelines: Timelines, faults: Sequence[Fault], number: int) -> list[Rule]:
+    """What a normal event changes includes what it ends."""
+    event = faults[0].normal_events[number]
+    ended = [each for each in faults[0].symptoms if isinstance(each, Change) and each.until == event.at]
+    return timelines.rules_touched_by([*event.effects, *ended])
