@@ -1,10 +1,13 @@
 """Each way of sweeping finds its defects, and accuses nobody of what is sound."""
 
+import gc
+
 import pytest
 import yaml
 from bench import PAGE, XID_RULE
 from swept import members, result_of
 
+from pagedrill.targets.rehearsal.fault_run import RehearsedRun
 from pagedrill.targets.rehearsal.sweep import places
 
 XID = "a GPU reports XID 79"
@@ -35,6 +38,22 @@ def test_a_sound_site_is_one_class_with_a_tight_latest_time(bench):
 
     assert (result.verdict, result.time_to_page, result.latest_time_to_page) == ("pass", 30, 30 + 30 + 15 + 15)
     assert (result.margin, result.on_time_share, len(coverage.classes), coverage.total) == (210, 1, 1, 32)
+
+
+def test_trials_are_freed_without_a_collection(bench):
+    """A large fleet is seldom collected, and one trial there can hold hundreds of megabytes."""
+
+    def trials():
+        return sum(type(each) is RehearsedRun for each in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = trials()
+        assert result_of(bench, KILLED).histories
+        assert trials() == before
+    finally:
+        gc.enable()
 
 
 def test_a_failure_says_who_is_uncovered_unless_the_step_names_its_place(bench):
