@@ -56,3 +56,12 @@ def test_each_reproducer_fails_until_the_defect_is_mended(bench, site, tools, re
             (folder / "rules" / file.name).write_text(yaml.safe_dump(unwrapped))
     status, output = statuses(twin)
     assert status == {0}, output
+
+
+def test_no_test_forbids_a_rule_to_fire_in_planned_work(bench, site):  # noqa: F811
+    [recipe] = [each for each in DEFECTS if each.stem == "planned-reboot-pages"]
+    PLANT["plant"](recipe, site)
+    run = run_its_scenarios(bench, recipe)
+
+    assert run.status == 1
+    assert not (run.folder / "evidence").exists()

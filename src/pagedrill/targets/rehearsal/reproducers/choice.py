@@ -12,7 +12,7 @@ from pagedrill.judge.paging import READ_BY_PEOPLE
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.config.site import HEARTBEAT
 from pagedrill.model.durations import MINUTE
-from pagedrill.model.faults.catalogue import MONITOR_DEAD
+from pagedrill.model.faults.catalogue import MONITOR_DEAD, PLANNED_MAINTENANCE
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import SURELY_MEANT, Alert, BlindRule, History, Injection, Reader
 from pagedrill.model.run.plan import FaultRun
@@ -108,7 +108,8 @@ class Reproducers:
             others = {each.name for each in history.alerts if each.fired_at <= due} - {name}
             is_meant = relevance_of_blamed(finding, injection) >= SURELY_MEANT and not _has_a_rival(finding, injection)
             return Demand(True, onset - MINUTE, max(due, onset + MINUTE), name if is_meant else "", others)
-        if not alert:
+        # In planned work a rule may rightly fire, and be held back by an inhibition or a silence.
+        if not alert or (check.fault == PLANNED_MAINTENANCE and finding.cause == Cause.UNWANTED_ROUTE):
             return None
         if finding.cause in _FOR_NOTHING:
             at = max(alert.fired_at, 0) if alert.fired_at >= 0 or not injection.signals else -MINUTE
