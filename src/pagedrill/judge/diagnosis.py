@@ -83,7 +83,8 @@ def why_not_notified(history: History, index: int, desk: str, channels: Collecti
     if not history.routed:
         return no_routing(f"{named(caused[0])} fired, but the site gives no Alertmanager config to show who is told.")
     losses = [(alert, loss) for alert in caused for loss in alert.losses]
-    for alert, loss in losses:
+    # A brief alert matters only if the routing lost no other that would have done.
+    for alert, loss in sorted(losses, key=lambda pair: pair[1].setback == "too_brief"):
         if loss.reaches(desk, channels):
             error = its_own_error(injection, alert) if loss.setback == "too_brief" else None
             return error or explain_loss(history, alert, loss)

@@ -210,6 +210,8 @@ class Search:
             if self._is_needed(change):
                 self._needed.add(change)
             elif change in self.changes:
+                if not change.is_new:  # later ones may only have made up for what it took away
+                    self._needed -= set(self.changes[self.changes.index(change) :])
                 self._withdraw([change], "nothing needs it")
 
     def _is_needed(self, change: Change) -> bool:
@@ -226,10 +228,12 @@ class Search:
         return False
 
     def _is_the_new_rule_for(self, id: str, change: Change) -> bool:
-        """Whether it tells a desk that was not told, and no other rule was added for that scenario."""
+        """Whether it tells a desk that was not told, and no other rule of the patch or the vendor might do so."""
         rivals = [each for each in self.changes if each.is_new and each is not change and id in self.aims[each]]
         sent = (h.alerts[n] for h in self.after[id].histories for delivery in h.deliveries for n in delivery.alerts)
-        return bool(self.gains(id)) and not rivals and any(each.causes and each.name in change.alerts for each in sent)
+        is_sent = any(each.causes and each.name in change.alerts for each in sent)
+        had_one = any(alert.causes for history in self.before[id].histories for alert in history.alerts)
+        return bool(self.gains(id)) and is_sent and not (rivals or had_one)
 
     def _is_worse_without(self, change: Change, id: str, at_a_glance: bool) -> bool:
         others = [each for each in self.changes if each is not change]
