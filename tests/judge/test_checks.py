@@ -167,6 +167,14 @@ def test_a_likelier_rule_does_not_turn_a_doubt_into_an_accusation():
     assert paged(silence(readers=readers)).verdict == "inconclusive"
 
 
+@pytest.mark.parametrize(("setback", "code"), [("failed", Code.DELIVERY_FAILED), ("muted", Code.MUTED)])
+def test_a_brief_alert_does_not_take_the_blame_for_a_lasting_one_that_the_routing_lost(setback, code):
+    alerts = [alert("Brief", losses=[loss("too_brief")]), alert("Lasting", fired_at=90, losses=[loss(setback)])]
+    finding = paged(history(alerts=alerts, deliveries=[]))
+
+    assert (finding.code, finding.rules[0].name) == (code, "Lasting")
+
+
 def test_an_alert_that_an_error_cut_short_is_put_down_to_the_error():
     seen = replace(lost("too_brief"), injections=[fault(readers=[reader(error="same labelset")])])
 

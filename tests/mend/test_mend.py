@@ -168,3 +168,17 @@ def test_a_threshold_is_not_moved_to_a_number_in_another_unit(bench):
     _, _, patch = mend(bench)
 
     assert f"60 * rate({field}[5m])" in patch
+
+
+def test_a_rule_that_a_broken_receiver_hid_is_not_given_to_another_fault(bench):
+    wording = "falls off the bus, and its XID shows for one poll"
+    lost = XID.replace("Feature: GPU", "").replace("@gpu_xid", "").replace("reports XID 79", wording)
+    bench.only_feature(XID + lost.replace("A fatal XID", "A lost GPU"))
+    bench.replace("contract.yaml", "[gpu_xid]", "[gpu_xid, gpu_lost]")
+    bench.replace("alertmanager.yml", "description: '", "description: '{{ .CommonAnnotations.none }}' # '")
+
+    status, repair, patch = mend(bench)
+
+    assert (status, repair["failed"], repair["mended"]) == (0, 2, 2)
+    assert [hunk["title"].split()[0] for hunk in repair["hunks"]] == ["Let", "Add"]
+    assert "XID" not in "".join(line for line in patch.splitlines() if line.startswith(("+", "-")))

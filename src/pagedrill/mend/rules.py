@@ -42,13 +42,32 @@ def replace_the_rule(monitoring: Monitoring, failure: Failure) -> Iterator[Chang
     if rule and is_for_the_fault(monitoring, failure, rule):
         [taken] = ways_taken(monitoring, [{**rule.labels, "alertname": rule.name}])
         if failure.alert or ways_owed(monitoring, failure) <= taken:
-            yield from _replacements(monitoring, failure, rule, failure.check.fault)
+            kept = _metrics_read(monitoring, rule) if _fires_for_another(monitoring, failure, rule) else set()
+            for change, new in _with_each_recipe(monitoring, failure, rule, failure.check.fault):
+                if not kept or kept.intersection(new.metrics):
+                    yield change
+
+
+def _fires_for_another(monitoring: Monitoring, failure: Failure, rule: Rule) -> bool:
+    """Then it must keep its series, also where no scenario would miss it because nothing is delivered yet."""
+    histories = (each for result in monitoring.results.values() for each in result.histories)
+    causes = (h.injections[n] for h in histories for alert in h.alerts if alert.name == rule.name for n in alert.causes)
+    return any(
+        reader.name == rule.name and reader.relevance >= SURELY_MEANT
+        for cause in causes
+        if cause.fault != failure.check.fault and monitoring.contract.inclusions(cause.fault)
+        for reader in cause.readers
+    )
+
+
+def _metrics_read(monitoring: Monitoring, rule: Rule) -> set[str]:
+    return {selector.metric for selector in monitoring.loaded.rules.scraped(rule)} - {"up", "ALERTS"}
 
 
 def replace_a_reader(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
     """A rule that reads only what the new expression does is about the same thing, whatever it is called."""
     if (rule := monitoring.blamed_rule(failure)) and not rule.unloaded:
-        read = {selector.metric for selector in monitoring.loaded.rules.scraped(rule)} - {"up", "ALERTS"}
+        read = _metrics_read(monitoring, rule)
         for change, new in _with_each_recipe(monitoring, failure, rule, failure.check.fault):
             if read <= set(new.metrics):
                 yield change
@@ -68,11 +87,7 @@ def replace_a_noisy_rule(monitoring: Monitoring, failure: Failure) -> Iterator[C
         and monitoring.contract.inclusions(injection.fault)
     }
     for fault in sorted(relevance, key=lambda fault: -relevance[fault]):
-        yield from _replacements(monitoring, failure, rule, fault)
-
-
-def _replacements(monitoring: Monitoring, failure: Failure, rule: Rule, fault: str) -> Iterator[Change]:
-    return (change for change, _ in _with_each_recipe(monitoring, failure, rule, fault))
+        yield from (change for change, _ in _with_each_recipe(monitoring, failure, rule, fault))
 
 
 def _with_each_recipe(
