@@ -1,6 +1,7 @@
 """`pagedrill mend` as a user runs it: the patch is applied with `patch`, and the result is drilled afresh."""
 
 import json
+import runpy
 import shutil
 import subprocess
 
@@ -22,6 +23,16 @@ XID = """
 HOT = XID.replace("gpu_xid", "gpu_thermal").replace("reports XID 79", "overheats").replace("A fatal XID", "Heat")
 
 
+HANG = """
+    Feature: Jobs
+      Scenario: A hang
+        Given a healthy cluster
+        When a job hangs, with no error anywhere
+        Then the contracted desk is paged in time
+        And the desk gets no more pages than the contract allows
+"""
+
+
 def mend(bench, *more):
     files = {path: path.read_bytes() for path in bench.path(".").rglob("*") if path.is_file()}
     out, features = bench.folder / "repair", bench.folder / "features"
@@ -34,6 +45,12 @@ def mend(bench, *more):
 def passes_once_patched(bench, patch, folder="."):
     subprocess.run(["patch", "-p1", "-d", folder], input=patch, text=True, cwd=bench.path("."), check=True)
     return {scenario["verdict"] for scenario in bench.run().summary["scenarios"]} == {"pass"}
+
+
+def with_the_defect(bench, name, feature):
+    shutil.rmtree(bench.path("."))
+    runpy.run_path(str(ROOT / "fixtures/plant.py"))["plant"](ROOT / f"fixtures/broken/{name}.yaml", bench.path("."))
+    bench.only_feature(feature)
 
 
 def test_a_missing_rule_is_added_with_its_field_and_with_labels_that_reach_the_desk(bench):
@@ -182,3 +199,33 @@ def test_a_rule_that_a_broken_receiver_hid_is_not_given_to_another_fault(bench):
     assert (status, repair["failed"], repair["mended"]) == (0, 2, 2)
     assert [hunk["title"].split()[0] for hunk in repair["hunks"]] == ["Let", "Add"]
     assert "XID" not in "".join(line for line in patch.splitlines() if line.startswith(("+", "-")))
+
+
+def test_a_resource_that_kubernetes_refuses_for_a_bare_zero_is_corrected_and_not_written_again(bench):
+    disk = HANG.replace("a job hangs, with no error anywhere", "a node's scratch disk is remounted read-only")
+    with_the_defect(bench, "resource-refused-by-kubernetes", disk)
+
+    _, repair, patch = mend(bench)
+
+    assert [hunk["title"] for hunk in repair["hunks"]] == ["Give each `for: 0` in storage.yml a unit"]
+    assert passes_once_patched(bench, patch)
+
+
+def test_a_new_rule_keeps_its_long_hold_and_spares_a_desk_if_it_would_otherwise_page_twice(bench):
+    empty = HANG.replace("Feature: Jobs", "").replace("A hang", "No GPU")
+    wording = "the GPU driver on a node hangs, and its exporter serves no GPU"
+    with_the_defect(bench, "hang-read-as-idle", HANG + empty.replace("a job hangs, with no error anywhere", wording))
+
+    _, _, patch = mend(bench)
+
+    assert "for: 11m" in patch and "also: model" not in patch
+    assert passes_once_patched(bench, patch)
+
+
+def test_a_hang_is_seen_under_mig(bench):
+    with_the_defect(bench, "mig-has-no-utilisation", HANG)
+
+    _, _, patch = mend(bench)
+
+    assert "DCGM_FI_PROF_GR_ENGINE_ACTIVE" in patch
+    assert passes_once_patched(bench, patch)

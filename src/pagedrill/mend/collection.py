@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from pagedrill.mend.change import Change, Failure
 from pagedrill.mend.edits import Add, Create, Edit, Remove, Set, Write
 from pagedrill.mend.monitoring import Monitoring
+from pagedrill.mend.yaml_spans import CannotEdit
 from pagedrill.model.durations import spoken
 from pagedrill.simulation.exporters.dcgm import DcgmProfile
 from pagedrill.vendor.scraping.relabel import Relabel
@@ -112,11 +114,13 @@ def load_the_rule(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
         return
     source = config.sources[-1]
     unloaded = [each for each in monitoring.loaded.unloaded_rules.alerts if each.place.path == rule.place.path]
-    numbers = [each for each in unloaded if each.written.get("for") == "0" and not each.written["for"].quoted]
-    if numbers:
-        edits = [Set(monitoring.spot(each.written, "expr"), ("for",), "0s") for each in numbers]
+    spots = [monitoring.spot(each.written, "expr") for each in unloaded]
+    # A rule that does not load is known only in outline, so its `for` is read from the file.
+    with suppress(CannotEdit):
+        bare = [spot for spot in spots if (hold := monitoring.draft.mapping(spot).get("for")) and hold.text == "0"]
+        edits = [Set(spot, ("for",), "0s") for spot in bare]
         yield Change(f"Give each `for: 0` in {rule.place.path.name} a unit", edits)
-    elif config.rule_files is not None:
+    if config.rule_files is not None:
         name = os.path.relpath(rule.place.path, source.path.parent)
         yield Change(f"Load {name}", [Add(monitoring.spot(source.tree), ("rule_files",), name)])
 

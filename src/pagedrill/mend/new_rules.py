@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 from string import digits
@@ -33,17 +33,26 @@ _HEARTBEAT_TIMERS = {"group_wait": "0s", "group_interval": "1m", "repeat_interva
 
 
 def add_a_rule(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
-    fault, ways = failure.check.fault, ways_owed(monitoring, failure)
+    """It goes to all the desks that the contract names. If one is told already, that may be one page too many."""
+    ways, owed = ways_owed(monitoring, failure), failure.check.obligation
+    yield from _with_each_recipe(monitoring, failure, ways)
+    if owed and (own := {way for way in ways if way[0] == owed.desk}) != ways:
+        yield from _with_each_recipe(monitoring, failure, own)
+
+
+def _with_each_recipe(monitoring: Monitoring, failure: Failure, ways: set[Way]) -> Iterator[Change]:
+    fault = failure.check.fault
     added = [each for each in monitoring.loaded.rules.alerts if each.name in monitoring.added]
-    for number, rule in enumerate(monitoring.rulebook.rules_for(fault, failure.injection)):
-        if any(_is_from(rule, each) for each in added):
+    recipes = monitoring.rulebook.rules_for(fault, failure.injection)
+    for recipe, hold in with_holds(monitoring, fault, recipes):
+        if any(_is_from(recipe, each) for each in added):
             continue
-        name = free_name(monitoring, rule.name)
-        rule = monitoring.rulebook.rules_for(fault, failure.injection, name)[number]
+        name = free_name(monitoring, recipe.name)
+        rule = monitoring.rulebook.rules_for(fault, failure.injection, name)[recipes.index(recipe)]
         labels, routes = _leading(monitoring, name, ways)
         if labels is None or not ways:
             return
-        written = as_written(monitoring, rule, labels, hold_for(monitoring, fault, rule))
+        written = as_written(monitoring, rule, labels, hold)
         edits = [*switching_on(monitoring, rule.fields), *placed(monitoring, written, ways), *routes]
         also = f", and switch on {', '.join(rule.fields)}" if rule.fields else ""
         yield Change(f"Add the rule {name}{also}", edits, [name], is_new=True, fault=fault)
@@ -60,10 +69,12 @@ def free_name(monitoring: Monitoring, name: str) -> str:
     return next(each for number in count(1) if (each := name + (str(number) if number > 1 else "")) not in taken)
 
 
-def hold_for(monitoring: Monitoring, fault: str, rule: SiteRule) -> float:
+def with_holds(monitoring: Monitoring, fault: str, rules: Sequence[SiteRule]) -> list[tuple[SiteRule, float]]:
+    """Each with a `for` that leaves room to spare, and then with its own, which may be needed to keep it quiet."""
     deadline = min((clause.within for clause in monitoring.contract.inclusions(fault) if clause.within), default=0)
     room = deadline * _SHARE_OF_THE_DEADLINE // _SHORTEST_STEP * _SHORTEST_STEP
-    return min(rule.hold, room) if deadline else rule.hold
+    roomy = [(rule, min(rule.hold, room) if deadline else rule.hold) for rule in rules]
+    return roomy + [(rule, rule.hold) for rule in rules if room < rule.hold < deadline]
 
 
 def _leading(monitoring: Monitoring, name: str, ways: set[Way]) -> tuple[Labels | None, list[Edit]]:

@@ -9,7 +9,7 @@ from pagedrill.mend.collection import switching_on
 from pagedrill.mend.desks import labels_for, plain_labels, ways_owed, ways_taken
 from pagedrill.mend.edits import Edit, Remove, Set
 from pagedrill.mend.monitoring import Monitoring
-from pagedrill.mend.new_rules import TEXTS, expression_of, hold_for
+from pagedrill.mend.new_rules import TEXTS, expression_of, with_holds
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.history import SURELY_MEANT
@@ -97,7 +97,7 @@ def _with_each_recipe(
         return  # the next recipe goes in beside it, and whichever is then needless is withdrawn
     injection = failure.injection if fault == failure.check.fault else None
     read = {selector.metric for selector in rule.query.selectors}
-    for new in monitoring.rulebook.rules_for(fault, injection, rule.name):
+    for new, hold in with_holds(monitoring, fault, monitoring.rulebook.rules_for(fault, injection, rule.name)):
         old, wanted = _LAST_COMPARISON.fullmatch(rule.expression), _LAST_COMPARISON.fullmatch(new.expr)
         if (
             old
@@ -114,7 +114,7 @@ def _with_each_recipe(
             *switching_on(monitoring, new.fields),
             _set(monitoring, rule, "expr", to=expression_of(monitoring, new)),
         ]
-        if (hold := hold_for(monitoring, fault, new)) != rule.hold:
+        if hold != rule.hold:
             edits.append(_set(monitoring, rule, "for", to=spoken(hold)))
         stale = [key for key in TEXTS if _would_go_wrong(rule.annotations.get(key, ""), new)]
         edits += [_set(monitoring, rule, "annotations", key, to=new.summary) for key in stale]

@@ -153,16 +153,20 @@
   expr: max by (<<place>>) (DCGM_FI_DEV_NVSWITCH_FATAL_ERRORS) > 0
   summary: An NVSwitch of {node} has raised a fatal SXID
   action: Drain the node, and reset its GPUs and NVSwitches.
-- alert: GpusSpinning
+- &spinning
+  alert: GpusSpinning
   faults: [job_hang]
   exporter: dcgm
   # NCCL's watchdog ends a job after ten minutes, if it only waits for a broken part.
   expr: |
     max by (<<workload[2:] or place>>) (max_over_time(DCGM_FI_PROF_PIPE_TENSOR_ACTIVE[<<window>>])) < 0.01
-      and max by (<<workload[2:] or place>>) (DCGM_FI_DEV_GPU_UTIL) > <<90 * unit("DCGM_FI_DEV_GPU_UTIL")>>
+      and max by (<<workload[2:] or place>>) (<<busy>>) > <<level>>
+  with: {busy: DCGM_FI_DEV_GPU_UTIL, level: "<<90 * unit('DCGM_FI_DEV_GPU_UTIL')>>"}
   for: 11m
   summary: A job keeps its GPUs busy, and computes nothing
   action: Find the rank that the others wait for.
+- <<: *spinning
+  with: {busy: DCGM_FI_PROF_GR_ENGINE_ACTIVE, level: "0.9"}
 - alert: FabricManagerStopped
   faults: [fabric_manager_down]
   exporter: node
