@@ -160,6 +160,7 @@ def test_a_site_that_alerts_from_grafana_gets_a_rule_in_grafanas_format(bench):
     bench.only_feature(HOT)
     rules = yaml.safe_load(bench.path("alerting/rules.yaml").read_text())
     rules["groups"][0]["rules"] = [each for each in rules["groups"][0]["rules"] if each["uid"] != "gpu-too-hot"]
+    rules["groups"][0]["rules"][0]["uid"] = "gpu-overheating"  # which the new rule must not take
     bench.write("alerting/rules.yaml", yaml.safe_dump(rules, sort_keys=False))
 
     status, _, patch = mend(bench)
@@ -228,4 +229,18 @@ def test_a_hang_is_seen_under_mig(bench):
     _, _, patch = mend(bench)
 
     assert "DCGM_FI_PROF_GR_ENGINE_ACTIVE" in patch
+    assert passes_once_patched(bench, patch)
+
+
+def test_a_new_expression_keeps_the_vendors_exception_if_a_dead_switch_would_page_for_each_link(bench):
+    link = HANG.replace("a job hangs, with no error anywhere", "a fabric link goes down")
+    switch = link.replace("Feature: Jobs", "").replace("A hang", "A switch").replace("link goes down", "switch dies")
+    repaired = "    And a repair resolves the page as the contract requires\n"
+    with_the_defect(bench, "all-clear-too-early", f"{link}    {repaired}{switch}")
+
+    _, repair, patch = mend(bench)
+
+    assert [hunk["title"] for hunk in repair["hunks"]] == [
+        "Replace the expression of FabricLinkDown up to its `unless`"
+    ]
     assert passes_once_patched(bench, patch)

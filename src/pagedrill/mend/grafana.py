@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import count
 from typing import Any
 
 from pagedrill.mend.change import Change, Failure
@@ -41,7 +42,7 @@ def as_managed(monitoring: Monitoring, written: Mapping[str, Any], ways: set[Way
     """It names its contact point if one will do, and so needs no change to the policies for its grouping."""
     expr, annotations = written["expr"], written["annotations"]
     rule: dict[str, Any] = {
-        "uid": re.sub(r"(?<=.)(?=[A-Z])", "-", written["alert"]).lower(),
+        "uid": _free_uid(monitoring, written["alert"]),
         "title": written["alert"],
         "condition": "B",
         "data": [_query(monitoring, _as_a_number(expr)), _above_zero()],
@@ -56,6 +57,14 @@ def as_managed(monitoring: Monitoring, written: Mapping[str, Any], ways: set[Way
         group_by = ["grafana_folder", "alertname", *labels_shown_in(annotations.values())]
         rule[_SETTINGS] = {"receiver": receiver, "group_by": group_by}
     return rule
+
+
+def _free_uid(monitoring: Monitoring, title: str) -> str:
+    """A rule with the UID of another replaces it."""
+    rules = (*monitoring.loaded.rules.alerts, *monitoring.loaded.unloaded_rules.alerts)
+    taken = {rule.grafana.uid for rule in rules if rule.grafana}
+    uid = re.sub(r"(?<=.)(?=[A-Z])", "-", title).lower()
+    return next(each for number in count(1) if (each := uid + (f"-{number}" if number > 1 else "")) not in taken)
 
 
 def _as_a_number(expr: str) -> str:

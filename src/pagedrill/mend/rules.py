@@ -110,15 +110,23 @@ def _with_each_recipe(
             yield Change(f"Move the threshold of {rule.name} from {old[2]} to {wanted[2]}", [edit], [rule.name]), new
         if new.expr.split() == rule.expression.split():
             continue
-        edits = [
-            *switching_on(monitoring, new.fields),
-            _set(monitoring, rule, "expr", to=expression_of(monitoring, new)),
-        ]
+        edits = switching_on(monitoring, new.fields)
         if hold != rule.hold:
             edits.append(_set(monitoring, rule, "for", to=spoken(hold)))
         stale = [key for key in TEXTS if _would_go_wrong(rule.annotations.get(key, ""), new)]
         edits += [_set(monitoring, rule, "annotations", key, to=new.summary) for key in stale]
-        yield Change(f"Replace the expression of {rule.name}", edits, [rule.name], fault=fault), new
+        for extent, expression in _in_place_of(rule.expression, expression_of(monitoring, new)):
+            all_edits = [_set(monitoring, rule, "expr", to=expression), *edits]
+            yield Change(f"Replace the expression of {rule.name}{extent}", all_edits, [rule.name], fault=fault), new
+
+
+def _in_place_of(old: str, new: str) -> Iterator[tuple[str, str]]:
+    """The whole of it, or else all but the vendor's exception, which may be what keeps a storm away."""
+    yield "", new
+    for found in re.finditer(r"\s+unless\b", old):
+        if old.count("(", 0, found.start()) == old.count(")", 0, found.start()):
+            yield " up to its `unless`", f"({new}){old[found.start() :]}"
+            return
 
 
 def _is_in_one_unit(one: str, other: str) -> bool:
