@@ -12,6 +12,7 @@ from pagedrill.mend.monitoring import Monitoring
 from pagedrill.mend.new_rules import TEXTS, expression_of, with_holds
 from pagedrill.model.durations import MINUTE, spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
+from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import SURELY_MEANT
 from pagedrill.rulebook.advice import relevance_of_blamed
 from pagedrill.rulebook.rulebook import SiteRule, labels_shown_in
@@ -19,6 +20,7 @@ from pagedrill.vendor.rules.rule_set import Rule
 
 _LAST_COMPARISON = re.compile(r"(?s)(.*>=?\s*)([\d.]+(?:e[-+]?\d+)?)\s*")
 _SETS_THE_UNIT = re.compile(r"\b(?:increase|i?rate|i?delta|deriv|changes)\b|[\d.]+(?= *[-*/])|(?<=[*/] )[\d.]+")
+_TARGETS = re.compile(r"\bup\{[^}]*\}")
 _LONGER_HOLDS = (2 * MINUTE, 5 * MINUTE, 15 * MINUTE)
 
 
@@ -121,8 +123,12 @@ def _with_each_recipe(
 
 
 def _in_place_of(old: str, new: str) -> Iterator[tuple[str, str]]:
-    """The whole of it, or else all but the vendor's exception, which may be what keeps a storm away."""
+    """The whole of it, or all but the vendor's choice of targets or its exception, which may keep a storm away."""
     yield "", new
+    if len(own := set(_TARGETS.findall(old))) == len(_TARGETS.findall(new)) == 1 and own.isdisjoint(
+        _TARGETS.findall(new)
+    ):
+        yield ", for the same targets", _TARGETS.sub(lambda _: min(own), new)
     for found in re.finditer(r"\s+unless\b", old):
         if old.count("(", 0, found.start()) == old.count(")", 0, found.start()):
             yield " up to its `unless`", f"({new}){old[found.start() :]}"
@@ -189,7 +195,8 @@ def mend_its_settings(monitoring: Monitoring, failure: Failure) -> Iterator[Chan
     if rule.group.limit:
         yield from _in_its_group(monitoring, rule, "limit", None)
     spot = monitoring.spot(rule.written, "expr")
-    for name in rule.labels.keys() - plain_labels(rule.labels).keys():
+    hiding = {"instance", "job"} if failure.finding.cause == Cause.DUPLICATE_LABELS else set()
+    for name in sorted(rule.labels.keys() - (plain_labels(rule.labels).keys() - hiding)):
         edits: list[Edit] = [Remove(spot, ("labels", name))]
         if "$value" in rule.labels[name]:
             edits.append(Set(spot, ("annotations", name), rule.labels[name]))

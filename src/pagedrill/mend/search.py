@@ -95,6 +95,7 @@ class Search:
             if not (culprit := self._what_harms(due)):
                 return
             self._refused.add(culprit.id)
+            self._needed -= set(self.changes[self.changes.index(culprit) :])  # they may only have made up for it
             due |= dict.fromkeys(self._withdraw([culprit], "it does harm"))
             self._play(due)
 

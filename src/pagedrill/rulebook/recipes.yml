@@ -110,6 +110,12 @@
   action: Drain the node and check the GPU's seating.
 - <<: *nvlink
   with: {counter: DCGM_FI_DEV_NVLINK_COUNT_RX_ERRORS}
+- &nvlink_across_pods
+  <<: *nvlink
+  # A new pod starts new series, and a range over one of those starts afresh.
+  expr: 60 * rate(max by (<<place>>, gpu) (<<counter>>)[5m:15s]) > <<nvlink_errors>>
+- <<: *nvlink_across_pods
+  with: {counter: DCGM_FI_DEV_NVLINK_COUNT_RX_ERRORS}
 - alert: PcieReplaysRising
   faults: [pcie_replay]
   exporter: dcgm
