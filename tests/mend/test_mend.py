@@ -33,6 +33,21 @@ HANG = """
 """
 
 
+EXPORTERS = """
+    Feature: Exporters
+      Scenario: A second exporter dies
+        Given a healthy cluster
+        When the GPU exporter on a node is killed
+        And 6 minutes later, on another node, the GPU exporter on a node is killed
+        Then the contracted desk is paged in time
+      Scenario: Each other exporter dies
+        Given a healthy cluster
+        When each of the other exporters is killed in turn
+        Then the contracted desk is paged in time
+        And the desk gets no more pages than the contract allows
+"""
+
+
 def mend(bench, *more):
     files = {path: path.read_bytes() for path in bench.path(".").rglob("*") if path.is_file()}
     out, features = bench.folder / "repair", bench.folder / "features"
@@ -243,4 +258,27 @@ def test_a_new_expression_keeps_the_vendors_exception_if_a_dead_switch_would_pag
     assert [hunk["title"] for hunk in repair["hunks"]] == [
         "Replace the expression of FabricLinkDown up to its `unless`"
     ]
+    assert passes_once_patched(bench, patch)
+
+
+def test_a_rule_on_a_counter_is_made_to_outlast_the_exporters_pod(bench):
+    wording = "a GPU's NVLink errors settle just above the contracted threshold"
+    with_the_defect(bench, "new-pod-restarts-for", HOT.replace("@gpu_thermal", "").replace("a GPU overheats", wording))
+
+    _, _, patch = mend(bench)
+
+    assert "[5m:15s]" in patch
+    assert passes_once_patched(bench, patch)
+
+
+@pytest.mark.parametrize(
+    ("defect", "ending"),
+    [("one-alert-for-all-nodes", "for the same targets"), ("rule-label-makes-duplicates", "labels of ExporterDown")],
+)
+def test_a_rule_on_up_is_mended_without_taking_on_the_targets_of_other_rules(bench, defect, ending):
+    with_the_defect(bench, defect, EXPORTERS)
+
+    _, repair, patch = mend(bench)
+
+    assert any(hunk["title"].endswith(ending) for hunk in repair["hunks"])
     assert passes_once_patched(bench, patch)

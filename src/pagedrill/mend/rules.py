@@ -123,12 +123,11 @@ def _with_each_recipe(
 
 
 def _in_place_of(old: str, new: str) -> Iterator[tuple[str, str]]:
-    """The whole of it, or all but the vendor's choice of targets or its exception, which may keep a storm away."""
+    """The vendor's choice of targets, and its exceptions, may be what keeps a second page away."""
+    own, usual = set(_TARGETS.findall(old)), set(_TARGETS.findall(new))
+    if len(own) == len(usual) == 1 and own != usual:
+        yield ", for the same targets", new.replace(usual.pop(), own.pop())
     yield "", new
-    if len(own := set(_TARGETS.findall(old))) == len(_TARGETS.findall(new)) == 1 and own.isdisjoint(
-        _TARGETS.findall(new)
-    ):
-        yield ", for the same targets", _TARGETS.sub(lambda _: min(own), new)
     for found in re.finditer(r"\s+unless\b", old):
         if old.count("(", 0, found.start()) == old.count(")", 0, found.start()):
             yield " up to its `unless`", f"({new}){old[found.start() :]}"
