@@ -61,8 +61,7 @@ def as_managed(monitoring: Monitoring, written: Mapping[str, Any], ways: set[Way
 
 def _free_uid(monitoring: Monitoring, title: str) -> str:
     """A rule with the UID of another replaces it."""
-    rules = (*monitoring.loaded.rules.alerts, *monitoring.loaded.unloaded_rules.alerts)
-    taken = {rule.grafana.uid for rule in rules if rule.grafana}
+    taken = {rule.grafana.uid for rule in monitoring.all_alerts if rule.grafana}
     uid = re.sub(r"(?<=.)(?=[A-Z])", "-", title).lower()
     return next(each for number in count(1) if (each := uid + (f"-{number}" if number > 1 else "")) not in taken)
 
@@ -96,7 +95,7 @@ def _above_zero() -> dict[str, Any]:
 
 def mend_its_settings(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
     sources, cause = [rule.source for rule in failure.finding.rules[:1]], failure.finding.cause
-    for rule in (*monitoring.loaded.rules.alerts, *monitoring.loaded.unloaded_rules.alerts):
+    for rule in monitoring.all_alerts:
         if not (managed := rule.grafana) or str(rule.place) not in sources:
             continue
         spot, title = monitoring.spot(rule.written, "condition"), managed.title

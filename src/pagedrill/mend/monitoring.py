@@ -37,6 +37,11 @@ class Monitoring:
         routing = self.loaded.routing and self.loaded.routing[0]
         return routing.routes if routing and not routing.source.grafana else []
 
+    @property
+    def all_alerts(self) -> list[Rule]:
+        """With those that are not loaded."""
+        return [*self.loaded.rules.alerts, *self.loaded.unloaded_rules.alerts]
+
     def spot(self, written: Map, *keys: str) -> Spot:
         """Where a mapping was written. `keys` tell it from those around it that begin on the same line."""
         return self.draft.spot(self.copy.original(written.path or Path("/")), written.line, *keys, like=written)
@@ -47,8 +52,7 @@ class Monitoring:
     def blamed_rule(self, failure: Failure) -> Rule | None:
         """None for one of Grafana's, whose expression is not written as it is run."""
         sources = [rule.source for rule in failure.finding.rules[:1]]
-        rules = (*self.loaded.rules.alerts, *self.loaded.unloaded_rules.alerts)
-        return next((rule for rule in rules if str(rule.place) in sources and not rule.grafana), None)
+        return next((rule for rule in self.all_alerts if str(rule.place) in sources and not rule.grafana), None)
 
     def blamed_route(self, failure: Failure) -> Route | None:
         """A finding gives the route's place, or else its receiver, to which the history has the way."""

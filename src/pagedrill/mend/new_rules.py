@@ -65,7 +65,7 @@ def _is_from(recipe: SiteRule, added: Rule) -> bool:
 
 
 def free_name(monitoring: Monitoring, name: str) -> str:
-    taken = {rule.name for rule in (*monitoring.loaded.rules.alerts, *monitoring.loaded.unloaded_rules.alerts)}
+    taken = {rule.name for rule in monitoring.all_alerts}
     return next(each for number in count(1) if (each := name + (str(number) if number > 1 else "")) not in taken)
 
 

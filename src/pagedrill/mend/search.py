@@ -95,7 +95,7 @@ class Search:
             if not (culprit := self._what_harms(due)):
                 return
             self._refused.add(culprit.id)
-            self._needed -= set(self.changes[self.changes.index(culprit) :])  # they may only have made up for it
+            self._doubt_those_after(culprit)
             due |= dict.fromkeys(self._withdraw([culprit], "it does harm"))
             self._play(due)
 
@@ -211,9 +211,13 @@ class Search:
             if self._is_needed(change):
                 self._needed.add(change)
             elif change in self.changes:
-                if not change.is_new:  # later ones may only have made up for what it took away
-                    self._needed -= set(self.changes[self.changes.index(change) :])
+                if not change.is_new:
+                    self._doubt_those_after(change)
                 self._withdraw([change], "nothing needs it")
+
+    def _doubt_those_after(self, change: Change) -> None:
+        """They may only have made up for what it did."""
+        self._needed -= set(self.changes[self.changes.index(change) :])
 
     def _is_needed(self, change: Change) -> bool:
         """Whether a check for which it was made passes with it, and not without."""
