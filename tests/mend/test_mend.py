@@ -252,6 +252,7 @@ def test_a_new_expression_keeps_the_vendors_exception_if_a_dead_switch_would_pag
     switch = link.replace("Feature: Jobs", "").replace("A hang", "A switch").replace("link goes down", "switch dies")
     repaired = "    And a repair resolves the page as the contract requires\n"
     with_the_defect(bench, "all-clear-too-early", f"{link}    {repaired}{switch}")
+    bench.replace("rules/fabric.yml", "[4m]) > 0", "[4m]) > 0  # down unless a switch died")
 
     _, repair, patch = mend(bench)
 
@@ -277,6 +278,7 @@ def test_a_rule_on_a_counter_is_made_to_outlast_the_exporters_pod(bench):
 )
 def test_a_rule_on_up_is_mended_without_taking_on_the_targets_of_other_rules(bench, defect, ending):
     with_the_defect(bench, defect, EXPORTERS)
+    bench.replace("rules/telemetry.yml", "slurm|redfish|", "slurm|x{2}|redfish|")
 
     _, repair, patch = mend(bench)
 

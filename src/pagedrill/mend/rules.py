@@ -20,7 +20,8 @@ from pagedrill.vendor.rules.rule_set import Rule
 
 _LAST_COMPARISON = re.compile(r"(?s)(.*>=?\s*)([\d.]+(?:e[-+]?\d+)?)\s*")
 _SETS_THE_UNIT = re.compile(r"\b(?:increase|i?rate|i?delta|deriv|changes)\b|[\d.]+(?= *[-*/])|(?<=[*/] )[\d.]+")
-_TARGETS = re.compile(r"\bup\{[^}]*\}")
+_TARGETS = re.compile(r'\bup\{(?:"[^"]*"|[^"}])*\}')
+_STRING_OR_COMMENT = re.compile(r'"[^"]*"|#.*')
 _LONGER_HOLDS = (2 * MINUTE, 5 * MINUTE, 15 * MINUTE)
 
 
@@ -128,8 +129,9 @@ def _in_place_of(old: str, new: str) -> Iterator[tuple[str, str]]:
     if len(own) == len(usual) == 1 and own != usual:
         yield ", for the same targets", new.replace(usual.pop(), own.pop())
     yield "", new
-    for found in re.finditer(r"\s+unless\b", old):
-        if old.count("(", 0, found.start()) == old.count(")", 0, found.start()):
+    code = _STRING_OR_COMMENT.sub(lambda text: "_" * len(text[0]), old)
+    for found in re.finditer(r"\s+unless\b", code):
+        if code.count("(", 0, found.start()) == code.count(")", 0, found.start()):
             yield " up to its `unless`", f"({new}){old[found.start() :]}"
             return
 
