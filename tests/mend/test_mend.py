@@ -48,6 +48,15 @@ EXPORTERS = """
 """
 
 
+def quiet_when(step):
+    return f"""
+      Scenario: Nobody is paged
+        Given a healthy cluster under full load
+        When {step}
+        Then every desk that the contract protects stays quiet
+"""
+
+
 def mend(bench, *more):
     files = {path: path.read_bytes() for path in bench.path(".").rglob("*") if path.is_file()}
     out, features = bench.folder / "repair", bench.folder / "features"
@@ -283,4 +292,47 @@ def test_a_rule_on_up_is_mended_without_taking_on_the_targets_of_other_rules(ben
     _, repair, patch = mend(bench)
 
     assert any(hunk["title"].endswith(ending) for hunk in repair["hunks"])
+    assert passes_once_patched(bench, patch)
+
+
+def test_a_flooded_exporter_is_blamed_on_the_rule_for_dead_exporters_and_only_that_is_mended(bench):
+    flood = "a label floods an exporter with series, until its scrapes fail"
+    with_the_defect(bench, "timeouts-left-out", HANG.replace("a job hangs, with no error anywhere", flood))
+    assert bench.run().scenario("hang")["message"].startswith("ExporterDown")
+
+    _, repair, patch = mend(bench)
+
+    assert [hunk["title"] for hunk in repair["hunks"]] == [
+        "Replace the expression of ExporterDown, for the same targets"
+    ]
+    assert passes_once_patched(bench, patch)
+
+
+def test_a_rule_for_another_exporter_is_not_said_to_be_meant_for_this_one(bench):
+    with_the_defect(bench, "anchored-regex", EXPORTERS)
+
+    checks = bench.run().scenario("Each other")["checks"]
+
+    assert (misses := [check["message"] for check in checks if "looks meant" in check["message"]])
+    assert not [message for message in misses if "RedfishExporterDown" in message]
+
+
+def test_a_noisy_rule_that_is_the_only_page_for_a_fault_is_narrowed_and_not_silenced(bench):
+    queue = HANG.replace("a job hangs, with no error anywhere", "jobs queue up because a node was taken out of service")
+    with_the_defect(
+        bench, "any-queue-pages", queue + quiet_when("jobs queue up because a tenant has used its whole quota")
+    )
+
+    _, repair, patch = mend(bench)
+
+    assert [hunk["title"] for hunk in repair["hunks"]] == ["Replace the expression of QueueBehindLostNode"]
+    assert passes_once_patched(bench, patch)
+
+
+def test_a_noisy_rule_that_only_repeats_another_page_is_taken_off_the_pager(bench):
+    with_the_defect(bench, "pages-on-a-checkpoint", HANG + quiet_when("nothing goes wrong for 1 hour"))
+
+    _, repair, patch = mend(bench)
+
+    assert [hunk["title"].partition(",")[0] for hunk in repair["hunks"]] == ["Give GpuStuck `severity: warning`"]
     assert passes_once_patched(bench, patch)

@@ -1,6 +1,6 @@
 """The monitoring as it stands after some changes: what a further change is worked out from."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from pagedrill.mend.draft import Draft, Spot
 from pagedrill.mend.working_copy import WorkingCopy
 from pagedrill.model.config.contract import Contract
 from pagedrill.model.errors import Place
-from pagedrill.model.run.results import ScenarioResult
+from pagedrill.model.run.history import History
 from pagedrill.rulebook.rulebook import Rulebook
 from pagedrill.targets.rehearsal.routing.router import Router
 from pagedrill.targets.sandbox.loaded_site import LoadedSite
@@ -20,7 +20,10 @@ from pagedrill.vendor.rules.rule_set import Rule
 
 @dataclass(frozen=True)
 class Monitoring:
-    """`added` names the rules that earlier changes brought. `results` are the newest of each scenario."""
+    """`added` names the rules that earlier changes brought, and `noisy` those that paged a healthy cluster's desk.
+
+    `histories` are from the newest result of each scenario.
+    """
 
     loaded: LoadedSite
     contract: Contract
@@ -29,7 +32,8 @@ class Monitoring:
     copy: WorkingCopy
     draft: Draft
     added: Collection[str]
-    results: Mapping[str, ScenarioResult]
+    noisy: Collection[str]
+    histories: Sequence[History]
 
     @property
     def routes(self) -> list[Route]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from pagedrill.mend import collection, grafana, inhibition, messages, routes, rules
+from pagedrill.mend import collection, grafana, holds, inhibition, messages, routes, rules
 from pagedrill.mend.change import Change, Failure
 from pagedrill.mend.monitoring import Monitoring
 from pagedrill.mend.new_rules import add_a_rule
@@ -22,8 +22,8 @@ _REROUTE = (
     routes.add_a_route,
 )
 _QUIETEN = (
-    *(rules.replace_a_noisy_rule, rules.lengthen_the_hold),
-    *(rules.keep_it_off_the_pager, routes.route_it_elsewhere),
+    *(rules.replace_a_noisy_rule, holds.lengthen_the_hold),
+    *(rules.keep_it_off_the_pager, rules.narrow_a_noisy_rule, routes.route_it_elsewhere),
 )
 _FAILS = (rules.mend_its_settings, *_THE_SAME_RULE, add_a_rule)
 
@@ -50,14 +50,14 @@ _PROPOSERS: dict[Cause, Sequence[Proposer]] = {
     Cause.DUPLICATE_LABELS: _FAILS,
     Cause.AMBIGUOUS_JOIN: _FAILS,
     Cause.INVALID_LABEL_NAME: _FAILS,
-    Cause.FOR_NOT_REACHED: (rules.replace_the_rule, rules.shorten_the_rule, add_a_rule, rules.drop_the_hold),
+    Cause.FOR_NOT_REACHED: (rules.replace_the_rule, holds.shorten_the_rule, add_a_rule, holds.drop_the_hold),
     Cause.LABELS_CHANGE: _FAILS,
     Cause.ALREADY_FIRING: (*_THE_SAME_RULE, add_a_rule),
     Cause.CROWDED_OUT: (*_THE_SAME_RULE, add_a_rule),
     Cause.FIRES_WHEN_HEALTHY: (rules.replace_the_rule, *_QUIETEN, add_a_rule),
     Cause.FIRES_WITHIN_THRESHOLD: (*_THE_SAME_RULE, rules.keep_it_off_the_pager),
-    Cause.SLOW_RULE: (rules.shorten_its_own_rule, *_ANOTHER_RULE, rules.shorten_the_rule, routes.shorten_the_timers),
-    Cause.STILL_FIRING: (rules.let_it_end, *_THE_SAME_RULE),
+    Cause.SLOW_RULE: (holds.shorten_its_own_rule, *_ANOTHER_RULE, holds.shorten_the_rule, routes.shorten_the_timers),
+    Cause.STILL_FIRING: (holds.let_it_end, *_THE_SAME_RULE),
     Cause.RESOLVED_TOO_EARLY: (*_THE_SAME_RULE, add_a_rule),
     Cause.ALERT_FLAPS: _THE_SAME_RULE,
     Cause.NO_HEARTBEAT: (rules.revive_the_heartbeat, add_a_rule),
@@ -69,12 +69,17 @@ _PROPOSERS: dict[Cause, Sequence[Proposer]] = {
     Cause.UNWANTED_ROUTE: (routes.spare_the_customers_alerts, inhibition.excuse_planned_work, *_QUIETEN),
     Cause.INHIBITED: (inhibition.narrow_the_inhibition, add_a_rule),
     Cause.MUTED: (routes.lift_the_mute,),
-    Cause.NOT_INHIBITED: (inhibition.inhibit_the_effects, add_a_rule, routes.lengthen_the_wait),
+    Cause.NOT_INHIBITED: (
+        inhibition.inhibit_the_effects,
+        rules.keep_a_repeat_off_the_pager,
+        add_a_rule,
+        routes.lengthen_the_wait,
+    ),
     Cause.RESOLVED_BEFORE_SENT: (routes.shorten_the_timers, *_ANOTHER_RULE),
     Cause.TAKEN_FOR_A_REPEAT: (routes.group_apart, *_THE_SAME_RULE),
     Cause.ESCALATED_EARLY: (routes.time_the_escalation,),
-    Cause.ESCALATED_AFTER_REPAIR: (rules.let_it_end, *_THE_SAME_RULE),
-    Cause.SLOW_ROUTE: (routes.time_the_escalation, routes.shorten_the_timers, rules.shorten_the_rule),
+    Cause.ESCALATED_AFTER_REPAIR: (holds.let_it_end, *_THE_SAME_RULE),
+    Cause.SLOW_ROUTE: (routes.time_the_escalation, routes.shorten_the_timers, holds.shorten_the_rule),
     Cause.SENDING_FAILED: (messages.raise_the_urgency, messages.mend_the_template),
     Cause.LOW_URGENCY: (messages.raise_the_urgency, rules.relabel_the_rule),
     Cause.HEARTBEAT_TOO_SELDOM: (routes.repeat_the_heartbeat,),

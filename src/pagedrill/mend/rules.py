@@ -1,6 +1,5 @@
-"""Changes to a rule that the vendor has."""
+"""Changes to the expression and the labels of a rule that the vendor has."""
 
-import math
 import re
 from collections.abc import Iterator
 
@@ -10,7 +9,7 @@ from pagedrill.mend.desks import labels_for, plain_labels, ways_owed, ways_taken
 from pagedrill.mend.edits import Edit, Remove, Set
 from pagedrill.mend.monitoring import Monitoring
 from pagedrill.mend.new_rules import TEXTS, expression_of, with_holds
-from pagedrill.model.durations import MINUTE, spoken
+from pagedrill.model.durations import spoken
 from pagedrill.model.faults.catalogue import MONITOR_DEAD
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import SURELY_MEANT
@@ -22,10 +21,9 @@ _LAST_COMPARISON = re.compile(r"(?s)(.*>=?\s*)([\d.]+(?:e[-+]?\d+)?)\s*")
 _SETS_THE_UNIT = re.compile(r"\b(?:increase|i?rate|i?delta|deriv|changes)\b|[\d.]+(?= *[-*/])|(?<=[*/] )[\d.]+")
 _TARGETS = re.compile(r'\bup\{(?:"[^"]*"|[^"}])*\}')
 _STRING_OR_COMMENT = re.compile(r'"[^"]*"|#.*')
-_LONGER_HOLDS = (2 * MINUTE, 5 * MINUTE, 15 * MINUTE)
 
 
-def _set(monitoring: Monitoring, rule: Rule, *keys: str, to: object) -> Edit:
+def set_in(monitoring: Monitoring, rule: Rule, *keys: str, to: object) -> Edit:
     return Set(monitoring.spot(rule.written, "expr"), keys, to)
 
 
@@ -53,7 +51,7 @@ def replace_the_rule(monitoring: Monitoring, failure: Failure) -> Iterator[Chang
 
 def _fires_for_another(monitoring: Monitoring, failure: Failure, rule: Rule) -> bool:
     """Then it must keep its series, also where no scenario would miss it because nothing is delivered yet."""
-    histories = (each for result in monitoring.results.values() for each in result.histories)
+    histories = monitoring.histories
     causes = (h.injections[n] for h in histories for alert in h.alerts if alert.name == rule.name for n in alert.causes)
     return any(
         reader.name == rule.name and reader.relevance >= SURELY_MEANT
@@ -64,7 +62,9 @@ def _fires_for_another(monitoring: Monitoring, failure: Failure, rule: Rule) -> 
 
 
 def _metrics_read(monitoring: Monitoring, rule: Rule) -> set[str]:
-    return {selector.metric for selector in monitoring.loaded.rules.scraped(rule)} - {"up", "ALERTS"}
+    """Without those that Prometheus makes itself."""
+    read = {selector.metric for selector in monitoring.loaded.rules.scraped(rule)} - {"up", "ALERTS"}
+    return {metric for metric in read if not metric.startswith("scrape_")}
 
 
 def replace_a_reader(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
@@ -80,17 +80,30 @@ def replace_a_noisy_rule(monitoring: Monitoring, failure: Failure) -> Iterator[C
     """It failed where there was no fault, so its purpose must be learnt from the scenarios in which there is one."""
     if not (rule := monitoring.blamed_rule(failure)):
         return
-    injections = (i for result in monitoring.results.values() for each in result.histories for i in each.injections)
+    for fault in _faults_read_by(monitoring, rule, SURELY_MEANT):
+        yield from (change for change, _ in _with_each_recipe(monitoring, failure, rule, fault))
+
+
+def narrow_a_noisy_rule(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
+    """Whatever it is called, it may be the only page for a fault whose recipe reads the same metrics, and more."""
+    if (rule := monitoring.blamed_rule(failure)) and (read := _metrics_read(monitoring, rule)):
+        for fault in _faults_read_by(monitoring, rule, 0):
+            replacements = _with_each_recipe(monitoring, failure, rule, fault)
+            yield from (change for change, new in replacements if read < set(new.metrics))
+
+
+def _faults_read_by(monitoring: Monitoring, rule: Rule, least_relevance: int) -> list[str]:
+    """Those that the contract includes, the likeliest first."""
     relevance = {
         injection.fault: reader.relevance
-        for injection in injections
+        for history in monitoring.histories
+        for injection in history.injections
         for reader in injection.readers
         if reader.name == rule.name
-        and reader.relevance >= SURELY_MEANT
+        and reader.relevance >= least_relevance
         and monitoring.contract.inclusions(injection.fault)
     }
-    for fault in sorted(relevance, key=lambda fault: -relevance[fault]):
-        yield from (change for change, _ in _with_each_recipe(monitoring, failure, rule, fault))
+    return sorted(relevance, key=lambda fault: -relevance[fault])
 
 
 def _with_each_recipe(
@@ -109,17 +122,17 @@ def _with_each_recipe(
             and _is_in_one_unit(old[1], wanted[1])
             and 0 != float(wanted[2]) != float(old[2])
         ):
-            edit = _set(monitoring, rule, "expr", to=old[1] + wanted[2])
+            edit = set_in(monitoring, rule, "expr", to=old[1] + wanted[2])
             yield Change(f"Move the threshold of {rule.name} from {old[2]} to {wanted[2]}", [edit], [rule.name]), new
         if new.expr.split() == rule.expression.split():
             continue
         edits = switching_on(monitoring, new.fields)
         if hold != rule.hold:
-            edits.append(_set(monitoring, rule, "for", to=spoken(hold)))
+            edits.append(set_in(monitoring, rule, "for", to=spoken(hold)))
         stale = [key for key in TEXTS if _would_go_wrong(rule.annotations.get(key, ""), new)]
-        edits += [_set(monitoring, rule, "annotations", key, to=new.summary) for key in stale]
+        edits += [set_in(monitoring, rule, "annotations", key, to=new.summary) for key in stale]
         for extent, expression in _in_place_of(rule.expression, expression_of(monitoring, new)):
-            all_edits = [_set(monitoring, rule, "expr", to=expression), *edits]
+            all_edits = [set_in(monitoring, rule, "expr", to=expression), *edits]
             yield Change(f"Replace the expression of {rule.name}{extent}", all_edits, [rule.name], fault=fault), new
 
 
@@ -148,53 +161,12 @@ def _would_go_wrong(template: str, new: SiteRule) -> bool:
     return is_lost or bool(re.search(r"[$.][vV]alue", template))
 
 
-def shorten_its_own_rule(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
-    """A rule about something else may have its long `for` with good reason."""
-    if (rule := monitoring.blamed_rule(failure)) and is_for_the_fault(monitoring, failure, rule):
-        yield from shorten_the_rule(monitoring, failure)
-
-
-def shorten_the_rule(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
-    if not (rule := monitoring.blamed_rule(failure)):
-        return
-    if rule.group.interval > MINUTE:
-        yield from _in_its_group(monitoring, rule, "interval", "1m")
-    margin = failure.finding.margin
-    fitting = [(rule.hold + margin) // MINUTE * MINUTE] if margin and margin < 0 else []
-    halves = (rule.hold / 2 // MINUTE * MINUTE, rule.hold / 4 // MINUTE * MINUTE)
-    for hold in dict.fromkeys(each for each in (*fitting, *halves) if 0 < each < rule.hold):
-        title = f"Shorten `for` of {rule.name} from {spoken(rule.hold)} to {spoken(hold)}"
-        yield Change(title, [_set(monitoring, rule, "for", to=spoken(hold))], [rule.name])
-
-
-def drop_the_hold(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
-    if (rule := monitoring.blamed_rule(failure)) and rule.hold:
-        edit = Remove(monitoring.spot(rule.written, "expr"), ("for",))
-        yield Change(f"Let {rule.name} fire with no `for`", [edit], [rule.name])
-
-
-def let_it_end(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
-    if (rule := monitoring.blamed_rule(failure)) and rule.keep_firing_for > MINUTE:
-        edit = _set(monitoring, rule, "keep_firing_for", to="1m")
-        yield Change(f"Shorten `keep_firing_for` of {rule.name} to 1m", [edit], [rule.name])
-
-
-def lengthen_the_hold(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
-    """Not for an alert that fires all the time, which that would only delay."""
-    rule, alert = monitoring.blamed_rule(failure), failure.alert
-    if rule and alert and alert.resolved_at is not None:
-        lasted = math.ceil(alert.resolved_at - alert.fired_at + rule.hold)
-        for hold in [hold for hold in _LONGER_HOLDS if hold > lasted][:1]:
-            title = f"Make {rule.name} wait for {spoken(hold)} before it fires"
-            yield Change(title, [_set(monitoring, rule, "for", to=spoken(hold))], [rule.name])
-
-
 def mend_its_settings(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
     """A label that changes restarts the `for`, and one that hides a series' own makes two alerts the same."""
     if not (rule := monitoring.blamed_rule(failure)):
         return
     if rule.group.limit:
-        yield from _in_its_group(monitoring, rule, "limit", None)
+        yield from in_its_group(monitoring, rule, "limit", None)
     spot = monitoring.spot(rule.written, "expr")
     hiding = {"instance", "job"} if failure.finding.cause == Cause.DUPLICATE_LABELS else set()
     for name in sorted(rule.labels.keys() - (plain_labels(rule.labels).keys() - hiding)):
@@ -204,7 +176,7 @@ def mend_its_settings(monitoring: Monitoring, failure: Failure) -> Iterator[Chan
         yield Change(f"Take `{name}` out of the labels of {rule.name}", edits, [rule.name])
 
 
-def _in_its_group(monitoring: Monitoring, rule: Rule, key: str, value: str | None) -> Iterator[Change]:
+def in_its_group(monitoring: Monitoring, rule: Rule, key: str, value: str | None) -> Iterator[Change]:
     for file in monitoring.loaded.rule_files:
         for group in file.tree.get("groups") or ():
             if any(each is rule.written for each in group.get("rules") or ()):
@@ -220,17 +192,29 @@ def relabel_the_rule(monitoring: Monitoring, failure: Failure) -> Iterator[Chang
 
 
 def keep_it_off_the_pager(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
+    if rule := monitoring.blamed_rule(failure):
+        yield from _off_the_pager(monitoring, failure, rule)
+
+
+def keep_a_repeat_off_the_pager(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
+    """Of the rules that page for one fault, only one that also paged for nothing is given up."""
+    paging = {rule.name for rule in failure.finding.rules}
+    for rule in monitoring.loaded.rules.alerts if len(paging) > 1 else ():
+        if rule.name in paging and rule.name in monitoring.noisy and not rule.grafana:
+            yield from _off_the_pager(monitoring, failure, rule)
+
+
+def _off_the_pager(monitoring: Monitoring, failure: Failure, rule: Rule) -> Iterator[Change]:
     """It is still sent to the desk, in a way that wakes nobody."""
-    rule, owed = monitoring.blamed_rule(failure), failure.check.obligation
-    for channel in ("ticket", "chat") if rule and owed else ():
-        assert rule and owed
-        labels = labels_for(monitoring, rule.name, {(owed.desk, channel)}, rule.labels)
-        yield from _relabelled(monitoring, rule, labels, f"be a {channel} message and no page")
+    if owed := failure.check.obligation:
+        for channel in ("ticket", "chat"):
+            labels = labels_for(monitoring, rule.name, {(owed.desk, channel)}, rule.labels)
+            yield from _relabelled(monitoring, rule, labels, f"be a {channel} message and no page")
 
 
 def _relabelled(monitoring: Monitoring, rule: Rule, labels: dict[str, str] | None, aim: str) -> Iterator[Change]:
     if new := {name: value for name, value in (labels or {}).items() if rule.labels.get(name) != value}:
-        edits = [_set(monitoring, rule, "labels", name, to=value) for name, value in new.items()]
+        edits = [set_in(monitoring, rule, "labels", name, to=value) for name, value in new.items()]
         said = ", ".join(f"`{name}: {value}`" for name, value in new.items())
         yield Change(f"Give {rule.name} {said}, so that it will {aim}", edits, [rule.name])
 
@@ -238,12 +222,14 @@ def _relabelled(monitoring: Monitoring, rule: Rule, labels: dict[str, str] | Non
 def revive_the_heartbeat(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
     for rule in monitoring.loaded.rules.alerts:
         if rule.name in monitoring.loaded.site.heartbeats:
-            yield Change(f"Make {rule.name} fire always", [_set(monitoring, rule, "expr", to="vector(1)")], [rule.name])
+            yield Change(
+                f"Make {rule.name} fire always", [set_in(monitoring, rule, "expr", to="vector(1)")], [rule.name]
+            )
 
 
 def drop_the_prompt(monitoring: Monitoring, failure: Failure) -> Iterator[Change]:
     if (rule := monitoring.blamed_rule(failure)) and (policy := monitoring.contract.payload):
-        edit = _set(monitoring, rule, "expr", to=f"max without ({policy.label}) ({rule.expression.strip()}\n)")
+        edit = set_in(monitoring, rule, "expr", to=f"max without ({policy.label}) ({rule.expression.strip()}\n)")
         if "#" not in rule.expression:
-            edit = _set(monitoring, rule, "expr", to=f"max without ({policy.label}) ({rule.expression.strip()})")
+            edit = set_in(monitoring, rule, "expr", to=f"max without ({policy.label}) ({rule.expression.strip()})")
         yield Change(f"Keep the label `{policy.label}` out of {rule.name}", [edit], [rule.name])

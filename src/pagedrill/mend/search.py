@@ -140,7 +140,7 @@ class Search:
     def _next_changes(self, failures: Sequence[Failure]) -> dict[Change, list[Failure]]:
         if not failures:
             return {}
-        monitoring = self._stage.monitoring(self.changes, self.before | self.after)
+        monitoring = self._stage.monitoring(self.changes, self.before.values(), self.after.values())
         batch: dict[str, tuple[Change, list[Failure]]] = {}
         draft = monitoring.draft
         taken: dict[object, str] = {}  # two changes to one value would hide what each does
@@ -162,9 +162,7 @@ class Search:
                     break
         hopeful = {failure.scenario for _, own in batch.values() for failure in own}
         self._hopeless |= {id: self.after[id] for id in {each.scenario for each in failures} - hopeful}
-        # A rule that is mended may leave no need for a new one beside it.
-        replaced = {change.fault for change, _ in batch.values() if not change.is_new}
-        return {change: own for change, own in batch.values() if not (change.is_new and change.fault in replaced)}
+        return _without_what_can_wait(dict(batch.values()))
 
     def _that_load(self, batch: list[Change], kept: Sequence[Change] = ()) -> list[Change]:
         if self._stage.loads([*self.changes, *kept, *batch]):
@@ -256,6 +254,18 @@ class Search:
         aims = {id: at_a_glance for change in gone for id, at_a_glance in self.aims[change].items()}
         self._swept -= {id for id in aims if aims[id]}
         return list(aims)
+
+
+def _without_what_can_wait(batch: dict[Change, list[Failure]]) -> dict[Change, list[Failure]]:
+    """A rule that is given a new expression may leave no need for a new rule beside it, or for changes around it."""
+    replacing = [change for change in batch if change.fault and not change.is_new]
+    faults, names = {each.fault for each in replacing}, {name for each in replacing for name in each.alerts}
+
+    def can_wait(change: Change) -> bool:
+        is_around = all(any(rule.name in names for rule in each.finding.rules) for each in batch[change])
+        return change not in replacing and (is_around or change.fault in faults)
+
+    return {change: own for change, own in batch.items() if not can_wait(change)}
 
 
 def _touches(change: Change) -> list[object]:

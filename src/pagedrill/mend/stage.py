@@ -15,6 +15,7 @@ from pagedrill.mend.monitoring import Monitoring
 from pagedrill.mend.working_copy import WorkingCopy
 from pagedrill.mend.yaml_spans import CannotEdit
 from pagedrill.model.errors import Breakdown, DrillError
+from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.results import Code, ScenarioResult
 from pagedrill.targets.rehearsal.target import Rehearsal
 
@@ -76,7 +77,11 @@ class Stage:
             self._results[key] = result
         return self._results[key]
 
-    def monitoring(self, changes: Sequence[Change], results: Mapping[str, ScenarioResult]) -> Monitoring:
+    def monitoring(
+        self, changes: Sequence[Change], before: Iterable[ScenarioResult], newest: Iterable[ScenarioResult]
+    ) -> Monitoring:
+        findings = (check.finding for result in before for check in result.checks)
+        noisy = {rule.name for each in findings if each.cause == Cause.FIRES_WHEN_HEALTHY for rule in each.rules[:1]}
         subject = self._loaded(changes).subject
         target, draft = subject.target, self.draft(changes)
         assert isinstance(target, Rehearsal)
@@ -88,7 +93,8 @@ class Stage:
             self._copy,
             draft,
             _added_by(changes),
-            results,
+            noisy,
+            [history for result in newest for history in result.histories],
         )
 
     def _loaded(self, changes: Sequence[Change]) -> Session:

@@ -10,7 +10,7 @@ from pagedrill.model.faults.fault import Fault
 from pagedrill.model.run.causes import Cause
 from pagedrill.model.run.history import BlindRule, Reader, Signal
 from pagedrill.model.selector import Selector
-from pagedrill.simulation.exporters.topics import is_about
+from pagedrill.simulation.exporters.topics import is_about, is_about_a_dead_exporter
 from pagedrill.simulation.telemetry import Difference, Telemetry
 from pagedrill.vendor.notes import some
 from pagedrill.vendor.rules.rule_set import Rule, RuleSet
@@ -70,7 +70,10 @@ class RuleFacts:
         """See SURELY_MEANT. A miss counts for less if the selector may leave that series to another rule."""
         needed = [s for s in rules.scraped(rule) if not (s.has_alternative or s.absence == "matters")]
         is_enough = not is_excused and all(any(map(selector.matches_name, self.changed)) for selector in needed)
-        return 2 * is_about(self._fault, rule.name) + is_about(self._fault, metric) + is_enough
+        is_named = is_about(self._fault, rule.name) or (
+            metric == "up" and is_about_a_dead_exporter(self._fault, rule.name)
+        )
+        return 2 * is_named + is_about(self._fault, metric) + is_enough
 
     def uncollected(self) -> Iterator[BlindRule]:
         """The rules on a series that shows the fault, and that is switched off, dropped, merged or never scraped."""
