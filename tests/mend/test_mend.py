@@ -336,3 +336,15 @@ def test_a_noisy_rule_that_only_repeats_another_page_is_taken_off_the_pager(benc
 
     assert [hunk["title"].partition(",")[0] for hunk in repair["hunks"]] == ["Give GpuStuck `severity: warning`"]
     assert passes_once_patched(bench, patch)
+
+
+def test_no_inhibition_is_left_for_a_new_rule_that_was_withdrawn(bench):
+    dark = HANG.replace("a job hangs, with no error anywhere", "a whole rack drops off the management network")
+    with_the_defect(bench, "labelkeep-merges-alerts", dark + EXPORTERS.replace("Feature: Exporters", ""))
+
+    _, repair, patch = mend(bench)
+
+    assert [hunk["title"] for hunk in repair["hunks"]] == [
+        "Remove the `labelkeep` relabelling rule that loses the signal"
+    ]
+    assert passes_once_patched(bench, patch)

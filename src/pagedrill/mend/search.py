@@ -251,6 +251,9 @@ class Search:
         kept = [change for change, _ in self._stage.drafts(each for each in self.changes if each not in changes)]
         gone, self.changes = [change for change in self.changes if change not in kept], []
         self.changes = self._that_load(kept) if kept else []
+        # An inhibition may have been needed only for a rule that is now gone.
+        lost = [name for change in gone if change.is_new for name in change.alerts]
+        self._needed = {each for each in self._needed if not any(name in each.id for name in lost)}
         aims = {id: at_a_glance for change in gone for id, at_a_glance in self.aims[change].items()}
         self._swept -= {id for id in aims if aims[id]}
         return list(aims)
