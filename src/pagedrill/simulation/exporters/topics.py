@@ -6,7 +6,9 @@ from pagedrill.model.faults.catalogue import FAULTS
 from pagedrill.model.faults.fault import Change, Fault
 from pagedrill.model.faults.quantities import OWN_PREFIX
 
-_DEAD_EXPORTER = re.compile(r"(?:^|/ )([a-z0-9 ]*?)\b(?:exporter|target|instance|scrape)s? (?:down|dead|unreach|fail)")
+_DEAD_EXPORTER = re.compile(
+    r"(?:^|/ )([a-z0-9 ]*?)\b(?:exporter|target|instance|scrape)s? (?:down\b|dead\b|unreach|fail)"
+)
 _OF_ANY_EXPORTER = {"prometheus", "metrics", "monitoring"}
 
 
